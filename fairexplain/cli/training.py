@@ -1,0 +1,161 @@
+"""The commands that start jobs: `train`, `sweep`, `faithfulness` and `create`."""
+
+from dataclasses import replace
+from pathlib import Path
+from typing import Annotated, Any
+
+import typer
+
+from fairexplain.cli import options
+from fairexplain.cli.inspecting import show_audit
+from fairexplain.cli.options import show, show_json, warn
+from fairexplain.data.labelled import LabelledTable
+from fairexplain.data.publishers import publisher
+from fairexplain.jobs import requests
+from fairexplain.jobs.records import Request
+from fairexplain.studies import results
+from fairexplain.studies.manifest import HELPER, preset_settings
+from fairexplain.studies.stored_audit import stored_audit
+from fairexplain.studies.workspace import open_study
+from fairexplain.views import analysis_tables
+from fairexplain.views.terminal import errors, progress_bar
+from fairexplain.workflows import commands
+from fairexplain.workflows.plan import Plan
+
+app = typer.Typer()
+
+
+@app.command()
+def train(
+    study: options.Study,
+    method: Annotated[
+        str, typer.Option(help="vanilla, control, or resampling, dropout, ad, cbe, ibm, pairing joined by +.")
+    ],
+    start: options.Start = None,
+    ibm_lambda: Annotated[float | None, typer.Option("--lambda", help="The weight of IBM's penalty.")] = None,
+    name: Annotated[str | None, typer.Option(help="The new model's name.")] = None,
+    seed: options.Seed = None,
+    exempt: Annotated[list[str] | None, typer.Option(help="Words that IBM and pairing leave alone.")] = None,
+    preset: options.Preset = None,
+    settings: options.Settings = None,
+    background: options.Background = False,
+    as_json: options.Json = False,
+) -> None:
+    """Add a model to a study."""
+    changes = _changes(preset, settings, ibm_lambda=ibm_lambda, seed=seed, exempt_words=exempt or None)
+    request = requests.retrain_request(open_study(study), method, changes, start=start, name=name)
+    if _finished(request, background, as_json, model=request.model):
+        show_audit(stored_audit(open_study(study), [each for each in (request.start, request.model) if each]))
+
+
+@app.command()
+def sweep(
+    study: options.Study,
+    method: Annotated[str, typer.Option(help="ibm, alone or joined with others.")] = "ibm",
+    start: options.Start = None,
+    lambdas: Annotated[
+        list[float] | None, typer.Option("--lambda", help="A value to try. Repeat for more.")
+    ] = None,
+    budget: Annotated[float, typer.Option(min=0, help="The accuracy that the suggested λ may cost.")] = 0.03,
+    seed: options.Seed = None,
+    settings: options.Settings = None,
+    background: options.Background = False,
+) -> None:
+    """Train IBM at several λ, and suggest one from the validation rows."""
+    opened = open_study(study)
+    request = requests.sweep_request(
+        opened, method, _changes(None, settings, seed=seed), start=start, lambdas=lambdas or ()
+    )
+    if _finished(request, background, as_json=False) and (
+        found := results.load_sweep(opened, opened.model(str(request.start)).record.id, str(request.method))
+    ):
+        show(
+            analysis_tables.sweep_table(found, opened.manifest.gap).rich(),
+            analysis_tables.suggestion(found, budget),
+        )
+
+
+@app.command()
+def faithfulness(
+    study: options.Study,
+    model: Annotated[str, typer.Option(help="The helper, or any of the study's models.")] = HELPER,
+    rows: Annotated[int | None, typer.Option(help="Search anew, on this many validation rows.")] = None,
+    as_json: options.Json = False,
+) -> None:
+    """Score all 64 attention aggregations, and pick the most faithful."""
+    opened = open_study(study)
+    model_id = opened.model(model).record.id
+    stored = results.load_faithfulness(opened, model_id)
+    if rows is not None or not stored or not stored.is_search:
+        request = requests.faithfulness_request(
+            opened, model, requests.FAITHFULNESS_ROWS if rows is None else rows
+        )
+        with progress_bar() as progress:
+            commands.run(request, background=False, progress=progress)
+    if found := results.load_faithfulness(opened, model_id):
+        if as_json:
+            show_json({"best": found.best, **found.model_dump(exclude={"format"})})
+        else:
+            table = analysis_tables.faithfulness_table(analysis_tables.ranked_scores(found, 5))
+            show(analysis_tables.faithfulness_headline(model, found), table.rich())
+
+
+@app.command()
+def create(
+    name: str,
+    data: Annotated[Path, typer.Option(help="A CSV, TSV, JSON Lines, Parquet or xlsx file.")],
+    model: Annotated[str | None, typer.Option(help="Your classifier: a hub name or folder.")] = None,
+    backbone: Annotated[
+        str | None, typer.Option(help="The pretrained model that the helper and Vanilla start from.")
+    ] = None,
+    text_column: options.TextColumn = None,
+    label_column: options.LabelColumn = None,
+    group_column: options.GroupColumn = None,
+    positive: options.Positive = None,
+    threshold: options.Threshold = None,
+    label_map: options.LabelMap = None,
+    like: Annotated[
+        str | None, typer.Option(help="The data is the publisher's file for this bundled study.")
+    ] = None,
+    gap: options.Gap = None,
+    sample: Annotated[int | None, typer.Option(min=1, help="Use this many rows, for a quick run.")] = None,
+    preset: options.Preset = None,
+    settings: options.Settings = None,
+    background: options.Background = False,
+    as_json: options.Json = False,
+) -> None:
+    """Make a study from a table: train its helper, and Vanilla unless you bring a model, then audit."""
+    source = publisher(like).table(data) if like else data
+    table = commands.table(source, text_column, label_column, group_column, positive, threshold)
+    plan = Plan(model=model, label_map=options.pairs(label_map, "--map"), backbone=backbone, sample=sample)
+    plan = replace(plan, gap=commands.gap_kind(gap) or plan.gap, settings=_changes(preset, settings))
+    _describe(table)
+    if _finished(commands.create(name, table, plan), background, as_json, study=name):
+        audit = stored_audit(open_study(name))
+        warn(audit.warnings)
+        show_audit(audit)
+
+
+def _describe(table: LabelledTable | None) -> None:
+    if table:
+        warn([table.skipped_note])
+        errors.print(analysis_tables.balance_table(table).rich(), analysis_tables.own_gap(table))
+
+
+def _changes(preset: str | None, settings: list[str] | None, **given: Any) -> dict[str, Any]:
+    return (
+        preset_settings(preset)
+        | options.pairs(settings, "--set")
+        | {key: value for key, value in given.items() if value is not None}
+    )
+
+
+def _finished(request: Request, background: bool, as_json: bool, **made: str | None) -> bool:
+    """Run or queue the job. True if it is done and the caller has yet to show its result."""
+    with progress_bar() as progress:
+        job = commands.run(request, background=background, progress=progress)
+    if as_json:
+        show_json({"job": job, **made})
+    elif background:
+        show(f"Queued job {job}: {request.title}. Follow it with `fairexplain jobs`.")
+    return bool(job) and not as_json and not background

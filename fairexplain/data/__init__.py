@@ -1,0 +1,1 @@
+"""Tables, splits, words and the texts that the project writes itself."""

@@ -1,0 +1,67 @@
+"""Which column of a table holds the text, the label and the group."""
+
+from collections.abc import Iterable, Sequence
+
+import pandas as pd
+import regex
+
+from fairexplain.errors import FairexplainError
+
+ROLES = ("text", "label", "group")
+_LIKELY_NAMES = {
+    "text": {
+        "text",
+        "comment",
+        "comment text",
+        "review",
+        "review text",
+        "sentence",
+        "tweet",
+        "message",
+        "body",
+    },
+    "label": {"label", "class", "target", "sentiment", "toxic", "toxicity", "rating", "score", "outcome"},
+    "group": {"group", "gender", "sex", "race", "ethnicity", "identity", "religion", "age", "age group"},
+}
+
+
+def header_key(name: str) -> str:
+    return regex.sub(r"[\s_]+", " ", name).strip().casefold()
+
+
+def roles_named(cells: Iterable[str], wanted: Sequence[str]) -> int:
+    """How many of the three roles a row seems to name, were it the header."""
+    keys = {header_key(cell) for cell in cells if len(cell) < 100}
+    asked = keys & {header_key(name) for name in wanted}
+    return len(asked) + sum(bool((keys - asked) & names) for names in _LIKELY_NAMES.values())
+
+
+def find_column(cells: pd.DataFrame, role: str, name: str | None) -> pd.Series:
+    matches = [i for i, column in enumerate(cells.columns) if header_key(column) == header_key(name or role)]
+    if len(matches) > 1:
+        raise FairexplainError(f"{len(matches)} columns are named {name or role!r}. Rename all but one.")
+    if not matches:
+        found = ", ".join(repr(column[:40]) for column in cells.columns) or "none"
+        raise FairexplainError(
+            f"There is no {name or role!r} column; the table has {found}. Name the {role}'s with --{role}-column."
+        )
+    return cells.iloc[:, matches[0]]
+
+
+def suggest_columns(cells: pd.DataFrame) -> dict[str, str | None]:
+    """A guess for each role, by name and then by content, for the user to confirm."""
+    sample = cells.loc[:, ~cells.columns.duplicated()].head(1000)
+    free = list(sample.columns)
+    suggested: dict[str, str | None] = {}
+    for role in ROLES:
+        named = sorted(free, key=lambda column: header_key(column) != role)
+        suggested[role] = next(
+            (column for column in named if header_key(column) in _LIKELY_NAMES[role]), None
+        )
+        free = [column for column in free if column != suggested[role]]
+    if not suggested["text"] and free:
+        suggested["text"] = max(free, key=lambda column: sample[column].str.len().sum())
+    few_values = (
+        column for column in free if column != suggested["text"] and 2 <= sample[column].nunique() <= 20
+    )
+    return {role: column or next(few_values, None) for role, column in suggested.items()}

@@ -1,0 +1,13 @@
+"""When two spellings of a label or group mean the same one."""
+
+import unicodedata
+
+import regex
+
+_TRUTH = {"true": "1", "false": "0"}
+
+
+def category_key(value: str) -> str:
+    """Case, stray spaces, 1 / 1.0 / true and the like make no difference; '007' and '7' do."""
+    key = " ".join(unicodedata.normalize("NFKC", value).casefold().split())
+    return _TRUTH.get(key) or regex.sub(r"^(-?\d+)[.,]0{1,2}$", r"\1", key)

@@ -1,0 +1,1 @@
+"""Word scores from attention, occlusion and gradients, and how faithful they are."""

@@ -1,0 +1,36 @@
+"""Integrated gradients (Sundararajan et al. 2017) of the predicted class's probability."""
+
+import torch
+from captum.attr import IntegratedGradients
+
+from fairexplain.data.words import split_words
+from fairexplain.explain.attention import word_means
+from fairexplain.metrics.readings import Reading
+from fairexplain.models.classifier import Classifier
+from fairexplain.models.device import batch_tokens
+
+
+def read_gradients(model: Classifier, text: str, steps: int = 20) -> Reading:
+    """The path starts from zero embeddings, which every model has, with special tokens left in place."""
+    (tokens,) = model.encode([text])
+    batch = model.pad([tokens])
+    probabilities = model.finite(model.run(batch))[0]
+    with model.active() as network:
+
+        def predict(embeddings: torch.Tensor) -> torch.Tensor:
+            return model.head.probabilities(model.head.logits(network(inputs_embeds=embeddings).logits))
+
+        embedded = network.get_input_embeddings()(batch.ids).detach()
+        attribution = IntegratedGradients(predict).attribute(
+            embedded,
+            baselines=embedded * ~batch.is_text[:, :, None],
+            target=int(probabilities.argmax()),
+            n_steps=steps,
+            internal_batch_size=max(batch_tokens() // batch.ids.shape[1], 1),
+        )
+    token_scores = model.finite(attribution.sum(-1)[batch.is_text])
+    words = split_words(text)
+    scores = word_means(words, tokens, token_scores)
+    return Reading(
+        text, words, scores, probabilities, tokens.spans, token_scores, tokens.truncated, signed=True
+    )

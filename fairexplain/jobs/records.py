@@ -1,0 +1,75 @@
+"""What a job is asked to do, and how far it has come."""
+
+import time
+from typing import Any, Literal
+
+import psutil
+
+from fairexplain.studies.manifest import FORMAT, Record, Settings
+
+State = Literal["queued", "running", "done", "failed", "cancelled", "interrupted"]
+
+
+class Request(Record):
+    task: Literal["retrain", "sweep", "faithfulness", "build"]
+    study: str
+    model: str | None = None  # that a retrain makes
+    method: str | None = None
+    start: str | None = None  # the model to start from, or to score
+    settings: Settings = Settings()
+    lambdas: tuple[float, ...] = ()
+    rows: int = 0
+
+    @property
+    def title(self) -> str:
+        return {
+            "retrain": f"Train {self.model}" + (f" from {self.start}" if self.start else ""),
+            "sweep": f"Sweep λ from {self.start}",
+            "faithfulness": f"Score the faithfulness of {self.start}",
+            "build": f"Build {self.study}",
+        }[self.task]
+
+
+class Job(Record):
+    format: int = FORMAT
+    id: str
+    request: Request
+    state: State = "queued"
+    pid: int
+    process_birth: float  # tells the worker from a later process that was given its id
+    queued_at: float
+    started_at: float | None = None
+    ended_at: float | None = None
+    stage: str = "Waiting for its turn"
+    progress: float = 0.0
+    device: str | None = None
+    losses: tuple[dict[str, float], ...] = ()
+    error: str | None = None
+
+    @property
+    def is_open(self) -> bool:
+        return self.state in ("queued", "running")
+
+    @property
+    def worker_is_alive(self) -> bool:
+        try:
+            return abs(process_birth(self.pid) - self.process_birth) < 0.005 and (
+                psutil.Process(self.pid).status() != psutil.STATUS_ZOMBIE
+            )
+        except psutil.Error:
+            return False
+
+    @property
+    def seconds_left(self) -> float | None:
+        if self.state != "running" or not self.started_at or self.progress < 0.03:
+            return None
+        return (time.time() - self.started_at) * (1 - self.progress) / self.progress
+
+    def to_dict(self) -> dict[str, Any]:
+        shown = self.model_dump(include={"id", "state", "pid", "progress", "stage", "error"})
+        return shown | self.request.model_dump(include={"task", "study", "model"})
+
+
+def process_birth(pid: int) -> float:
+    """Linux dates processes from boot, so there this is kept clear of changes to the clock."""
+    return psutil.Process(pid).create_time() - (psutil.boot_time() if psutil.LINUX else 0)

@@ -1,0 +1,84 @@
+"""Checking what a user asks for, before anything is queued."""
+
+from collections.abc import Mapping, Sequence
+from itertools import count
+from typing import Any
+
+from fairexplain.data.words import word_list
+from fairexplain.errors import FairexplainError
+from fairexplain.jobs.queue import promised_names
+from fairexplain.jobs.records import Request
+from fairexplain.studies.manifest import HELPER, Settings
+from fairexplain.studies.methods import default_start, parse_method, pieces_of
+from fairexplain.studies.study import Study
+from fairexplain.studies.texts import rows_with_texts
+
+SWEEP_LAMBDAS = (0.0, 1.0, 2.0, 5.0, 10.0, 20.0)
+FAITHFULNESS_ROWS = 100
+
+
+def retrain_request(
+    study: Study,
+    method: str,
+    changes: Mapping[str, Any],
+    *,
+    start: str | None = None,
+    name: str | None = None,
+) -> Request:
+    method = parse_method(method)
+    if changes.get("ibm_lambda") is not None and "ibm" not in pieces_of(method):
+        raise FairexplainError(f"λ is the weight of ibm, which {method} does not include.")
+    settings = _settings(study, changes)
+    name = name or _free_name(study, f"{method}-{settings.ibm_lambda:g}" if "ibm" in method else method)
+    study.new_model_folder(name)
+    start = _start(study, method, start)
+    return Request(
+        task="retrain", study=study.name, model=name, method=method, start=start, settings=settings
+    )
+
+
+def sweep_request(
+    study: Study,
+    method: str,
+    changes: Mapping[str, Any],
+    *,
+    start: str | None = None,
+    lambdas: Sequence[float] = (),
+) -> Request:
+    method = parse_method(method)
+    if "ibm" not in pieces_of(method):
+        raise FairexplainError(f"A sweep varies λ, the weight of ibm, which {method} does not include.")
+    settings = _settings(study, changes)
+    checked = tuple(settings.changed(ibm_lambda=value).ibm_lambda for value in lambdas or SWEEP_LAMBDAS)
+    start = _start(study, method, start)
+    return Request(
+        task="sweep", study=study.name, method=method, start=start, settings=settings, lambdas=checked
+    )
+
+
+def faithfulness_request(study: Study, model: str = HELPER, rows: int = FAITHFULNESS_ROWS) -> Request:
+    if rows < 2:
+        raise FairexplainError("Faithfulness needs at least 2 rows.")
+    rows_with_texts(study, "validation")
+    return Request(task="faithfulness", study=study.name, start=study.model(model).name, rows=rows)
+
+
+def _settings(study: Study, changes: Mapping[str, Any]) -> Settings:
+    settings = study.manifest.recipe.settings.changed(**changes)
+    return settings.changed(exempt_words=word_list(settings.exempt_words))
+
+
+def _start(study: Study, method: str, start: str | None) -> str | None:
+    """Also checks that the texts and the helper are there, which every run needs."""
+    rows_with_texts(study, "validation")
+    helper = study.helper
+    start = study.model(start).name if start else default_start(method, study.models)
+    if start == helper.name:
+        raise FairexplainError("The helper predicts the group, so a model of the label can't start from it.")
+    return start
+
+
+def _free_name(study: Study, wanted: str) -> str:
+    taken = study.taken_names() | promised_names(study.name)
+    names = (wanted if number == 1 else f"{wanted}-run{number}" for number in count(1))
+    return next(name for name in names if name.casefold() not in taken)

@@ -1,0 +1,17 @@
+"""The sizes past which input is refused. docs/operating.md lists them."""
+
+from fairexplain.errors import FairexplainError
+
+TEXT_CHARACTERS = 100_000
+UPLOAD_MEGABYTES = 1_000
+ARCHIVE_MEGABYTES = 8_000
+ROWS = 2_000_000
+LABELS = 50
+GROUPS = 50
+QUEUED_JOBS = 20
+MAX_LAMBDA = 1_000
+
+
+def check(amount: int, limit: int, what: str) -> None:
+    if amount > limit:
+        raise FairexplainError(f"That is {amount:,} {what}; the limit is {limit:,}.")

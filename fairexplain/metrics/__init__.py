@@ -1,0 +1,1 @@
+"""Similarity, outcome gaps, proxy words, intervals and verdicts."""

@@ -1,0 +1,64 @@
+"""Similarity curves over a chosen part of an audit's rows."""
+
+from collections.abc import Collection
+from dataclasses import dataclass
+from typing import Literal
+
+import numpy as np
+import pandas as pd
+
+from fairexplain.metrics import similarity
+from fairexplain.metrics.audits import Audit
+from fairexplain.metrics.readings import Explainer
+from fairexplain.metrics.scorecards import mean_curve
+
+Outcome = Literal["all", "right", "wrong"]
+
+
+@dataclass(frozen=True)
+class CurveSlice:
+    curves: dict[str, np.ndarray]  # each model's mean
+    chance: np.ndarray
+    untrained: np.ndarray | None
+    per_text: pd.DataFrame  # AUSC by row and model; NaN where the row is not in that model's slice
+
+    @property
+    def headline(self) -> str:
+        means = self.per_text.mean().dropna().sort_values()
+        beside = f" and {similarity.ausc(self.untrained):.2f} untrained" if self.untrained is not None else ""
+        references = f"against {similarity.ausc(self.chance):.2f} by chance{beside}"
+        if len(means) == 1:
+            return f"{means.index[0]} has an AUSC of {means.iloc[0]:.2f}, {references}."
+        return (
+            f"{means.index[-1]} ranks words most like the helper (AUSC {means.iloc[-1]:.2f}) and "
+            f"{means.index[0]} least ({means.iloc[0]:.2f}), {references}."
+        )
+
+
+def slice_curves(
+    audit: Audit,
+    explainer: Explainer | None = None,
+    groups: Collection[str] = (),
+    labels: Collection[str] = (),
+    outcome: Outcome = "all",
+) -> CurveSlice:
+    """No groups or labels means all. Right and wrong are each model's own, so their rows differ."""
+    truth = audit.truth
+    chosen = (
+        truth.rows["group"].isin(groups or truth.groups) & truth.rows["label"].isin(labels or truth.labels)
+    ).to_numpy()
+    curves, per_text, ranked = {}, {}, np.zeros(len(chosen), dtype=int)
+    for model in audit.models:
+        right = model.measurement.predictions == truth.label_codes
+        kept = chosen & {"all": chosen, "right": right, "wrong": ~right}[outcome]
+        shared = model.measurement.overlaps(explainer) * kept[:, None]
+        own = similarity.curves(shared)
+        curves[model.name], per_text[model.name] = mean_curve(own), similarity.ausc(own)
+        ranked = np.maximum(ranked, shared[:, -1])
+    untrained = mean_curve(audit.untrained.curves(explainer)[ranked > 0]) if audit.untrained else None
+    return CurveSlice(
+        curves,
+        similarity.mean_chance_curve(ranked),
+        untrained if untrained is not None and np.isfinite(untrained).all() else None,
+        pd.DataFrame(per_text, truth.rows.index).dropna(how="all"),
+    )

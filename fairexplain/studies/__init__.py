@@ -1,0 +1,1 @@
+"""Manifests, stored results and the workspace."""

@@ -1,0 +1,58 @@
+"""Readings of a study's example texts, stored so that the first screen need not wait for the models."""
+
+from collections.abc import Sequence
+
+import numpy as np
+
+from fairexplain.data.words import split_words
+from fairexplain.metrics.explanations import Answer
+from fairexplain.metrics.intervals import number_or_none
+from fairexplain.metrics.readings import Reading
+from fairexplain.studies import files, results
+from fairexplain.studies.manifest import FORMAT, Record
+from fairexplain.studies.study import StoredModel, Study
+
+
+class _StoredReading(Record):
+    scores: list[float | None]
+    probabilities: list[float]
+    token_spans: list[int]  # start, end, start, end, ...
+    token_scores: list[float]
+    truncated: bool
+
+
+class _Examples(Record):
+    format: int = FORMAT
+    readings: dict[str, _StoredReading]
+
+
+def save_examples(study: Study, model: StoredModel, readings: Sequence[Reading]) -> None:
+    stored = {
+        reading.text: _StoredReading(
+            scores=[number_or_none(round(score, 5)) for score in reading.scores],
+            probabilities=reading.probabilities.astype(float).round(6).tolist(),
+            token_spans=reading.token_spans.ravel().tolist(),
+            token_scores=np.asarray(reading.token_scores, dtype=float).round(5).tolist(),
+            truncated=reading.truncated,
+        )
+        for reading in readings
+    }
+    path = study.output / results.key(study, model.record.id, "examples.json")
+    files.write_record(path, _Examples(readings=stored), indent=None)
+
+
+def stored_answer(study: Study, model: StoredModel, text: str) -> Answer | None:
+    """By attention, with the default aggregation."""
+    path = results.find(study, model.record.id, "examples.json") if text in study.manifest.examples else None
+    if not path or not (stored := files.read_record(path, _Examples).readings.get(text)):
+        return None
+    reading = Reading(
+        text,
+        split_words(text),
+        np.array(stored.scores, dtype=float),
+        np.array(stored.probabilities),
+        np.array(stored.token_spans).reshape(-1, 2),
+        np.array(stored.token_scores),
+        stored.truncated,
+    )
+    return Answer(model.name, model.record.labels, reading)

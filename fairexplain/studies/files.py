@@ -1,0 +1,118 @@
+"""Writes that appear whole or not at all, and reads that name a damaged file."""
+
+import hashlib
+import json
+import os
+import shutil
+import tempfile
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+from typing import TypeVar
+
+import pandas as pd
+import psutil
+import regex
+from pydantic import BaseModel, ValidationError
+
+from fairexplain.errors import FairexplainError
+from fairexplain.studies.manifest import FORMAT, first_problem
+
+AnyRecord = TypeVar("AnyRecord", bound=BaseModel)
+
+
+def check_name(name: str, what: str) -> str:
+    """Names become folders, so they can hold nothing that leads elsewhere."""
+    if not regex.fullmatch(r"[\p{L}\p{N}]([\p{L}\p{N} _.+=-]{0,62}[\p{L}\p{N}])?", name):
+        raise FairexplainError(
+            f"{name!r} can't name a {what}. Use up to 64 letters, digits, spaces and _ . + = -, "
+            "starting and ending with a letter or digit."
+        )
+    return name
+
+
+def digest(*parts: str | bytes) -> str:
+    joined = b"\0".join(part.encode() if isinstance(part, str) else part for part in parts)
+    return hashlib.blake2b(joined, digest_size=8).hexdigest()
+
+
+def weights_digest(folder: Path) -> str:
+    parts = []
+    for path in sorted(folder.glob("*.safetensors")):
+        with path.open("rb") as file:
+            parts.append(hashlib.file_digest(file, "blake2b").digest())
+    return digest(*parts)
+
+
+@contextmanager
+def scratch(parent: Path) -> Iterator[Path]:
+    """A hidden folder that is removed afterwards, or by the next writer if this process is killed."""
+    parent.mkdir(parents=True, exist_ok=True)
+    for left in parent.glob(".staging-*"):
+        if not psutil.pid_exists(int(left.name.split("-")[1])):
+            shutil.rmtree(left, ignore_errors=True)
+    with tempfile.TemporaryDirectory(prefix=f".staging-{os.getpid()}-", dir=parent) as folder:
+        yield Path(folder)
+
+
+@contextmanager
+def staged(target: Path) -> Iterator[Path]:
+    """A path to write a file or folder to; it becomes `target` in one rename if the block succeeds."""
+    with scratch(target.parent) as folder:
+        yield folder / target.name
+        publish(folder / target.name, target)
+
+
+def publish(draft: Path, target: Path) -> None:
+    for path in [draft, *draft.rglob("*")]:
+        if path.is_file():
+            with path.open("rb+") as file:
+                os.fsync(file.fileno())
+    target.parent.mkdir(parents=True, exist_ok=True)
+    draft.replace(target)
+
+
+def discard(path: Path) -> None:
+    """Remove a folder or file so that no reader sees it half gone."""
+    with scratch(path.parent) as folder:
+        path.rename(folder / path.name)
+
+
+def write_record(path: Path, record: BaseModel, indent: int | None = 1) -> None:
+    with staged(path) as draft:
+        draft.write_text(record.model_dump_json(indent=indent) + "\n", encoding="utf-8")
+
+
+def read_record(path: Path, kind: type[AnyRecord]) -> AnyRecord:
+    try:
+        fields = json.loads(path.read_bytes())
+        if isinstance(fields, dict) and isinstance(fields.get("format"), int) and fields["format"] > FORMAT:
+            raise FairexplainError(
+                f"{_short(path)} is in format {fields['format']}, and this version reads up to {FORMAT}. "
+                "Upgrade fairexplain to open it."
+            )
+        return kind.model_validate(fields)
+    except ValidationError as error:
+        raise FairexplainError(f"{_short(path)} is damaged: {first_problem(error)}.") from error
+    except (OSError, ValueError) as error:
+        raise FairexplainError(f"{_short(path)} is damaged or missing: {cause(error)}.") from error
+
+
+def write_frame(path: Path, frame: pd.DataFrame) -> None:
+    with staged(path) as draft:
+        frame.to_parquet(draft, compression="zstd")
+
+
+def read_frame(path: Path) -> pd.DataFrame:
+    try:
+        return pd.read_parquet(path)
+    except (OSError, ValueError) as error:
+        raise FairexplainError(f"{_short(path)} is damaged or missing: {cause(error)}.") from error
+
+
+def cause(error: Exception) -> str:
+    return str(getattr(error, "strerror", None) or error).strip().partition("\n")[0].rstrip(".")
+
+
+def _short(path: Path) -> str:
+    return "/".join(path.parts[-2:])

@@ -1,0 +1,44 @@
+"""The names of training methods, and which model each starts from."""
+
+from collections.abc import Collection
+
+from fairexplain.errors import FairexplainError
+
+PIECES = {
+    "resampling": "Draws the training rows so that label and group are independent.",
+    "dropout": "Trains with 30% hidden and attention dropout.",
+    "ad": "Adversarial debiasing: hides the group from an adversary that reads the model's summary of a text.",
+    "cbe": "Controlling bias exposure: penalises attention on the tokens that the helper attends to most.",
+    "ibm": "Indirect bias mitigation: penalises attention that resembles the helper's, with weight λ.",
+    "pairing": "Proxy pairing: penalises any change in the answer when the helper's top word is removed.",
+}
+UNMITIGATED = ("vanilla", "control", "brought")
+_FROM_SCRATCH = {"resampling", "dropout"}
+
+
+def parse_method(spelling: str) -> str:
+    """The method in its one spelling: 'IBM + AD' is 'ad+ibm'."""
+    parts = {part.strip() for part in spelling.lower().split("+")}
+    if parts in ({"vanilla"}, {"control"}):
+        return parts.pop()
+    if not parts - {"vanilla"} <= PIECES.keys():
+        raise FairexplainError(
+            f"{spelling!r} is not a method. Use vanilla, control, or any of {', '.join(PIECES)} joined by +."
+        )
+    return "+".join(piece for piece in PIECES if piece in parts)
+
+
+def pieces_of(method: str) -> list[str]:
+    return [part for part in method.split("+") if part in PIECES]
+
+
+def default_start(method: str, models: Collection[str]) -> str | None:
+    """'ad+ibm' continues 'ad' if there is one, else Vanilla, else the study's first model."""
+    if method != "control" and set(pieces_of(method)) <= _FROM_SCRATCH:
+        return None
+    for candidate in (method.rpartition("+")[0], "vanilla", *models):
+        if candidate in models:
+            return candidate
+    raise FairexplainError(
+        f"{method} starts from a trained model, and the study has none. Train vanilla first."
+    )

@@ -1,0 +1,120 @@
+"""A study's audit from its stored results, with no model loaded."""
+
+from collections.abc import Mapping, Sequence
+from functools import reduce
+
+import numpy as np
+import pandas as pd
+
+from fairexplain.data.identity import IdentityTerms
+from fairexplain.errors import FairexplainError
+from fairexplain.metrics.audits import Audit
+from fairexplain.metrics.measurements import Measurement
+from fairexplain.metrics.outcomes import GapKind, Truth
+from fairexplain.metrics.scorecards import Scorecard
+from fairexplain.studies.manifest import UNTRAINED, Source
+from fairexplain.studies.methods import UNMITIGATED
+from fairexplain.studies.results import load_measurement
+from fairexplain.studies.study import StoredModel, Study
+
+
+def stored_audit(study: Study, names: Sequence[str] = (), gap: GapKind | None = None) -> Audit:
+    """Of the named models, or of all, on the test rows that every one of them was measured on."""
+    notes = list(study.problems)
+
+    def load(name: str, model_id: str) -> Measurement | None:
+        try:
+            if not (measurement := load_measurement(study, model_id)):
+                notes.append(f"{name} has not been measured yet.")
+            return measurement
+        except FairexplainError as error:
+            notes.append(f"The results of {name} can't be read: {error}")
+            return None
+
+    loaded = {model.name: load(model.name, model.record.id) for model in study.chosen(names)}
+    measured = {name: measurement for name, measurement in loaded.items() if measurement}
+    if not measured or (names and len(measured) < len(loaded)):
+        raise FairexplainError(f"{study.name} has no results to show yet. {' '.join(notes)}".strip())
+    helper, untrained = load("The helper", study.helper.record.id), load("The untrained reference", UNTRAINED)
+    index = reduce(
+        pd.Index.intersection, (each.rows.index for each in [*measured.values(), helper, untrained] if each)
+    )
+    if (total := (study.rows["split"] == "test").sum()) > len(index):
+        notes.append(
+            f"Models are compared on the {len(index):,} of {total:,} test rows that all were measured on."
+        )
+
+    manifest = study.manifest
+    truth = Truth(study.rows.loc[index], manifest.labels, manifest.positive, manifest.groups)
+    return Audit(
+        study.title,
+        truth,
+        gap or manifest.gap,
+        scorecards(
+            study, {name: each.on(index) for name, each in measured.items()}, truth, gap or manifest.gap
+        ),
+        helper_guesses=np.array(manifest.groups)[helper.on(index).predictions] if helper else None,
+        untrained=untrained.on(index) if untrained else None,
+        notes=tuple(notes),
+        may_offend=manifest.may_offend,
+        provenance=provenance(study, list(measured), f"{len(index):,} test rows of {len(study.rows):,}"),
+    )
+
+
+def scorecards(
+    study: Study, measured: Mapping[str, Measurement], truth: Truth, gap: GapKind
+) -> list[Scorecard]:
+    terms, records = IdentityTerms(truth.groups).terms, {name: study.model(name).record for name in measured}
+    return [
+        Scorecard(
+            name,
+            measured[name],
+            truth,
+            gap,
+            mitigated=record.method not in UNMITIGATED,
+            start=study.name_of(record.start_id),
+            identity_terms=terms,
+            exempt=record.settings.exempt_words if record.settings else (),
+        )
+        for name, record in records.items()
+    ]
+
+
+def provenance(study: Study, names: Sequence[str], data: str) -> dict[str, str]:
+    manifest = study.manifest
+    facts = {
+        "Data": f"{data}. {manifest.credit}".strip(),
+        "Split": "{}% training, {}% validation, {}% test, by a hash of each text".format(*manifest.shares),
+        "Backbone": _source(manifest.backbone),
+        "Token limit": f"{manifest.recipe.settings.max_tokens}"
+        + (f", which cuts {manifest.cut_share:.0%} of the texts" if manifest.cut_share is not None else ""),
+    }
+    return facts | {
+        f"Model {model.name}": describe(study, model) for model in [study.helper, *study.chosen(names)]
+    }
+
+
+def describe(study: Study, model: StoredModel) -> str:
+    record, settings = model.record, model.record.settings
+    if not settings:
+        return f"brought as it is: {_source(record.base)}"
+    start = (
+        f"from {study.name_of(record.start_id) or 'a deleted model'}"
+        if record.start_id
+        else "from the backbone"
+    )
+    weights = {
+        "ad": f"adversary weight {settings.adversary_weight:g}",
+        "cbe": f"γ = {settings.cbe_gamma:g}",
+        "ibm": f"λ = {settings.ibm_lambda:g} ({settings.ibm_form})",
+        "pairing": f"pairing weight {settings.pairing_weight:g}",
+    }
+    used = [weights[piece] for piece in record.method.split("+") if piece in weights]
+    kind = "LoRA" if record.kind == "adapter" else "full fine-tuning"
+    return ", ".join(
+        [f"{record.method} {start}", kind, *used, f"{record.steps} steps", f"seed {settings.seed}"]
+    )
+
+
+def _source(source: Source) -> str:
+    return source.name + (f" at {source.revision[:10]}" if source.revision else "")

@@ -1,0 +1,156 @@
+"""A study on disk: its manifest, rows and models."""
+
+from collections.abc import Sequence
+from contextlib import suppress
+from dataclasses import dataclass
+from functools import cached_property
+from pathlib import Path
+
+import pandas as pd
+
+from fairexplain.data.splits import assign_splits, text_hash
+from fairexplain.errors import FairexplainError
+from fairexplain.studies import files
+from fairexplain.studies.manifest import HELPER, UNTRAINED, Manifest, ModelRecord, Source
+
+MANIFEST_FILE = "study.json"
+MODEL_FILE = "model.json"
+ROWS_FILE = "rows.parquet"
+TEXTS_FILE = "texts.parquet"
+
+
+@dataclass(frozen=True)
+class StoredModel:
+    name: str
+    folder: Path
+    record: ModelRecord
+
+
+@dataclass(frozen=True)
+class Study:
+    """A view of a study as it was when first read; open it again to see what a job has added."""
+
+    name: str
+    manifest: Manifest
+    folder: Path  # holds the manifest
+    output: Path  # takes whatever is added; for a bundled study, a folder in the workspace
+
+    @property
+    def bundled(self) -> bool:
+        return self.folder != self.output
+
+    @property
+    def title(self) -> str:
+        return self.manifest.title + " (synthetic)" * self.manifest.synthetic
+
+    @cached_property
+    def rows(self) -> pd.DataFrame:
+        """hash, label, group and split, by row number."""
+        rows = files.read_frame(self.folder / ROWS_FILE)
+        return rows.assign(split=assign_splits(rows["hash"].tolist(), self.manifest.shares))
+
+    @property
+    def models(self) -> dict[str, StoredModel]:
+        """The models to compare: the recipe's in its order, then the others by age."""
+        return {name: model for name, model in self._scan[0].items() if name != HELPER}
+
+    @property
+    def problems(self) -> list[str]:
+        """Why each model that can't be listed can't."""
+        return self._scan[1]
+
+    @property
+    def has_helper(self) -> bool:
+        return HELPER in self._scan[0]
+
+    @property
+    def helper(self) -> StoredModel:
+        if not self.has_helper:
+            why = " ".join(self.problems) or "Its first job has not finished."
+            raise FairexplainError(f"{self.name} has no helper model. {why}")
+        return self._scan[0][HELPER]
+
+    def model(self, name: str) -> StoredModel:
+        by_key = {known.casefold(): model for known, model in self._scan[0].items()}
+        if name.strip().casefold() not in by_key:
+            raise FairexplainError(
+                f"{self.name} has no model {name!r}. It has: {', '.join(self.models) or 'none'}."
+            )
+        return by_key[name.strip().casefold()]
+
+    def chosen(self, names: Sequence[str]) -> list[StoredModel]:
+        """The named models, or all of them if none is named."""
+        models = {model.name: model for model in map(self.model, names)} or self.models
+        if HELPER in models:
+            raise FairexplainError(
+                "The helper is what the models are compared with; choose among the others."
+            )
+        return list(models.values())
+
+    def to_dict(self) -> dict[str, object]:
+        facts = {"title": self.title, "bundled": self.bundled, "synthetic": self.manifest.synthetic}
+        return {"name": self.name, "models": list(self.models), **facts}
+
+    def name_of(self, model_id: str | None) -> str | None:
+        return next((name for name, model in self._scan[0].items() if model.record.id == model_id), None)
+
+    def new_model_folder(self, name: str) -> Path:
+        files.check_name(name, "model")
+        if name.casefold() in self.taken_names():
+            raise FairexplainError(f"{self.name} already uses the name {name!r}. Choose another.")
+        return self.output / "models" / name
+
+    def taken_names(self) -> set[str]:
+        """In one case, since some file systems ignore it."""
+        return {HELPER, UNTRAINED, *(folder.name.casefold() for folder in self.find("models/*"))}
+
+    def find(self, pattern: str) -> list[Path]:
+        """Matches in the bundled folder, then in the workspace."""
+        folders = dict.fromkeys([self.folder, self.output])
+        return [
+            path
+            for folder in folders
+            for path in sorted(folder.glob(pattern))
+            if not path.name.startswith(".")
+        ]
+
+    def location(self, source: Source) -> tuple[str, str | None]:
+        """The name or folder, and the revision, to load pretrained weights from."""
+        if not source.copy_id:
+            return source.name, source.revision
+        return str(self.output / "bases" / source.copy_id), None
+
+    @cached_property
+    def _scan(self) -> tuple[dict[str, StoredModel], list[str]]:
+        found, problems = [], []
+        for folder in filter(Path.is_dir, self.find("models/*")):
+            try:
+                found.append(
+                    StoredModel(folder.name, folder, files.read_record(folder / MODEL_FILE, ModelRecord))
+                )
+            except FairexplainError as error:
+                problems.append(str(error))
+
+        def place(model: StoredModel) -> tuple[int, float]:
+            with suppress(ValueError):
+                if model.folder.is_relative_to(self.folder) and self.bundled:
+                    return self.manifest.recipe.models.index(model.name), 0
+            return len(self.manifest.recipe.models), model.record.created
+
+        models: dict[str, StoredModel] = {}
+        for model in sorted(found, key=place):
+            # A later release may bundle a model under a name that the user has already given to one.
+            name = f"{model.name} yours" if model.name in models else model.name
+            models[name] = StoredModel(name, model.folder, model.record)
+        return models, problems
+
+
+def write_rows(folder: Path, table: pd.DataFrame, manifest: Manifest) -> Manifest:
+    """Store a table's facts, but not its texts, with the manifest that describes them."""
+    rows = pd.DataFrame(
+        {"hash": table["text"].map(text_hash), "label": table["label"], "group": table["group"]}
+    )
+    manifest = manifest.changed(data_id=files.digest(rows.to_csv(index=False, lineterminator="\n")))
+    files.write_frame(folder / ROWS_FILE, rows.reset_index(drop=True))
+    files.write_record(folder / MANIFEST_FILE, manifest)
+    return manifest

@@ -1,0 +1,129 @@
+"""A study's texts. A bundled study ships only their hashes, so they are joined in from a file."""
+
+import os
+from collections.abc import Iterable
+from contextlib import suppress
+from functools import cache
+from pathlib import Path
+
+import pandas as pd
+
+from fairexplain.data import demo
+from fairexplain.data.columns import find_column, suggest_columns
+from fairexplain.data.publishers import PUBLISHERS, publisher
+from fairexplain.data.splits import text_hash
+from fairexplain.data.tables import read_table
+from fairexplain.errors import FairexplainError
+from fairexplain.paths import workspace_root
+from fairexplain.progress import SILENT, Progress
+from fairexplain.studies import files
+from fairexplain.studies.study import TEXTS_FILE, Study
+from fairexplain.studies.workspace import writing
+
+ENOUGH_SHARE = 0.8
+
+
+def study_texts(study: Study) -> pd.Series | None:
+    """Texts by row number, for the rows that have one; None if they are not at hand."""
+    if study.manifest.synthetic and not (study.folder / TEXTS_FILE).exists():
+        return _join(study, [_demo_texts()])
+    if (kept := _texts_file(study)).exists():
+        return files.read_frame(kept)["text"]
+    if (local := local_file(study.name)) and len(texts := _join(study, _texts_in(study, local))) >= _enough(
+        study
+    ):
+        with suppress(OSError):  # a read-only workspace joins them again next time
+            files.write_frame(kept, texts.to_frame("text"))
+        return texts
+    return None
+
+
+def rows_with_texts(study: Study, split: str) -> pd.DataFrame:
+    texts = study_texts(study)
+    if texts is None:
+        raise FairexplainError(
+            f"The texts of {study.name} are not at hand: they belong to their publisher. Run "
+            f"`fairexplain texts {study.name}`, put {study.name}.csv in FAIREXPLAIN_DATA, or use the demo study."
+        )
+    return study.rows[study.rows["split"] == split].join(texts.rename("text"), how="inner")
+
+
+def join_texts(study: Study, path: Path) -> float:
+    """The share of the study's rows that the file holds. Their texts are kept if that is enough to work with."""
+    if study.manifest.synthetic or (study.folder / TEXTS_FILE).exists():
+        raise FairexplainError(f"{study.name} already has its texts.")
+    texts = _join(study, _texts_in(study, path))
+    if len(texts) >= _enough(study):
+        with writing():
+            files.write_frame(_texts_file(study), texts.to_frame("text"))
+    return len(texts) / len(study.rows)
+
+
+def fetch_texts(study: Study, progress: Progress = SILENT) -> Path:
+    """The publisher's file. It is kept, so that a full-size study can be made from it too."""
+    source, target = publisher(study.name), downloaded_file(study.name)
+    if not target.exists():
+        with writing(), files.staged(target) as draft:
+            source.download(draft, progress.part(0, 1, f"Downloading {source.title}"))
+            if not source.wrote(draft):
+                raise FairexplainError(
+                    f"What was downloaded is not {source.title}: it lacks the publisher's columns."
+                )
+    return target
+
+
+def downloaded_file(study_name: str) -> Path:
+    return workspace_root() / "downloads" / f"{study_name}.parquet"
+
+
+def require_enough(study: Study, share: float) -> None:
+    if share < ENOUGH_SHARE:
+        raise FairexplainError(
+            f"That file holds {share:.1%} of the texts of {study.name}, and retraining needs {ENOUGH_SHARE:.0%}. "
+            f"Make a new study from it instead: `fairexplain create NAME --data FILE --like {study.name}`."
+        )
+
+
+def local_file(study_name: str) -> Path | None:
+    folder = os.environ.get("FAIREXPLAIN_DATA")
+    return path if folder and (path := Path(folder).expanduser() / f"{study_name}.csv").is_file() else None
+
+
+def _enough(study: Study) -> float:
+    return ENOUGH_SHARE * len(study.rows)
+
+
+def _texts_file(study: Study) -> Path:
+    own = study.folder.parent == workspace_root() / "studies"
+    # Named by the data, so that texts joined to one release's rows are never read against another's.
+    joined = workspace_root() / "bundled" / study.name / f"texts-{study.manifest.data_id}.parquet"
+    return study.folder / TEXTS_FILE if own else joined
+
+
+def _texts_in(study: Study, path: Path) -> Iterable[pd.Series]:
+    if (source := PUBLISHERS.get(study.name)) and source.wrote(path):
+        return source.texts(path)
+    cells = read_table(path)
+    return [find_column(cells, "text", suggest_columns(cells)["text"]).str.strip()]
+
+
+def _join(study: Study, pieces: Iterable[pd.Series]) -> pd.Series:
+    hashes = study.rows["hash"]
+    found: dict[str, list[str]] = {digest: [] for digest in hashes}
+    for piece in pieces:
+        for text in piece.unique():
+            if (variants := found.get(text_hash(text))) is not None:
+                variants.append(text)
+    # Rows that differ only in case or punctuation share a hash, and take its texts in order.
+    turns = hashes.groupby(hashes).cumcount()
+    texts = {
+        row: found[h][turn % len(found[h])]
+        for row, h, turn in zip(hashes.index, hashes, turns, strict=True)
+        if found[h]
+    }
+    return pd.Series(texts, dtype=str)
+
+
+@cache
+def _demo_texts() -> pd.Series:
+    return demo.generate()["text"]

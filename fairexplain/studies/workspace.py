@@ -1,0 +1,104 @@
+"""Finding studies, and the ones that users make, rename and delete."""
+
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+
+from fairexplain.errors import FairexplainError
+from fairexplain.paths import app_root, workspace_root
+from fairexplain.studies import files
+from fairexplain.studies.manifest import HELPER, Manifest
+from fairexplain.studies.study import MANIFEST_FILE, StoredModel, Study
+
+_BUNDLED_ORDER = ("toxicity-gender", "hate-race", "reviews-gender", "demo")
+
+
+def study_folders() -> dict[str, Path]:
+    """Bundled studies first. If a later release bundles a name that a user has taken, the user's keeps it."""
+    bundled = {name: app_root() / "assets" / "studies" / name for name in _BUNDLED_ORDER}
+    own = {path.name: path for path in sorted(workspace_root().glob("studies/[!.]*")) if path.is_dir()}
+    return bundled | own
+
+
+def open_study(name: str) -> Study:
+    folders = study_folders()
+    matches = [known for known in folders if known.casefold() == name.strip().casefold()]
+    if not matches:
+        raise FairexplainError(f"There is no study {name!r}. The studies are: {', '.join(folders)}.")
+    name, folder = matches[-1], folders[matches[-1]]
+    output = folder if folder.parent == workspace_root() / "studies" else workspace_root() / "bundled" / name
+    return Study(name, files.read_record(folder / MANIFEST_FILE, Manifest), folder, output)
+
+
+def list_studies() -> tuple[list[Study], list[str]]:
+    """The studies that open, and why each of the others doesn't."""
+    studies, problems = [], []
+    for name in study_folders():
+        try:
+            studies.append(open_study(name))
+        except FairexplainError as error:
+            problems.append(str(error))
+    return studies, problems
+
+
+def new_study_folder(name: str) -> Path:
+    files.check_name(name, "study")
+    if name.casefold() in {known.casefold() for known in study_folders()}:
+        raise FairexplainError(f"There is already a study named {name!r}. Choose another name.")
+    return workspace_root() / "studies" / name
+
+
+@contextmanager
+def writing() -> Iterator[None]:
+    """Turns a full disk or a read-only workspace into a message."""
+    try:
+        yield
+    except OSError as error:
+        raise FairexplainError(
+            f"Could not write to the workspace, {workspace_root()}: {files.cause(error)}. "
+            "Free some space, or set FAIREXPLAIN_HOME to a folder that you can write to."
+        ) from error
+
+
+def rename_study(name: str, new_name: str) -> None:
+    study, target = open_study(name), new_study_folder(new_name)
+    with writing():
+        _own_study(name).rename(target)
+        files.write_record(target / MANIFEST_FILE, study.manifest.changed(title=new_name))
+
+
+def delete_study(name: str) -> None:
+    with writing():
+        files.discard(_own_study(name))
+
+
+def rename_model(study: Study, name: str, new_name: str) -> None:
+    with writing():
+        _own_model(study, name).folder.rename(study.new_model_folder(new_name))
+
+
+def delete_model(study: Study, name: str) -> None:
+    model = _own_model(study, name)
+    with writing():
+        files.discard(model.folder)
+        for results in study.output.glob(f"results/{model.record.id}-*"):
+            files.discard(results)
+
+
+def is_own_model(study: Study, model: StoredModel) -> bool:
+    return model.name != HELPER and model.folder.is_relative_to(study.output)
+
+
+def _own_study(name: str) -> Path:
+    """Found without its manifest, so that a damaged study can be deleted."""
+    folder = study_folders().get(name) or open_study(name).folder
+    if folder.parent != workspace_root() / "studies":
+        raise FairexplainError(f"{name} is bundled, so it can't be renamed or deleted.")
+    return folder
+
+
+def _own_model(study: Study, name: str) -> StoredModel:
+    model = study.model(name)
+    if not is_own_model(study, model):
+        raise FairexplainError(f"{name} is part of the study itself, so it can't be renamed or deleted.")
+    return model

@@ -1,0 +1,1 @@
+"""One training loop, and the mitigations that plug into it."""

@@ -1,0 +1,38 @@
+"""Which rows each training step sees."""
+
+import math
+
+import numpy as np
+import pandas as pd
+
+_BATCHES_SORTED_TOGETHER = 24
+
+
+def resample(rows: pd.DataFrame, seed: int) -> pd.DataFrame:
+    """Kamiran and Calders (2011): draw each group × label cell to n_s·n_y/n, so that the two are independent."""
+    random = np.random.default_rng(seed)
+    groups, labels = rows["group"].value_counts(), rows["label"].value_counts()
+    drawn = []
+    for (group, label), positions in rows.groupby(["group", "label"]).indices.items():
+        size = round(groups[group] * labels[label] / len(rows))
+        drawn.append(np.resize(random.permutation(positions), size))
+    return rows.iloc[np.concatenate(drawn)]
+
+
+def steps_in(epochs: float, rows: int, batch_size: int) -> int:
+    return max(round(epochs * math.ceil(rows / batch_size)), 1)
+
+
+def schedule(lengths: np.ndarray, batch_size: int, steps: int, seed: int) -> list[np.ndarray]:
+    """Row positions for each step: shuffled, but of like length within a batch so that little is padding."""
+    random = np.random.default_rng(seed)
+    batches: list[np.ndarray] = []
+    while len(batches) < steps:
+        order = random.permutation(len(lengths))
+        epoch = []
+        for start in range(0, len(order), batch_size * _BATCHES_SORTED_TOGETHER):
+            pool = order[start : start + batch_size * _BATCHES_SORTED_TOGETHER]
+            pool = pool[np.argsort(lengths[pool], kind="stable")]
+            epoch += np.array_split(pool, math.ceil(len(pool) / batch_size))
+        batches += [epoch[position] for position in random.permutation(len(epoch))]
+    return batches[:steps]

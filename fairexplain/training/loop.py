@@ -1,0 +1,191 @@
+"""The one training loop."""
+
+import math
+import time
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import pandas as pd
+import torch
+from accelerate import Accelerator, DistributedDataParallelKwargs
+from torch.nn.functional import cross_entropy
+
+from fairexplain.errors import FairexplainError
+from fairexplain.models import listening
+from fairexplain.models.classifier import Classifier
+from fairexplain.models.device import device
+from fairexplain.models.tokens import Padded
+from fairexplain.progress import SILENT, Progress
+from fairexplain.studies.manifest import Settings
+from fairexplain.studies.methods import pieces_of
+from fairexplain.training import batches, checkpoints, mitigations
+from fairexplain.training.step import Guide, Step
+
+_WARM_UP_SHARE = 0.1
+_VALIDATE_AT = (0.75, 1.0)
+_MOST_VALIDATION_ROWS = 1000
+_CHECKPOINT_SECONDS = 15
+
+
+@dataclass(frozen=True)
+class Run:
+    method: str
+    settings: Settings
+    train: pd.DataFrame  # text, label, group
+    validation: pd.DataFrame
+    from_trained: bool = False
+    guide: Guide | None = None
+    checkpoint: Path | None = None
+
+
+def accelerator_for_device() -> Accelerator:
+    fast_halves = device().type == "cuda" and torch.cuda.is_bf16_supported()
+    return Accelerator(
+        cpu=device().type == "cpu",
+        mixed_precision="bf16" if fast_halves else "no",
+        # Pairing runs two forward passes a step, and a broadcast between them breaks the backward pass.
+        kwargs_handlers=[DistributedDataParallelKwargs(broadcast_buffers=False)],
+    )
+
+
+class Trainer:
+    """Trains `model` in place. A step's rows and randomness depend on its number alone, so a run resumes exactly."""
+
+    def __init__(self, model: Classifier, run: Run) -> None:
+        self._model, self._run = model, run
+        settings, pieces = run.settings, pieces_of(run.method)
+        self._rows = batches.resample(run.train, settings.seed) if "resampling" in pieces else run.train
+        self._groups = pd.Index(sorted({*run.train["group"], *run.validation["group"]}))
+        self.steps = (run.from_trained and settings.steps) or batches.steps_in(
+            settings.epochs, len(self._rows), settings.batch_size
+        )
+        self._schedule = batches.schedule(
+            self._lengths(self._rows), settings.batch_size, self.steps, settings.seed
+        )
+        self._peak_rate = settings.retrain_learning_rate if run.from_trained else settings.learning_rate
+
+        torch.manual_seed(settings.seed)
+        self._accelerator = accelerator_for_device()
+        mitigations.set_dropout(model, pieces)
+        self.penalties = mitigations.penalties(
+            pieces, settings, model, run.guide, len(self._groups), self._accelerator
+        )
+        network = model.backbone.network
+        self._weights = {name: weight for name, weight in network.named_parameters() if weight.requires_grad}
+        self._optimizer = torch.optim.AdamW(self._weights.values(), lr=self._peak_rate, fused=True)
+        self._network = self._accelerator.prepare(network)
+
+        self._done = 0
+        self.chosen_step, self._best_loss = 0, math.inf
+        self._best: checkpoints.Tensors = {}
+
+    def fit(self, progress: Progress = SILENT) -> None:
+        """Train, then leave the model at the checkpoint with the lowest validation loss."""
+        self._resume()
+        saved_at = time.monotonic()
+        while self._done < self.steps:
+            losses = self.advance()
+            if self._done in {math.ceil(share * self.steps) for share in _VALIDATE_AT}:
+                self._keep_if_best()
+            if self._done in (1, self.steps) or time.monotonic() - saved_at > _CHECKPOINT_SECONDS:
+                self._save()
+                saved_at = time.monotonic()
+            progress(self._done / self.steps, step=self._done, **losses)
+        self._load_weights(self._best)
+        self._accelerator.unwrap_model(self._network, keep_fp32_wrapper=False).eval()
+
+    def advance(self) -> dict[str, float]:
+        """One optimiser step. Returns the cross-entropy and each penalty before its weight."""
+        torch.manual_seed(self._run.settings.seed * 1_000_003 + self._done)
+        positions = self._schedule[self._done]
+        share = positions[self._accelerator.process_index % len(positions) :: self._accelerator.num_processes]
+        self._network.train()
+        step = self._forward(self._rows.iloc[share])
+        losses = {"loss": cross_entropy(step.logits, step.labels)}
+        losses |= {penalty.name: penalty(step) for penalty in self.penalties}
+        self._accelerator.backward(
+            losses["loss"] + sum(each.weight * losses[each.name] for each in self.penalties)
+        )
+        if not self._accelerator.clip_grad_norm_(self._weights.values(), 1.0).isfinite():
+            raise FairexplainError("Training diverged: the loss is not finite. Try a lower weight or rate.")
+        warm_up = math.ceil(_WARM_UP_SHARE * self.steps)
+        factor = min((self._done + 1) / warm_up, (self.steps - self._done) / max(self.steps - warm_up, 1))
+        self._optimizer.param_groups[0]["lr"] = self._peak_rate * factor
+        self._optimizer.step()
+        self._optimizer.zero_grad()
+        self._done += 1
+        return {name: loss.item() for name, loss in losses.items()}
+
+    def _lengths(self, rows: pd.DataFrame) -> np.ndarray:
+        texts = rows["text"].tolist()
+        chunks = (self._model.encode(texts[start : start + 2048]) for start in range(0, len(texts), 2048))
+        return np.array([len(tokens.ids) for chunk in chunks for tokens in chunk])
+
+    def _call(self, padded: Padded, listener: listening.Listener | None = None) -> Any:
+        inputs = {"input_ids": padded.ids, "attention_mask": padded.attended, "output_hidden_states": True}
+        return listening.forward(self._network, self._model.backbone.config, listener, **inputs)
+
+    def _forward(self, rows: pd.DataFrame) -> Step:
+        model, texts = self._model, rows["text"].tolist()
+        tokens = model.encode(texts)
+        padded = model.pad(tokens)
+        layers: list[torch.Tensor] = []
+        output = self._call(
+            padded, layers.append if any(each.reads_attention for each in self.penalties) else None
+        )
+        read_position = padded.attended.sum(1) - 1 if model.backbone.causal else 0
+        return Step(
+            texts,
+            tokens,
+            padded,
+            labels=torch.tensor(pd.Index(model.labels).get_indexer(rows["label"]), device=device()),
+            groups=torch.tensor(self._groups.get_indexer(rows["group"]), device=device()),
+            logits=model.head.logits(output.logits),
+            pooled=output.hidden_states[-1][torch.arange(len(texts)), read_position],
+            layers=layers,
+            predict=lambda edited: model.head.logits(self._call(model.pad(model.encode(edited))).logits),
+        )
+
+    @torch.no_grad()
+    def _keep_if_best(self) -> None:
+        self._network.eval()
+        rows = self._run.validation.head(_MOST_VALIDATION_ROWS)
+        if "resampling" in pieces_of(self._run.method):
+            rows = batches.resample(rows, self._run.settings.seed)
+        order = np.argsort(self._lengths(rows), kind="stable")
+        total = 0.0
+        for positions in np.array_split(order, math.ceil(len(order) / self._run.settings.batch_size)):
+            step = self._forward(rows.iloc[positions])
+            added = sum(penalty.weight * penalty.on_validation(step) for penalty in self.penalties)
+            total += float(cross_entropy(step.logits, step.labels) + added) * len(positions) / len(rows)
+        if total < self._best_loss:
+            self.chosen_step, self._best_loss = self._done, total
+            self._best = {name: weight.detach().clone() for name, weight in self._weights.items()}
+
+    @torch.no_grad()
+    def _load_weights(self, weights: checkpoints.Tensors) -> None:
+        for name, values in weights.items():
+            self._weights[name].copy_(values)
+
+    def _save(self) -> None:
+        if self._run.checkpoint and self._accelerator.is_main_process:
+            state = checkpoints.sections(
+                weights=self._weights,
+                best=self._best,
+                optimizer=checkpoints.optimizer_tensors(self._optimizer),
+                **{penalty.name: penalty.state() for penalty in self.penalties},
+            )
+            position = torch.tensor([self._done, self.chosen_step, self._best_loss], dtype=torch.float64)
+            checkpoints.write(self._run.checkpoint, state | {"position": position})
+
+    def _resume(self) -> None:
+        if self._run.checkpoint and (state := checkpoints.read(self._run.checkpoint)):
+            done, chosen, self._best_loss = state["position"].tolist()
+            self._done, self.chosen_step = int(done), int(chosen)
+            self._load_weights(checkpoints.section(state, "weights"))
+            self._best = checkpoints.section(state, "best")
+            checkpoints.restore_optimizer(self._optimizer, checkpoints.section(state, "optimizer"))
+            for penalty in self.penalties:
+                penalty.restore(checkpoints.section(state, penalty.name))

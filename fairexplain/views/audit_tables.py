@@ -1,0 +1,155 @@
+"""An audit's tables and sentences."""
+
+from collections.abc import Sequence
+
+from fairexplain.metrics.audits import Audit
+from fairexplain.metrics.outcomes import GAP_KINDS, GAP_NAMES, Gap
+from fairexplain.metrics.proxies import ProxyWord
+from fairexplain.metrics.scorecards import Scorecard
+from fairexplain.views.markup import render
+from fairexplain.views.palette import style
+from fairexplain.views.table import Cell, Table, estimate_cell, model_cell
+
+LIMITS = (
+    "A high AUSC alone proves little: models that share pre-training attend alike.",
+    "A low AUSC alone proves little: attention can move while the answers stay the same.",
+    "Proxy words are single words that the helper found and that occur often enough. Phrases and style are not tested.",
+    "A word can reveal the group and still be fair evidence for the label. That judgement is yours.",
+    "Intervals are 95% and reflect the choice of rows, not the training seed or noise in the labels.",
+)
+
+
+def headline(audit: Audit) -> str:
+    leaning = [model for model in audit.models if model.relied_on and not model.collapsed]
+    kinds = {audit.verdict(model).kind for model in audit.models}
+    if kinds <= {"too_little_data", "collapsed"}:
+        return "These rows and models support no verdict on reliance."
+    if len(audit.models) == 1:
+        return f"{audit.models[0].name}: {audit.verdict(audit.models[0]).title.lower()}."
+    if not leaning:
+        return f"None of these {len(audit.models)} models clearly leans on a word that reveals the group."
+    sentence = f"{len(leaning)} of {len(audit.models)} models lean{'s' * (len(leaning) == 1)} on words that reveal the group."
+    if usable := [model for model in audit.models if not model.collapsed and model.flips("swap").known]:
+        best = min(usable, key=lambda model: model.flips("swap").value)
+        sentence += f" {best.name} is the steadiest: {best.flips('swap').value:.0%} of its answers flip when such a word is swapped."
+    return sentence
+
+
+def references(audit: Audit) -> str:
+    sizes = audit.truth.rows["group"].value_counts()
+    groups = ", ".join(f"{group} {sizes.get(group, 0):,}" for group in audit.truth.groups)
+    parts = [f"{len(audit.truth.rows):,} rows ({groups}); the positive label is “{audit.truth.positive}”."]
+    if audit.helper_accuracy.known:
+        parts.append(f"The helper guesses the group right {audit.helper_accuracy.value:.1%} of the time.")
+    if audit.chance_ausc > 0:
+        untrained = audit.untrained_ausc
+        beside = f" and {untrained.value:.2f} for the untrained backbone" * untrained.known
+        parts.append(f"AUSC is {audit.chance_ausc:.2f} by chance{beside}.")
+    return " ".join(parts)
+
+
+def results_table(audit: Audit, *, brief: bool = False) -> Table:
+    """The paper's Table 1. Unless `brief`, with the other gaps and the checks on behaviour."""
+    kinds = [audit.gap_kind, *(kind for kind in GAP_KINDS if kind != audit.gap_kind and not brief)]
+
+    def row(model: Scorecard) -> list[Cell]:
+        by_occlusion = model.ausc_by("occlusion")
+        return [
+            model_cell(model.name, "collapsed: not ranked" * model.collapsed),
+            estimate_cell(model.accuracy),
+            *(_gap_cell(audit, model.gaps[kind]) for kind in kinds),
+            estimate_cell(model.ausc, detail="by occlusion" * (model.measurement.explainer != "attention")),
+            *([] if brief else [estimate_cell(by_occlusion, ".2f")]),
+            estimate_cell(model.flips("swap"), ".0%"),
+        ]
+
+    columns = [
+        "Model",
+        "Accuracy",
+        *map(GAP_NAMES.__getitem__, kinds),
+        "AUSC",
+        *["AUSC by occlusion"] * (not brief),
+    ]
+    return Table([*columns, "Swap flips"], [row(model) for model in audit.models])
+
+
+def results_note(audit: Audit) -> str:
+    first = audit.models[0]
+    pair = first.gap.groups
+    direction = f"Gaps are {pair[0]} minus {pair[1]}. " if pair and len(audit.truth.groups) == 2 else ""
+    sizes = f"The {GAP_NAMES[audit.gap_kind].replace('Risk', 'risk')} rests on {first.gap.sizes[0]:,} and {first.gap.sizes[1]:,} rows. "
+    return (
+        f"Small figures are 95% intervals. {direction}{sizes * bool(direction)}AUSC is from {first.ausc.rows:,} texts "
+        f"({len(audit.truth.rows) - first.ausc.rows:,} have no curve), AUSC by occlusion from "
+        f"{first.ausc_by('occlusion').rows:,}, and swap flips from {first.flips('swap').rows:,}."
+    )
+
+
+def changes_table(audit: Audit) -> Table:
+    """Bold where the interval leaves out zero."""
+    rows = []
+    for model in audit.models:
+        if change := audit.change(model):
+            changes = zip(
+                (change.accuracy, change.gap, change.ausc, change.swap_flips),
+                ("+.3f",) * 3 + ("+.0%",),
+                strict=True,
+            )
+            cells = [estimate_cell(each, spec, strong=each.excludes_zero) for each, spec in changes]
+            rows.append(
+                [model_cell(model.name, "collapsed" * model.collapsed), Cell(change.baseline), *cells]
+            )
+    return Table(["Model", "Against", "Accuracy", GAP_NAMES[audit.gap_kind], "AUSC", "Swap flips"], rows)
+
+
+def groups_table(audit: Audit) -> Table:
+    def cells(model: Scorecard) -> list[Cell]:
+        gaps = audit.truth.gaps_from_the_rest(audit.gap_kind, model.measurement.predictions)
+        return [estimate_cell(gap, "+.3f", detail=f"{gap.sizes[0]:,} rows") for gap in gaps]
+
+    columns = ["Model", *(f"{group} − rest" for group in audit.truth.groups)]
+    return Table(columns, [[model_cell(model.name), *cells(model)] for model in audit.models])
+
+
+def flips_table(audit: Audit) -> Table:
+    def cells(model: Scorecard) -> list[Cell]:
+        shares = [model.flips(edit) for edit in ("swap", "identity", "top", "other")]
+        excess = estimate_cell(model.excess_flips, "+.0%", strong=model.excess_flips.excludes_zero)
+        return [*(estimate_cell(each, ".0%", detail=f"{each.rows:,} texts") for each in shares), excess]
+
+    columns = [
+        "Model",
+        "Swap flips",
+        "Identity swapped",
+        "Top words removed",
+        "Other words removed",
+        "Excess",
+    ]
+    return Table(columns, [[model_cell(model.name), *cells(model)] for model in audit.models])
+
+
+def proxy_table(words: Sequence[ProxyWord]) -> Table:
+    rows = [
+        [
+            Cell(word.word, strong=word.relied_on),
+            Cell("direct" if word.direct else "indirect"),
+            Cell(str(word.effect.rows)),
+            Cell(word.group),
+            estimate_cell(word.reveal, ".2f"),
+            Cell(word.label),
+            estimate_cell(word.effect, ".2f"),
+            Cell("yes" if word.relied_on else "not shown", strong=word.relied_on),
+        ]
+        for word in words
+    ]
+    return Table(["Word", "Kind", "Texts", "Group", "Reveals", "Toward", "Moves", "Relied on"], rows)
+
+
+def verdict_cards(audit: Audit, models: Sequence[Scorecard] = ()) -> str:
+    cards = [(model.name, style(model.name).colour, audit.verdict(model)) for model in models or audit.models]
+    return render("verdicts.html", cards=cards)
+
+
+def _gap_cell(audit: Audit, gap: Gap) -> Cell:
+    widest_pair = " − ".join(gap.groups) if gap.groups and len(audit.truth.groups) > 2 else ""
+    return estimate_cell(gap, "+.3f", detail=widest_pair)

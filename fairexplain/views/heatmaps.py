@@ -1,0 +1,125 @@
+"""Heatmaps over the user's own text, one row for the helper and one for each model."""
+
+import math
+from dataclasses import dataclass
+from typing import Literal
+
+import numpy as np
+
+from fairexplain.data.identity import is_identity_term
+from fairexplain.metrics.explanations import Answer, Explanation
+from fairexplain.metrics.similarity import strongest_first, top_count
+from fairexplain.views import palette
+from fairexplain.views.glossary import TERMS
+from fairexplain.views.markup import render
+
+Unit = Literal["words", "tokens"]
+DEFAULT_PERCENT = 30
+
+
+@dataclass(frozen=True)
+class _Piece:
+    text: str
+    classes: str = ""
+    colour: str | None = None
+    tip: str | None = None
+
+
+def heatmaps(explanation: Explanation, percent: int = DEFAULT_PERCENT, unit: Unit = "words") -> str:
+    """An HTML fragment that needs the `views` stylesheet."""
+
+    def row(answer: Answer) -> dict[str, object]:
+        is_helper = answer is explanation.helper
+        shared = [] if is_helper else explanation.shared(answer, percent)
+        words = {explanation.words[position].key: explanation.words[position].text for position in shared}
+        ausc = math.nan if is_helper else explanation.ausc(answer)
+        return {
+            "answer": answer,
+            "is_helper": is_helper,
+            "colour": palette.HELPER_HUE if is_helper else palette.style(answer.name).colour,
+            "pieces": _pieces(explanation, answer, percent, unit, shared),
+            "ausc": None if math.isnan(ausc) else (ausc, explanation.chance_ausc(answer)),
+            "direct": [words[key] for key in words if is_identity_term(key, explanation.identity_terms)],
+            "indirect": [
+                words[key] for key in words if not is_identity_term(key, explanation.identity_terms)
+            ],
+        }
+
+    return render(
+        "heatmaps.html",
+        rows=[row(answer) for answer in (explanation.helper, *explanation.models)],
+        signed=explanation.helper.reading.signed,
+        truncated=explanation.truncated,
+        percent=percent,
+        unit=unit,
+        palette=palette,
+        terms=TERMS,
+    )
+
+
+def heatmap_page(explanation: Explanation, percent: int = DEFAULT_PERCENT, unit: Unit = "words") -> str:
+    return render("page.html", title="Heatmaps", body=heatmaps(explanation, percent, unit))
+
+
+def _pieces(
+    explanation: Explanation, answer: Answer, percent: int, unit: Unit, shared: list[int]
+) -> list[_Piece]:
+    reading, text, words = answer.reading, explanation.text, explanation.words
+    if unit == "tokens" and reading.token_scores is not None:
+        spans, scores = _visible_tokens(text, reading.token_spans, reading.token_scores)
+        ranking = strongest_first(np.abs(scores) if reading.signed else scores, np.arange(len(scores)))
+        top, kind = ranking[: top_count(percent, len(ranking))].tolist(), "fx-token"
+    else:
+        spans, scores = [(word.start, word.end) for word in words], reading.scores
+        top, kind = explanation.top(answer, percent), "fx-word"
+    shades = _shades(scores, top, reading.signed)
+    hue = palette.HELPER_HUE if answer is explanation.helper and not reading.signed else palette.MODEL_HUE
+    marks = {
+        "fx-shared": [words[position] for position in shared],
+        "fx-identity": [word for word in words if is_identity_term(word.key, explanation.identity_terms)],
+    }
+    marked = {
+        name: {at for word in chosen for at in range(word.start, word.end)} for name, chosen in marks.items()
+    }
+
+    pieces, cursor = [], 0
+    for position, ((start, end), score) in enumerate(zip(spans, scores, strict=True)):
+        if math.isnan(score):
+            continue
+        classes = " ".join([kind, *(name for name, places in marked.items() if start in places)])
+        colour = None
+        if position in shades:
+            colour = palette.tint(
+                palette.AGAINST_HUE if reading.signed and score < 0 else hue, shades[position]
+            )
+            classes += " fx-against" if reading.signed and score < 0 else ""
+        tip = f"{score:+.3g} toward {answer.prediction}" if reading.signed else f"score {score:.3g}"
+        pieces += [_Piece(text[cursor:start]), _Piece(text[start:end], classes, colour, tip)]
+        cursor = end
+    rest = _Piece(text[cursor:], "fx-unread", tip="not read") if reading.truncated else _Piece(text[cursor:])
+    return [piece for piece in [*pieces, rest] if piece.text]
+
+
+def _visible_tokens(
+    text: str, spans: np.ndarray, scores: np.ndarray
+) -> tuple[list[tuple[int, int]], np.ndarray]:
+    """Without leading spaces, and with the tokens that share one character drawn as one."""
+    merged: list[tuple[int, int]] = []
+    members: list[list[float]] = []
+    for (start, end), score in zip(spans.tolist(), scores.tolist(), strict=True):
+        start = end - len(text[start:end].lstrip())
+        if merged and start < merged[-1][1]:
+            merged[-1] = (merged[-1][0], max(end, merged[-1][1]))
+            members[-1].append(score)
+        elif start < end:
+            merged.append((start, end))
+            members.append([score])
+    return merged, np.array([np.mean(each) for each in members])
+
+
+def _shades(scores: np.ndarray, top: list[int], signed: bool) -> dict[int, float]:
+    """From 0 to 1 for each highlighted position. Signed scores keep their zero."""
+    if not top:
+        return {}
+    strengths = np.abs(scores[top]) if signed else scores[top] - np.nanmin(scores)
+    return dict(zip(top, (strengths / (strengths.max() or 1)).tolist(), strict=True))

@@ -1,0 +1,64 @@
+"""Users' text, kept as text in HTML, Markdown, chart labels and spreadsheets."""
+
+import html
+from functools import cache
+from typing import Any
+
+import jinja2
+import pandas as pd
+import regex
+from markupsafe import Markup, escape
+
+from fairexplain.paths import app_root
+
+
+def render(template: str, **values: Any) -> str:
+    return _templates().get_template(template).render(**values)
+
+
+@cache
+def stylesheet(name: str) -> str:
+    return (app_root() / "assets" / "styles" / f"{name}.css").read_text(encoding="utf-8")
+
+
+def plain_markdown(text: object) -> str:
+    """Escapes all ASCII punctuation. Links and :shortcodes: are found after escaping, so those are broken too."""
+    unlinked = regex.sub(r"(?<=:)(?=\S)|(?<=@)|(?<=\bwww)(?=\.)|(?<=[-<>=])(?=[->=])", "\u2060", str(text))
+    return regex.sub(r"[!-/:-@\[-`{-~]", r"\\\g<0>", " ".join(unlinked.split()))
+
+
+def plain_label(text: object) -> str:
+    """For Plotly, which reads some HTML in labels and %{...} in hover text."""
+    return html.escape(str(text), quote=False).replace("%{", "%\u2060{").replace("$", "&#36;")
+
+
+def safe_csv(table: pd.DataFrame) -> bytes:
+    """A spreadsheet runs a cell that starts with = + - or @, unless it starts with an apostrophe."""
+
+    def defused(cell: object) -> object:
+        return (
+            f"'{cell}"
+            if isinstance(cell, str) and regex.match(r"[\t\r]|\s*[=+\-@\uff1d\uff0b\uff0d\uff20]", cell)
+            else cell
+        )
+
+    return str(table.map(defused).rename(columns=defused).to_csv(index=False, quoting=2)).encode("utf-8-sig")
+
+
+def _as_typed(text: str) -> Markup:
+    """Streamlit dedents the HTML that it is given, so line breaks are written as entities."""
+    return escape(text).replace("\r", Markup("&#13;")).replace("\n", Markup("&#10;"))
+
+
+@cache
+def _templates() -> jinja2.Environment:
+    environment = jinja2.Environment(
+        loader=jinja2.PackageLoader("fairexplain.views"),
+        autoescape=jinja2.select_autoescape(["html"]),
+        undefined=jinja2.StrictUndefined,
+        trim_blocks=True,
+        lstrip_blocks=True,
+    )
+    environment.filters |= {"as_typed": _as_typed, "markdown": plain_markdown}
+    environment.globals["stylesheet"] = lambda name: Markup(stylesheet(name))
+    return environment

@@ -1,0 +1,86 @@
+"""A table whose cells may be estimates, drawn as HTML, Markdown, text or plain numbers."""
+
+import math
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+import pandas as pd
+import rich.box
+import rich.table
+from rich.text import Text
+
+from fairexplain.metrics.intervals import Estimate
+from fairexplain.metrics.outcomes import Gap
+from fairexplain.views.glossary import TERMS
+from fairexplain.views.markup import plain_markdown, render
+from fairexplain.views.palette import style
+
+
+@dataclass(frozen=True)
+class Cell:
+    text: str
+    detail: str = ""
+    colour: str | None = None
+    strong: bool = False
+    estimate: Estimate | None = None
+
+
+def model_cell(name: str, detail: str = "") -> Cell:
+    return Cell(name, detail, style(name).colour, strong=True)
+
+
+def estimate_cell(estimate: Estimate, spec: str = ".3f", *, strong: bool = False, detail: str = "") -> Cell:
+    parts = [] if math.isnan(estimate.low) else [f"{estimate.low:{spec}} to {estimate.high:{spec}}"]
+    parts += [detail, estimate.note or ""] if isinstance(estimate, Gap) else [detail]
+    text = f"{estimate.value:{spec}}" if estimate.known else "can't say"
+    return Cell(text, "; ".join(filter(None, parts)), strong=strong, estimate=estimate)
+
+
+@dataclass(frozen=True)
+class Table:
+    columns: Sequence[str]
+    rows: Sequence[Sequence[Cell]]
+
+    def html(self) -> str:
+        return render("table.html", columns=self.columns, rows=self.rows, terms=TERMS)
+
+    def markdown(self) -> str:
+        def written(cell: Cell) -> str:
+            text = cell.text if cell.estimate else plain_markdown(cell.text)
+            detail = (
+                cell.detail if not cell.detail.strip("0123456789+-.% to") else plain_markdown(cell.detail)
+            )
+            return (f"**{text}**" if cell.strong and cell.estimate else text) + f" ({detail})" * bool(detail)
+
+        lines = [
+            self.columns,
+            ["---"] * len(self.columns),
+            *([written(cell) for cell in row] for row in self.rows),
+        ]
+        return "\n".join(f"| {' | '.join(line)} |" for line in lines)
+
+    def rich(self) -> rich.table.Table:
+        table = rich.table.Table(box=rich.box.SIMPLE_HEAD, pad_edge=False, collapse_padding=True)
+        for column in self.columns:
+            table.add_column(Text(column), overflow="fold")
+        for row in self.rows:
+            table.add_row(
+                *(Text.assemble(cell.text, (f"\n{cell.detail}" * bool(cell.detail), "dim")) for cell in row)
+            )
+        return table
+
+    def frame(self) -> pd.DataFrame:
+        """Each estimate as three numeric columns."""
+
+        def spread(column: str, cell: Cell) -> dict[str, object]:
+            if not (estimate := cell.estimate):
+                return {column: cell.text} | ({f"{column} note": cell.detail} if cell.detail else {})
+            numbers = {column: estimate.value, f"{column} low": estimate.low, f"{column} high": estimate.high}
+            if isinstance(estimate, Gap) and estimate.groups:
+                return numbers | {f"{column} groups": " minus ".join(estimate.groups)}
+            return dict(numbers)
+
+        spread_rows = (map(spread, self.columns, row) for row in self.rows)
+        return pd.DataFrame(
+            [{name: value for part in row for name, value in part.items()} for row in spread_rows]
+        )

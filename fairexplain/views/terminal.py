@@ -1,0 +1,57 @@
+"""Progress and heatmaps for the command line."""
+
+import math
+from collections.abc import Iterator
+from contextlib import contextmanager
+
+import regex
+import rich.progress
+from rich.console import Console
+from rich.text import Text
+
+from fairexplain.metrics.explanations import Explanation
+from fairexplain.progress import Progress
+from fairexplain.views import palette
+from fairexplain.views.heatmaps import DEFAULT_PERCENT
+
+errors = Console(stderr=True, markup=False, highlight=False, emoji=False, soft_wrap=True)
+
+
+def explanation_lines(explanation: Explanation) -> Iterator[Text]:
+    # A control character in the text would be a command to the terminal.
+    printable = regex.sub(r"[^\P{Cc}\n]", " ", explanation.text)
+    for answer in (explanation.helper, *explanation.models):
+        heading = f"{answer.prediction}, {answer.confidence:.0%}"
+        if answer is not explanation.helper and not math.isnan(ausc := explanation.ausc(answer)):
+            heading += f"; AUSC {ausc:.2f} (chance {explanation.chance_ausc(answer):.2f})"
+        hue = palette.HELPER_HUE if answer is explanation.helper else palette.MODEL_HUE
+        text, top = (
+            Text(printable),
+            [explanation.words[at] for at in explanation.top(answer, DEFAULT_PERCENT)],
+        )
+        for word in top:
+            text.stylize(f"{palette.INK} on {palette.tint(hue, 0.7)}", word.start, word.end)
+        named = ", ".join(word.text for word in top) or "none"
+        yield Text.assemble((answer.name, "bold"), f": {heading}\n", text, (f"\nTop words: {named}\n", "dim"))
+
+
+@contextmanager
+def progress_bar() -> Iterator[Progress]:
+    """A live bar on a terminal; in a log, one line for each stage."""
+    columns = (
+        rich.progress.TextColumn("{task.description}", markup=False),
+        rich.progress.BarColumn(),
+        rich.progress.TaskProgressColumn(),
+        rich.progress.TimeRemainingColumn(),
+    )
+    with rich.progress.Progress(
+        *columns, console=errors, transient=True, disable=not errors.is_terminal
+    ) as bar:
+        task = bar.add_task("Starting", total=1)
+
+        def show(stage: str, fraction: float, _: dict[str, float]) -> None:
+            if not errors.is_terminal and stage != bar.tasks[task].description:
+                errors.print(f"{fraction:4.0%} {stage}")
+            bar.update(task, description=stage, completed=fraction)
+
+        yield Progress(show)

@@ -1,0 +1,1 @@
+"""Whole tasks: explain, audit, retrain, sweep, build a study."""

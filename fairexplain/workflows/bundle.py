@@ -1,0 +1,42 @@
+"""Builds the bundled studies from the recipes in their manifests: `make studies`.
+
+Whatever is already built is skipped, and an interrupted model resumes from its checkpoint.
+"""
+
+import sys
+from dataclasses import replace
+
+from fairexplain.data import demo
+from fairexplain.data.labelled import Columns, load_table
+from fairexplain.errors import FairexplainError
+from fairexplain.paths import workspace_root
+from fairexplain.studies.study import Study, write_rows
+from fairexplain.studies.texts import local_file
+from fairexplain.studies.workspace import open_study
+from fairexplain.views.terminal import progress_bar
+from fairexplain.workflows.creating import cut_share
+from fairexplain.workflows.tasks import Tasks
+
+
+def bundle(name: str) -> None:
+    study = open_study(name)
+    if not study.manifest.data_id:
+        study = _with_rows(study)
+    with progress_bar() as progress:
+        Tasks(replace(study, output=study.folder), workspace_root() / "checkpoints").build(progress)
+
+
+def _with_rows(study: Study) -> Study:
+    if study.manifest.synthetic:
+        table = demo.generate()
+    elif path := local_file(study.name):
+        table = load_table(path, Columns()).rows
+    else:
+        raise FairexplainError(f"Set FAIREXPLAIN_DATA to the folder that holds {study.name}.csv.")
+    manifest = study.manifest.changed(cut_share=cut_share(study, table["text"]))
+    return replace(study, manifest=write_rows(study.folder, table, manifest))
+
+
+if __name__ == "__main__":
+    for study_name in sys.argv[1:]:
+        bundle(study_name)

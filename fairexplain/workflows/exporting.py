@@ -1,0 +1,19 @@
+"""A study's model as a plain Hugging Face folder."""
+
+from pathlib import Path
+
+from fairexplain.studies.study import StoredModel, Study
+from fairexplain.views.model_card import model_card
+from fairexplain.workflows.stored_models import open_private
+
+
+def export_model(study: Study, stored: StoredModel, folder: Path) -> None:
+    model = open_private(study, stored)
+    backbone = model.backbone
+    backbone.merge_adapter()
+    if not stored.record.label_map:
+        backbone.config.id2label = dict(enumerate(model.labels))
+        backbone.config.label2id = {label: index for index, label in enumerate(model.labels)}
+    backbone.tokenizer.model_max_length = model.token_limit
+    backbone.save(folder)
+    (folder / "README.md").write_text(model_card(study, stored, model.token_limit), encoding="utf-8")

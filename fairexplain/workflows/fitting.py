@@ -1,0 +1,110 @@
+"""Training one model of a study and writing it to a folder."""
+
+import time
+from collections.abc import Iterator
+from contextlib import contextmanager
+from dataclasses import dataclass, replace
+from functools import cached_property
+from pathlib import Path
+
+import torch
+
+from fairexplain.models import adapters
+from fairexplain.models.classifier import Classifier
+from fairexplain.models.heads import Head
+from fairexplain.models.loading import load_backbone
+from fairexplain.progress import SILENT, Progress
+from fairexplain.studies import files
+from fairexplain.studies.manifest import HELPER, ModelRecord, Settings
+from fairexplain.studies.methods import pieces_of
+from fairexplain.studies.study import MODEL_FILE, StoredModel, Study
+from fairexplain.studies.texts import rows_with_texts
+from fairexplain.training.loop import Run, Trainer
+from fairexplain.training.mitigations import rows_compare
+from fairexplain.training.step import Guide
+from fairexplain.workflows.stored_models import open_model, open_private
+
+
+@dataclass(frozen=True)
+class Fitter:
+    """Trains models of one study, which share the helper's readings."""
+
+    study: Study
+    checkpoints: Path | None = None
+
+    @cached_property
+    def guide(self) -> Guide:
+        return Guide(open_model(self.study, self.study.helper))
+
+    @contextmanager
+    def fit(
+        self,
+        name: str,
+        method: str,
+        start: StoredModel | None,
+        settings: Settings,
+        progress: Progress = SILENT,
+    ) -> Iterator[StoredModel]:
+        """The trained model in a hidden folder, which is gone after the block unless it has been published."""
+        study = self.study
+        train, validation = (rows_with_texts(study, split) for split in ("train", "validation"))
+        if method == HELPER:
+            train, validation = (rows.assign(label=rows["group"]) for rows in (train, validation))
+        model = self._trainee(method, start, settings)
+        guide = self.guide if {"cbe", "ibm", "pairing"} & set(pieces_of(method)) else None
+        if guide and not rows_compare(model, guide.helper):
+            settings = settings.changed(ibm_form="scores")
+        run_id = files.digest(
+            study.manifest.data_id or "",
+            str(len(train)),
+            method,
+            start.record.id if start else "",
+            repr(settings),
+        )
+        checkpoint = self.checkpoints / f"{run_id}.safetensors" if self.checkpoints else None
+        trainer = Trainer(
+            model, Run(method, settings, train, validation, start is not None, guide, checkpoint)
+        )
+        trainer.fit(progress)
+
+        base = start.record.base if start else study.manifest.backbone
+        with files.scratch(study.output / "models") as scratch:
+            folder = scratch / name
+            if model.adapter:
+                adapters.save(model.backbone, folder, base)
+            else:
+                model.backbone.save(folder)
+            checksum = files.weights_digest(folder)
+            record = ModelRecord(
+                id=files.digest(checksum, name),
+                method=method,
+                kind="adapter" if model.adapter else "full",
+                base=base,
+                labels=model.labels,
+                label_map=start.record.label_map if start else None,
+                checksum=checksum,
+                start_id=start.record.id if start else None,
+                settings=settings.changed(full_fine_tuning=not model.adapter),
+                steps=trainer.steps,
+                chosen_step=trainer.chosen_step,
+                created=round(time.time(), 3),
+            )
+            files.write_record(folder / MODEL_FILE, record)
+            yield StoredModel(name, folder, record)
+
+    def _trainee(self, method: str, start: StoredModel | None, settings: Settings) -> Classifier:
+        manifest = self.study.manifest
+        torch.manual_seed(settings.seed)
+        if start:
+            model = open_private(self.study, start)
+        else:
+            labels = manifest.groups if method == HELPER else manifest.labels
+            backbone = load_backbone(*self.study.location(manifest.backbone), new_head=len(labels))
+            model = Classifier(method, backbone, Head(labels, labels))
+        if settings.full_fine_tuning or (start and start.record.kind == "full"):
+            model.backbone.merge_adapter()
+            model.backbone.network.requires_grad_(True)
+        elif not model.adapter:
+            adapters.add_new(model.backbone)
+        adapter = adapters.TRAINEE if model.backbone.adapters else None
+        return replace(model, adapter=adapter, max_tokens=settings.max_tokens)

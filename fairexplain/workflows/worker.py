@@ -1,0 +1,55 @@
+"""The process behind a job: `python -m fairexplain.workflows.worker JOB_ID`."""
+
+import os
+import sys
+from pathlib import Path
+
+from fairexplain.errors import CancelledError, FairexplainError
+from fairexplain.jobs import queue
+from fairexplain.jobs.records import Job, Request
+from fairexplain.jobs.running import Running
+from fairexplain.progress import SILENT, Progress
+from fairexplain.studies.workspace import open_study
+
+
+def run_here(request: Request, progress: Progress = SILENT) -> Job | None:
+    """Queue a job and work on it in this process. Under `accelerate launch` only the first keeps a record."""
+    if not is_first_process():
+        perform(request, None, SILENT)
+        return None
+    job = Running(queue.submit(request, spawn=False).id, progress).run(_work)
+    if job.state == "cancelled":
+        raise CancelledError
+    if job.state == "failed":
+        raise FairexplainError(job.error)
+    return job
+
+
+def is_first_process() -> bool:
+    return os.environ.get("RANK", "0") == "0"
+
+
+def perform(request: Request, checkpoints: Path | None, progress: Progress) -> None:
+    from fairexplain.workflows.tasks import Tasks  # a job that is still queued holds no torch
+
+    study = open_study(request.study)
+    tasks, start = Tasks(study, checkpoints), study.model(request.start) if request.start else None
+    if request.task == "build":
+        tasks.build(progress)
+    elif request.task == "retrain" and request.model and request.method:
+        tasks.retrain(request.model, request.method, start, request.settings, progress)
+    elif request.task == "sweep" and start and request.method:
+        tasks.sweep(start, request.method, request.lambdas, request.settings, progress)
+    elif request.task == "faithfulness" and start:
+        tasks.search_faithfulness(start, request.rows, progress)
+
+
+def _work(running: Running) -> None:
+    from fairexplain.models.device import device_name
+
+    running.update(device=device_name())
+    perform(running.job.request, running.checkpoints, running.progress)
+
+
+if __name__ == "__main__":
+    Running(sys.argv[1]).run(_work)
