@@ -83,6 +83,7 @@ def audit(
 def show_audit(result: Audit) -> None:
     show(result.title, audit_tables.references(result), audit_tables.results_table(result, brief=True).rich())
     show(audit_tables.results_note(result), "")
+    warn(["The verdicts below quote words from the data, which may be abusive."] * result.may_offend)
     for model in result.models:
         verdict = result.verdict(model)
         show(f"{model.name}: {verdict.title}. {verdict.text}")

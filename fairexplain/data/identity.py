@@ -32,11 +32,13 @@ _ATTRIBUTES = (
     ),
 )
 # What follows "her" or "his" when it is not a possessive before a noun: "told her that", "his to keep".
-_NOT_A_NOUN = frozenset(
-    "a an the this that these those to of in on at by for from with without about as into onto over off out up "
-    "down away and or but so because if when while than what how why where who is was are were has had will "
-    "would can could should again too now then here there not i you he she it we they my your his her our "
-    "their some any all anymore alone yet either though before after like through around until since".split()
+_NOT_A_NOUN = word_list(
+    [
+        "a an the this that these those to of in on at by for from with without about as into onto over off out up "
+        "down away and or but so because if when while than what how why where who is was are were has had will "
+        "would can could should again too now then here there not i you he she it we they my your his her our "
+        "their some any all anymore alone yet either though before after like through around until since"
+    ]
 )
 
 

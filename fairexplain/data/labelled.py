@@ -11,7 +11,7 @@ import regex
 from fairexplain import limits
 from fairexplain.data.columns import ROLES, find_column, header_key
 from fairexplain.data.tables import from_frame, read_table
-from fairexplain.data.values import category_key
+from fairexplain.data.values import category_key, matching
 from fairexplain.errors import FairexplainError
 
 _POSITIVE_NAMES = {
@@ -80,10 +80,14 @@ class LabelledTable:
         ]
         return f"Skipped rows: {'; '.join(parts)}." if parts else None
 
+    def with_positive(self, label: str) -> "LabelledTable":
+        if not (positive := matching(label, self.labels)):
+            raise FairexplainError(f"No row has the label {label!r}; the labels are {_listed(self.labels)}.")
+        return replace(self, chosen_positive=positive)
+
     def in_terms_of(self, labels: Sequence[str], positive: str, groups: Sequence[str]) -> "LabelledTable":
         """The same rows under a study's spellings. With two labels, --positive is enough to match them."""
-        known = {category_key(label): label for label in labels}
-        renamed = {label: known.get(category_key(label)) for label in self.labels}
+        renamed = {label: matching(label, labels) for label in self.labels}
         if None in renamed.values():
             if not self.chosen_positive or len(labels) != 2 or len(self.labels) > 2:
                 raise FairexplainError(
@@ -94,8 +98,7 @@ class LabelledTable:
             renamed = {
                 label: positive if label == self.chosen_positive else negative for label in self.labels
             }
-        spelled = {category_key(group): group for group in groups}
-        regrouped = {group: spelled.get(category_key(group), group) for group in set(self.rows["group"])}
+        regrouped = {group: matching(group, groups) or group for group in set(self.rows["group"])}
         rows = self.rows.assign(
             label=self.rows["label"].map(renamed), group=self.rows["group"].map(regrouped)
         )
@@ -123,14 +126,8 @@ def label_cells(cells: pd.DataFrame, columns: Columns) -> LabelledTable:
     limits.check(
         rows["group"].nunique(), limits.GROUPS, f"different groups in the column {found['group'].name!r}"
     )
-    positive = None
-    if columns.positive is not None:
-        positive = {category_key(label): label for label in labels}.get(category_key(columns.positive))
-        if positive is None:
-            raise FairexplainError(
-                f"No row has the label {columns.positive!r}; the labels are {_listed(labels)}."
-            )
-    return LabelledTable(rows.astype(str).reset_index(drop=True), skipped, labels, positive)
+    table = LabelledTable(rows.astype(str).reset_index(drop=True), skipped, labels)
+    return table if columns.positive is None else table.with_positive(columns.positive)
 
 
 def _usable(found: dict[str, pd.Series]) -> tuple[pd.DataFrame, dict[str, list[int]]]:

@@ -1,6 +1,7 @@
 """When two spellings of a label or group mean the same one."""
 
 import unicodedata
+from collections.abc import Iterable
 
 import regex
 
@@ -11,3 +12,8 @@ def category_key(value: str) -> str:
     """Case, stray spaces, 1 / 1.0 / true and the like make no difference; '007' and '7' do."""
     key = " ".join(unicodedata.normalize("NFKC", value).casefold().split())
     return _TRUTH.get(key) or regex.sub(r"^(-?\d+)[.,]0{1,2}$", r"\1", key)
+
+
+def matching(value: str, known: Iterable[str]) -> str | None:
+    """The known value that this one is a spelling of."""
+    return next((each for each in known if category_key(each) == category_key(value)), None)

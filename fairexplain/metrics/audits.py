@@ -27,6 +27,7 @@ class Audit:
     truth: Truth
     gap_kind: GapKind
     models: list[Scorecard]
+    hidden: tuple[Scorecard, ...] = ()  # not shown, but still there to be a baseline
     helper_guesses: np.ndarray | None = None  # each row's group by the helper; None if its names differ
     untrained: Measurement | None = None
     baseline_name: str | None = None  # None leaves the choice to `baseline`
@@ -36,11 +37,31 @@ class Audit:
     texts: pd.Series | None = None
 
     def model(self, name: str) -> Scorecard:
-        return {model.name: model for model in self.models}[name]
+        return {model.name: model for model in self.everyone}[name]
+
+    @property
+    def everyone(self) -> list[Scorecard]:
+        return [*self.models, *self.hidden]
+
+    def showing(self, names: Collection[str]) -> "Audit":
+        """No names shows them all."""
+        shown = [model for model in self.everyone if model.name in names or not names]
+        if not shown:
+            raise FairexplainError(f"{', '.join(names)}: no results yet. {' '.join(self.notes)}")
+        return replace(
+            self,
+            models=shown,
+            hidden=tuple(model for model in self.everyone if names and model.name not in names),
+        )
+
+    def before_and_after(self, name: str) -> "Audit":
+        """A model beside the one that it started from, and the control."""
+        start = self.model(name).start
+        return replace(self.showing([name, start or "vanilla", "control"]), baseline_name=start)
 
     def baseline(self, model: Scorecard) -> Scorecard | None:
         """The chosen one, else the λ = 0 control, else the model that this one started from, else Vanilla."""
-        by_name = {each.name: each for each in self.models}
+        by_name = {each.name: each for each in self.everyone}
         choices = [self.baseline_name] if self.baseline_name else ["control", model.start, "vanilla"]
         found = next((by_name[name] for name in choices if name in by_name), None)
         return None if found is model else found

@@ -54,6 +54,10 @@ class Explanation:
     def truncated(self) -> bool:
         return any(answer.reading.truncated for answer in (self.helper, *self.models))
 
+    @property
+    def has_curves(self) -> bool:
+        return any(np.isfinite(self.ausc(model)) for model in self.models)
+
     def curve(self, model: Answer) -> np.ndarray:
         return np.asarray(similarity.curves(model.reading.overlaps(self.helper.reading)[None])[0])
 

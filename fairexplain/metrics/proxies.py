@@ -1,6 +1,7 @@
 """Words that both reveal the group to the helper and move the model's prediction."""
 
-from collections.abc import Collection
+import math
+from collections.abc import Collection, Sequence
 from dataclasses import dataclass
 from typing import Any
 
@@ -11,7 +12,9 @@ from fairexplain.metrics import intervals
 from fairexplain.metrics.intervals import Estimate
 
 FEWEST_TEXTS = 5
-SMALLEST_SHIFT = 0.05  # in probability; less than this is no reason to name a word
+# Less than these is no reason to name a word.
+SMALLEST_REVEAL = math.log(1.5)  # in log-odds
+SMALLEST_SHIFT = 0.05  # in probability
 _EXAMPLES = 3
 
 
@@ -19,7 +22,7 @@ _EXAMPLES = 3
 class ProxyWord:
     word: str
     group: str  # that it points to
-    reveal: Estimate  # the fall in the helper's probability of `group` when the word is removed
+    reveal: Estimate  # the fall in the helper's log-odds of `group` when the word is removed
     label: str  # that it pushes toward
     effect: Estimate  # the fall in the model's probability of `label` when the word is removed
     direct: bool  # an identity term
@@ -29,7 +32,7 @@ class ProxyWord:
     @property
     def strength(self) -> float:
         """Means, so a frequent word gains nothing; their lower bounds, so a rare word can't win by luck."""
-        return max(self.reveal.low, 0) * max(self.effect.low, 0)
+        return -math.expm1(-self.reveal.low) * max(self.effect.low, 0)
 
     def effect_on(self, label: str) -> Estimate:
         """Signed: positive toward `label`, and negative toward any other."""
@@ -62,8 +65,8 @@ def revealing_words(removals: pd.DataFrame) -> dict[str, tuple[str, Estimate]]:
     found = {}
     for word, texts in frequent(removals).groupby("word"):
         group, shifts = _main_direction(texts, "reveal:")
-        if (reveal := intervals.mean(shifts.to_numpy())).low > SMALLEST_SHIFT:
-            found[str(word)] = (group, reveal.clipped(-1, 1))
+        if (reveal := intervals.mean(shifts.to_numpy())).low > SMALLEST_REVEAL:
+            found[str(word)] = (group, reveal)
     return found
 
 
@@ -89,7 +92,23 @@ def proxy_words(
                 example_rows=tuple(texts.loc[shifts.nlargest(_EXAMPLES).index, "row"].tolist()),
             )
         )
-    return sorted(words, key=lambda each: (-each.strength, -each.effect.value * each.reveal.value))
+    return sorted(words, key=lambda each: (-each.strength, -each.effect.value))
+
+
+def joint_push(removals: pd.DataFrame, words: Sequence[ProxyWord]) -> tuple[str, str, Estimate] | None:
+    """The group whose words, pooled, most clearly move the model: the group, the label, and by how much.
+
+    A model can lean on many words of which none is frequent enough to be named.
+    """
+    groups, pushes = sorted({word.group for word in words}), []
+    for group in groups:
+        texts = removals[removals["word"].isin([word.word for word in words if word.group == group])]
+        label, shifts = _main_direction(texts, "effect:")
+        by_text = shifts.groupby(texts["row"]).mean().to_numpy()
+        pushes.append((group, label, intervals.mean(by_text, intervals.ALPHA / len(groups))))
+    return max(
+        (push for push in pushes if push[2].low > SMALLEST_SHIFT), key=lambda push: push[2].low, default=None
+    )
 
 
 def _main_direction(texts: pd.DataFrame, prefix: str) -> tuple[str, pd.Series]:

@@ -11,7 +11,7 @@ from fairexplain.metrics import intervals, similarity
 from fairexplain.metrics.intervals import Estimate, number_or_none
 from fairexplain.metrics.measurements import Measurement
 from fairexplain.metrics.outcomes import GAP_KINDS, Gap, GapKind, Truth
-from fairexplain.metrics.proxies import ProxyWord, proxy_words
+from fairexplain.metrics.proxies import ProxyWord, joint_push, proxy_words
 from fairexplain.metrics.readings import EXPLAINERS, Explainer
 
 EDITS = ("top", "other", "swap", "identity")
@@ -72,6 +72,16 @@ class Scorecard:
     @property
     def relied_on(self) -> list[ProxyWord]:
         return [word for word in self.proxy_words if word.relied_on]
+
+    @cached_property
+    def joint_push(self) -> tuple[str, str, Estimate] | None:
+        return joint_push(
+            self.measurement.removals, [each for each in self.proxy_words if each.word not in self.exempt]
+        )
+
+    @property
+    def relies(self) -> bool:
+        return bool(self.relied_on or self.joint_push)
 
     def flips(self, edit: str) -> Estimate:
         """The share of predictions that one of EDITS changes, among the rows that it applies to."""

@@ -2,7 +2,7 @@
 
 from collections.abc import Collection
 from dataclasses import dataclass
-from typing import Literal
+from typing import Literal, get_args
 
 import numpy as np
 import pandas as pd
@@ -13,6 +13,7 @@ from fairexplain.metrics.readings import Explainer
 from fairexplain.metrics.scorecards import mean_curve
 
 Outcome = Literal["all", "right", "wrong"]
+OUTCOMES: tuple[Outcome, ...] = get_args(Outcome)
 
 
 @dataclass(frozen=True)
@@ -32,6 +33,16 @@ class CurveSlice:
         return (
             f"{means.index[-1]} ranks words most like the helper (AUSC {means.iloc[-1]:.2f}) and "
             f"{means.index[0]} least ({means.iloc[0]:.2f}), {references}."
+        )
+
+    def top_rows(self, audit: Audit, most: int = 1000) -> pd.DataFrame:
+        """The texts at hand with the highest mean AUSC, with each model's."""
+        facts = pd.concat([audit.texts, audit.truth.rows[["label", "group"]]], axis=1, join="inner")
+        rows = self.per_text.mean(axis=1).reindex(facts.index).dropna().nlargest(most).index
+        return (
+            facts.set_axis(["Text", "Label", "Group"], axis=1)
+            .loc[rows]
+            .join(self.per_text.add_prefix("AUSC "))
         )
 
 

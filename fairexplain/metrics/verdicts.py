@@ -44,25 +44,23 @@ def judge(model: Scorecard, baseline: Scorecard | None = None, *, helper_is_weak
         return Verdict("too_little_data", f"{shortage} Nothing can be said about reliance either way.")
     if baseline and baseline is not model and model.mitigated and not baseline.collapsed:
         change = model.change_from(baseline)
-        if baseline.relied_on and change.swap_flips.high < 0:
-            left = (
-                f"It still leans on {_named(model)}." if model.relied_on else "No single word now stands out."
-            )
+        if baseline.relies and change.swap_flips.high < 0:
+            left = f"It still leans on {_named(model)}." if model.relies else "No word now stands out."
             return Verdict("reliance_fell", f"{_flips(model, baseline)} {_cost(change)} {left}")
-        if model.relied_on and change.ausc.high < 0 and change.ausc.value <= -ATTENTION_MOVED:
+        if model.relies and change.ausc.high < 0 and change.ausc.value <= -ATTENTION_MOVED:
             return Verdict(
                 "attention_only",
                 f"AUSC fell from {baseline.ausc.value:.2f} to {model.ausc.value:.2f}, but it still leans on "
                 f"{_named(model)}, and its answers are not measurably steadier. {_flips(model, baseline)}",
             )
-    if model.relied_on:
+    if model.relies:
         return Verdict(
             "relies", f"It leans on {_named(model)}. {_flips(model)} {_gap(model)}".replace(".  ", ". ")
         )
     return Verdict(
         "no_evidence",
         f"None of the {len(model.proxy_words)} words that reveal the group clearly moves its answer; "
-        f"rarer words were not tested. {_gap(model)}",
+        f"rarer words were not tested. {_flips(model)} {_gap(model)}".replace(".  ", ". "),
     )
 
 
@@ -82,6 +80,9 @@ def _shortage(model: Scorecard, helper_is_weak: bool) -> str | None:
 
 def _named(model: Scorecard) -> str:
     words = model.relied_on
+    if not words and model.joint_push:
+        group, label, push = model.joint_push
+        return f"the words that reveal {group} taken together (each adds {100 * push.value:.0f} points for {label})"
     kinds = {"identity terms" if word.direct else "context words" for word in words}
     more = f" and {len(words) - _WORDS_NAMED} more" if len(words) > _WORDS_NAMED else ""
     return f"{', '.join(f'“{word.word}”' for word in words[:_WORDS_NAMED])}{more} ({' and '.join(sorted(kinds))})"

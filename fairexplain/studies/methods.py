@@ -13,7 +13,6 @@ PIECES = {
     "pairing": "Proxy pairing: penalises any change in the answer when the helper's top word is removed.",
 }
 UNMITIGATED = ("vanilla", "control", "brought")
-_FROM_SCRATCH = {"resampling", "dropout"}
 
 
 def parse_method(spelling: str) -> str:
@@ -28,13 +27,21 @@ def parse_method(spelling: str) -> str:
     return "+".join(piece for piece in PIECES if piece in parts)
 
 
+def join_pieces(pieces: Collection[str], *, from_trained: bool) -> str:
+    return parse_method("+".join(pieces) or ("control" if from_trained else "vanilla"))
+
+
 def pieces_of(method: str) -> list[str]:
     return [part for part in method.split("+") if part in PIECES]
 
 
+def can_start_untrained(pieces: Collection[str]) -> bool:
+    return set(pieces) <= {"resampling", "dropout"}
+
+
 def default_start(method: str, models: Collection[str]) -> str | None:
     """'ad+ibm' continues 'ad' if there is one, else Vanilla, else the study's first model."""
-    if method != "control" and set(pieces_of(method)) <= _FROM_SCRATCH:
+    if method != "control" and can_start_untrained(pieces_of(method)):
         return None
     for candidate in (method.rpartition("+")[0], "vanilla", *models):
         if candidate in models:

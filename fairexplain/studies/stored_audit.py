@@ -19,7 +19,7 @@ from fairexplain.studies.study import StoredModel, Study
 
 
 def stored_audit(study: Study, names: Sequence[str] = (), gap: GapKind | None = None) -> Audit:
-    """Of the named models, or of all, on the test rows that every one of them was measured on."""
+    """Of the named models, or of all, on the test rows that every model of the study was measured on."""
     notes = list(study.problems)
 
     def load(name: str, model_id: str) -> Measurement | None:
@@ -31,9 +31,10 @@ def stored_audit(study: Study, names: Sequence[str] = (), gap: GapKind | None = 
             notes.append(f"The results of {name} can't be read: {error}")
             return None
 
-    loaded = {model.name: load(model.name, model.record.id) for model in study.chosen(names)}
+    loaded = {model.name: load(model.name, model.record.id) for model in study.models.values()}
     measured = {name: measurement for name, measurement in loaded.items() if measurement}
-    if not measured or (names and len(measured) < len(loaded)):
+    shown = [model.name for model in study.chosen(names)] if names else list(measured)
+    if not shown or not measured.keys() >= set(shown):
         raise FairexplainError(f"{study.name} has no results to show yet. {' '.join(notes)}".strip())
     helper, untrained = load("The helper", study.helper.record.id), load("The untrained reference", UNTRAINED)
     index = reduce(
@@ -57,8 +58,8 @@ def stored_audit(study: Study, names: Sequence[str] = (), gap: GapKind | None = 
         untrained=untrained.on(index) if untrained else None,
         notes=tuple(notes),
         may_offend=manifest.may_offend,
-        provenance=provenance(study, list(measured), f"{len(index):,} test rows of {len(study.rows):,}"),
-    )
+        provenance=provenance(study, shown, f"{len(index):,} test rows of {len(study.rows):,}"),
+    ).showing(shown)
 
 
 def scorecards(

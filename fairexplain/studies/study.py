@@ -64,6 +64,13 @@ class Study:
         return HELPER in self._scan[0]
 
     @property
+    def is_ready(self) -> bool:
+        """Whether its first job has got as far as a measured model."""
+        return self.has_helper and any(
+            self.find(f"results/{each.record.id}-*-test") for each in self.models.values()
+        )
+
+    @property
     def helper(self) -> StoredModel:
         if not self.has_helper:
             why = " ".join(self.problems) or "Its first job has not finished."

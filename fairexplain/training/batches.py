@@ -16,7 +16,7 @@ def resample(rows: pd.DataFrame, seed: int) -> pd.DataFrame:
     for (group, label), positions in rows.groupby(["group", "label"]).indices.items():
         size = round(groups[group] * labels[label] / len(rows))
         drawn.append(np.resize(random.permutation(positions), size))
-    return rows.iloc[np.concatenate(drawn)]
+    return rows.iloc[np.concatenate(drawn)].reset_index(drop=True)
 
 
 def steps_in(epochs: float, rows: int, batch_size: int) -> int:

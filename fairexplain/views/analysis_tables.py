@@ -1,9 +1,9 @@
 """Tables of faithfulness, λ sweeps, edits and a table's own balance."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Mapping
 
 from fairexplain.data.labelled import LabelledTable
-from fairexplain.metrics.explanations import Answer
+from fairexplain.metrics.explanations import Answer, Explanation
 from fairexplain.metrics.intervals import Estimate
 from fairexplain.metrics.outcomes import GAP_NAMES, GapKind, Truth
 from fairexplain.metrics.readings import Aggregation
@@ -13,7 +13,9 @@ from fairexplain.studies.results import (
     Faithfulness,
     FaithfulnessScores,
     Sweep,
+    load_faithfulness,
 )
+from fairexplain.studies.study import Study
 from fairexplain.views.table import Cell, Table, estimate_cell, model_cell
 
 
@@ -52,6 +54,18 @@ def faithfulness_headline(name: str, faithfulness: Faithfulness) -> str:
     return f"{lead}: merit {best.merit:.3f}, against {by_chance.merit:.3f} for a random ranking."
 
 
+def winner_on_models(study: Study) -> dict[str, FaithfulnessScores]:
+    """The paper's Table 3b: the aggregation that won on the helper, on each model that has been scored with it."""
+    if not (search := load_faithfulness(study, study.helper.record.id)):
+        return {}
+    scored = {name: load_faithfulness(study, model.record.id) for name, model in study.models.items()}
+    return {
+        name: found.scores[search.best]
+        for name, found in scored.items()
+        if found and search.best in found.scores
+    }
+
+
 def sweep_table(sweep: Sweep, gap: GapKind) -> Table:
     rows = [
         [
@@ -74,7 +88,7 @@ def suggestion(sweep: Sweep, accuracy_budget: float) -> str:
     )
 
 
-def what_if_table(before: Sequence[Answer], after: Sequence[Answer]) -> Table:
+def what_if_table(before: Explanation, after: Explanation) -> Table:
     def row(old: Answer, new: Answer) -> list[Cell]:
         shift = float(new.reading.probabilities[old.reading.prediction]) - old.confidence
         flipped = new.prediction != old.prediction
@@ -86,7 +100,10 @@ def what_if_table(before: Sequence[Answer], after: Sequence[Answer]) -> Table:
             Cell("flips" if flipped else "holds", strong=flipped),
         ]
 
-    return Table(["Model", "Before", "After", "Change", "Answer"], list(map(row, before, after)))
+    return Table(
+        ["Model", "Before", "After", "Change", "Answer"],
+        list(map(row, [before.helper, *before.models], [after.helper, *after.models])),
+    )
 
 
 def balance_table(table: LabelledTable) -> Table:

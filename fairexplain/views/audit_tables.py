@@ -1,10 +1,9 @@
 """An audit's tables and sentences."""
 
-from collections.abc import Sequence
+from dataclasses import replace
 
 from fairexplain.metrics.audits import Audit
 from fairexplain.metrics.outcomes import GAP_KINDS, GAP_NAMES, Gap
-from fairexplain.metrics.proxies import ProxyWord
 from fairexplain.metrics.scorecards import Scorecard
 from fairexplain.views.markup import render
 from fairexplain.views.palette import style
@@ -20,7 +19,7 @@ LIMITS = (
 
 
 def headline(audit: Audit) -> str:
-    leaning = [model for model in audit.models if model.relied_on and not model.collapsed]
+    leaning = [model for model in audit.models if model.relies and not model.collapsed]
     kinds = {audit.verdict(model).kind for model in audit.models}
     if kinds <= {"too_little_data", "collapsed"}:
         return "These rows and models support no verdict on reliance."
@@ -128,25 +127,20 @@ def flips_table(audit: Audit) -> Table:
     return Table(columns, [[model_cell(model.name), *cells(model)] for model in audit.models])
 
 
-def proxy_table(words: Sequence[ProxyWord]) -> Table:
-    rows = [
-        [
-            Cell(word.word, strong=word.relied_on),
-            Cell("direct" if word.direct else "indirect"),
-            Cell(str(word.effect.rows)),
-            Cell(word.group),
-            estimate_cell(word.reveal, ".2f"),
-            Cell(word.label),
-            estimate_cell(word.effect, ".2f"),
-            Cell("yes" if word.relied_on else "not shown", strong=word.relied_on),
-        ]
-        for word in words
-    ]
-    return Table(["Word", "Kind", "Texts", "Group", "Reveals", "Toward", "Moves", "Relied on"], rows)
+def provenance_table(audit: Audit) -> Table:
+    return Table(
+        ["", ""], [[Cell(fact, strong=True), Cell("", value)] for fact, value in audit.provenance.items()]
+    )
 
 
-def verdict_cards(audit: Audit, models: Sequence[Scorecard] = ()) -> str:
-    cards = [(model.name, style(model.name).colour, audit.verdict(model)) for model in models or audit.models]
+def verdict_cards(audit: Audit, *, veiled: bool = False) -> str:
+    """`veiled` hides the data's own words, identity terms aside, for a reader who has not yet agreed to see them."""
+    cards = []
+    for model in audit.models:
+        verdict = audit.verdict(model)
+        for word in (word.word for word in model.relied_on if veiled and not word.direct):
+            verdict = replace(verdict, text=verdict.text.replace(f"“{word}”", "“•••”"))
+        cards.append((model.name, style(model.name).colour, verdict))
     return render("verdicts.html", cards=cards)
 
 

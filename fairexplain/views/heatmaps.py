@@ -2,11 +2,12 @@
 
 import math
 from dataclasses import dataclass
-from typing import Literal
+from typing import Literal, get_args
 
 import numpy as np
 
 from fairexplain.data.identity import is_identity_term
+from fairexplain.data.words import Word, split_words
 from fairexplain.metrics.explanations import Answer, Explanation
 from fairexplain.metrics.similarity import strongest_first, top_count
 from fairexplain.views import palette
@@ -14,6 +15,7 @@ from fairexplain.views.glossary import TERMS
 from fairexplain.views.markup import render
 
 Unit = Literal["words", "tokens"]
+UNITS: tuple[Unit, ...] = get_args(Unit)
 DEFAULT_PERCENT = 30
 
 
@@ -59,6 +61,42 @@ def heatmaps(explanation: Explanation, percent: int = DEFAULT_PERCENT, unit: Uni
 
 def heatmap_page(explanation: Explanation, percent: int = DEFAULT_PERCENT, unit: Unit = "words") -> str:
     return render("page.html", title="Heatmaps", body=heatmaps(explanation, percent, unit))
+
+
+def headline(explanation: Explanation, percent: int) -> str:
+    helper = explanation.helper
+    guess = f"The helper guesses “{helper.prediction}”"
+    if not (top := explanation.top(helper, percent)) or not explanation.models:
+        return f"{guess}."
+    sharing, models = (
+        sum(top[0] in explanation.top(model, percent) for model in explanation.models),
+        explanation.models,
+    )
+    who = (
+        f"{sharing} of {len(models)} models"
+        if len(models) > 1
+        else f"{models[0].name} {'also' if sharing else 'does not'}"
+    )
+    verb = "ranks" if sharing == 1 else "rank"
+    return f"{guess}, and its top word is “{explanation.words[top[0]].text}”. {who} {verb} it in the top {percent}%."
+
+
+def quoted(text: str, highlight: str | None = None) -> str:
+    """A text as typed, with each occurrence of one word highlighted."""
+    pieces, cursor = [], 0
+    for word in split_words(text):
+        if word.key == highlight:
+            pieces += [
+                _Piece(text[cursor : word.start]),
+                _Piece(word.text, "fx-word", palette.tint(palette.MODEL_HUE, 0.7), ""),
+            ]
+            cursor = word.end
+    return render("text.html", pieces=[*pieces, _Piece(text[cursor:])])
+
+
+def word_label(word: Word) -> str:
+    """Tells one occurrence of a word from another."""
+    return f"{word.text}  (at {word.start + 1})"
 
 
 def _pieces(

@@ -22,13 +22,12 @@ def model_card(study: Study, model: StoredModel, token_limit: int) -> str:
             results=None,
             provenance=provenance(study, [], f"{len(study.rows):,} rows"),
         )
-    everyone = stored_audit(study)
     audit = stored_audit(study, [model.name])
     return render(
         "model_card.md",
         **facts,
         references=f"{audit_tables.references(audit)} {audit_tables.results_note(audit)}",
         results=audit_tables.results_table(audit).markdown(),
-        verdict=everyone.verdict(everyone.model(model.name)),
+        verdict=audit.verdict(audit.models[0]),
         provenance=audit.provenance,
     )

@@ -5,7 +5,7 @@ from importlib.metadata import version
 from fairexplain.metrics.audits import Audit
 from fairexplain.metrics.scorecards import Scorecard
 from fairexplain.metrics.slices import slice_curves
-from fairexplain.views import audit_tables, charts
+from fairexplain.views import audit_tables, charts, proxy_tables
 from fairexplain.views.glossary import TERMS
 from fairexplain.views.markup import render
 
@@ -40,7 +40,7 @@ def report(audit: Audit) -> str:
         proxies=[
             (
                 model.name,
-                audit_tables.proxy_table(model.proxy_words[:_WORDS_LISTED]).html(),
+                proxy_tables.proxy_table(model.proxy_words[:_WORDS_LISTED]).html(),
                 _examples(audit, model),
             )
             for model in audit.models
@@ -56,6 +56,7 @@ def report(audit: Audit) -> str:
 
 
 def _examples(audit: Audit, model: Scorecard) -> list[tuple[str, str]]:
-    texts = {} if audit.texts is None else audit.texts
     words = model.proxy_words[:_WORDS_WITH_EXAMPLES]
-    return [(word.word, texts[word.example_rows[0]]) for word in words if word.example_rows[0] in texts]
+    return [
+        (word.word, text) for word in words for text in list(proxy_tables.examples(audit, word).values())[:1]
+    ]

@@ -6,6 +6,8 @@ from typing import Any
 
 from fairexplain.metrics.outcomes import GapKind
 
+QUICK_ROWS = 3000
+
 
 @dataclass(frozen=True, kw_only=True)
 class Plan:

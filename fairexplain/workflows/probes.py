@@ -6,6 +6,7 @@ from dataclasses import dataclass
 
 import numpy as np
 import pandas as pd
+from scipy.special import logit
 
 from fairexplain.data.edits import match_case, remove_words, replace_words
 from fairexplain.data.identity import IdentityTerms
@@ -66,7 +67,9 @@ def plan_probes(
         without(row, [key]) for row, key in zip(removals["row"], removals["word"], strict=True)
     ]
     before = np.array([readings[row].probabilities for row in removals["row"]]).reshape(-1, len(groups))
-    removals = removals.join(_shifts("reveal", groups, before - predict(removals["text"].tolist())))
+    removals = removals.join(
+        _shifts("reveal", groups, _log_odds(before) - _log_odds(predict(removals["text"].tolist())))
+    )
     revealing = {word: (group, reveal.rows) for word, (group, reveal) in revealing_words(removals).items()}
 
     edits: dict[str, dict[int, str]] = {"top": {}, "other": {}, "swap": {}, "identity": {}}
@@ -102,6 +105,11 @@ def _other_groups_words(
         return {}
     (new,) = draw.choices(list(others), list(others.values()))
     return {word: match_case(new, word.text) for word in words[key]}
+
+
+def _log_odds(probabilities: np.ndarray) -> np.ndarray:
+    """A sure helper falls back on one group when a text has no clue, so that group's words barely move its probability."""
+    return np.asarray(logit(probabilities.astype(float).clip(1e-6, 1 - 1e-6)))
 
 
 def _shifts(kind: str, names: Sequence[str], values: np.ndarray) -> pd.DataFrame:

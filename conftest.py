@@ -1,0 +1,76 @@
+"""Fixtures for tests/ and for the examples in docstrings."""
+
+import contextlib
+import shutil
+import sys
+from types import SimpleNamespace
+
+import psutil
+import pytest
+from hypothesis import settings
+
+from fairexplain import api, cli
+from fairexplain.data import demo
+from fairexplain.jobs import queue
+from fairexplain.studies.workspace import open_study
+from tests import tiny
+
+settings.register_profile("seeded", derandomize=True, max_examples=100, deadline=None, database=None)
+settings.load_profile("seeded")
+
+
+@pytest.fixture(autouse=True)
+def home(tmp_path, monkeypatch):
+    """An empty workspace, and no job left running afterwards."""
+    monkeypatch.setenv("FAIREXPLAIN_HOME", str(tmp_path / "home"))
+    monkeypatch.setenv("FAIREXPLAIN_DEVICE", "cpu")
+    for name in ("FAIREXPLAIN_DATA", "FAIREXPLAIN_PUBLIC"):
+        monkeypatch.delenv(name, raising=False)
+    yield tmp_path / "home"
+    for job in queue.list_jobs():
+        if job.is_open and job.pid != psutil.Process().pid:
+            with contextlib.suppress(psutil.Error):
+                psutil.Process(job.pid).kill()
+
+
+@pytest.fixture(scope="session")
+def reviews():
+    return demo.generate(900, seed=1)
+
+
+@pytest.fixture(scope="session")
+def backbone(tmp_path_factory):
+    return tiny.save(tmp_path_factory.mktemp("models") / "tiny-bert", initializer_range=0.1)
+
+
+@pytest.fixture(scope="session")
+def built_workspace(tmp_path_factory, reviews, backbone):
+    folder = tmp_path_factory.mktemp("built")
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setenv("FAIREXPLAIN_HOME", str(folder))
+        patch.setenv("FAIREXPLAIN_DEVICE", "cpu")
+        recipe = {"epochs": 8, "learning_rate": 1e-2, "retrain_learning_rate": 5e-3, "steps": 10}
+        api.create("small", reviews, backbone=backbone, settings=recipe)
+    return folder
+
+
+@pytest.fixture
+def small(built_workspace, home):
+    """A study of a tiny model, with its helper and Vanilla, in this test's workspace."""
+    shutil.copytree(built_workspace / "studies", home / "studies")
+    return open_study("small")
+
+
+@pytest.fixture
+def run(monkeypatch, capsys):
+    """Runs the command line in this process."""
+
+    def invoke(*arguments):
+        capsys.readouterr()
+        monkeypatch.setattr(sys, "argv", ["fairexplain", *map(str, arguments)])
+        with pytest.raises(SystemExit) as stop:
+            cli.main()
+        captured = capsys.readouterr()
+        return SimpleNamespace(status=stop.value.code, out=captured.out, err=captured.err)
+
+    return invoke

@@ -1,0 +1,46 @@
+"""Tables coming in from the browser, and studies and models going out to it."""
+
+import io
+import shutil
+import tempfile
+from pathlib import Path
+
+import pandas as pd
+import streamlit as st
+from streamlit.typing import UploadedFile
+
+from fairexplain.dashboard import engine
+from fairexplain.data.labelled import Columns, LabelledTable, label_cells
+from fairexplain.data.tables import parse_table, read_table
+from fairexplain.studies import archive
+from fairexplain.studies.study import Study
+from fairexplain.workflows import commands
+
+
+def table_id(upload: UploadedFile | None, path: str) -> str:
+    """Changes when the table does."""
+    file = Path(path).expanduser()
+    return upload.file_id if upload else f"{file}-{file.stat().st_mtime_ns if file.is_file() else 0}"
+
+
+@st.cache_resource(max_entries=2, ttl="1h", show_spinner="Reading the table")
+def cells(source_id: str, _upload: UploadedFile | None, _path: str) -> pd.DataFrame:
+    return parse_table(_upload.getvalue(), _upload.name) if _upload else read_table(Path(_path).expanduser())
+
+
+@st.cache_resource(max_entries=2, ttl="1h", show_spinner="Checking the rows")
+def labelled(source_id: str, columns: Columns, _cells: pd.DataFrame) -> LabelledTable:
+    return label_cells(_cells, columns)
+
+
+def study_archive(study: Study) -> bytes:
+    content = io.BytesIO()
+    archive.export_study(study, content)
+    return content.getvalue()
+
+
+def model_archive(study: Study, name: str) -> bytes:
+    engine.import_models()
+    with tempfile.TemporaryDirectory() as folder:
+        commands.export(study, name, Path(folder) / name)
+        return Path(shutil.make_archive(f"{folder}/{name}", "zip", folder, name)).read_bytes()

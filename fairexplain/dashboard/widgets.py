@@ -1,0 +1,111 @@
+"""Small pieces of page. Each takes plain text, and keeps it plain."""
+
+import html
+import os
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+
+import plotly.graph_objects as go
+import streamlit as st
+
+from fairexplain.errors import FairexplainError
+from fairexplain.progress import Progress
+from fairexplain.studies.study import Study
+from fairexplain.views.markup import plain_markdown, safe_csv
+from fairexplain.views.table import Table
+
+
+def is_public() -> bool:
+    return os.environ.get("FAIREXPLAIN_PUBLIC", "").lower() not in ("", "0", "false", "no")
+
+
+def stop_if_public(what: str) -> None:
+    if is_public():
+        notice(f"This server is in public mode, so {what} is turned off. Run fairexplain yourself to use it.")
+        st.stop()
+
+
+def header(title: str, study: Study | None = None) -> None:
+    with st.container(horizontal=True, vertical_alignment="center"):
+        st.title(title, anchor=False, width="content")
+        if study:
+            st.badge(plain_markdown(study.title), color="orange" if study.manifest.synthetic else "violet")
+
+
+def lead(answer: str, how_to_read: str) -> None:
+    st.html(f'<p class="fx-lead">{html.escape(answer)}</p>')
+    caption(how_to_read)
+
+
+def caption(text: str) -> None:
+    st.caption(plain_markdown(text))
+
+
+def notice(text: str) -> None:
+    st.info(plain_markdown(text), icon=":material/info:")
+
+
+def warning(text: str) -> None:
+    st.warning(plain_markdown(text), icon=":material/warning:")
+
+
+def problem(error: object) -> None:
+    st.error(plain_markdown(error), icon=":material/error:")
+
+
+@contextmanager
+def reporting_problems() -> Iterator[None]:
+    """Show a refusal where it happened, and go on with the rest of the page."""
+    try:
+        yield
+    except FairexplainError as error:
+        problem(error)
+
+
+@contextmanager
+def progress_bar() -> Iterator[Progress]:
+    bar = st.progress(0.0)
+
+    def show(stage: str, fraction: float, _: dict[str, float]) -> None:
+        bar.progress(fraction, plain_markdown(stage))
+
+    try:
+        yield Progress(show)
+    finally:
+        bar.empty()
+
+
+def table(content: Table, name: str) -> None:
+    st.html(content.html())
+    download("CSV", lambda: safe_csv(content.frame()), f"{name}.csv")
+
+
+def download(label: str, make: Callable[[], str | bytes], file_name: str, *, primary: bool = False) -> None:
+    kind = "primary" if primary else "tertiary"
+    st.download_button(
+        label,
+        make,
+        file_name,
+        key=f"download-{file_name}",
+        on_click="ignore",
+        icon=":material/download:",
+        type=kind,
+    )
+
+
+def chart(figure: go.Figure, name: str) -> None:
+    image = {"filename": name, "scale": 2}
+    st.plotly_chart(figure, key=f"chart-{name}", config={"displaylogo": False, "toImageButtonOptions": image})
+
+
+def may_show_data(study: Study) -> bool:
+    """Asks once per study before words or texts from its data are shown."""
+    key = f"consent-{study.name}"
+    if not study.manifest.may_offend or st.session_state.get(key):
+        return True
+    with st.container(border=True, horizontal=True, vertical_alignment="center"):
+        st.markdown(
+            ":material/visibility_off: Words and texts from this data set may be abusive, so they are hidden."
+        )
+        st.button("Show them", key=f"{key}-button", on_click=lambda: st.session_state.update({key: True}))
+    return False

@@ -1,0 +1,59 @@
+import streamlit as st
+
+from fairexplain.dashboard import job_panels, selection, text_panels, widgets
+from fairexplain.metrics.readings import EXPLAINERS
+from fairexplain.metrics.slices import OUTCOMES, slice_curves
+from fairexplain.views import charts
+from fairexplain.views.glossary import EXPLAINER_HELP, TERMS
+
+study = selection.study()
+widgets.header("Curves", study)
+job_panels.stop_until_built(study)
+
+audit = selection.audit_with_texts()
+answer = st.container()
+with st.container(horizontal=True, vertical_alignment="bottom"):
+    groups = st.multiselect("Group", audit.truth.groups, placeholder="All", width=170)
+    labels = st.multiselect("Label", audit.truth.labels, placeholder="All", width=170)
+    outcome = st.segmented_control("Prediction", OUTCOMES, default="all", required=True)
+    explainer = st.segmented_control(
+        "Explainer",
+        EXPLAINERS,
+        default=audit.models[0].measurement.explainer,
+        required=True,
+        help=EXPLAINER_HELP,
+    )
+
+view = slice_curves(audit, explainer, groups, labels, outcome)
+if view.per_text.empty:
+    widgets.notice("No text with a curve passes these filters. Widen them.")
+    st.stop()
+with answer:
+    widgets.lead(
+        view.headline,
+        f"The higher a curve, the more a model's top words are the helper's. Mean over {len(view.per_text):,} of "
+        f"{len(audit.truth.rows):,} test texts; occlusion and gradients cover a sample of short ones. "
+        "The paper reads the diagonal as no bias.",
+    )
+widgets.chart(charts.mean_curves(view), "curves")
+
+st.header("The spread over texts", anchor=False, help=TERMS["AUSC"])
+widgets.caption("Each box holds the middle half of the texts, and its whiskers nine in ten.")
+widgets.chart(charts.ausc_spread(view), "spread")
+
+st.header("Texts", anchor=False)
+if audit.texts is None:
+    text_panels.offer_texts(study, "Picking a row")
+elif widgets.may_show_data(study):
+    rows = view.top_rows(audit)
+    widgets.caption(f"The {len(rows):,} texts with the highest mean AUSC. Pick one to open it.")
+    numbers = {name: st.column_config.NumberColumn(format="%.2f") for name in rows.select_dtypes("number")}
+    picked = st.dataframe(
+        rows,
+        hide_index=True,
+        column_config={"Text": st.column_config.TextColumn(width="large"), **numbers},
+        on_select="rerun",
+        selection_mode="single-row",
+    )
+    for position in picked.selection.rows:
+        text_panels.example(rows["Text"].iloc[position], "open-row")

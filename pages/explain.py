@@ -1,0 +1,90 @@
+import streamlit as st
+
+from fairexplain.dashboard import engine, job_panels, selection, widgets
+from fairexplain.data.edits import replace_words
+from fairexplain.metrics.readings import AGGREGATIONS, EXPLAINERS
+from fairexplain.views import analysis_tables, charts, heatmaps
+from fairexplain.views.glossary import EXPLAINER_HELP, TERMS
+
+study, names = selection.study(), selection.model_names()
+widgets.header("Explain", study)
+job_panels.stop_until_built(study)
+
+text_key = selection.text_key()
+text = st.text_area(
+    "Text",
+    key=text_key,
+    height=84,
+    persist_state="session",
+    placeholder="Paste a text",
+    label_visibility="collapsed",
+)
+with st.container(horizontal=True, vertical_alignment="center"):
+    st.button("Explain", type="primary")  # leaving the box is what sends its text
+    for number, example in enumerate(study.manifest.examples, 1):
+        st.button(
+            f"Example {number}",
+            type="tertiary",
+            on_click=st.session_state.update,
+            args=({text_key: example},),
+        )
+
+answer = st.container()
+with st.container(horizontal=True, vertical_alignment="bottom", gap="medium"):
+    explainer = st.segmented_control(
+        "Explainer",
+        EXPLAINERS,
+        default=engine.usual_explainer(study, names),
+        required=True,
+        help=EXPLAINER_HELP,
+    )
+    unit = st.segmented_control(
+        "Show",
+        heatmaps.UNITS,
+        default="words",
+        required=True,
+        disabled=explainer == "occlusion",
+        help="Tokens are the pieces that each model really reads. Occlusion scores whole words only.",
+    )
+    percent = st.slider("Highlight the top", 10, 100, heatmaps.DEFAULT_PERCENT, 10, format="%d%%", width=220)
+    with st.popover("Aggregation", disabled=explainer != "attention"):
+        aggregation = st.selectbox(
+            "Reduce attention over heads, layers, queries by", AGGREGATIONS, format_func=str
+        )
+        widgets.caption("The Faithfulness page scores all 64. Scores that involve mul are logarithms.")
+
+if not text.strip():
+    widgets.notice("Paste a text above, or pick an example.")
+    st.stop()
+explanation = engine.explain(study, names, text, explainer, aggregation)
+with answer:
+    widgets.lead(
+        heatmaps.headline(explanation, percent),
+        "Underlined words matter both to a model and to the helper, which guesses the group. "
+        "One text proves little: Compare and Proxy words test the whole data set.",
+    )
+st.html(heatmaps.heatmaps(explanation, percent, unit))
+widgets.download("Heatmaps", lambda: heatmaps.heatmap_page(explanation, percent, unit), "heatmaps.html")
+
+st.header("What if", anchor=False)
+left, right = st.columns(2)
+word = left.selectbox(
+    "Word",
+    explanation.words[:600],
+    None,
+    format_func=heatmaps.word_label,
+    placeholder="Choose a word to change",
+)
+replacement = right.text_input("Replace it with", placeholder="Leave empty to remove it")
+if word:
+    with widgets.reporting_problems():
+        edited = engine.explain(study, names, replace_words(text, {word: replacement.strip()}), explainer)
+        st.html(heatmaps.quoted(edited.text))
+        widgets.table(analysis_tables.what_if_table(explanation, edited), "what-if")
+
+st.header("Similarity curves for this text", anchor=False, help=TERMS["AUSC"])
+if explanation.has_curves:
+    widgets.chart(charts.text_curves(explanation), "text-curves")
+else:
+    widgets.caption("A curve needs at least two words with different scores. Try a longer text.")
+engine.warm_up(study.name, study)

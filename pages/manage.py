@@ -1,0 +1,60 @@
+from pathlib import Path
+
+import streamlit as st
+
+from fairexplain.dashboard import engine, files, selection, widgets
+from fairexplain.studies import archive
+from fairexplain.studies.workspace import is_own_model
+from fairexplain.workflows import commands
+
+study = selection.study()
+widgets.header("Manage", study)
+widgets.stop_if_public("managing studies")
+widgets.lead(
+    "Take a model or a study with you, or tidy up.",
+    "Bundled studies and models can be exported, but not changed.",
+)
+
+
+def rename_or_delete(model: str | None) -> None:
+    what = "model" if model else "study"
+    with st.container(horizontal=True, vertical_alignment="bottom"):
+        new_name = st.text_input(f"New name for the {what}", width=260).strip()
+        renaming = st.button("Rename", key=f"rename-{what}", disabled=not new_name)
+        deleting = st.popover("Delete", key=f"delete-{what}").button(
+            f"Delete this {what} for good", type="primary"
+        )
+    with widgets.reporting_problems():
+        if renaming:
+            commands.rename(study.name, model, new_name)
+            selection.switch_study(study.name if model else new_name)
+            st.rerun()
+        if deleting:
+            commands.delete(study.name, model)
+            st.rerun()
+
+
+st.header("Models", anchor=False)
+if name := st.selectbox("Model", list(study.models), width=260, placeholder="This study has no models yet"):
+    widgets.download(
+        "Export as a Hugging Face folder", lambda: files.model_archive(study, name), f"{name}-model.zip"
+    )
+    if is_own_model(study, study.model(name)):
+        rename_or_delete(name)
+
+st.header("This study", anchor=False)
+widgets.download("Export as one file", lambda: files.study_archive(study), f"{study.name}.zip")
+widgets.caption("The file holds the models and results and, for a study of your own, its texts.")
+if not study.bundled:
+    rename_or_delete(None)
+
+st.header("Import a study", anchor=False)
+if upload := st.file_uploader("An exported study", ["zip"]):
+    imported = st.text_input("Name it", Path(upload.name).stem, width=260).strip()
+    if st.button("Import", type="primary"):
+        with widgets.reporting_problems():
+            archive.import_study(upload, imported)
+            selection.switch_study(imported)
+            st.switch_page("pages/compare.py")
+
+widgets.caption(f"Models run on: {engine.device_name()}.")

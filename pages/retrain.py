@@ -1,0 +1,104 @@
+import streamlit as st
+
+from fairexplain.dashboard import job_panels, selection, text_panels, widgets
+from fairexplain.jobs.requests import retrain_request, sweep_request
+from fairexplain.studies.methods import PIECES, can_start_untrained, join_pieces
+from fairexplain.studies.results import load_sweep
+from fairexplain.studies.texts import study_texts
+from fairexplain.views import analysis_tables, audit_tables, charts
+from fairexplain.views.glossary import TERMS
+
+study = selection.study()
+recipe = study.manifest.recipe.settings
+widgets.header("Retrain", study)
+job_panels.stop_until_built(study)
+widgets.lead(
+    "Teach a model to look away from the words that give the group away.",
+    "Training runs in a process of its own: you can leave this page, close the tab or restart the server.",
+)
+job_panels.live(study)
+job_panels.last_failure(study)
+
+if runs := job_panels.finished_retrains(study):
+    with st.container(border=True):
+        st.subheader("Before and after", anchor=False)
+        made = (
+            st.selectbox("Run", runs, width=280, label_visibility="collapsed") if len(runs) > 1 else runs[0]
+        )
+        summary = selection.audit([]).before_and_after(made)
+        st.html(audit_tables.results_table(summary, brief=True).html())
+        veiled = not widgets.may_show_data(study)
+        st.html(audit_tables.verdict_cards(summary.showing([made]), veiled=veiled))
+
+has_texts = study_texts(study) is not None
+can_train = has_texts and not widgets.is_public()
+controls, preview = st.columns([2, 3], gap="large")
+with controls:
+    start = st.selectbox(
+        "Start from",
+        list(study.models),
+        help="Vanilla, Resampling and Dropout can also start from the backbone.",
+    )
+    pieces = st.pills(
+        "Methods",
+        list(PIECES),
+        selection_mode="multi",
+        default="ibm",
+        wrap=True,
+        help="\n\n".join(f"**{piece}**: {meaning}" for piece, meaning in PIECES.items()),
+    )
+    scratch = can_start_untrained(pieces) and st.toggle("Start from the backbone instead", True)
+    method = join_pieces(pieces, from_trained=not scratch)
+    start = None if scratch else start
+    weight = st.slider(
+        "λ", 0.0, 20.0, min(recipe.ibm_lambda, 20.0), 0.5, "%g", help=TERMS["λ"], disabled="ibm" not in pieces
+    )
+    with st.expander("More settings"):
+        name = st.text_input("Name", placeholder="Made from the method")
+        exempt = st.text_input(
+            "Exempt words",
+            key=f"exempt-{study.name}",
+            persist_state="session",
+            help="Fair evidence for the label, such as a slur in hate speech. IBM and pairing leave these alone.",
+        )
+        goals = ["demographic_parity", "equal_opportunity"]
+        changes = {
+            "exempt_words": [exempt],
+            "steps": st.number_input(
+                "Steps", 0, value=recipe.steps, help="0 trains for the recipe's epochs."
+            ),
+            "seed": st.number_input("Seed", 0, value=recipe.seed),
+            "adversary_goal": st.selectbox("AD's goal", goals, goals.index(recipe.adversary_goal)),
+            "adversary_weight": st.number_input("AD's weight", 0.0, value=float(recipe.adversary_weight)),
+            "cbe_gamma": st.number_input("CBE's γ", 0.0, value=float(recipe.cbe_gamma)),
+            "pairing_weight": st.number_input("Pairing's weight", 0.0, value=float(recipe.pairing_weight)),
+        }
+    if st.button("Retrain", type="primary", icon=":material/play_arrow:", disabled=not can_train):
+        with widgets.reporting_problems():
+            chosen = changes | ({"ibm_lambda": weight} if "ibm" in pieces else {})
+            job_panels.start(retrain_request(study, method, chosen, start=start, name=name.strip() or None))
+    if widgets.is_public():
+        widgets.caption("This server is in public mode, so training is turned off.")
+
+with preview:
+    st.subheader("What each λ costs", anchor=False)
+    sweep = load_sweep(study, study.model(start).record.id, method) if start else None
+    if sweep:
+        widgets.chart(charts.sweep_chart(sweep, study.manifest.gap, weight), "sweep")
+        budget = st.number_input(
+            "Accuracy that you can spare, in points", 0.0, 100.0, 3.0, 0.5, "%g", width=260
+        )
+        widgets.caption(analysis_tables.suggestion(sweep, budget / 100))
+    else:
+        widgets.caption("No sweep has been run with this start and these methods. One needs ibm among them.")
+    if st.button(
+        "Run a sweep",
+        disabled=not (can_train and start and "ibm" in pieces),
+        help="Trains at six values of λ.",
+    ):
+        with widgets.reporting_problems():
+            job_panels.start(sweep_request(study, method, changes, start=start))
+
+if not has_texts:
+    text_panels.offer_texts(study, "Retraining")
+job_panels.history(study)

@@ -1,0 +1,49 @@
+"""Helpers that several test files use."""
+
+import json
+import os
+import subprocess
+import sys
+import time
+from pathlib import Path
+
+import pytest
+
+from fairexplain.jobs import queue
+
+ROOT = Path(__file__).parent.parent
+SHARED = ROOT.parent / "shared" / "data"
+COMMAND = [sys.executable, "-m", "fairexplain.cli"]
+
+
+def need(present, reason):
+    """Skips the test, except in CI, where what it needs must be there."""
+    if not present:
+        (pytest.fail if os.environ.get("CI") else pytest.skip)(reason)
+
+
+def need_shared():
+    need(SHARED.is_dir(), "needs the real data in ../shared/data")
+
+
+def strict_json(text):
+    return json.loads(text, parse_constant=lambda name: pytest.fail(f"{name} is not JSON"))
+
+
+def run_process(*arguments, **options):
+    return subprocess.run(
+        [*COMMAND, *map(str, arguments)], capture_output=True, text=True, check=False, **options
+    )
+
+
+def wait_for(condition, seconds=180):
+    deadline = time.monotonic() + seconds
+    while not (result := condition()):
+        assert time.monotonic() < deadline, "timed out"
+        time.sleep(0.05)
+    return result
+
+
+def ended(job_id):
+    wait_for(lambda: not queue.read_job(job_id).is_open)
+    return queue.read_job(job_id)

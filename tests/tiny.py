@@ -1,0 +1,101 @@
+"""Tiny random models of each family, with tokenizers trained on the demo's texts."""
+
+from collections import Counter
+from functools import cache
+
+import torch
+import transformers as hf
+from tokenizers import Tokenizer, models, normalizers, pre_tokenizers, processors, trainers
+
+from fairexplain.data import demo
+from fairexplain.data.words import split_words
+
+FAMILIES = ("bert", "distilbert", "roberta", "xlm-roberta", "gpt2")
+_SIZES = {"hidden_size": 32, "num_hidden_layers": 2, "num_attention_heads": 2}
+
+
+@cache
+def _texts():
+    return demo.generate(400)["text"].tolist()
+
+
+def _word_pieces():
+    words = Counter(word.key for text in _texts() for word in split_words(text))
+    letters = "abcdefghijklmnopqrstuvwxyz"
+    pieces = [
+        "[PAD]",
+        "[UNK]",
+        "[CLS]",
+        "[SEP]",
+        *letters,
+        *(f"##{letter}" for letter in letters),
+        "[",
+        "]",
+        *words,
+    ]
+    vocabulary = {piece: number for number, piece in enumerate(dict.fromkeys(pieces))}
+    tokenizer = Tokenizer(models.WordPiece(vocabulary, unk_token="[UNK]"))
+    tokenizer.normalizer, tokenizer.pre_tokenizer = (
+        normalizers.BertNormalizer(),
+        pre_tokenizers.BertPreTokenizer(),
+    )
+    tokenizer.post_processor = processors.BertProcessing(("[SEP]", 3), ("[CLS]", 2))
+    return tokenizer, {"pad_token": "[PAD]", "unk_token": "[UNK]", "cls_token": "[CLS]", "sep_token": "[SEP]"}
+
+
+def _subwords(family):
+    specials = ["<s>", "<pad>", "</s>", "<unk>"]
+    if family == "xlm-roberta":
+        tokenizer = Tokenizer(models.Unigram())
+        tokenizer.pre_tokenizer = pre_tokenizers.Metaspace()
+        trainer = trainers.UnigramTrainer(vocab_size=300, special_tokens=specials, unk_token="<unk>")
+    else:
+        tokenizer = Tokenizer(models.BPE())
+        tokenizer.pre_tokenizer = pre_tokenizers.ByteLevel(add_prefix_space=False)
+        alphabet = pre_tokenizers.ByteLevel.alphabet()
+        trainer = trainers.BpeTrainer(vocab_size=600, special_tokens=specials, initial_alphabet=alphabet)
+    trainer.show_progress = False
+    tokenizer.train_from_iterator(_texts(), trainer)
+    if family == "gpt2":  # no closing token, no pad token, and offsets that include the leading space
+        return tokenizer, {"eos_token": "</s>"}
+    tokenizer.post_processor = processors.RobertaProcessing(("</s>", 2), ("<s>", 0), add_prefix_space=False)
+    return tokenizer, {"bos_token": "<s>", "pad_token": "<pad>", "eos_token": "</s>", "unk_token": "<unk>"}
+
+
+@cache
+def tokenizer_of(family):
+    tokenizer, specials = _subwords(family) if family in FAMILIES[2:] else _word_pieces()
+    return hf.PreTrainedTokenizerFast(
+        tokenizer_object=tokenizer, model_input_names=["input_ids", "attention_mask"], **specials
+    )
+
+
+def network_of(family, labels=("positive", "negative"), seed=0, **options):
+    sizes = {
+        "distilbert": {"dim": 32, "n_layers": 2, "n_heads": 2, "hidden_dim": 64},
+        "gpt2": {
+            "n_embd": 32,
+            "n_layer": 2,
+            "n_head": 2,
+            "n_positions": 512,
+            "bos_token_id": 0,
+            "eos_token_id": 2,
+        },
+        "fnet": {"hidden_size": 32, "num_hidden_layers": 1, "intermediate_size": 64, "pad_token_id": 0},
+    }.get(
+        family,
+        {**_SIZES, "intermediate_size": 64, "max_position_embeddings": 514 if "roberta" in family else 512},
+    )
+    names = {"id2label": dict(enumerate(labels)), "label2id": {label: i for i, label in enumerate(labels)}}
+    # Wide initial weights, so that attention and predictions differ between words and texts.
+    options = {"initializer_range": 0.2, "vocab_size": len(tokenizer_of(family))} | sizes | names | options
+    torch.manual_seed(seed)
+    return hf.AutoModelForSequenceClassification.from_config(
+        hf.AutoConfig.for_model(family, **options)
+    ).eval()
+
+
+def save(folder, family="bert", network=None, **options):
+    (network or network_of(family, **options)).save_pretrained(folder)
+    tokenizer_of(family).save_pretrained(folder)
+    return str(folder)
