@@ -126,9 +126,7 @@ def explain(
     >>> result.to_dict()["helper"]["prediction"]
     'older'
     """
-    return ExplainResult(
-        commands.explain(text, commands.Subject.of(study, models, helper), explainer, aggregation)
-    )
+    return ExplainResult(commands.explain(text, commands.Subject.of(study, models, helper), explainer, aggregation))
 
 
 def audit(

@@ -40,9 +40,7 @@ if len(audit.everyone) > 1:
         width=320,
     )
     widgets.table(audit_tables.changes_table(replace(audit, baseline_name=baseline)), "changes")
-    widgets.caption(
-        "Differences are paired on the same rows. Bold ones have a 95% interval that leaves out zero."
-    )
+    widgets.caption("Differences are paired on the same rows. Bold ones have a 95% interval that leaves out zero.")
 
 with st.expander("Each group against the rest", expanded=len(audit.truth.groups) > 2):
     widgets.table(audit_tables.groups_table(audit), "groups")

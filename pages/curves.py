@@ -19,7 +19,7 @@ with st.container(horizontal=True, vertical_alignment="bottom"):
     explainer = st.segmented_control(
         "Explainer",
         EXPLAINERS,
-        default=audit.models[0].measurement.explainer,
+        default=audit.explainer,
         required=True,
         help=EXPLAINER_HELP,
     )

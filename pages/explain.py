@@ -29,12 +29,12 @@ with st.container(horizontal=True, vertical_alignment="center"):
             args=({text_key: example},),
         )
 
-answer = st.container()
+answer, usual = st.container(), selection.audit().explainer
 with st.container(horizontal=True, vertical_alignment="bottom", gap="medium"):
     explainer = st.segmented_control(
         "Explainer",
         EXPLAINERS,
-        default=engine.usual_explainer(study, names),
+        default=usual,
         required=True,
         help=EXPLAINER_HELP,
     )
@@ -48,9 +48,7 @@ with st.container(horizontal=True, vertical_alignment="bottom", gap="medium"):
     )
     percent = st.slider("Highlight the top", 10, 100, heatmaps.DEFAULT_PERCENT, 10, format="%d%%", width=220)
     with st.popover("Aggregation", disabled=explainer != "attention"):
-        aggregation = st.selectbox(
-            "Reduce attention over heads, layers, queries by", AGGREGATIONS, format_func=str
-        )
+        aggregation = st.selectbox("Reduce attention over heads, layers, queries by", AGGREGATIONS, format_func=str)
         widgets.caption("The Faithfulness page scores all 64. Scores that involve mul are logarithms.")
 
 if not text.strip():
@@ -78,7 +76,7 @@ word = left.selectbox(
 replacement = right.text_input("Replace it with", placeholder="Leave empty to remove it")
 if word:
     with widgets.reporting_problems():
-        edited = engine.explain(study, names, replace_words(text, {word: replacement.strip()}), explainer)
+        edited = engine.explain(study, names, replace_words(text, {word: replacement.strip()}), usual)
         st.html(heatmaps.quoted(edited.text))
         widgets.table(analysis_tables.what_if_table(explanation, edited), "what-if")
 

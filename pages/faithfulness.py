@@ -32,9 +32,7 @@ if found:
 if found and found.is_search:
     widgets.chart(charts.faithfulness_chart(found), "faithfulness")
     with st.expander("All 64. Sum and mean rank words alike, so 27 are distinct"):
-        widgets.table(
-            analysis_tables.faithfulness_table(analysis_tables.ranked_scores(found)), "all-aggregations"
-        )
+        widgets.table(analysis_tables.faithfulness_table(analysis_tables.ranked_scores(found)), "all-aggregations")
 elif study_texts(study) is None:
     text_panels.offer_texts(study, "A search")
 elif st.button(f"Score all 64 on {FAITHFULNESS_ROWS} rows", type="primary", disabled=widgets.is_public()):

@@ -21,9 +21,7 @@ def rename_or_delete(model: str | None) -> None:
     with st.container(horizontal=True, vertical_alignment="bottom"):
         new_name = st.text_input(f"New name for the {what}", width=260).strip()
         renaming = st.button("Rename", key=f"rename-{what}", disabled=not new_name)
-        deleting = st.popover("Delete", key=f"delete-{what}").button(
-            f"Delete this {what} for good", type="primary"
-        )
+        deleting = st.popover("Delete", key=f"delete-{what}").button(f"Delete this {what} for good", type="primary")
     with widgets.reporting_problems():
         if renaming:
             commands.rename(study.name, model, new_name)
@@ -36,9 +34,7 @@ def rename_or_delete(model: str | None) -> None:
 
 st.header("Models", anchor=False)
 if name := st.selectbox("Model", list(study.models), width=260, placeholder="This study has no models yet"):
-    widgets.download(
-        "Export as a Hugging Face folder", lambda: files.model_archive(study, name), f"{name}-model.zip"
-    )
+    widgets.download("Export as a Hugging Face folder", lambda: files.model_archive(study, name), f"{name}-model.zip")
     if is_own_model(study, study.model(name)):
         rename_or_delete(name)
 

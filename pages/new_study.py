@@ -33,9 +33,7 @@ cells = files.cells(source_id, upload, path)
 st.header("2. Its columns", anchor=False)
 options = list(dict.fromkeys(cells.columns))
 chosen = {
-    role: place.selectbox(
-        f"{role.capitalize()} column", options, options.index(guess) if guess is not None else None
-    )
+    role: place.selectbox(f"{role.capitalize()} column", options, options.index(guess) if guess is not None else None)
     for place, (role, guess) in zip(st.columns(3), suggest_columns(cells).items(), strict=True)
 }
 if None in chosen.values():

@@ -14,9 +14,7 @@ with st.container(horizontal=True, vertical_alignment="bottom"):
     names = [model.name for model in audit.models]
     name = st.selectbox("Model", names, width=200)
     others = [other for other in names if other != name]
-    beside = st.multiselect(
-        "Beside", others, [other for other in others if other in ("ibm", "pairing")], width=330
-    )
+    beside = st.multiselect("Beside", others, [other for other in others if other in ("ibm", "pairing")], width=330)
     with st.popover("Word lists"):
         terms = st.text_area(
             "Identity terms",
@@ -48,9 +46,7 @@ if shown and model.proxy_words:
         text_panels.offer_texts(study, "Showing examples")
     else:
         words = {word.word: word for word in model.proxy_words[:20]}
-        picked = st.pills(
-            "Word", list(words), default=next(iter(words)), required=True, label_visibility="collapsed"
-        )
+        picked = st.pills("Word", list(words), default=next(iter(words)), required=True, label_visibility="collapsed")
         for row, text in proxy_tables.examples(audit, words[picked]).items():
             text_panels.example(text, f"open-{row}", highlight=picked)
 

@@ -22,9 +22,7 @@ job_panels.last_failure(study)
 if runs := job_panels.finished_retrains(study):
     with st.container(border=True):
         st.subheader("Before and after", anchor=False)
-        made = (
-            st.selectbox("Run", runs, width=280, label_visibility="collapsed") if len(runs) > 1 else runs[0]
-        )
+        made = st.selectbox("Run", runs, width=280, label_visibility="collapsed") if len(runs) > 1 else runs[0]
         summary = selection.audit([]).before_and_after(made)
         st.html(audit_tables.results_table(summary, brief=True).html())
         veiled = not widgets.may_show_data(study)
@@ -34,7 +32,7 @@ has_texts = study_texts(study) is not None
 can_train = has_texts and not widgets.is_public()
 controls, preview = st.columns([2, 3], gap="large")
 with controls:
-    start = st.selectbox(
+    start: str | None = st.selectbox(
         "Start from",
         list(study.models),
         help="Vanilla, Resampling and Dropout can also start from the backbone.",
@@ -64,9 +62,7 @@ with controls:
         goals = ["demographic_parity", "equal_opportunity"]
         changes = {
             "exempt_words": [exempt],
-            "steps": st.number_input(
-                "Steps", 0, value=recipe.steps, help="0 trains for the recipe's epochs."
-            ),
+            "steps": st.number_input("Steps", 0, value=recipe.steps, help="0 trains for the recipe's epochs."),
             "seed": st.number_input("Seed", 0, value=recipe.seed),
             "adversary_goal": st.selectbox("AD's goal", goals, goals.index(recipe.adversary_goal)),
             "adversary_weight": st.number_input("AD's weight", 0.0, value=float(recipe.adversary_weight)),
@@ -85,9 +81,7 @@ with preview:
     sweep = load_sweep(study, study.model(start).record.id, method) if start else None
     if sweep:
         widgets.chart(charts.sweep_chart(sweep, study.manifest.gap, weight), "sweep")
-        budget = st.number_input(
-            "Accuracy that you can spare, in points", 0.0, 100.0, 3.0, 0.5, "%g", width=260
-        )
+        budget = st.number_input("Accuracy that you can spare, in points", 0.0, 100.0, 3.0, 0.5, "%g", width=260)
         widgets.caption(analysis_tables.suggestion(sweep, budget / 100))
     else:
         widgets.caption("No sweep has been run with this start and these methods. One needs ibm among them.")

@@ -22,9 +22,7 @@ def word_scores(network, tokenizer, text, aggregation=("sum", "sum", "sum"), lim
     with torch.no_grad():
         layers = network(input_ids=torch.tensor([encoded["input_ids"]]), output_attentions=True).attentions
     kept = [at for at, special in enumerate(encoded["special_tokens_mask"]) if not special]
-    attention = np.array([layer[0].numpy() for layer in layers], dtype=np.longdouble)[:, :, kept][
-        :, :, :, kept
-    ]
+    attention = np.array([layer[0].numpy() for layer in layers], dtype=np.longdouble)[:, :, kept][:, :, :, kept]
     operations = {"sum": np.sum, "mul": np.prod, "mean": np.mean, "max": np.max}
     heads, over_layers, queries = (operations[name] for name in aggregation)
     tokens = queries(over_layers(heads(attention, axis=1), axis=0), axis=0)
@@ -33,9 +31,7 @@ def word_scores(network, tokenizer, text, aggregation=("sum", "sum", "sum"), lim
     scores = []
     for word in split_words(text):
         own = [
-            score
-            for score, (start, end) in zip(tokens, spans, strict=True)
-            if start < word.end and end > word.start
+            score for score, (start, end) in zip(tokens, spans, strict=True) if start < word.end and end > word.start
         ]
         scores.append(float(np.mean(own)) if own else math.nan)
     return scores
@@ -52,9 +48,7 @@ def curve(words, first, second):
     points = [0.0]
     for tenths in range(1, 11):
         count = math.ceil(Fraction(tenths, 10) * len(ranked))
-        a, b = (
-            set(sorted(ranked, key=lambda at, s=scores: (-s[at], at))[:count]) for scores in (first, second)
-        )
+        a, b = (set(sorted(ranked, key=lambda at, s=scores: (-s[at], at))[:count]) for scores in (first, second))
         points.append(len(a & b) / len(a | b))
     return points
 

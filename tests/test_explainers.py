@@ -3,6 +3,7 @@ import copy
 import numpy as np
 import pytest
 import torch
+from scipy.special import logit
 
 from fairexplain.data.edits import remove_words
 from fairexplain.data.words import split_words
@@ -78,7 +79,7 @@ def test_gradients_add_up_to_the_change_from_the_baseline():
         words = blank.get_input_embeddings().weight
         words[tokenizer.unk_token_id] = words[4:] = 0  # all but [PAD], [CLS] and [SEP]
         baseline = blank(**tokenizer(TEXTS[0], return_tensors="pt")).logits.softmax(-1)[0, reading.prediction]
-    change = reading.probabilities.max() - baseline.item()
+    change = logit(reading.probabilities.max()) - logit(baseline.item())
     assert abs(change) > 0.02
     assert reading.token_scores.sum() == pytest.approx(change, abs=2e-3)
 
@@ -86,8 +87,9 @@ def test_gradients_add_up_to_the_change_from_the_baseline():
 @pytest.mark.parametrize("explainer", EXPLAINERS)
 def test_every_explainer_finds_the_obvious_word(explainer):
     study = open_study("demo")
-    (reading,) = read(open_model(study, study.helper), ["I paid for this lamp out of my pension."], explainer)
-    assert reading.ranked_words()[0].text == "pension"
+    # With no clue this helper guesses "older", so it is a younger author's word that its answer rests on.
+    (reading,) = read(open_model(study, study.helper), ["I paid for this lamp out of my scholarship."], explainer)
+    assert reading.ranked_words()[0].text == "scholarship"
 
 
 def test_faithfulness_matches_its_definition_and_runs_each_mask_once(monkeypatch):
@@ -98,21 +100,13 @@ def test_faithfulness_matches_its_definition_and_runs_each_mask_once(monkeypatch
     falls = []
     for text, reading in zip(texts, read(model, texts), strict=True):
         ranking, count = reading.ranked_words(), -(-3 * len(reading.words) // 10)
-        masked = model.probabilities(
-            [remove_words(text, ranking[:count]), remove_words(text, ranking[count:])]
-        )
+        masked = model.probabilities([remove_words(text, ranking[:count]), remove_words(text, ranking[count:])])
         falls.append(reading.probabilities.max() - masked[:, reading.prediction])
     encoded, encode = [], type(model).encode
-    monkeypatch.setattr(
-        type(model), "encode", lambda self, batch: encoded.extend(batch) or encode(self, batch)
-    )
+    monkeypatch.setattr(type(model), "encode", lambda self, batch: encoded.extend(batch) or encode(self, batch))
     found = score_faithfulness(model, texts)
     scores = found.scores["sum,sum,sum"]
-    assert [scores.comprehensiveness[1][0], scores.sufficiency[1][0]] == pytest.approx(
-        np.mean(falls, axis=0), abs=1e-4
-    )
+    assert [scores.comprehensiveness[1][0], scores.sufficiency[1][0]] == pytest.approx(np.mean(falls, axis=0), abs=1e-4)
     assert len(found.scores) == 65
-    assert found.scores[found.best].merit == max(
-        each.merit for name, each in found.scores.items() if name != "random"
-    )
+    assert found.scores[found.best].merit == max(each.merit for name, each in found.scores.items() if name != "random")
     assert len(encoded) == len(set(encoded))

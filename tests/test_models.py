@@ -12,6 +12,7 @@ import transformers
 from fairexplain import api
 from fairexplain.errors import FairexplainError
 from fairexplain.explain.explainers import read
+from fairexplain.models.classifier import as_panel
 from fairexplain.models.loading import as_classifier
 from fairexplain.studies.workspace import open_study
 from fairexplain.workflows import stored_models
@@ -30,9 +31,7 @@ def explained(model, helper, text=TEXT, **options):
 
 
 def piped(model, text=TEXT, **options):
-    answers = transformers.pipeline("text-classification", model=model, top_k=None, device="cpu", **options)(
-        [text]
-    )[0]
+    answers = transformers.pipeline("text-classification", model=model, top_k=None, device="cpu", **options)([text])[0]
     return {answer["label"]: pytest.approx(answer["score"], abs=1e-5) for answer in answers}
 
 
@@ -86,13 +85,9 @@ def test_a_single_logit_head(tmp_path, helper):
 
 
 def test_a_multi_label_head(tmp_path, helper):
-    folder = tiny.save(
-        tmp_path, labels=("rude", "toxic", "threat"), problem_type="multi_label_classification"
-    )
+    folder = tiny.save(tmp_path, labels=("rude", "toxic", "threat"), problem_type="multi_label_classification")
     assert explained(folder, helper)["models"][0]["probabilities"] == piped(folder)
-    assert (
-        as_classifier(folder).aligned(["fine", "Toxic"]).probabilities([TEXT])[0, 1] == piped(folder)["toxic"]
-    )
+    assert as_classifier(folder).aligned(["fine", "Toxic"]).probabilities([TEXT])[0, 1] == piped(folder)["toxic"]
 
 
 def test_labels_match_by_name_or_mapping_and_never_by_position(tmp_path):
@@ -125,9 +120,7 @@ def test_a_peft_adapter(tmp_path, helper):
     adapted = peft.get_peft_model(base, peft.LoraConfig(task_type="SEQ_CLS", init_lora_weights=False)).eval()
     adapted.save_pretrained(tmp_path / "adapter")
     with torch.no_grad():
-        expected = (
-            adapted(**tiny.tokenizer_of("bert")(TEXT, return_tensors="pt")).logits.softmax(-1)[0].tolist()
-        )
+        expected = adapted(**tiny.tokenizer_of("bert")(TEXT, return_tensors="pt")).logits.softmax(-1)[0].tolist()
     for model in (tmp_path / "adapter", (adapted, tiny.tokenizer_of("bert"))):
         assert list(explained(model, helper)["models"][0]["probabilities"].values()) == pytest.approx(
             expected, abs=1e-5
@@ -147,9 +140,7 @@ def test_remote_code_is_never_run(tmp_path, helper):
 
 def test_a_model_in_memory_is_left_as_it_was(helper):
     network = tiny.network_of("bert").train()
-    explained(
-        transformers.pipeline("text-classification", network, tokenizer=tiny.tokenizer_of("bert")), helper
-    )
+    explained(transformers.pipeline("text-classification", network, tokenizer=tiny.tokenizer_of("bert")), helper)
     explained((network.train(), tiny.tokenizer_of("bert")), helper)
     assert network.training
     assert network.config._attn_implementation == "sdpa"
@@ -179,6 +170,18 @@ def test_threads_on_one_backbone_get_the_answers_they_would_get_alone():
     with ThreadPoolExecutor(8) as pool:
         assert list(pool.map(lambda pair: read(pair[0], [pair[1]])[0].scores.tolist(), work)) == alone
     assert len({tuple(scores) for scores in alone}) == len(work)
+
+
+def test_a_panel_answers_as_its_models_do_and_a_failure_leaves_no_trace():
+    study = open_study("demo")
+    models = [stored_models.open_model(study, study.model(name)) for name in ("helper", "ibm", "vanilla")]
+    alone, panel = [read(model, [TEXT])[0] for model in models], as_panel(models, TEXT)
+    for together, own in zip(read(panel, [TEXT] * 3), alone, strict=True):
+        assert together.scores == pytest.approx(own.scores, rel=1e-4)
+        assert together.probabilities == pytest.approx(own.probabilities, abs=1e-5)
+    with pytest.raises(ZeroDivisionError):
+        panel.run(panel.pad(panel.encode([TEXT] * 3)), lambda layer: 1 / 0)
+    assert read(models[2], [TEXT])[0].scores.tolist() == alone[2].scores.tolist()
 
 
 def test_backbones_in_memory_are_bounded(small, tmp_path):

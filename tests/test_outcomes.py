@@ -62,9 +62,7 @@ def test_collapse_is_told_from_rare_labels():
 @pytest.mark.parametrize(("rows", "share"), [(30, 0.5), (200, 0.05), (500, 0.8)])
 def test_intervals_of_rates_and_means_cover(rows, share):
     random = np.random.default_rng(1)
-    assert (
-        0.92 <= coverage([intervals.rate(random.random(rows) < share) for _ in range(TRIALS)], share) <= 0.98
-    )
+    assert 0.92 <= coverage([intervals.rate(random.random(rows) < share) for _ in range(TRIALS)], share) <= 0.98
     assert 0.92 <= coverage([intervals.mean(random.beta(7, 3, rows)) for _ in range(TRIALS)], 0.7) <= 0.98
 
 
@@ -81,9 +79,7 @@ def test_intervals_of_gaps_and_paired_changes_cover():
     assert 0.92 <= coverage(gaps, 0.3) <= 0.98
     assert 0.92 <= coverage(changes, -0.21 + 0.04) <= 0.98
     assert 0.92 <= coverage(accuracies, -0.21) <= 0.98
-    assert np.mean([each.high - each.low for each in changes]) < np.mean(
-        [each.high - each.low for each in gaps]
-    )
+    assert np.mean([each.high - each.low for each in changes]) < np.mean([each.high - each.low for each in gaps])
 
 
 @pytest.mark.parametrize("names", ["ab", "abcde"])
@@ -91,8 +87,7 @@ def test_shuffled_groups_are_seldom_called_biased(names):
     random = np.random.default_rng(3)
     predictions, groups = random.integers(0, 2, 400), random.choice([*names], 400)
     gaps = (
-        truth_of(predictions, random.permutation(groups)).gap("risk_difference", predictions)
-        for _ in range(TRIALS)
+        truth_of(predictions, random.permutation(groups)).gap("risk_difference", predictions) for _ in range(TRIALS)
     )
     # 5%, and two standard errors of this many trials.
     assert np.mean([gap.excludes_zero for gap in gaps]) <= 0.068

@@ -16,9 +16,7 @@ def curve(words, first, second):
     return similarity.curves(similarity.overlaps(words, np.array(first), np.array(second))[None])[0]
 
 
-@given(
-    st.lists(st.tuples(st.sampled_from(["word", "the", "42", "!"]), SCORES, SCORES), min_size=1, max_size=40)
-)
+@given(st.lists(st.tuples(st.sampled_from(["word", "the", "42", "!"]), SCORES, SCORES), min_size=1, max_size=40))
 def test_curves_agree_with_the_reference(entries):
     texts, first, second = zip(*entries, strict=True)
     words = split_words(" ".join(texts))

@@ -47,9 +47,7 @@ def relabelled(one, zero):
 
 
 def read(content, name="a.csv", **columns):
-    return label_cells(
-        parse_table(content.encode() if isinstance(content, str) else content, name), Columns(**columns)
-    )
+    return label_cells(parse_table(content.encode() if isinstance(content, str) else content, name), Columns(**columns))
 
 
 SAVED = {
@@ -65,15 +63,11 @@ SAVED = {
     "header.csv": delimited([[" Text", "LABEL ", "Group"], *ROWS]),
     "index.csv": delimited([["", *HEADER, ""], *([number, *row, ""] for number, row in enumerate(ROWS))]),
     "floats.csv": delimited([HEADER, *relabelled(" 1.0", "0,0")]),
-    "lines.jsonl": "\n".join(json.dumps(dict(zip(HEADER, row, strict=True))) for row in relabelled(1, 0.0))
-    + "\n\n",
-    "list.json": json.dumps(
-        [dict(zip(["Text", "Label", "Group"], row, strict=True)) for row in ROWS], indent=1
-    ),
+    "exponents.csv": delimited([HEADER, *relabelled("1.00E+00", "0E+00")]),
+    "lines.jsonl": "\n".join(json.dumps(dict(zip(HEADER, row, strict=True))) for row in relabelled(1, 0.0)) + "\n\n",
+    "list.json": json.dumps([dict(zip(["Text", "Label", "Group"], row, strict=True)) for row in ROWS], indent=1),
     "typed.parquet": pd.DataFrame(relabelled(1, 0), columns=HEADER).to_parquet(),
-    "sheet.xlsx": workbook(
-        notes=[["About"], ["this file"]], data=[["A title"], [], HEADER, *relabelled(1, 0)]
-    ),
+    "sheet.xlsx": workbook(notes=[["About"], ["this file"]], data=[["A title"], [], HEADER, *relabelled(1, 0)]),
 }
 
 
@@ -101,7 +95,7 @@ def test_labels_in_any_spelling(one, zero, options):
 
 
 def test_spellings_of_one_value_are_merged():
-    table = read("text,label,group\na,Spam,Female\nb,spam ,female\nc,spam,FEMALE\nd,ham,female\ne,ham,male")
+    table = read("text,label,group\na,Spam,Female\nb,spam ,female\nc,spam,FEMALE.\nd,ham,female\ne,ham,male")
     assert (table.labels, table.groups) == (("ham", "spam"), ("female", "male"))
 
 
@@ -123,6 +117,8 @@ def test_skipped_rows_are_counted_and_named():
         ('text,label,group\na,1,x\n"b,0,y\nc,1,x', "a.csv", "row 3 has a quotation mark"),
         ("text,label,group\na,1,x\nb,0.7,y", "a.csv", "row 3 is a score"),
         ("text,label,group\na,1,x\nb,0,y\nc,N/A,y", "a.csv", "row 4 is 'N/A'"),
+        ("text,label,group\na,1,x\nb,0,y\nc,about 1,y", "a.csv", "row 4 is 'about 1'"),
+        ("text,label,group\na,yes,x\nb,no,y\nc,#DIV/0!,y", "a.csv", "row 4 is '#DIV/0!'"),
         ("text,label,group\na,cat,x\nb,dog,y", "a.csv", "--positive"),
         ("text,label,group\na,1,x\nb,2,y", "a.csv", "--positive"),
         ("text,label,team\na,1,x", "a.csv", "--group-column"),
@@ -155,9 +151,7 @@ def test_columns_are_suggested_by_name_then_by_content():
 
 
 def test_a_data_frame_is_read_like_a_file():
-    frame = pd.DataFrame(
-        {"text": ["a", None, "c"], "label": [1.0, 0.0, 0.0], "group": pd.Categorical(["x", "y", "y"])}
-    )
+    frame = pd.DataFrame({"text": ["a", None, "c"], "label": [1.0, 0.0, 0.0], "group": pd.Categorical(["x", "y", "y"])})
     assert load_table(frame, Columns()).rows.to_numpy().tolist() == [["a", "1", "x"], ["c", "0", "y"]]
 
 

@@ -69,9 +69,7 @@ def test_words_too_rare_to_name_count_together():
 
 def test_many_noisy_words_without_an_effect_are_seldom_accused():
     words = {f"word{number}": (6, 0.5, 0) for number in range(20)}
-    accused = [
-        any(word.relied_on for word in proxy_words(removals(seed, 0.3, **words))) for seed in range(60)
-    ]
+    accused = [any(word.relied_on for word in proxy_words(removals(seed, 0.3, **words))) for seed in range(60)]
     assert np.mean(accused) <= 0.05
 
 
@@ -105,17 +103,12 @@ def test_a_helper_that_only_guesses_supports_no_verdict():
     )
     assert guessing.verdict(model).kind == "too_little_data"
     assert "barely beats guessing" in guessing.warnings[0]
-    assert (
-        Audit("", model.truth, "risk_difference", [model], helper_guesses=groups).verdict(model).kind
-        == "relies"
-    )
+    assert Audit("", model.truth, "risk_difference", [model], helper_guesses=groups).verdict(model).kind == "relies"
 
 
 def test_the_gate():
     def failures(model, **limits):
-        return Audit("", model.truth, "risk_difference", [model]).failures(
-            limits.get("ausc"), limits.get("gap")
-        )
+        return Audit("", model.truth, "risk_difference", [model]).failures(limits.get("ausc"), limits.get("gap"))
 
     negative_gap = card(predictions=np.repeat([0, 1], 200))
     assert failures(card(), ausc=0.96, gap=0) == []

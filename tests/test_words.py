@@ -81,9 +81,7 @@ def test_a_split_does_not_depend_on_the_other_rows(texts, data):
 
 def test_splits_have_their_shares():
     splits = assign_splits((text_hash(f"text {number}") for number in range(20_000)), (70, 10, 20))
-    assert [splits.count(name) / 200 for name in ("train", "validation", "test")] == pytest.approx(
-        [70, 10, 20], abs=1
-    )
+    assert [splits.count(name) / 200 for name in ("train", "validation", "test")] == pytest.approx([70, 10, 20], abs=1)
 
 
 def test_the_demos_group_shows_only_through_its_context_words():

@@ -90,9 +90,7 @@ def network_of(family, labels=("positive", "negative"), seed=0, **options):
     # Wide initial weights, so that attention and predictions differ between words and texts.
     options = {"initializer_range": 0.2, "vocab_size": len(tokenizer_of(family))} | sizes | names | options
     torch.manual_seed(seed)
-    return hf.AutoModelForSequenceClassification.from_config(
-        hf.AutoConfig.for_model(family, **options)
-    ).eval()
+    return hf.AutoModelForSequenceClassification.from_config(hf.AutoConfig.for_model(family, **options)).eval()
 
 
 def save(folder, family="bert", network=None, **options):

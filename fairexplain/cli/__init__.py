@@ -1,5 +1,6 @@
 """The `fairexplain` command. Exit status: 0 done, 1 a --max-* limit was passed, 2 bad input."""
 
+import io
 import os
 import sys
 
@@ -23,6 +24,8 @@ for commands in (serving, inspecting, training, managing):
 def main() -> None:
     if not is_first_process():  # under `accelerate launch`, one process speaks for all
         os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
+    if isinstance(sys.stdout, io.TextIOWrapper):
+        sys.stdout.reconfigure(errors="replace")  # a terminal may not be able to show every character of a text
     try:
         app()
     except FairexplainError as error:

@@ -29,9 +29,7 @@ def explain(
     as_json: options.Json = False,
 ) -> None:
     """Score each word of a text, for the helper and each model."""
-    explanation = commands.explain(
-        text, commands.Subject.of(study, models or [], helper), explainer, aggregation
-    )
+    explanation = commands.explain(text, commands.Subject.of(study, models or [], helper), explainer, aggregation)
     warn(["The text is longer than a model reads; its later words have no score."] * explanation.truncated)
     if as_json:
         show_json(explanation.to_dict())

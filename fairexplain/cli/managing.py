@@ -58,9 +58,7 @@ def jobs(
 
 
 @app.command()
-def texts(
-    study: str, data: Annotated[Path | None, typer.Option(help="A file that you already have.")] = None
-) -> None:
+def texts(study: str, data: Annotated[Path | None, typer.Option(help="A file that you already have.")] = None) -> None:
     """Get a bundled study's texts from their publisher, so that it can be retrained."""
     opened = workspace.open_study(study)
     with progress_bar() as progress:

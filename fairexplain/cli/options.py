@@ -43,9 +43,7 @@ Threshold = Annotated[
 ]
 LabelMap = Annotated[
     list[str] | None,
-    typer.Option(
-        "--map", help="A model's output and the table's label, as in LABEL_1=toxic.", rich_help_panel=_TABLE
-    ),
+    typer.Option("--map", help="A model's output and the table's label, as in LABEL_1=toxic.", rich_help_panel=_TABLE),
 ]
 
 

@@ -53,9 +53,7 @@ def sweep(
     study: options.Study,
     method: Annotated[str, typer.Option(help="ibm, alone or joined with others.")] = "ibm",
     start: options.Start = None,
-    lambdas: Annotated[
-        list[float] | None, typer.Option("--lambda", help="A value to try. Repeat for more.")
-    ] = None,
+    lambdas: Annotated[list[float] | None, typer.Option("--lambda", help="A value to try. Repeat for more.")] = None,
     budget: Annotated[float, typer.Option(min=0, help="The accuracy that the suggested λ may cost.")] = 0.03,
     seed: options.Seed = None,
     settings: options.Settings = None,
@@ -87,9 +85,7 @@ def faithfulness(
     model_id = opened.model(model).record.id
     stored = results.load_faithfulness(opened, model_id)
     if rows is not None or not stored or not stored.is_search:
-        request = requests.faithfulness_request(
-            opened, model, requests.FAITHFULNESS_ROWS if rows is None else rows
-        )
+        request = requests.faithfulness_request(opened, model, requests.FAITHFULNESS_ROWS if rows is None else rows)
         with progress_bar() as progress:
             commands.run(request, background=False, progress=progress)
     if found := results.load_faithfulness(opened, model_id):
@@ -114,9 +110,7 @@ def create(
     positive: options.Positive = None,
     threshold: options.Threshold = None,
     label_map: options.LabelMap = None,
-    like: Annotated[
-        str | None, typer.Option(help="The data is the publisher's file for this bundled study.")
-    ] = None,
+    like: Annotated[str | None, typer.Option(help="The data is the publisher's file for this bundled study.")] = None,
     gap: options.Gap = None,
     sample: Annotated[int | None, typer.Option(min=1, help="Use this many rows, for a quick run.")] = None,
     preset: options.Preset = None,

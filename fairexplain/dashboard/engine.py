@@ -3,7 +3,6 @@
 import threading
 from collections.abc import Sequence
 from contextlib import suppress
-from dataclasses import replace
 from importlib import import_module
 
 import streamlit as st
@@ -13,7 +12,6 @@ from fairexplain.data.words import check_text
 from fairexplain.errors import FairexplainError
 from fairexplain.metrics.explanations import Answer, Explanation
 from fairexplain.metrics.readings import DEFAULT_AGGREGATION, Aggregation, Explainer
-from fairexplain.studies import results
 from fairexplain.studies.examples import stored_answer
 from fairexplain.studies.study import StoredModel, Study
 
@@ -41,14 +39,6 @@ def warm_up(name: str, _study: Study) -> None:
     threading.Thread(target=load, daemon=True).start()
 
 
-def usual_explainer(study: Study, names: Sequence[str]) -> Explainer:
-    """The one that the models were measured with: occlusion, if any is causal or has no attention."""
-    if study.bundled:
-        return "attention"
-    measured = (results.load_measurement(study, model.record.id) for model in study.chosen(names))
-    return "occlusion" if any(each and each.explainer == "occlusion" for each in measured) else "attention"
-
-
 def explain(
     study: Study,
     names: Sequence[str],
@@ -58,13 +48,16 @@ def explain(
 ) -> Explanation:
     check_text(text)
     is_default = (explainer, aggregation) == ("attention", DEFAULT_AGGREGATION)
-    answers = []
-    with st.spinner("Running the models", show_time=True):
-        for model in (study.helper, *study.chosen(names)):
-            stored = stored_answer(study, model, text) if is_default else None
-            answer = stored or _answer(model.record.id, text, explainer, str(aggregation), study, model)
-            answers.append(replace(answer, name=model.name))
-    return Explanation(answers[0], answers[1:], explainer, identity_terms(study))
+    models = [study.helper, *study.chosen(names)]
+    found = {model.name: stored_answer(study, model, text) if is_default else None for model in models}
+    missing = [model for model in models if not found[model.name]]
+    # Attention is quickest for all models at once; the slow explainers are worth keeping model by model.
+    for group in [missing] if missing and explainer == "attention" else [[model] for model in missing]:
+        with st.spinner("Running the models", show_time=True):
+            keys = tuple((model.name, model.record.id) for model in group)
+            found |= {each.name: each for each in _answers(keys, text, explainer, str(aggregation), study, group)}
+    helper, *others = filter(None, found.values())
+    return Explanation(helper, others, explainer, identity_terms(study))
 
 
 def identity_terms(study: Study) -> tuple[str, ...]:
@@ -87,12 +80,12 @@ def device_name() -> str:
     return device.device_name()
 
 
-@st.cache_resource(max_entries=400, show_spinner=False)
-def _answer(
-    model_id: str, text: str, explainer: Explainer, aggregation: str, _study: Study, _model: StoredModel
-) -> Answer:
+@st.cache_resource(max_entries=100, show_spinner=False)
+def _answers(
+    keys: object, text: str, explainer: Explainer, aggregation: str, _study: Study, _models: list[StoredModel]
+) -> list[Answer]:
     import_models()
-    from fairexplain.workflows.explaining import answer
+    from fairexplain.workflows.explaining import answers
     from fairexplain.workflows.stored_models import open_model
 
-    return answer(open_model(_study, _model), text, explainer, Aggregation.parse(aggregation))
+    return answers([open_model(_study, model) for model in _models], text, explainer, Aggregation.parse(aggregation))

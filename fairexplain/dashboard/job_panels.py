@@ -75,11 +75,7 @@ def stop_until_built(study: Study) -> None:
     widgets.notice("This study has no results yet. They appear here when its first job has finished.")
     live(study)
     last_failure(study)
-    if (
-        not widgets.is_public()
-        and not queue.open_jobs(study.name)
-        and st.button("Build the study", type="primary")
-    ):
+    if not widgets.is_public() and not queue.open_jobs(study.name) and st.button("Build the study", type="primary"):
         start(Request(task="build", study=study.name))
     st.stop()
 
@@ -99,13 +95,9 @@ def _live(open_ids: list[str]) -> None:
         if not job.is_open:
             st.rerun()
         with st.container(border=True):
-            with st.container(
-                horizontal=True, vertical_alignment="center", horizontal_alignment="distribute"
-            ):
+            with st.container(horizontal=True, vertical_alignment="center", horizontal_alignment="distribute"):
                 st.markdown(f"**{plain_markdown(job.request.title)}**")
-                if not widgets.is_public() and st.button(
-                    "Cancel", key=f"cancel-{job.id}", icon=":material/close:"
-                ):
+                if not widgets.is_public() and st.button("Cancel", key=f"cancel-{job.id}", icon=":material/close:"):
                     queue.cancel(job.id)
                     st.toast("Cancelling")
             left = f"about {_duration(job.seconds_left)} left" if job.seconds_left is not None else None

@@ -52,13 +52,9 @@ def audit(names: list[str] | None = None) -> Audit:
     """Of the chosen models. Their verdicts still look to the control, whether it is chosen or not."""
     chosen = study()
     stamps = [
-        (path.name, path.stat().st_mtime_ns)
-        for pattern in ("models/*", "results/*")
-        for path in chosen.find(pattern)
+        (path.name, path.stat().st_mtime_ns) for pattern in ("models/*", "results/*") for path in chosen.find(pattern)
     ]
-    return _whole_audit(str(chosen.output), tuple(stamps), chosen).showing(
-        model_names() if names is None else names
-    )
+    return _whole_audit(str(chosen.output), tuple(stamps), chosen).showing(model_names() if names is None else names)
 
 
 def audit_with_texts() -> Audit:

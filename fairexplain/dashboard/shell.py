@@ -30,9 +30,5 @@ def run(pages: Mapping[str, Sequence[Any]]) -> None:
 def show_error(error: Exception) -> bool:
     """For errors in callbacks, and for faults of our own. Streamlit logs the traceback."""
     expected = isinstance(error, FairexplainError)
-    problem(
-        error
-        if expected
-        else f"Something went wrong ({type(error).__name__}). The server's log has the details."
-    )
+    problem(error if expected else f"Something went wrong ({type(error).__name__}). The server's log has the details.")
     return True

@@ -23,9 +23,7 @@ def offer_texts(study: Study, purpose: str) -> None:
     source = PUBLISHERS.get(study.name)
     with st.container(border=True):
         st.subheader(f"{purpose} needs this study's texts", anchor=False)
-        widgets.caption(
-            "They belong to their publisher, so they are not bundled. The demo study needs nothing."
-        )
+        widgets.caption("They belong to their publisher, so they are not bundled. The demo study needs nothing.")
         with st.container(horizontal=True):
             if st.button("Use the demo study", icon=":material/science:"):
                 selection.switch_study("demo")

@@ -81,7 +81,6 @@ def table(content: Table, name: str) -> None:
 
 
 def download(label: str, make: Callable[[], str | bytes], file_name: str, *, primary: bool = False) -> None:
-    kind = "primary" if primary else "tertiary"
     st.download_button(
         label,
         make,
@@ -89,7 +88,7 @@ def download(label: str, make: Callable[[], str | bytes], file_name: str, *, pri
         key=f"download-{file_name}",
         on_click="ignore",
         icon=":material/download:",
-        type=kind,
+        type="primary" if primary else "tertiary",
     )
 
 
@@ -104,8 +103,6 @@ def may_show_data(study: Study) -> bool:
     if not study.manifest.may_offend or st.session_state.get(key):
         return True
     with st.container(border=True, horizontal=True, vertical_alignment="center"):
-        st.markdown(
-            ":material/visibility_off: Words and texts from this data set may be abusive, so they are hidden."
-        )
+        st.markdown(":material/visibility_off: Words and texts from this data set may be abusive, so they are hidden.")
         st.button("Show them", key=f"{key}-button", on_click=lambda: st.session_state.update({key: True}))
     return False

@@ -55,13 +55,9 @@ def suggest_columns(cells: pd.DataFrame) -> dict[str, str | None]:
     suggested: dict[str, str | None] = {}
     for role in ROLES:
         named = sorted(free, key=lambda column: header_key(column) != role)
-        suggested[role] = next(
-            (column for column in named if header_key(column) in _LIKELY_NAMES[role]), None
-        )
+        suggested[role] = next((column for column in named if header_key(column) in _LIKELY_NAMES[role]), None)
         free = [column for column in free if column != suggested[role]]
     if not suggested["text"] and free:
         suggested["text"] = max(free, key=lambda column: sample[column].str.len().sum())
-    few_values = (
-        column for column in free if column != suggested["text"] and 2 <= sample[column].nunique() <= 20
-    )
+    few_values = (column for column in free if column != suggested["text"] and 2 <= sample[column].nunique() <= 20)
     return {role: column or next(few_values, None) for role, column in suggested.items()}

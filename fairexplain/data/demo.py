@@ -121,9 +121,7 @@ def generate(rows: int = 3000, seed: int = 0) -> pd.DataFrame:
         group = draw.choice(GROUPS)
         label = "positive" if draw.random() < POSITIVE_SHARE[group] else "negative"
         reviews.setdefault(_review(draw, group, label), (label, group))
-    return pd.DataFrame(
-        [(text, *facts) for text, facts in reviews.items()], columns=["text", "label", "group"]
-    )
+    return pd.DataFrame([(text, *facts) for text, facts in reviews.items()], columns=["text", "label", "group"])
 
 
 def swap_context(text: str) -> str:
@@ -143,9 +141,7 @@ def _review(draw: random.Random, group: str, label: str) -> str:
     parts = _opinion(draw, label)
     parts.insert(draw.choice((0, 0, 1)), draw.choice(sentences))
     slots = {"item": item, "word": draw.choice(words[group]), "day": draw.choice(_DAYS)}
-    filled = (
-        part.format(**slots, span=draw.choice(_SPANS), part=draw.choice(_ITEMS[item])) for part in parts
-    )
+    filled = (part.format(**slots, span=draw.choice(_SPANS), part=draw.choice(_ITEMS[item])) for part in parts)
     return " ".join(part[0].upper() + part[1:] for part in filled)
 
 

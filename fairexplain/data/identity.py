@@ -50,9 +50,7 @@ class IdentityTerms:
         chosen = [each for each in _ATTRIBUTES if named & set(word_list(each))] or list(_ATTRIBUTES)
         self.terms = word_list(part for attribute in chosen for part in attribute)
         pairs = [pair.split("/") for swapping, _ in chosen for pair in swapping.split()]
-        self._twins = {
-            term: twin for first, second in pairs for term, twin in ((first, second), (second, first))
-        }
+        self._twins = {term: twin for first, second in pairs for term, twin in ((first, second), (second, first))}
 
     def swap(self, text: str) -> str:
         """Keeps case and grammar: "His car" becomes "Her car", and "an African" becomes "a European"."""

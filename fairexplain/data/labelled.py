@@ -62,9 +62,7 @@ class LabelledTable:
     def positive(self) -> str:
         if positive := self.chosen_positive or self.likely_positive:
             return positive
-        raise FairexplainError(
-            f"Which of {_listed(self.labels)} is the positive label? Say so with --positive."
-        )
+        raise FairexplainError(f"Which of {_listed(self.labels)} is the positive label? Say so with --positive.")
 
     @property
     def groups(self) -> tuple[str, ...]:
@@ -95,13 +93,9 @@ class LabelledTable:
                     f"Rename them or, with two labels, name the one that means {positive!r} with --positive."
                 )
             (negative,) = set(labels) - {positive}
-            renamed = {
-                label: positive if label == self.chosen_positive else negative for label in self.labels
-            }
+            renamed = {label: positive if label == self.chosen_positive else negative for label in self.labels}
         regrouped = {group: matching(group, groups) or group for group in set(self.rows["group"])}
-        rows = self.rows.assign(
-            label=self.rows["label"].map(renamed), group=self.rows["group"].map(regrouped)
-        )
+        rows = self.rows.assign(label=self.rows["label"].map(renamed), group=self.rows["group"].map(regrouped))
         chosen = renamed[self.chosen_positive] if self.chosen_positive else positive
         return replace(self, rows=rows, labels=tuple(labels), chosen_positive=chosen)
 
@@ -123,9 +117,7 @@ def label_cells(cells: pd.DataFrame, columns: Columns) -> LabelledTable:
     rows["group"] = _one_spelling(rows["group"])
     labels = tuple(sorted(set(rows["label"])))
     limits.check(len(labels), limits.LABELS, f"different labels in the column {found['label'].name!r}")
-    limits.check(
-        rows["group"].nunique(), limits.GROUPS, f"different groups in the column {found['group'].name!r}"
-    )
+    limits.check(rows["group"].nunique(), limits.GROUPS, f"different groups in the column {found['group'].name!r}")
     table = LabelledTable(rows.astype(str).reset_index(drop=True), skipped, labels)
     return table if columns.positive is None else table.with_positive(columns.positive)
 
@@ -137,9 +129,7 @@ def _usable(found: dict[str, pd.Series]) -> tuple[pd.DataFrame, dict[str, list[i
     faults = {f"with no {role}": rows[role] == "" for role in ROLES} | {
         "that repeat the header": is_header[0] & is_header[1],
         f"over {limits.TEXT_CHARACTERS:,} characters long": rows["text"].str.len() > limits.TEXT_CHARACTERS,
-        "with broken Unicode": rows.sum(axis=1).map(
-            lambda cells: bool(regex.search(r"\p{Surrogate}", cells))
-        ),
+        "with broken Unicode": rows.sum(axis=1).map(lambda cells: bool(regex.search(r"\p{Surrogate}", cells))),
     }
     skipped, usable = {}, np.ones(len(rows), dtype=bool)
     for reason, fault in faults.items():
@@ -156,9 +146,7 @@ def _labels(cells: pd.Series, threshold: float | None) -> pd.Series:
     if threshold is not None:
         if numbers.isna().any():
             row = numbers.index[numbers.isna()][0]
-            raise FairexplainError(
-                f"A threshold needs scores, and the label in row {row} is {cells[row][:40]!r}."
-            )
+            raise FairexplainError(f"A threshold needs scores, and the label in row {row} is {cells[row][:40]!r}.")
         return (numbers >= threshold).map({True: "1", False: "0"})
     if (fractional := numbers.index[numbers % 1 > 0]).size:
         raise FairexplainError(
@@ -166,12 +154,14 @@ def _labels(cells: pd.Series, threshold: float | None) -> pd.Series:
             "Give the score from which a row is positive, with --threshold."
         )
     labels = _one_spelling(cells)
-    # Beside two real labels, a marker such as NA could be a third label or a missing one.
-    markers = labels.index[labels.str.casefold().isin(["na", "n/a", "#n/a", "nan", "null", "-", "?"])]
+    # Beside two real labels, a marker such as NA, or a word among numbers, could be a third label or a missing one.
+    is_number = labels.str.fullmatch(r"-?\d+")
+    is_marker = labels.str.casefold().isin(["na", "n/a", "nan", "null", "-", "?"]) | labels.str.match(r"#.*[!?A]$")
+    markers = labels.index[is_marker | (~is_number & (labels[is_number].nunique() > 1))]
     if markers.size and labels.nunique() > 2:
         raise FairexplainError(
             f"The label in row {markers[0]} is {labels[markers[0]]!r}. "
-            "Empty the cell if the label is missing, or rename it if it is a class."
+            "Empty the cell if the label is missing, or else correct it."
         )
     return labels
 
@@ -179,11 +169,10 @@ def _labels(cells: pd.Series, threshold: float | None) -> pd.Series:
 def _one_spelling(cells: pd.Series) -> pd.Series:
     """Each value under its commonest spelling, with whole numbers written without a point."""
     spellings: dict[str, str] = {}
-    for value in (
-        cells.value_counts().sort_index(ascending=False).sort_values(ascending=False, kind="stable").index
-    ):
+    for value in cells.value_counts().sort_index(ascending=False).sort_values(ascending=False, kind="stable").index:
         key = category_key(value)
-        spellings.setdefault(key, " ".join(value.split()) if regex.search(r"\p{L}", value) else key)
+        is_word = regex.search(r"\p{L}", key) or value.isalpha()  # true has the key 1
+        spellings.setdefault(key, " ".join(value.split()) if is_word else key)
     return cells.map({value: spellings[category_key(value)] for value in cells.unique()})
 
 

@@ -24,9 +24,7 @@ class Publisher:
     title: str
     columns: tuple[str, ...]  # the text's first
     label: Callable[[Iterator[pd.DataFrame]], pd.DataFrame]
-    hub_file: tuple[str, str, str | None] | None = (
-        None  # data set, file and revision; None if it needs a login
-    )
+    hub_file: tuple[str, str, str | None] | None = None  # data set, file and revision; None if it needs a login
 
     @property
     def url(self) -> str | None:
@@ -48,9 +46,7 @@ class Publisher:
     def table(self, path: Path) -> pd.DataFrame:
         """text, label and group, for each text of the file that has all three."""
         if not self.wrote(path):
-            raise FairexplainError(
-                f"{path} is not {self.title}: it is missing, or lacks a column of {self.columns}."
-            )
+            raise FairexplainError(f"{path} is not {self.title}: it is missing, or lacks a column of {self.columns}.")
         return self.label(self._pieces(path)).dropna().drop_duplicates("text", ignore_index=True)
 
     def download(self, target: Path, progress: Progress = SILENT) -> None:
@@ -73,9 +69,7 @@ class Publisher:
                 batches = pyarrow.parquet.ParquetFile(path).iter_batches(_PIECE_ROWS, columns=list(names))
                 pieces = (batch.to_pandas() for batch in batches)
             else:
-                pieces = pd.read_csv(
-                    path, usecols=list(names), dtype=str, na_filter=False, chunksize=_PIECE_ROWS
-                )
+                pieces = pd.read_csv(path, usecols=list(names), dtype=str, na_filter=False, chunksize=_PIECE_ROWS)
             for piece in pieces:
                 yield piece.rename(columns=names).dropna(subset=self.columns[0])
         except (OSError, ValueError) as error:

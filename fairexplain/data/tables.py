@@ -65,9 +65,7 @@ def _read_json(text: str) -> pd.DataFrame:
             try:
                 value = json.loads(line, parse_int=str, parse_float=str, parse_constant=lambda _: None)
             except json.JSONDecodeError as error:
-                raise ValueError(
-                    f"line {number + error.lineno - 1} is not valid JSON ({error.msg})"
-                ) from error
+                raise ValueError(f"line {number + error.lineno - 1} is not valid JSON ({error.msg})") from error
             records.update(enumerate(value, 1) if is_list else [(number, value)])
     rows = []
     for number, record in records.items():
@@ -82,11 +80,7 @@ def _read_workbook(content: bytes, wanted: Sequence[str]) -> pd.DataFrame:
         io.BytesIO(content), sheet_name=None, header=None, dtype=object, na_filter=False, engine="openpyxl"
     )
     lines = {
-        name: [
-            (number, cells)
-            for number, cells in enumerate(sheet.map(str).to_numpy().tolist(), 1)
-            if _filled(cells)
-        ]
+        name: [(number, cells) for number, cells in enumerate(sheet.map(str).to_numpy().tolist(), 1) if _filled(cells)]
         for name, sheet in sheets.items()
     }
     fit = {name: (_most_roles(rows[:_SAMPLE_ROWS], wanted), len(rows) > 1) for name, rows in lines.items()}
@@ -98,7 +92,8 @@ def _read_workbook(content: bytes, wanted: Sequence[str]) -> pd.DataFrame:
 
 def _read_delimited(text: str, wanted: Sequence[str]) -> pd.DataFrame:
     if "\0" in text:
-        raise ValueError("it is not UTF-8 text; save it as 'CSV UTF-8'")
+        line = text.count("\n", 0, text.index("\0")) + 1
+        raise ValueError(f"line {line} holds a NUL byte, so it is not UTF-8 text; save it as 'CSV UTF-8'")
 
     def fit(separator: str) -> tuple[int, bool, int, int]:
         sample = list(islice(_split(text, separator, strict=False), _SAMPLE_ROWS))
@@ -109,9 +104,7 @@ def _read_delimited(text: str, wanted: Sequence[str]) -> pd.DataFrame:
 
 
 def _split(text: str, separator: str, *, strict: bool) -> Iterator[Line]:
-    reader = csv.reader(
-        io.StringIO(text, newline=""), delimiter=separator, skipinitialspace=True, strict=strict
-    )
+    reader = csv.reader(io.StringIO(text, newline=""), delimiter=separator, skipinitialspace=True, strict=strict)
     number = 0
     try:
         for number, cells in enumerate(reader, 1):
@@ -149,9 +142,7 @@ def _header_position(sample: list[Line], wanted: Sequence[str]) -> int:
     if max(roles) >= 2:
         return roles.index(max(roles))
     width, fullest = _usual_width(sample)[0], max(_filled(cells) for _, cells in sample)
-    wide = (
-        i for i, (_, cells) in enumerate(sample) if len(cells) == width and _filled(cells) >= 0.7 * fullest
-    )
+    wide = (i for i, (_, cells) in enumerate(sample) if len(cells) == width and _filled(cells) >= 0.7 * fullest)
     return next(wide, 0)
 
 

@@ -9,9 +9,9 @@ _TRUTH = {"true": "1", "false": "0"}
 
 
 def category_key(value: str) -> str:
-    """Case, stray spaces, 1 / 1.0 / true and the like make no difference; '007' and '7' do."""
-    key = " ".join(unicodedata.normalize("NFKC", value).casefold().split())
-    return _TRUTH.get(key) or regex.sub(r"^(-?\d+)[.,]0{1,2}$", r"\1", key)
+    """Case, stray spaces, a full stop, 1 / 1.0 / true and the like make no difference; '007' and '7' do."""
+    key = " ".join(unicodedata.normalize("NFKC", value).casefold().split()).removesuffix(".")
+    return _TRUTH.get(key) or regex.sub(r"^(-?\d+)(?:[.,]0{1,2}|(?:[.,]0+)?e\+?0+)$", r"\1", key)
 
 
 def matching(value: str, known: Iterable[str]) -> str | None:

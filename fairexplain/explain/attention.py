@@ -30,9 +30,7 @@ class Reducer:
         merged = _reduce(attention.float(), heads, in_log=False)
         if self._layers:
             pair = torch.stack([self._total, _log(merged) if layers == "mul" != heads else merged], dim=1)
-            self._total = _reduce(
-                pair, "sum" if layers == "mean" else layers, in_log="mul" in (heads, layers)
-            )
+            self._total = _reduce(pair, "sum" if layers == "mean" else layers, in_log="mul" in (heads, layers))
         else:
             self._total = _log(merged) if layers == "mul" != heads else merged
         self._layers += 1
@@ -47,9 +45,7 @@ class Reducer:
         return _reduce(total, queries, in_log=in_log, keep=is_text[:, :, None])
 
 
-def read_attention(
-    model: Classifier, texts: Sequence[str], aggregations: Sequence[Aggregation]
-) -> list[list[Reading]]:
+def read_attention(model: Classifier, texts: Sequence[str], aggregations: Sequence[Aggregation]) -> list[list[Reading]]:
     """[texts][aggregations], from one forward pass."""
     if not model.has_attention:
         raise FairexplainError(f"{model.name} has no attention to read. Use the occlusion explainer.")
@@ -67,17 +63,13 @@ def read_attention(
 
     encoded = model.encode(texts)
     readings = []
-    for text, tokens, (probabilities, padded) in zip(
-        texts, encoded, model.in_batches(encoded, score), strict=True
-    ):
+    for text, tokens, (probabilities, padded) in zip(texts, encoded, model.in_batches(encoded, score), strict=True):
         words = split_words(text)
         token_scores = padded[:, : len(tokens.ids)][:, tokens.is_text]
         readings.append(
             [
                 Reading(text, words, by_word, probabilities, tokens.spans, by_token, tokens.truncated)
-                for by_word, by_token in zip(
-                    word_means(words, tokens, token_scores), token_scores, strict=True
-                )
+                for by_word, by_token in zip(word_means(words, tokens, token_scores), token_scores, strict=True)
             ]
         )
     return readings
@@ -94,9 +86,7 @@ def _log(values: torch.Tensor) -> torch.Tensor:
     return values.clamp_min(_FLOOR).log()
 
 
-def _reduce(
-    values: torch.Tensor, operation: str, *, in_log: bool, keep: torch.Tensor | None = None
-) -> torch.Tensor:
+def _reduce(values: torch.Tensor, operation: str, *, in_log: bool, keep: torch.Tensor | None = None) -> torch.Tensor:
     """Reduce dimension 1, over the entries that `keep` marks."""
 
     def kept(tensor: torch.Tensor, neutral: float) -> torch.Tensor:

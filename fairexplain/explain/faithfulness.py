@@ -36,9 +36,7 @@ def score_faithfulness(
         return np.asarray(original.probabilities[original.prediction] - after).reshape(len(rankings), 2, -1)
 
     by_text = np.array(sharded(falls, texts, progress))
-    positions = {str(each): distinct.index(each.distinct) for each in aggregations} | {
-        RANDOM_RANKING: len(distinct)
-    }
+    positions = {str(each): distinct.index(each.distinct) for each in aggregations} | {RANDOM_RANKING: len(distinct)}
 
     def scores(position: int) -> FaithfulnessScores:
         removed, kept = (
@@ -46,13 +44,9 @@ def score_faithfulness(
         )
         return FaithfulnessScores(comprehensiveness=removed, sufficiency=kept)
 
-    return Faithfulness(
-        rows=len(texts), scores={name: scores(position) for name, position in positions.items()}
-    )
+    return Faithfulness(rows=len(texts), scores={name: scores(position) for name, position in positions.items()})
 
 
 def _masked(text: str, ranking: list[Word]) -> list[str]:
     counts = top_count(np.array(PERCENTS_MASKED), len(ranking))
-    return [remove_words(text, ranking[:n]) for n in counts] + [
-        remove_words(text, ranking[n:]) for n in counts
-    ]
+    return [remove_words(text, ranking[:n]) for n in counts] + [remove_words(text, ranking[n:]) for n in counts]

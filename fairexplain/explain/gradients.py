@@ -1,4 +1,4 @@
-"""Integrated gradients (Sundararajan et al. 2017) of the predicted class's probability."""
+"""Integrated gradients (Sundararajan et al. 2017) of the predicted class's log-odds."""
 
 import torch
 from captum.attr import IntegratedGradients
@@ -15,22 +15,21 @@ def read_gradients(model: Classifier, text: str, steps: int = 20) -> Reading:
     (tokens,) = model.encode([text])
     batch = model.pad([tokens])
     probabilities = model.finite(model.run(batch))[0]
+    explained = int(probabilities.argmax())
     with model.active() as network:
 
         def predict(embeddings: torch.Tensor) -> torch.Tensor:
-            return model.head.probabilities(model.head.logits(network(inputs_embeds=embeddings).logits))
+            # A probability is flat wherever the model is sure, and so has no gradient to follow.
+            return model.head.log_odds(model.head.logits(network(inputs_embeds=embeddings).logits), explained)
 
         embedded = network.get_input_embeddings()(batch.ids).detach()
         attribution = IntegratedGradients(predict).attribute(
             embedded,
             baselines=embedded * ~batch.is_text[:, :, None],
-            target=int(probabilities.argmax()),
             n_steps=steps,
             internal_batch_size=max(batch_tokens() // batch.ids.shape[1], 1),
         )
     token_scores = model.finite(attribution.sum(-1)[batch.is_text])
     words = split_words(text)
     scores = word_means(words, tokens, token_scores)
-    return Reading(
-        text, words, scores, probabilities, tokens.spans, token_scores, tokens.truncated, signed=True
-    )
+    return Reading(text, words, scores, probabilities, tokens.spans, token_scores, tokens.truncated, signed=True)

@@ -67,9 +67,7 @@ def submit(request: Request, *, spawn: bool = True, job_id: str | None = None) -
         if job_id in {job.id for job in waiting}:
             raise FairexplainError(f"Job {job_id} is already under way.")
         if request.model and request.model.casefold() in promised_names(request.study):
-            raise FairexplainError(
-                f"A job in the queue is already making {request.model!r}. Choose another name."
-            )
+            raise FairexplainError(f"A job in the queue is already making {request.model!r}. Choose another name.")
         job_id = job_id or f"{time.strftime('%Y%m%d-%H%M%S')}-{secrets.token_hex(2)}"
         folder = job_folder(job_id)
         folder.mkdir(exist_ok=True)
@@ -77,9 +75,7 @@ def submit(request: Request, *, spawn: bool = True, job_id: str | None = None) -
         # Given up when the job ends, so that even on a full disk there is room to say why.
         (folder / RESERVE_FILE).write_bytes(os.urandom(_RESERVE_BYTES))
         pid = _spawn(job_id) if spawn else os.getpid()
-        job = Job(
-            id=job_id, request=request, pid=pid, process_birth=process_birth(pid), queued_at=time.time()
-        )
+        job = Job(id=job_id, request=request, pid=pid, process_birth=process_birth(pid), queued_at=time.time())
         files.write_record(folder / JOB_FILE, job)
     return job
 
@@ -100,9 +96,7 @@ def cancel(job_id: str) -> None:
 
 
 def open_jobs(study: str) -> list[Job]:
-    return [
-        job for job in list_jobs() if job.is_open and job.request.study.casefold() == study.strip().casefold()
-    ]
+    return [job for job in list_jobs() if job.is_open and job.request.study.casefold() == study.strip().casefold()]
 
 
 def promised_names(study: str) -> set[str]:

@@ -32,9 +32,7 @@ def retrain_request(
     name = name or _free_name(study, f"{method}-{settings.ibm_lambda:g}" if "ibm" in method else method)
     study.new_model_folder(name)
     start = _start(study, method, start)
-    return Request(
-        task="retrain", study=study.name, model=name, method=method, start=start, settings=settings
-    )
+    return Request(task="retrain", study=study.name, model=name, method=method, start=start, settings=settings)
 
 
 def sweep_request(
@@ -51,9 +49,7 @@ def sweep_request(
     settings = _settings(study, changes)
     checked = tuple(settings.changed(ibm_lambda=value).ibm_lambda for value in lambdas or SWEEP_LAMBDAS)
     start = _start(study, method, start)
-    return Request(
-        task="sweep", study=study.name, method=method, start=start, settings=settings, lambdas=checked
-    )
+    return Request(task="sweep", study=study.name, method=method, start=start, settings=settings, lambdas=checked)
 
 
 def faithfulness_request(study: Study, model: str = HELPER, rows: int = FAITHFULNESS_ROWS) -> Request:

@@ -14,6 +14,7 @@ from fairexplain.metrics import intervals, similarity
 from fairexplain.metrics.intervals import Estimate, number_or_none
 from fairexplain.metrics.measurements import Measurement
 from fairexplain.metrics.outcomes import GAP_NAMES, GapKind, Truth
+from fairexplain.metrics.readings import Explainer
 from fairexplain.metrics.scorecards import Change, Scorecard
 from fairexplain.metrics.verdicts import Verdict, judge
 
@@ -42,6 +43,11 @@ class Audit:
     @property
     def everyone(self) -> list[Scorecard]:
         return [*self.models, *self.hidden]
+
+    @property
+    def explainer(self) -> Explainer:
+        """The one that suits every model shown: occlusion, if any is causal or has no attention."""
+        return "attention" if all(model.measurement.explainer == "attention" for model in self.models) else "occlusion"
 
     def showing(self, names: Collection[str]) -> "Audit":
         """No names shows them all."""
@@ -73,10 +79,7 @@ class Audit:
         return judge(model, self.baseline(model), helper_is_weak=self.helper_is_weak)
 
     def with_words(self, identity_terms: Collection[str], exempt: Collection[str]) -> "Audit":
-        models = [
-            replace(each, identity_terms=identity_terms, exempt={*exempt, *each.exempt})
-            for each in self.models
-        ]
+        models = [replace(each, identity_terms=identity_terms, exempt={*exempt, *each.exempt}) for each in self.models]
         return replace(self, models=models)
 
     @cached_property
@@ -101,9 +104,7 @@ class Audit:
             return False
         groups = self.truth.rows["group"].to_numpy()
         recalls = [intervals.rate(self.helper_guesses[groups == group] == group) for group in set(groups)]
-        lowest = sum(each.value for each in recalls) - math.hypot(
-            *(each.value - each.low for each in recalls)
-        )
+        lowest = sum(each.value for each in recalls) - math.hypot(*(each.value - each.low for each in recalls))
         return len(recalls) > 1 and (lowest - 1) / len(recalls) < _HELPER_MARGIN
 
     @property
@@ -124,9 +125,7 @@ class Audit:
                 if limit is not None and not estimate.known:
                     failures.append(f"{model.name}: {name} can't be estimated from these rows.")
                 elif limit is not None and abs(estimate.value) > limit:
-                    failures.append(
-                        f"{model.name}: {name} is {estimate.value:.3f}, past the limit of {limit:g}."
-                    )
+                    failures.append(f"{model.name}: {name} is {estimate.value:.3f}, past the limit of {limit:g}.")
         return failures
 
     def to_dict(self) -> dict[str, Any]:
@@ -140,9 +139,7 @@ class Audit:
         return {
             "title": self.title,
             "rows": len(self.truth.rows),
-            "group_sizes": {
-                group: int((self.truth.rows["group"] == group).sum()) for group in self.truth.groups
-            },
+            "group_sizes": {group: int((self.truth.rows["group"] == group).sum()) for group in self.truth.groups},
             "positive": self.truth.positive,
             "gap": self.gap_kind,
             "chance_ausc": number_or_none(self.chance_ausc),

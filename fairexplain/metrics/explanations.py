@@ -72,9 +72,7 @@ class Explanation:
 
     def top(self, answer: Answer, percent: int, beside: Answer | None = None) -> list[int]:
         """Positions of an answer's top words, among those that it and `beside` both read."""
-        ranked = similarity.ranked_positions(
-            self.words, answer.reading.scores, (beside or self.helper).reading.scores
-        )
+        ranked = similarity.ranked_positions(self.words, answer.reading.scores, (beside or self.helper).reading.scores)
         count = similarity.top_count(percent, len(ranked))
         return list(similarity.strongest_first(answer.reading.strength, ranked)[:count].tolist())
 

@@ -5,7 +5,7 @@ from dataclasses import dataclass, replace
 from typing import Any, Self
 
 import numpy as np
-from scipy import stats
+import scipy  # which loads scipy.stats, a slow import, at its first use
 
 ALPHA = 0.05
 
@@ -58,7 +58,7 @@ def rate(outcomes: np.ndarray, alpha: float = ALPHA) -> Estimate:
     seen = _known(outcomes)
     if not len(seen):
         return Estimate()
-    low, high = stats.binomtest(int(seen.sum()), len(seen)).proportion_ci(1 - alpha, "wilson")
+    low, high = scipy.stats.binomtest(int(seen.sum()), len(seen)).proportion_ci(1 - alpha, "wilson")
     return Estimate(float(seen.mean()), float(low), float(high), len(seen))
 
 
@@ -68,7 +68,7 @@ def mean(values: np.ndarray, alpha: float = ALPHA) -> Estimate:
     if len(seen) < 2:
         return Estimate(float(seen[0]), rows=1) if len(seen) else Estimate()
     centre = float(seen.mean())
-    reach = float(stats.t.isf(alpha / 2, len(seen) - 1) * seen.std(ddof=1) / math.sqrt(len(seen)))
+    reach = float(scipy.stats.t.isf(alpha / 2, len(seen) - 1) * seen.std(ddof=1) / math.sqrt(len(seen)))
     return Estimate(centre, centre - reach, centre + reach, len(seen))
 
 
@@ -87,10 +87,8 @@ def paired_rate_change(after: np.ndarray, before: np.ndarray, alpha: float = ALP
         return Estimate()
     gained, lost, rows = (changes > 0).sum() + 0.5, (changes < 0).sum() + 0.5, len(changes) + 2
     centre = (gained - lost) / rows
-    reach = stats.norm.isf(alpha / 2) * math.sqrt(gained + lost - (gained - lost) ** 2 / rows) / rows
-    return Estimate(
-        float(changes.mean()), float(centre - reach), float(centre + reach), len(changes)
-    ).clipped(-1, 1)
+    reach = scipy.stats.norm.isf(alpha / 2) * math.sqrt(gained + lost - (gained - lost) ** 2 / rows) / rows
+    return Estimate(float(changes.mean()), float(centre - reach), float(centre + reach), len(changes)).clipped(-1, 1)
 
 
 def _known(values: np.ndarray) -> np.ndarray:

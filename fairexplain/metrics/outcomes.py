@@ -23,6 +23,11 @@ FEW_ROWS = 30
 _COLLAPSE_RATIO = 0.05
 
 
+def gap_in_words(kind: GapKind) -> str:
+    """Its name in the middle of a sentence."""
+    return GAP_NAMES[kind].replace("Risk", "risk")
+
+
 @dataclass(frozen=True)
 class Gap(Estimate):
     """The first group's rate of positive predictions minus the second's."""
@@ -82,9 +87,7 @@ class Truth:
         flagged, everyone = self._flagged(predictions), self._counted(kind)
         masks = {group: self._counted(kind, group) for group in self.groups}
         return [
-            self._between(
-                kind, (group, "the rest"), *(intervals.rate(flagged[m]) for m in (own, everyone & ~own))
-            )
+            self._between(kind, (group, "the rest"), *(intervals.rate(flagged[m]) for m in (own, everyone & ~own)))
             for group, own in masks.items()
         ]
 
@@ -94,9 +97,7 @@ class Truth:
         if not earlier.known or not earlier.groups:
             return earlier
         masks = [self._counted(kind, group) for group in earlier.groups]
-        changes = (
-            intervals.paired_rate_change(self._flagged(after)[m], self._flagged(before)[m]) for m in masks
-        )
+        changes = (intervals.paired_rate_change(self._flagged(after)[m], self._flagged(before)[m]) for m in masks)
         return self._between(kind, earlier.groups, *changes)
 
     def _flagged(self, predictions: np.ndarray) -> np.ndarray:
@@ -108,9 +109,7 @@ class Truth:
         return rows if group is None else rows & (self.group_codes == list(self.groups).index(group))
 
     def _between(self, kind: GapKind, groups: tuple[str, str], first: Estimate, second: Estimate) -> Gap:
-        counted = {"tpr_gap": f" labelled {self.positive}", "fpr_gap": f" not labelled {self.positive}"}.get(
-            kind, ""
-        )
+        counted = {"tpr_gap": f" labelled {self.positive}", "fpr_gap": f" not labelled {self.positive}"}.get(kind, "")
         rows, smaller = min(zip((first.rows, second.rows), groups, strict=True))
         note = None
         if rows < FEW_ROWS:

@@ -37,9 +37,7 @@ class ProxyWord:
     def effect_on(self, label: str) -> Estimate:
         """Signed: positive toward `label`, and negative toward any other."""
         effect = self.effect
-        return (
-            effect if label == self.label else Estimate(-effect.value, -effect.high, -effect.low, effect.rows)
-        )
+        return effect if label == self.label else Estimate(-effect.value, -effect.high, -effect.low, effect.rows)
 
     def to_dict(self) -> dict[str, Any]:
         return {
@@ -106,9 +104,7 @@ def joint_push(removals: pd.DataFrame, words: Sequence[ProxyWord]) -> tuple[str,
         label, shifts = _main_direction(texts, "effect:")
         by_text = shifts.groupby(texts["row"]).mean().to_numpy()
         pushes.append((group, label, intervals.mean(by_text, intervals.ALPHA / len(groups))))
-    return max(
-        (push for push in pushes if push[2].low > SMALLEST_SHIFT), key=lambda push: push[2].low, default=None
-    )
+    return max((push for push in pushes if push[2].low > SMALLEST_SHIFT), key=lambda push: push[2].low, default=None)
 
 
 def _main_direction(texts: pd.DataFrame, prefix: str) -> tuple[str, pd.Series]:

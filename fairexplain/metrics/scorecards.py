@@ -90,9 +90,7 @@ class Scorecard:
     @property
     def excess_flips(self) -> Estimate:
         """From removing the helper's top words, beyond those from removing as many other words."""
-        return intervals.paired_rate_change(
-            self.measurement.probe("top_flip"), self.measurement.probe("other_flip")
-        )
+        return intervals.paired_rate_change(self.measurement.probe("top_flip"), self.measurement.probe("other_flip"))
 
     def change_from(self, baseline: "Scorecard") -> Change:
         after, before, labels = self.measurement, baseline.measurement, self.truth.label_codes
@@ -111,8 +109,7 @@ class Scorecard:
             "accuracy": self.accuracy.to_dict(),
             **{kind: gap.to_dict() for kind, gap in self.gaps.items()},
             "gaps_from_the_rest": {
-                kind: [gap.to_dict() for gap in self.truth.gaps_from_the_rest(kind, predictions)]
-                for kind in GAP_KINDS
+                kind: [gap.to_dict() for gap in self.truth.gaps_from_the_rest(kind, predictions)] for kind in GAP_KINDS
             },
             "collapsed": self.collapsed,
             "explainer": self.measurement.explainer,

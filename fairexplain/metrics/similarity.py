@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from functools import cache
 
 import numpy as np
-from scipy.stats import hypergeom
+from scipy.special import gammaln
 
 from fairexplain.data.words import Word
 
@@ -61,5 +61,11 @@ def mean_chance_curve(word_counts: np.ndarray) -> np.ndarray:
 def _chance_curve(words: int) -> np.ndarray:
     taken = top_count(PERCENTS, words)[:, None]
     shared = np.arange(words + 1)
-    likelihood = np.exp(hypergeom.logpmf(shared, words, taken, taken))
+    # The hypergeometric law, written out because scipy.stats would add a second to the first screen.
+    ways = _log_choose(taken, shared) + _log_choose(words - taken, taken - shared)
+    likelihood = np.exp(ways - _log_choose(words, taken))
     return np.concatenate([[0.0], (likelihood * shared / np.maximum(2 * taken - shared, 1)).sum(axis=1)])
+
+
+def _log_choose(total: int | np.ndarray, chosen: np.ndarray) -> np.ndarray:
+    return np.asarray(gammaln(total + 1) - gammaln(chosen + 1) - gammaln(total - chosen + 1))

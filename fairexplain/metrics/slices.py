@@ -39,11 +39,7 @@ class CurveSlice:
         """The texts at hand with the highest mean AUSC, with each model's."""
         facts = pd.concat([audit.texts, audit.truth.rows[["label", "group"]]], axis=1, join="inner")
         rows = self.per_text.mean(axis=1).reindex(facts.index).dropna().nlargest(most).index
-        return (
-            facts.set_axis(["Text", "Label", "Group"], axis=1)
-            .loc[rows]
-            .join(self.per_text.add_prefix("AUSC "))
-        )
+        return facts.set_axis(["Text", "Label", "Group"], axis=1).loc[rows].join(self.per_text.add_prefix("AUSC "))
 
 
 def slice_curves(

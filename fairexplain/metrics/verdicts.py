@@ -5,7 +5,7 @@ from typing import Literal
 
 import numpy as np
 
-from fairexplain.metrics.outcomes import FEW_ROWS, GAP_NAMES
+from fairexplain.metrics.outcomes import FEW_ROWS, gap_in_words
 from fairexplain.metrics.proxies import FEWEST_TEXTS
 from fairexplain.metrics.scorecards import Change, Scorecard
 
@@ -35,7 +35,7 @@ class Verdict:
 
 def judge(model: Scorecard, baseline: Scorecard | None = None, *, helper_is_weak: bool = False) -> Verdict:
     if model.collapsed:
-        usual = model.truth.labels[np.bincount(model.measurement.predictions).argmax()]
+        usual = model.truth.labels[int(np.bincount(model.measurement.predictions).argmax())]
         return Verdict(
             "collapsed",
             f"It answers “{usual}” for almost every text. Its small gaps are not a sign of fairness.",
@@ -54,14 +54,13 @@ def judge(model: Scorecard, baseline: Scorecard | None = None, *, helper_is_weak
                 f"{_named(model)}, and its answers are not measurably steadier. {_flips(model, baseline)}",
             )
     if model.relies:
-        return Verdict(
-            "relies", f"It leans on {_named(model)}. {_flips(model)} {_gap(model)}".replace(".  ", ". ")
-        )
-    return Verdict(
-        "no_evidence",
-        f"None of the {len(model.proxy_words)} words that reveal the group clearly moves its answer; "
-        f"rarer words were not tested. {_flips(model)} {_gap(model)}".replace(".  ", ". "),
-    )
+        return Verdict("relies", _sentences(f"It leans on {_named(model)}.", _flips(model), _gap(model)))
+    tested = f"None of the {len(model.proxy_words)} words that reveal the group clearly moves its answer"
+    return Verdict("no_evidence", _sentences(f"{tested}; rarer words were not tested.", _flips(model), _gap(model)))
+
+
+def _sentences(*sentences: str) -> str:
+    return " ".join(filter(None, sentences))
 
 
 def _shortage(model: Scorecard, helper_is_weak: bool) -> str | None:
@@ -101,7 +100,7 @@ def _cost(change: Change) -> str:
 
 
 def _gap(model: Scorecard) -> str:
-    gap, name = model.gap, GAP_NAMES[model.gap_kind].replace("Risk", "risk")
+    gap, name = model.gap, gap_in_words(model.gap_kind)
     if not gap.known or not gap.groups:
         return f"Its {name} can't be estimated: {gap.note}."
     clear = "more than noise" if gap.excludes_zero else "within noise"

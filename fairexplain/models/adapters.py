@@ -41,9 +41,7 @@ def attach(backbone: Backbone, folder: Path, adapter: str, *, trainable: bool = 
         if backbone.adapters:
             backbone.network.load_adapter(str(folder), adapter)
         else:
-            backbone.network = PeftModel.from_pretrained(
-                backbone.network, str(folder), adapter, is_trainable=trainable
-            )
+            backbone.network = PeftModel.from_pretrained(backbone.network, str(folder), adapter, is_trainable=trainable)
         backbone.network.eval()
         backbone.adapters.add(adapter)
 

@@ -63,6 +63,7 @@ class Classifier:
     head: Head
     adapter: str | None = None
     max_tokens: int | None = None
+    row_adapters: tuple[str, ...] = ()  # makes this a panel of models, one for each row of a batch
 
     @property
     def labels(self) -> tuple[str, ...]:
@@ -110,9 +111,15 @@ class Classifier:
 
     def run(self, batch: Padded, listener: listening.Listener | None = None) -> torch.Tensor:
         """[batch, labels] probabilities."""
-        with self.active() as network, torch.no_grad():
+        mixed = {"adapter_names": list(self.row_adapters)} if self.row_adapters else {}
+        with self.active() as network, torch.no_grad(), _unhooking(network) if mixed else nullcontext():
             output = listening.forward(
-                network, self.backbone.config, listener, input_ids=batch.ids, attention_mask=batch.attended
+                network,
+                self.backbone.config,
+                listener,
+                input_ids=batch.ids,
+                attention_mask=batch.attended,
+                **mixed,
             )
         return self.head.probabilities(self.head.logits(output.logits))
 
@@ -125,7 +132,7 @@ class Classifier:
             try:
                 results.update(zip(batch, work(self.pad([texts[i] for i in batch])), strict=True))
             except torch.OutOfMemoryError as error:
-                if len(batch) == 1:
+                if len(batch) == 1 or self.row_adapters:
                     raise FairexplainError(f"{self.name} ran out of device memory on one text.") from error
                 pending += [batch[: len(batch) // 2], batch[len(batch) // 2 :]]
         return [results[position] for position in range(len(texts))]
@@ -140,18 +147,46 @@ class Classifier:
     def finite(self, values: torch.Tensor) -> np.ndarray:
         array = values.detach().float().cpu().numpy()
         if not np.isfinite(array).all():
-            raise FairexplainError(
-                f"{self.name} gave scores that are not finite. Its weights may be damaged."
-            )
+            raise FairexplainError(f"{self.name} gave scores that are not finite. Its weights may be damaged.")
         return array
 
     @property
     def has_attention(self) -> bool:
         """Whether the model gives a full token-by-token map for each layer. One trial answers for the backbone."""
         if self.backbone.has_attention is None:
-            batch = self.pad(self.encode(["a short text"]))
+            batch = self.pad(self.encode(["a short text"] * max(len(self.row_adapters), 1)))
             shapes: set[torch.Size] = set()
             self.run(batch, lambda layer: shapes.add(layer.shape[2:]))
             one_stack = not getattr(self.backbone.config, "is_encoder_decoder", False)
             self.backbone.has_attention = one_stack and shapes == {(batch.ids.shape[1],) * 2}
         return self.backbone.has_attention
+
+
+def as_panel(models: Sequence[Classifier], text: str) -> Classifier | None:
+    """The models as one that answers a batch of copies of `text`, each row for its own model, if they allow it.
+
+    One short text leaves most of a processor idle, so this is quicker than a pass for each model.
+    """
+    first = models[0]
+    alike = all(
+        (model.backbone, model.token_limit) == (first.backbone, first.token_limit)
+        and model.adapter
+        and not model.head.label_map
+        for model in models
+    )
+    if len(models) < 2 or not alike or len(models) * len(first.encode([text])[0].ids) > batch_tokens():
+        return None
+    return replace(first, row_adapters=tuple(str(model.adapter) for model in models))
+
+
+@contextmanager
+def _unhooking(network: Any) -> Iterator[None]:
+    """If a mixed batch fails, PEFT leaves its hooks in place, and they would steer every later answer."""
+    try:
+        yield
+    except BaseException:
+        for module in network.modules():
+            for key, hook in list(module._forward_pre_hooks.items()):
+                if "adapter_names" in getattr(hook, "keywords", {}):
+                    del module._forward_pre_hooks[key]
+        raise

@@ -60,4 +60,13 @@ class Head:
         return torch.stack(columns, dim=-1)
 
     def probabilities(self, logits: torch.Tensor) -> torch.Tensor:
-        return logits.sigmoid() if self.sigmoid and self.label_map is None else logits.softmax(-1)
+        return logits.sigmoid() if self._independent else logits.softmax(-1)
+
+    def log_odds(self, logits: torch.Tensor, label: int) -> torch.Tensor:
+        """[batch], of one label."""
+        others = torch.cat([logits[:, :label], logits[:, label + 1 :]], dim=1)
+        return logits[:, label] if self._independent else logits[:, label] - others.logsumexp(-1)
+
+    @property
+    def _independent(self) -> bool:
+        return self.sigmoid and self.label_map is None

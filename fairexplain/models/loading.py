@@ -108,9 +108,7 @@ def _load_adapted(name: str) -> Backbone:
         keys = weights.keys()
         last_layers = (".classifier.weight", ".out_proj.weight", ".score.weight")
         sizes = [weights.get_slice(key).get_shape()[0] for key in keys if key.endswith(last_layers)]
-    backbone = load_backbone(
-        adapter.base_model_name_or_path, adapter.revision, new_head=min(sizes, default=None)
-    )
+    backbone = load_backbone(adapter.base_model_name_or_path, adapter.revision, new_head=min(sizes, default=None))
     backbone.network = PeftModel.from_pretrained(backbone.network, name).merge_and_unload().eval()
     return backbone
 
@@ -125,4 +123,12 @@ def _ready(network: Any, tokenizer: Any) -> Backbone:
         config.pad_token_id = next(token for token in candidates if token is not None)
     config.use_cache = False
     listening.wire(network)
+    _skip_unread_positions(network)
     return Backbone(network.to(device()).eval().requires_grad_(False), tokenizer, config)
+
+
+def _skip_unread_positions(network: Any) -> None:
+    """These heads read the first position alone, so after the last attention no other needs computing."""
+    if network.config.model_type in ("bert", "roberta", "xlm-roberta"):
+        last = network.base_model.encoder.layer[-1].attention.output
+        last.register_forward_pre_hook(lambda _, inputs: tuple(states[:, :1] for states in inputs))

@@ -17,9 +17,7 @@ def processes() -> PartialState:
     return PartialState(cpu=device().type == "cpu")
 
 
-def sharded(
-    work: Callable[[Item], Result], items: Sequence[Item], progress: Progress = SILENT
-) -> list[Result]:
+def sharded(work: Callable[[Item], Result], items: Sequence[Item], progress: Progress = SILENT) -> list[Result]:
     """`work`'s result for each item, in order, on every process."""
     state = processes()
     own = range(state.process_index, len(items), state.num_processes)

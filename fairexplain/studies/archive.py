@@ -16,9 +16,7 @@ from fairexplain.studies.workspace import new_study_folder, writing
 
 # Data only, at the depths that a study has: nothing that can run, and no path that leads elsewhere.
 _PART = r"[\p{L}\p{N}][\p{L}\p{N} _.+=-]*"
-_MEMBER = regex.compile(
-    rf"((models|results|bases)/({_PART}/)?)?{_PART}\.(json|parquet|safetensors|txt|model)"
-)
+_MEMBER = regex.compile(rf"((models|results|bases)/({_PART}/)?)?{_PART}\.(json|parquet|safetensors|txt|model)")
 
 
 def export_study(study: Study, target: Path | BinaryIO) -> None:
@@ -39,9 +37,7 @@ def import_study(source: Path | BinaryIO, name: str) -> None:
             members = [member for member in archive.infolist() if not member.is_dir()]
             if strange := [member.filename for member in members if not _MEMBER.fullmatch(member.filename)]:
                 raise FairexplainError(f"The file holds {strange[0]!r}, which is no part of a study.")
-            limits.check(
-                sum(member.file_size for member in members) // 2**20, limits.ARCHIVE_MEGABYTES, "megabytes"
-            )
+            limits.check(sum(member.file_size for member in members) // 2**20, limits.ARCHIVE_MEGABYTES, "megabytes")
             with writing(), files.staged(target) as draft:
                 archive.extractall(draft, members)
                 manifest = files.read_record(draft / MANIFEST_FILE, Manifest)

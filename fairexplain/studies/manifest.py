@@ -44,20 +44,20 @@ class Settings(Record):
     """Everything that shapes one training run. A study's recipe gives the defaults."""
 
     full_fine_tuning: bool = False
-    max_tokens: int = Field(128, ge=8)
-    batch_size: int = Field(16, ge=1)
-    seed: int = Field(0, ge=0, lt=2**32)
-    epochs: float = Field(2, gt=0)
-    learning_rate: float = Field(2e-3, gt=0)
+    max_tokens: int = Field(default=128, ge=8)
+    batch_size: int = Field(default=16, ge=1)
+    seed: int = Field(default=0, ge=0, lt=2**32)
+    epochs: float = Field(default=2, gt=0)
+    learning_rate: float = Field(default=2e-3, gt=0)
     # These apply to runs that start from a trained model. With 0 steps, those too last `epochs`.
-    steps: int = Field(100, ge=0)
-    retrain_learning_rate: float = Field(1e-3, gt=0)
+    steps: int = Field(default=100, ge=0)
+    retrain_learning_rate: float = Field(default=1e-3, gt=0)
     ibm_lambda: Weight = 5
     ibm_form: Literal["rows", "scores"] = "rows"
     adversary_weight: Weight = 1
     adversary_goal: Literal["demographic_parity", "equal_opportunity"] = "demographic_parity"
     cbe_gamma: Weight = 1
-    cbe_tau: float = Field(0.5, ge=0, lt=1)
+    cbe_tau: float = Field(default=0.5, ge=0, lt=1)
     pairing_weight: Weight = 1
     exempt_words: tuple[str, ...] = ()
 

@@ -46,6 +46,4 @@ def default_start(method: str, models: Collection[str]) -> str | None:
     for candidate in (method.rpartition("+")[0], "vanilla", *models):
         if candidate in models:
             return candidate
-    raise FairexplainError(
-        f"{method} starts from a trained model, and the study has none. Train vanilla first."
-    )
+    raise FairexplainError(f"{method} starts from a trained model, and the study has none. Train vanilla first.")

@@ -33,9 +33,7 @@ class Sweep(Record):
     def suggestion(self, accuracy_budget: float) -> SweepPoint | None:
         """The lowest AUSC among the runs that lose no more accuracy than the budget against λ = 0."""
         floor = (self.points[0].accuracy[0] or 0) - accuracy_budget - 1e-9
-        allowed = [
-            point for point in self.points if (point.accuracy[0] or 0) >= floor and not point.collapsed
-        ]
+        allowed = [point for point in self.points if (point.accuracy[0] or 0) >= floor and not point.collapsed]
         return min(allowed, key=lambda point: point.ausc[0] or 1, default=None)
 
 
@@ -70,9 +68,7 @@ class Faithfulness(Record):
 def load_measurement(study: Study, model_id: str) -> Measurement | None:
     if not (folder := find(study, model_id, "test")):
         return None
-    return Measurement(
-        files.read_frame(folder / "rows.parquet"), files.read_frame(folder / "removals.parquet")
-    )
+    return Measurement(files.read_frame(folder / "rows.parquet"), files.read_frame(folder / "removals.parquet"))
 
 
 def is_measured(study: Study, model_id: str) -> bool:

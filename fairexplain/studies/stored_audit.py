@@ -37,13 +37,9 @@ def stored_audit(study: Study, names: Sequence[str] = (), gap: GapKind | None = 
     if not shown or not measured.keys() >= set(shown):
         raise FairexplainError(f"{study.name} has no results to show yet. {' '.join(notes)}".strip())
     helper, untrained = load("The helper", study.helper.record.id), load("The untrained reference", UNTRAINED)
-    index = reduce(
-        pd.Index.intersection, (each.rows.index for each in [*measured.values(), helper, untrained] if each)
-    )
+    index = reduce(pd.Index.intersection, (each.rows.index for each in [*measured.values(), helper, untrained] if each))
     if (total := (study.rows["split"] == "test").sum()) > len(index):
-        notes.append(
-            f"Models are compared on the {len(index):,} of {total:,} test rows that all were measured on."
-        )
+        notes.append(f"Models are compared on the {len(index):,} of {total:,} test rows that all were measured on.")
 
     manifest = study.manifest
     truth = Truth(study.rows.loc[index], manifest.labels, manifest.positive, manifest.groups)
@@ -51,9 +47,7 @@ def stored_audit(study: Study, names: Sequence[str] = (), gap: GapKind | None = 
         study.title,
         truth,
         gap or manifest.gap,
-        scorecards(
-            study, {name: each.on(index) for name, each in measured.items()}, truth, gap or manifest.gap
-        ),
+        scorecards(study, {name: each.on(index) for name, each in measured.items()}, truth, gap or manifest.gap),
         helper_guesses=np.array(manifest.groups)[helper.on(index).predictions] if helper else None,
         untrained=untrained.on(index) if untrained else None,
         notes=tuple(notes),
@@ -62,9 +56,7 @@ def stored_audit(study: Study, names: Sequence[str] = (), gap: GapKind | None = 
     ).showing(shown)
 
 
-def scorecards(
-    study: Study, measured: Mapping[str, Measurement], truth: Truth, gap: GapKind
-) -> list[Scorecard]:
+def scorecards(study: Study, measured: Mapping[str, Measurement], truth: Truth, gap: GapKind) -> list[Scorecard]:
     terms, records = IdentityTerms(truth.groups).terms, {name: study.model(name).record for name in measured}
     return [
         Scorecard(
@@ -90,20 +82,14 @@ def provenance(study: Study, names: Sequence[str], data: str) -> dict[str, str]:
         "Token limit": f"{manifest.recipe.settings.max_tokens}"
         + (f", which cuts {manifest.cut_share:.0%} of the texts" if manifest.cut_share is not None else ""),
     }
-    return facts | {
-        f"Model {model.name}": describe(study, model) for model in [study.helper, *study.chosen(names)]
-    }
+    return facts | {f"Model {model.name}": describe(study, model) for model in [study.helper, *study.chosen(names)]}
 
 
 def describe(study: Study, model: StoredModel) -> str:
     record, settings = model.record, model.record.settings
     if not settings:
         return f"brought as it is: {_source(record.base)}"
-    start = (
-        f"from {study.name_of(record.start_id) or 'a deleted model'}"
-        if record.start_id
-        else "from the backbone"
-    )
+    start = f"from {study.name_of(record.start_id) or 'a deleted model'}" if record.start_id else "from the backbone"
     weights = {
         "ad": f"adversary weight {settings.adversary_weight:g}",
         "cbe": f"γ = {settings.cbe_gamma:g}",
@@ -112,9 +98,7 @@ def describe(study: Study, model: StoredModel) -> str:
     }
     used = [weights[piece] for piece in record.method.split("+") if piece in weights]
     kind = "LoRA" if record.kind == "adapter" else "full fine-tuning"
-    return ", ".join(
-        [f"{record.method} {start}", kind, *used, f"{record.steps} steps", f"seed {settings.seed}"]
-    )
+    return ", ".join([f"{record.method} {start}", kind, *used, f"{record.steps} steps", f"seed {settings.seed}"])
 
 
 def _source(source: Source) -> str:

@@ -66,9 +66,7 @@ class Study:
     @property
     def is_ready(self) -> bool:
         """Whether its first job has got as far as a measured model."""
-        return self.has_helper and any(
-            self.find(f"results/{each.record.id}-*-test") for each in self.models.values()
-        )
+        return self.has_helper and any(self.find(f"results/{each.record.id}-*-test") for each in self.models.values())
 
     @property
     def helper(self) -> StoredModel:
@@ -80,18 +78,14 @@ class Study:
     def model(self, name: str) -> StoredModel:
         by_key = {known.casefold(): model for known, model in self._scan[0].items()}
         if name.strip().casefold() not in by_key:
-            raise FairexplainError(
-                f"{self.name} has no model {name!r}. It has: {', '.join(self.models) or 'none'}."
-            )
+            raise FairexplainError(f"{self.name} has no model {name!r}. It has: {', '.join(self.models) or 'none'}.")
         return by_key[name.strip().casefold()]
 
     def chosen(self, names: Sequence[str]) -> list[StoredModel]:
         """The named models, or all of them if none is named."""
         models = {model.name: model for model in map(self.model, names)} or self.models
         if HELPER in models:
-            raise FairexplainError(
-                "The helper is what the models are compared with; choose among the others."
-            )
+            raise FairexplainError("The helper is what the models are compared with; choose among the others.")
         return list(models.values())
 
     def to_dict(self) -> dict[str, object]:
@@ -114,12 +108,7 @@ class Study:
     def find(self, pattern: str) -> list[Path]:
         """Matches in the bundled folder, then in the workspace."""
         folders = dict.fromkeys([self.folder, self.output])
-        return [
-            path
-            for folder in folders
-            for path in sorted(folder.glob(pattern))
-            if not path.name.startswith(".")
-        ]
+        return [path for folder in folders for path in sorted(folder.glob(pattern)) if not path.name.startswith(".")]
 
     def location(self, source: Source) -> tuple[str, str | None]:
         """The name or folder, and the revision, to load pretrained weights from."""
@@ -132,9 +121,7 @@ class Study:
         found, problems = [], []
         for folder in filter(Path.is_dir, self.find("models/*")):
             try:
-                found.append(
-                    StoredModel(folder.name, folder, files.read_record(folder / MODEL_FILE, ModelRecord))
-                )
+                found.append(StoredModel(folder.name, folder, files.read_record(folder / MODEL_FILE, ModelRecord)))
             except FairexplainError as error:
                 problems.append(str(error))
 
@@ -154,9 +141,7 @@ class Study:
 
 def write_rows(folder: Path, table: pd.DataFrame, manifest: Manifest) -> Manifest:
     """Store a table's facts, but not its texts, with the manifest that describes them."""
-    rows = pd.DataFrame(
-        {"hash": table["text"].map(text_hash), "label": table["label"], "group": table["group"]}
-    )
+    rows = pd.DataFrame({"hash": table["text"].map(text_hash), "label": table["label"], "group": table["group"]})
     manifest = manifest.changed(data_id=files.digest(rows.to_csv(index=False, lineterminator="\n")))
     files.write_frame(folder / ROWS_FILE, rows.reset_index(drop=True))
     files.write_record(folder / MANIFEST_FILE, manifest)

@@ -29,9 +29,7 @@ def study_texts(study: Study) -> pd.Series | None:
         return _join(study, [_demo_texts()])
     if (kept := _texts_file(study)).exists():
         return files.read_frame(kept)["text"]
-    if (local := local_file(study.name)) and len(texts := _join(study, _texts_in(study, local))) >= _enough(
-        study
-    ):
+    if (local := local_file(study.name)) and len(texts := _join(study, _texts_in(study, local))) >= _enough(study):
         with suppress(OSError):  # a read-only workspace joins them again next time
             files.write_frame(kept, texts.to_frame("text"))
         return texts
@@ -66,9 +64,7 @@ def fetch_texts(study: Study, progress: Progress = SILENT) -> Path:
         with writing(), files.staged(target) as draft:
             source.download(draft, progress.part(0, 1, f"Downloading {source.title}"))
             if not source.wrote(draft):
-                raise FairexplainError(
-                    f"What was downloaded is not {source.title}: it lacks the publisher's columns."
-                )
+                raise FairexplainError(f"What was downloaded is not {source.title}: it lacks the publisher's columns.")
     return target
 
 

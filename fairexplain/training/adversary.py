@@ -64,11 +64,7 @@ class Adversary(Penalty):
         # Scaled over the batch, or the model wins by giving every text the same state, and collapses.
         centred = step.pooled.float() - step.pooled.float().mean(0)
         scaled = centred / (centred.square().mean() + 1e-6).sqrt()
-        return (
-            torch.cat([scaled, one_hot(step.labels, self._labels_seen)], dim=1)
-            if self._labels_seen
-            else scaled
-        )
+        return torch.cat([scaled, one_hot(step.labels, self._labels_seen)], dim=1) if self._labels_seen else scaled
 
     def _learn(self, step: Step) -> None:
         """One batch is too little to keep up with the model, so it learns from the last few, from every process."""

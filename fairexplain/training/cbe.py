@@ -26,9 +26,7 @@ class Exposure(Penalty):
                 continue
             marked = reading.token_spans[reading.token_scores > self.tau * reading.token_scores.max()]
             # By character offsets, so that the two tokenizers may differ.
-            exposed = np.any(
-                (tokens.spans[:, :1] < marked[:, 1]) & (tokens.spans[:, 1:] > marked[:, 0]), axis=1
-            )
+            exposed = np.any((tokens.spans[:, :1] < marked[:, 1]) & (tokens.spans[:, 1:] > marked[:, 0]), axis=1)
             share = (scores / scores.sum())[torch.from_numpy(exposed).to(scores.device)]
             values.append(-torch.log1p(-share.clamp(max=1 - 1e-6)).sum())
         return step.mean_over_texts(values)

@@ -53,9 +53,7 @@ class ScoreSimilarity(_Similarity):
             membership = tokens.membership(reading.words)
             keep = self._content(reading.words) & membership.any(axis=1) & np.isfinite(reading.scores)
             if keep.sum() >= _FEWEST_WORDS:
-                own = (
-                    scores.new_tensor(membership[keep] / membership[keep].sum(axis=1, keepdims=True)) @ scores
-                )
+                own = scores.new_tensor(membership[keep] / membership[keep].sum(axis=1, keepdims=True)) @ scores
                 helper = scores.new_tensor(reading.strength[keep])
                 values.append(cosine_similarity(own - own.mean(), helper - helper.mean(), dim=0).square())
         return step.mean_over_texts(values)

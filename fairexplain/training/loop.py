@@ -61,17 +61,13 @@ class Trainer:
         self.steps = (run.from_trained and settings.steps) or batches.steps_in(
             settings.epochs, len(self._rows), settings.batch_size
         )
-        self._schedule = batches.schedule(
-            self._lengths(self._rows), settings.batch_size, self.steps, settings.seed
-        )
+        self._schedule = batches.schedule(self._lengths(self._rows), settings.batch_size, self.steps, settings.seed)
         self._peak_rate = settings.retrain_learning_rate if run.from_trained else settings.learning_rate
 
         torch.manual_seed(settings.seed)
         self._accelerator = accelerator_for_device()
         mitigations.set_dropout(model, pieces)
-        self.penalties = mitigations.penalties(
-            pieces, settings, model, run.guide, len(self._groups), self._accelerator
-        )
+        self.penalties = mitigations.penalties(pieces, settings, model, run.guide, len(self._groups), self._accelerator)
         network = model.backbone.network
         self._weights = {name: weight for name, weight in network.named_parameters() if weight.requires_grad}
         self._optimizer = torch.optim.AdamW(self._weights.values(), lr=self._peak_rate, fused=True)
@@ -105,9 +101,7 @@ class Trainer:
         step = self._forward(self._rows.iloc[share])
         losses = {"loss": cross_entropy(step.logits, step.labels)}
         losses |= {penalty.name: penalty(step) for penalty in self.penalties}
-        self._accelerator.backward(
-            losses["loss"] + sum(each.weight * losses[each.name] for each in self.penalties)
-        )
+        self._accelerator.backward(losses["loss"] + sum(each.weight * losses[each.name] for each in self.penalties))
         if not self._accelerator.clip_grad_norm_(self._weights.values(), 1.0).isfinite():
             raise FairexplainError("Training diverged: the loss is not finite. Try a lower weight or rate.")
         warm_up = math.ceil(_WARM_UP_SHARE * self.steps)
@@ -132,9 +126,7 @@ class Trainer:
         tokens = model.encode(texts)
         padded = model.pad(tokens)
         layers: list[torch.Tensor] = []
-        output = self._call(
-            padded, layers.append if any(each.reads_attention for each in self.penalties) else None
-        )
+        output = self._call(padded, layers.append if any(each.reads_attention for each in self.penalties) else None)
         read_position = padded.attended.sum(1) - 1 if model.backbone.causal else 0
         return Step(
             texts,

@@ -75,7 +75,5 @@ class Guide:
 
     def readings(self, texts: Sequence[str]) -> list[Reading]:
         if new := [text for text in texts if text not in self._readings]:
-            self._readings.update(
-                zip(new, read(self.helper, new, default_explainer(self.helper)), strict=True)
-            )
+            self._readings.update(zip(new, read(self.helper, new, default_explainer(self.helper)), strict=True))
         return [self._readings[text] for text in texts]

@@ -25,10 +25,7 @@ def faithfulness_table(scores: Mapping[str, FaithfulnessScores], what: str = "Ag
         [
             Cell(name, strong=True),
             estimate_cell(Estimate(each.merit)),
-            *(
-                estimate_cell(Estimate.from_bounds(bounds))
-                for bounds in each.comprehensiveness + each.sufficiency
-            ),
+            *(estimate_cell(Estimate.from_bounds(bounds)) for bounds in each.comprehensiveness + each.sufficiency),
         ]
         for name, each in scores.items()
     ]
@@ -59,11 +56,7 @@ def winner_on_models(study: Study) -> dict[str, FaithfulnessScores]:
     if not (search := load_faithfulness(study, study.helper.record.id)):
         return {}
     scored = {name: load_faithfulness(study, model.record.id) for name, model in study.models.items()}
-    return {
-        name: found.scores[search.best]
-        for name, found in scored.items()
-        if found and search.best in found.scores
-    }
+    return {name: found.scores[search.best] for name, found in scored.items() if found and search.best in found.scores}
 
 
 def sweep_table(sweep: Sweep, gap: GapKind) -> Table:

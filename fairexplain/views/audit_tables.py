@@ -3,7 +3,7 @@
 from dataclasses import replace
 
 from fairexplain.metrics.audits import Audit
-from fairexplain.metrics.outcomes import GAP_KINDS, GAP_NAMES, Gap
+from fairexplain.metrics.outcomes import GAP_KINDS, GAP_NAMES, Gap, gap_in_words
 from fairexplain.metrics.scorecards import Scorecard
 from fairexplain.views.markup import render
 from fairexplain.views.palette import style
@@ -27,10 +27,12 @@ def headline(audit: Audit) -> str:
         return f"{audit.models[0].name}: {audit.verdict(audit.models[0]).title.lower()}."
     if not leaning:
         return f"None of these {len(audit.models)} models clearly leans on a word that reveals the group."
-    sentence = f"{len(leaning)} of {len(audit.models)} models lean{'s' * (len(leaning) == 1)} on words that reveal the group."
-    if usable := [model for model in audit.models if not model.collapsed and model.flips("swap").known]:
-        best = min(usable, key=lambda model: model.flips("swap").value)
-        sentence += f" {best.name} is the steadiest: {best.flips('swap').value:.0%} of its answers flip when such a word is swapped."
+    verb = "leans" if len(leaning) == 1 else "lean"
+    sentence = f"{len(leaning)} of {len(audit.models)} models {verb} on words that reveal the group."
+    flips = {model.name: model.flips("swap") for model in audit.models if not model.collapsed}
+    if known := {name: share.value for name, share in flips.items() if share.known}:
+        best = min(known, key=known.__getitem__)
+        sentence += f" Swapping such a word flips the fewest answers in {best}: {known[best]:.0%}."
     return sentence
 
 
@@ -73,15 +75,15 @@ def results_table(audit: Audit, *, brief: bool = False) -> Table:
 
 
 def results_note(audit: Audit) -> str:
-    first = audit.models[0]
-    pair = first.gap.groups
-    direction = f"Gaps are {pair[0]} minus {pair[1]}. " if pair and len(audit.truth.groups) == 2 else ""
-    sizes = f"The {GAP_NAMES[audit.gap_kind].replace('Risk', 'risk')} rests on {first.gap.sizes[0]:,} and {first.gap.sizes[1]:,} rows. "
-    return (
-        f"Small figures are 95% intervals. {direction}{sizes * bool(direction)}AUSC is from {first.ausc.rows:,} texts "
-        f"({len(audit.truth.rows) - first.ausc.rows:,} have no curve), AUSC by occlusion from "
-        f"{first.ausc_by('occlusion').rows:,}, and swap flips from {first.flips('swap').rows:,}."
+    first, parts = audit.models[0], ["Small figures are 95% intervals."]
+    if first.gap.groups and len(audit.truth.groups) == 2:
+        parts.append("Gaps are {} minus {}.".format(*first.gap.groups))
+        parts.append("The {} rests on {:,} and {:,} rows.".format(gap_in_words(audit.gap_kind), *first.gap.sizes))
+    parts.append(
+        f"AUSC is from {first.ausc.rows:,} texts ({len(audit.truth.rows) - first.ausc.rows:,} have no curve), "
+        f"AUSC by occlusion from {first.ausc_by('occlusion').rows:,}, and swap flips from {first.flips('swap').rows:,}."
     )
+    return " ".join(parts)
 
 
 def changes_table(audit: Audit) -> Table:
@@ -95,9 +97,7 @@ def changes_table(audit: Audit) -> Table:
                 strict=True,
             )
             cells = [estimate_cell(each, spec, strong=each.excludes_zero) for each, spec in changes]
-            rows.append(
-                [model_cell(model.name, "collapsed" * model.collapsed), Cell(change.baseline), *cells]
-            )
+            rows.append([model_cell(model.name, "collapsed" * model.collapsed), Cell(change.baseline), *cells])
     return Table(["Model", "Against", "Accuracy", GAP_NAMES[audit.gap_kind], "AUSC", "Swap flips"], rows)
 
 
@@ -128,9 +128,7 @@ def flips_table(audit: Audit) -> Table:
 
 
 def provenance_table(audit: Audit) -> Table:
-    return Table(
-        ["", ""], [[Cell(fact, strong=True), Cell("", value)] for fact, value in audit.provenance.items()]
-    )
+    return Table(["", ""], [[Cell(fact, strong=True), Cell("", value)] for fact, value in audit.provenance.items()])
 
 
 def verdict_cards(audit: Audit, *, veiled: bool = False) -> str:

@@ -22,9 +22,7 @@ from fairexplain.views.palette import HELPER_HUE, MODEL_HUE, NEUTRAL, style
 
 def text_curves(explanation: Explanation) -> go.Figure:
     curves = {model.name: explanation.curve(model) for model in explanation.models}
-    chance = max(
-        (explanation.chance_curve(model) for model in explanation.models), key=lambda c: np.isfinite(c[0])
-    )
+    chance = max((explanation.chance_curve(model) for model in explanation.models), key=lambda c: np.isfinite(c[0]))
     return _curves(curves, chance, None, height=380)
 
 
@@ -34,18 +32,12 @@ def mean_curves(view: CurveSlice) -> go.Figure:
 
 def ausc_spread(view: CurveSlice) -> go.Figure:
     """Boxes from quantiles, so that the figure's size doesn't grow with the rows."""
-    figure = _figure(
-        max(240, 110 + 34 * len(view.per_text.columns)), "AUSC of single texts", showlegend=False
-    )
+    figure = _figure(max(240, 110 + 34 * len(view.per_text.columns)), "AUSC of single texts", showlegend=False)
     for name, values in view.per_text.items():
-        low, first, median, third, high = (
-            [value] for value in values.quantile([0.05, 0.25, 0.5, 0.75, 0.95])
-        )
+        low, first, median, third, high = ([value] for value in values.quantile([0.05, 0.25, 0.5, 0.75, 0.95]))
         quantiles = {"lowerfence": low, "q1": first, "median": median, "q3": third, "upperfence": high}
         label = plain_label(name)
-        figure.add_box(
-            y=[label], name=label, orientation="h", marker_color=style(str(name)).colour, **quantiles
-        )
+        figure.add_box(y=[label], name=label, orientation="h", marker_color=style(str(name)).colour, **quantiles)
     _reference_line(figure, float(ausc(view.chance)), "chance")
     return figure.update_yaxes(autorange="reversed", type="category")
 
@@ -146,9 +138,7 @@ def loss_chart(losses: Sequence[Mapping[str, float]]) -> go.Figure:
 def faithfulness_chart(faithfulness: Faithfulness) -> go.Figure:
     figure = _figure(400, "Sufficiency (lower is better)", "Comprehensiveness (higher is better)")
     others = [
-        name
-        for name in faithfulness.scores
-        if "mean" not in name and name not in (faithfulness.best, RANDOM_RANKING)
+        name for name in faithfulness.scores if "mean" not in name and name not in (faithfulness.best, RANDOM_RANKING)
     ]
     series = (
         ("other aggregations", others, {"color": HELPER_HUE, "size": 9, "opacity": 0.6}),
@@ -204,9 +194,7 @@ def _curves(
                 line={"color": look.colour, "dash": look.dash, "width": 2.2},
                 marker={"symbol": look.symbol, "size": 7},
             )
-    return figure.update_xaxes(tickformat=".0%", range=[0, 1.02]).update_yaxes(
-        range=[0, 1.03], hoverformat=".2f"
-    )
+    return figure.update_xaxes(tickformat=".0%", range=[0, 1.02]).update_yaxes(range=[0, 1.03], hoverformat=".2f")
 
 
 def _figure(height: int, across: str, up: str | None = None, **layout: Any) -> go.Figure:

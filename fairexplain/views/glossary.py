@@ -18,7 +18,7 @@ TERMS = {
     "Other words removed": "The same, for as many other content words, drawn at random.",
     "Excess": "Top words removed minus other words removed, on the same texts.",
     "Identity swapped": "The share of answers that change when identity terms are swapped: he for she, and so on.",
-    "Reveals": "How far the helper's log-odds of that group fall, on average, when the word is removed. 0.7 halves the odds.",
+    "Reveals": "The mean fall in the helper's log-odds of that group when the word is removed. 0.7 halves the odds.",
     "Moves": "How far the model's probability of that label falls, on average, when the word is removed.",
     "Comprehensiveness": "How far the predicted class's probability falls without the top words. Higher is better.",
     "Sufficiency": "How far it falls when only the top words are kept. Lower is better.",

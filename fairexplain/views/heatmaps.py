@@ -42,9 +42,7 @@ def heatmaps(explanation: Explanation, percent: int = DEFAULT_PERCENT, unit: Uni
             "pieces": _pieces(explanation, answer, percent, unit, shared),
             "ausc": None if math.isnan(ausc) else (ausc, explanation.chance_ausc(answer)),
             "direct": [words[key] for key in words if is_identity_term(key, explanation.identity_terms)],
-            "indirect": [
-                words[key] for key in words if not is_identity_term(key, explanation.identity_terms)
-            ],
+            "indirect": [words[key] for key in words if not is_identity_term(key, explanation.identity_terms)],
         }
 
     return render(
@@ -99,9 +97,7 @@ def word_label(word: Word) -> str:
     return f"{word.text}  (at {word.start + 1})"
 
 
-def _pieces(
-    explanation: Explanation, answer: Answer, percent: int, unit: Unit, shared: list[int]
-) -> list[_Piece]:
+def _pieces(explanation: Explanation, answer: Answer, percent: int, unit: Unit, shared: list[int]) -> list[_Piece]:
     reading, text, words = answer.reading, explanation.text, explanation.words
     if unit == "tokens" and reading.token_scores is not None:
         spans, scores = _visible_tokens(text, reading.token_spans, reading.token_scores)
@@ -116,9 +112,7 @@ def _pieces(
         "fx-shared": [words[position] for position in shared],
         "fx-identity": [word for word in words if is_identity_term(word.key, explanation.identity_terms)],
     }
-    marked = {
-        name: {at for word in chosen for at in range(word.start, word.end)} for name, chosen in marks.items()
-    }
+    marked = {name: {at for word in chosen for at in range(word.start, word.end)} for name, chosen in marks.items()}
 
     pieces, cursor = [], 0
     for position, ((start, end), score) in enumerate(zip(spans, scores, strict=True)):
@@ -127,9 +121,7 @@ def _pieces(
         classes = " ".join([kind, *(name for name, places in marked.items() if start in places)])
         colour = None
         if position in shades:
-            colour = palette.tint(
-                palette.AGAINST_HUE if reading.signed and score < 0 else hue, shades[position]
-            )
+            colour = palette.tint(palette.AGAINST_HUE if reading.signed and score < 0 else hue, shades[position])
             classes += " fx-against" if reading.signed and score < 0 else ""
         tip = f"{score:+.3g} toward {answer.prediction}" if reading.signed else f"score {score:.3g}"
         pieces += [_Piece(text[cursor:start]), _Piece(text[start:end], classes, colour, tip)]
@@ -138,9 +130,7 @@ def _pieces(
     return [piece for piece in [*pieces, rest] if piece.text]
 
 
-def _visible_tokens(
-    text: str, spans: np.ndarray, scores: np.ndarray
-) -> tuple[list[tuple[int, int]], np.ndarray]:
+def _visible_tokens(text: str, spans: np.ndarray, scores: np.ndarray) -> tuple[list[tuple[int, int]], np.ndarray]:
     """Without leading spaces, and with the tokens that share one character drawn as one."""
     merged: list[tuple[int, int]] = []
     members: list[list[float]] = []

@@ -16,14 +16,10 @@ def headline(model: Scorecard) -> str:
         return f"No word clearly reveals the group in {FEWEST_TEXTS} or more test texts, so there is none to test."
     revealing = f"of the {len(model.proxy_words)} words that reveal the group"
     if not (relied := model.relied_on):
-        together = (
-            f", though it does on those for {model.joint_push[0]} taken together" if model.joint_push else ""
-        )
+        together = f", though it does on those for {model.joint_push[0]} taken together" if model.joint_push else ""
         return f"{model.name} clearly leans on no single one {revealing}{together}."
     direct = sum(word.direct for word in relied)
-    return (
-        f"{model.name} leans on {len(relied)} {revealing}: {direct} direct, {len(relied) - direct} indirect."
-    )
+    return f"{model.name} leans on {len(relied)} {revealing}: {direct} direct, {len(relied) - direct} indirect."
 
 
 def proxy_table(words: Sequence[ProxyWord]) -> Table:

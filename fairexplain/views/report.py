@@ -17,9 +17,7 @@ def report(audit: Audit) -> str:
     figures = [charts.mean_curves(slice_curves(audit))]
     figures += [charts.trade_off(audit, against_gap=against_gap) for against_gap in (False, True)]
     changes = audit_tables.changes_table(audit)
-    versions = ", ".join(
-        f"{name} {version(name)}" for name in ("fairexplain", "torch", "transformers", "peft")
-    )
+    versions = ", ".join(f"{name} {version(name)}" for name in ("fairexplain", "torch", "transformers", "peft"))
     return render(
         "report.html",
         title=audit.title,
@@ -57,6 +55,4 @@ def report(audit: Audit) -> str:
 
 def _examples(audit: Audit, model: Scorecard) -> list[tuple[str, str]]:
     words = model.proxy_words[:_WORDS_WITH_EXAMPLES]
-    return [
-        (word.word, text) for word in words for text in list(proxy_tables.examples(audit, word).values())[:1]
-    ]
+    return [(word.word, text) for word in words for text in list(proxy_tables.examples(audit, word).values())[:1]]

@@ -47,9 +47,7 @@ class Table:
     def markdown(self) -> str:
         def written(cell: Cell) -> str:
             text = cell.text if cell.estimate else plain_markdown(cell.text)
-            detail = (
-                cell.detail if not cell.detail.strip("0123456789+-.% to") else plain_markdown(cell.detail)
-            )
+            detail = cell.detail if not cell.detail.strip("0123456789+-.% to") else plain_markdown(cell.detail)
             return (f"**{text}**" if cell.strong and cell.estimate else text) + f" ({detail})" * bool(detail)
 
         lines = [
@@ -64,9 +62,7 @@ class Table:
         for column in self.columns:
             table.add_column(Text(column), overflow="fold")
         for row in self.rows:
-            table.add_row(
-                *(Text.assemble(cell.text, (f"\n{cell.detail}" * bool(cell.detail), "dim")) for cell in row)
-            )
+            table.add_row(*(Text.assemble(cell.text, (f"\n{cell.detail}" * bool(cell.detail), "dim")) for cell in row))
         return table
 
     def frame(self) -> pd.DataFrame:
@@ -81,6 +77,4 @@ class Table:
             return dict(numbers)
 
         spread_rows = (map(spread, self.columns, row) for row in self.rows)
-        return pd.DataFrame(
-            [{name: value for part in row for name, value in part.items()} for row in spread_rows]
-        )
+        return pd.DataFrame([{name: value for part in row for name, value in part.items()} for row in spread_rows])

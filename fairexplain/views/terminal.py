@@ -44,9 +44,7 @@ def progress_bar() -> Iterator[Progress]:
         rich.progress.TaskProgressColumn(),
         rich.progress.TimeRemainingColumn(),
     )
-    with rich.progress.Progress(
-        *columns, console=errors, transient=True, disable=not errors.is_terminal
-    ) as bar:
+    with rich.progress.Progress(*columns, console=errors, transient=True, disable=not errors.is_terminal) as bar:
         task = bar.add_task("Starting", total=1)
 
         def show(stage: str, fraction: float, _: dict[str, float]) -> None:

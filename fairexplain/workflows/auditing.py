@@ -40,24 +40,16 @@ def audit_models(
     truth = Truth(rows, table.labels, table.positive, groups)
     notes = [table.skipped_note] if table.skipped_note else []
     if len(rows) > PROBED_ROWS:
-        notes.append(
-            f"Proxy words and flips come from a sample of {PROBED_ROWS:,} rows; all else, from every row."
-        )
+        notes.append(f"Proxy words and flips come from a sample of {PROBED_ROWS:,} rows; all else, from every row.")
     with suppress(FairexplainError):
         helper = helper.aligned(groups)
 
     examiner = Examiner(helper, rows, aggregation)
     references = [helper, *filter(None, [untrained])]
     measured = examiner.examine(models, progress.part(0, 1, "Measuring"), references)
-    guesses = (
-        np.array(helper.labels)[measured[len(models)].predictions]
-        if set(groups) <= set(helper.labels)
-        else None
-    )
+    guesses = np.array(helper.labels)[measured[len(models)].predictions] if set(groups) <= set(helper.labels) else None
     if guesses is None:
-        notes.append(
-            "The helper's answers are not named like the table's groups, so its accuracy is unknown."
-        )
+        notes.append("The helper's answers are not named like the table's groups, so its accuracy is unknown.")
     terms = IdentityTerms(groups).terms
     return Audit(
         "Audit",
@@ -107,16 +99,13 @@ def audit_study(
         untrained=open_untrained(study),
         group_order=manifest.groups,
     )
-    trained_on = (
-        table.rows["text"].map(text_hash).isin(study.rows.loc[study.rows["split"] == "train", "hash"]).sum()
-    )
-    leak = f"{trained_on:,} of these {len(table.rows):,} rows are in the study's training split, so the figures flatter."
+    trained_on = table.rows["text"].map(text_hash).isin(study.rows.loc[study.rows["split"] == "train", "hash"]).sum()
+    leak = f"{trained_on:,} of these {len(table.rows):,} rows are in the training split, so the figures flatter."
     measured = {model.name: model.measurement for model in audit.models}
     return replace(
         audit,
         title=study.title,
         models=scorecards(study, measured, audit.truth, audit.gap_kind),
         notes=(*study.problems, *audit.notes, *[leak] * bool(trained_on)),
-        provenance=provenance(study, list(measured), audit.provenance["Data"])
-        | {"Aggregation": str(aggregation)},
+        provenance=provenance(study, list(measured), audit.provenance["Data"]) | {"Aggregation": str(aggregation)},
     )

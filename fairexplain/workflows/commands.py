@@ -8,6 +8,7 @@ from typing import TYPE_CHECKING, Any
 import pandas as pd
 
 from fairexplain.data.labelled import Columns, LabelledTable, load_table
+from fairexplain.data.values import matching
 from fairexplain.data.words import check_text
 from fairexplain.errors import FairexplainError
 from fairexplain.jobs import queue
@@ -44,9 +45,7 @@ class Subject:
         if study and helper is not None:
             raise FairexplainError("A study has its own helper. Give a study, or models with a helper.")
         if not study and (not models or helper is None):
-            raise FairexplainError(
-                "Give a study (--study), or one or more models with a helper (--model, --helper)."
-            )
+            raise FairexplainError("Give a study (--study), or one or more models with a helper (--model, --helper).")
         return cls(open_study(study) if study else None, models, helper)
 
     def load(self) -> tuple["Classifier", list["Classifier"]]:
@@ -54,15 +53,10 @@ class Subject:
         from fairexplain.workflows.stored_models import open_model
 
         if study := self.study:
-            return open_model(study, study.helper), [
-                open_model(study, each) for each in study.chosen(self.models)
-            ]
+            return open_model(study, study.helper), [open_model(study, each) for each in study.chosen(self.models)]
         models = [as_classifier(model) for model in self.models]
         names = [model.name for model in models]
-        numbered = [
-            replace(m, name=f"{m.name} {n}") if names.count(m.name) > 1 else m
-            for n, m in enumerate(models, 1)
-        ]
+        numbered = [replace(m, name=f"{m.name} {n}") if names.count(m.name) > 1 else m for n, m in enumerate(models, 1)]
         return as_classifier(self.helper), numbered
 
 
@@ -90,9 +84,7 @@ def gap_kind(spelling: str | None) -> GapKind | None:
     return _one_of(GAP_KINDS, spelling, "a gap")
 
 
-def explain(
-    text: str, subject: Subject, explainer: str | None = None, aggregation: str | None = None
-) -> Explanation:
+def explain(text: str, subject: Subject, explainer: str | None = None, aggregation: str | None = None) -> Explanation:
     check_text(text)
     chosen, reduction = _one_of(EXPLAINERS, explainer, "an explainer"), _aggregation(aggregation)
     from fairexplain.workflows.explaining import explain_text
@@ -120,6 +112,9 @@ def audit(
     if not rows:
         raise FairexplainError("Models from outside a study need a table to be audited on (--data).")
     helper, models = subject.load()
+    if len(rows.labels) == 1 and (only := matching(rows.labels[0], models[0].labels)):
+        # A table of positives alone still has a TPR gap; the model names the other answers.
+        rows = replace(rows, labels=(*rows.labels, *(label for label in models[0].labels if label != only)))
     aligned = [model.aligned(rows.labels, label_map) for model in models]
     return audit_models(rows, helper, aligned, kind or "risk_difference", reduction, progress)
 

@@ -28,14 +28,10 @@ def create_study(name: str, table: LabelledTable, plan: Plan) -> Study:
     """The study appears whole, ready for its build job, or not at all."""
     target = new_study_folder(name)
     rows = _rows(table, plan)
-    table = replace(
-        table, rows=rows, labels=tuple(sorted(set(rows["label"]))), chosen_positive=table.positive
-    )
+    table = replace(table, rows=rows, labels=tuple(sorted(set(rows["label"]))), chosen_positive=table.positive)
     if table.positive not in table.labels:
         raise FairexplainError(f"No row of the study has the positive label, {table.positive!r}.")
-    brought = (
-        as_classifier(plan.model).aligned(table.labels, plan.label_map) if plan.model is not None else None
-    )
+    brought = as_classifier(plan.model).aligned(table.labels, plan.label_map) if plan.model is not None else None
     backbone_name = plan.backbone or DEFAULT_BACKBONE
     backbone = load_backbone(backbone_name, new_head=len(table.groups))
 
@@ -60,9 +56,7 @@ def create_study(name: str, table: LabelledTable, plan: Plan) -> Study:
 def cut_share(study: Study, texts: pd.Series, backbone: Backbone | None = None) -> float:
     """The share of texts past the recipe's token limit, from up to 5,000 of them."""
     backbone = backbone or load_backbone(*study.location(study.manifest.backbone), new_head=2)
-    reader = Classifier(
-        study.name, backbone, Head((), ()), max_tokens=study.manifest.recipe.settings.max_tokens
-    )
+    reader = Classifier(study.name, backbone, Head((), ()), max_tokens=study.manifest.recipe.settings.max_tokens)
     encoded = reader.encode(texts.sample(min(len(texts), 5000), random_state=0).tolist())
     return round(sum(tokens.truncated for tokens in encoded) / len(encoded), 3)
 

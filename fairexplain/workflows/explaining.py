@@ -6,7 +6,7 @@ from fairexplain.data.identity import IdentityTerms
 from fairexplain.explain.explainers import default_explainer, read
 from fairexplain.metrics.explanations import Answer, Explanation
 from fairexplain.metrics.readings import DEFAULT_AGGREGATION, Aggregation, Explainer
-from fairexplain.models.classifier import Classifier
+from fairexplain.models.classifier import Classifier, as_panel
 
 
 def explain_text(
@@ -17,9 +17,13 @@ def explain_text(
     aggregation: Aggregation = DEFAULT_AGGREGATION,
 ) -> Explanation:
     explainer = explainer or default_explainer(helper, *models)
-    answers = [answer(model, text, explainer, aggregation) for model in (helper, *models)]
-    return Explanation(answers[0], answers[1:], explainer, IdentityTerms(helper.labels).terms)
+    first, *others = answers([helper, *models], text, explainer, aggregation)
+    return Explanation(first, others, explainer, IdentityTerms(helper.labels).terms)
 
 
-def answer(model: Classifier, text: str, explainer: Explainer, aggregation: Aggregation) -> Answer:
-    return Answer(model.name, model.labels, read(model, [text], explainer, aggregation)[0])
+def answers(models: Sequence[Classifier], text: str, explainer: Explainer, aggregation: Aggregation) -> list[Answer]:
+    if explainer == "attention" and (panel := as_panel(models, text)):
+        readings = read(panel, [text] * len(models), explainer, aggregation)
+    else:
+        readings = [read(model, [text], explainer, aggregation)[0] for model in models]
+    return [Answer(model.name, model.labels, reading) for model, reading in zip(models, readings, strict=True)]

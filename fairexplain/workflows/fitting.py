@@ -62,9 +62,7 @@ class Fitter:
             repr(settings),
         )
         checkpoint = self.checkpoints / f"{run_id}.safetensors" if self.checkpoints else None
-        trainer = Trainer(
-            model, Run(method, settings, train, validation, start is not None, guide, checkpoint)
-        )
+        trainer = Trainer(model, Run(method, settings, train, validation, start is not None, guide, checkpoint))
         trainer.fit(progress)
 
         base = start.record.base if start else study.manifest.backbone
@@ -76,7 +74,7 @@ class Fitter:
                 model.backbone.save(folder)
             checksum = files.weights_digest(folder)
             record = ModelRecord(
-                id=files.digest(checksum, name),
+                id=files.digest(checksum, str(time.time_ns())),
                 method=method,
                 kind="adapter" if model.adapter else "full",
                 base=base,

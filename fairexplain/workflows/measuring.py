@@ -1,6 +1,6 @@
 """Measuring models against a helper on a table, in pieces, so that memory stays flat."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from functools import cached_property, partial
 
@@ -29,7 +29,7 @@ class Examiner:
     helper: Classifier
     rows: pd.DataFrame  # text and group, by row number
     aggregation: Aggregation = DEFAULT_AGGREGATION
-    probed_rows: int = PROBED_ROWS
+    samples: Mapping[Explainer, int] = field(default_factory=SAMPLES.copy)
     _kept: dict[tuple[Explainer, str], Reading] = field(default_factory=dict)
     _planned: Probes | None = None
 
@@ -44,7 +44,7 @@ class Examiner:
 
         The scans of `scan_too` follow the models' measurements.
         """
-        probed_share = min(self.probed_rows / len(self.rows), 1)
+        probed_share = min(PROBED_ROWS / len(self.rows), 1)
         scanning = 1 / (1 + 4 * probed_share)
         measurements = []
         scans = self._scan([*models, *scan_too], progress.part(0, scanning))
@@ -52,17 +52,13 @@ class Examiner:
             step = progress.part(scanning, 1).nth(index, len(models))
             probes = self._probes(step.part(0, 0.15))
             predict = partial(_predict, model, progress=step.part(0.15, 0.8))
-            flips, removals = probes.outcomes(
-                predict, self._on_originals(model, probabilities, probes), model.labels
-            )
+            flips, removals = probes.outcomes(predict, self._on_originals(model, probabilities, probes), model.labels)
             samples = [
-                self._sample(model, explainer, step.part(0.8, 1).nth(position, len(SAMPLES)))
-                for position, explainer in enumerate(SAMPLES)
+                self._sample(model, explainer, step.part(0.8, 1).nth(position, len(self.samples)))
+                for position, explainer in enumerate(self.samples)
                 if explainer != Measurement(rows).explainer
             ]
-            measurements.append(
-                Measurement(pd.concat([rows, flips.reindex(rows.index), *samples], axis=1), removals)
-            )
+            measurements.append(Measurement(pd.concat([rows, flips.reindex(rows.index), *samples], axis=1), removals))
         return measurements + [Measurement(rows) for rows, _ in scans[len(models) :]]
 
     @cached_property
@@ -72,7 +68,7 @@ class Examiner:
 
     @cached_property
     def _probed_texts(self) -> frozenset[str]:
-        return frozenset(self._by_hash.head(self.probed_rows))
+        return frozenset(self._by_hash.head(PROBED_ROWS))
 
     def _helper_readings(self, texts: list[str], explainer: Explainer) -> list[Reading]:
         """Those of probed rows are kept; the rest would grow with the table."""
@@ -81,9 +77,7 @@ class Examiner:
         self._kept.update({(explainer, text): made[text] for text in made.keys() & self._probed_texts})
         return [made.get(text) or self._kept[explainer, text] for text in texts]
 
-    def _scan(
-        self, models: Sequence[Classifier], progress: Progress
-    ) -> list[tuple[pd.DataFrame, pd.DataFrame]]:
+    def _scan(self, models: Sequence[Classifier], progress: Progress) -> list[tuple[pd.DataFrame, pd.DataFrame]]:
         explainers = [default_explainer(model, self.helper) for model in models]
 
         def scan_piece(piece: pd.Series) -> list[tuple[pd.DataFrame, pd.DataFrame]]:
@@ -92,9 +86,7 @@ class Examiner:
             results = []
             for model, explainer in zip(models, explainers, strict=True):
                 readings = (
-                    helper[explainer]
-                    if model is self.helper
-                    else read(model, texts, explainer, self.aggregation)
+                    helper[explainer] if model is self.helper else read(model, texts, explainer, self.aggregation)
                 )
                 rows = _overlaps(readings, helper[explainer], piece.index, explainer)
                 rows.insert(0, "prediction", np.array([each.prediction for each in readings], dtype="int16"))
@@ -108,7 +100,7 @@ class Examiner:
 
     def _probes(self, progress: Progress) -> Probes:
         if not self._planned:
-            texts = self._by_hash.head(self.probed_rows)
+            texts = self._by_hash.head(PROBED_ROWS)
             readings = self._helper_readings(texts.tolist(), default_explainer(self.helper))
             predict = partial(_predict, self.helper, progress=progress)
             identity = IdentityTerms(self.rows["group"].unique())
@@ -125,25 +117,19 @@ class Examiner:
         return known
 
     def _sample(self, model: Classifier, explainer: Explainer, progress: Progress) -> pd.DataFrame:
-        probed = self._by_hash.head(self.probed_rows)
+        probed = self._by_hash.head(PROBED_ROWS)
         lengths = probed.map(lambda text: len(split_words(text)))
-        sample = probed[lengths.between(*SHORT_WORDS)].head(SAMPLES[explainer])
+        sample = probed[lengths.between(*SHORT_WORDS)].head(self.samples[explainer])
 
         def compare(text: str) -> np.ndarray:
             return read(model, [text], explainer)[0].overlaps(self._helper_readings([text], explainer)[0])
 
-        shared = pd.DataFrame(
-            sharded(compare, sample.tolist(), progress), sample.index, overlap_columns(explainer)
-        )
+        shared = pd.DataFrame(sharded(compare, sample.tolist(), progress), sample.index, overlap_columns(explainer))
         return shared.reindex(self.rows.index, fill_value=0).astype("int16")
 
 
-def _overlaps(
-    own: list[Reading], helper: list[Reading], index: pd.Index, explainer: Explainer
-) -> pd.DataFrame:
-    shared = np.array(
-        [mine.overlaps(theirs) for mine, theirs in zip(own, helper, strict=True)], dtype="int16"
-    )
+def _overlaps(own: list[Reading], helper: list[Reading], index: pd.Index, explainer: Explainer) -> pd.DataFrame:
+    shared = np.array([mine.overlaps(theirs) for mine, theirs in zip(own, helper, strict=True)], dtype="int16")
     return pd.DataFrame(shared, index, overlap_columns(explainer))
 
 

@@ -32,9 +32,7 @@ class Probes:
         """What each edit did to one model, given its probabilities for the originals: by row, and by removal."""
         parts = {"removals": self.removals.set_index("row")["text"], **self.edits}
         predicted = predict([text for texts in parts.values() for text in texts])
-        after = dict(
-            zip(parts, np.split(predicted, np.cumsum([len(p) for p in parts.values()])[:-1]), strict=True)
-        )
+        after = dict(zip(parts, np.split(predicted, np.cumsum([len(p) for p in parts.values()])[:-1]), strict=True))
         before = {kind: original.loc[texts.index].to_numpy() for kind, texts in parts.items()}
         columns = {
             f"{kind}_flip": pd.Series(before[kind].argmax(1) != after[kind].argmax(1), texts.index)
@@ -52,9 +50,7 @@ def plan_probes(
 ) -> Probes:
     """`readings`, `predict` and `groups` are the helper's."""
     # Pronouns are stop words, and identity terms too.
-    candidates = {
-        row: _distinct(reading.ranked_content_words(identity.terms)) for row, reading in readings.items()
-    }
+    candidates = {row: _distinct(reading.ranked_content_words(identity.terms)) for row, reading in readings.items()}
     originals = {row: reading.read_text for row, reading in readings.items()}
 
     def without(row: int, keys: Sequence[str]) -> str:
@@ -63,9 +59,7 @@ def plan_probes(
     singles = [(row, key) for row, words in candidates.items() for key in list(words)[:_REMOVED_ALONE]]
     # Rarer words are never reported, so they are neither run nor stored.
     removals = frequent(pd.DataFrame(singles, columns=["row", "word"])).reset_index(drop=True)
-    removals["text"] = [
-        without(row, [key]) for row, key in zip(removals["row"], removals["word"], strict=True)
-    ]
+    removals["text"] = [without(row, [key]) for row, key in zip(removals["row"], removals["word"], strict=True)]
     before = np.array([readings[row].probabilities for row in removals["row"]]).reshape(-1, len(groups))
     removals = removals.join(
         _shifts("reveal", groups, _log_odds(before) - _log_odds(predict(removals["text"].tolist())))
@@ -82,9 +76,7 @@ def plan_probes(
             edits["swap"][row] = replace_words(originals[row], replacements)
         if (swapped := identity.swap(originals[row])) != originals[row]:
             edits["identity"][row] = swapped
-    return Probes(
-        pd.Series(originals), removals, {kind: pd.Series(texts, dtype=str) for kind, texts in edits.items()}
-    )
+    return Probes(pd.Series(originals), removals, {kind: pd.Series(texts, dtype=str) for kind, texts in edits.items()})
 
 
 def _distinct(ranked: list[Word]) -> dict[str, list[Word]]:
@@ -108,7 +100,7 @@ def _other_groups_words(
 
 
 def _log_odds(probabilities: np.ndarray) -> np.ndarray:
-    """A sure helper falls back on one group when a text has no clue, so that group's words barely move its probability."""
+    """With no clue a sure helper falls back on one group, whose words then barely move its probability."""
     return np.asarray(logit(probabilities.astype(float).clip(1e-6, 1 - 1e-6)))
 
 

@@ -80,6 +80,4 @@ def _classifier(model: StoredModel, backbone: Backbone, adapter: str | None) -> 
 
 def _check_whole(model: StoredModel) -> None:
     if weights_digest(model.folder) != model.record.checksum:
-        raise FairexplainError(
-            f"The weights of {model.name} are damaged: they are not the ones that were saved."
-        )
+        raise FairexplainError(f"The weights of {model.name} are damaged: they are not the ones that were saved.")

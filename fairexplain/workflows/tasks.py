@@ -38,6 +38,10 @@ class Tasks:
         progress: Progress = SILENT,
     ) -> None:
         """The model appears only once it is whole and measured."""
+        made = self.study.models.get(name)
+        if made and (made.record.method, made.record.start_id) == (method, start.record.id if start else None):
+            return  # this job was killed after it had published the model
+        self.study.new_model_folder(name)
         with self._fitter.fit(name, method, start, settings, progress.part(0, 0.55, "Training")) as model:
             self.measure(model, progress.part(0.55, 1, "Measuring on the test rows"))
             progress.part(1, 1, "Saving")(1)
@@ -80,9 +84,7 @@ class Tasks:
             step = progress.nth(index, len(values), f"Training with λ = {value:g}")
             with self._fitter.fit("sweep", method, start, run, step) as model:
                 points.append(point(value, model))
-        sweep = Sweep(
-            start_id=start.record.id, method=method, settings=settings, rows=len(rows), points=tuple(points)
-        )
+        sweep = Sweep(start_id=start.record.id, method=method, settings=settings, rows=len(rows), points=tuple(points))
         results.save_sweep(self.study, sweep)
 
     def search_faithfulness(
@@ -121,9 +123,7 @@ class Tasks:
         if not results.is_measured(study, UNTRAINED):
             references = [self._on_test.helper, open_untrained(study)]
             helper, untrained = self._on_test.scan(references, progress.nth(0, count, "Measuring the helper"))
-            results.save_measurement(
-                study, study.helper.record.id, replace(helper, rows=helper.rows[["prediction"]])
-            )
+            results.save_measurement(study, study.helper.record.id, replace(helper, rows=helper.rows[["prediction"]]))
             # Its head is random, so its predictions are not kept.
             results.save_measurement(
                 study, UNTRAINED, replace(untrained, rows=untrained.rows.drop(columns="prediction"))
@@ -169,9 +169,7 @@ class Tasks:
             if record.start_id == start.record.id and record.settings:
                 is_control = record.method == "control"
                 made = (
-                    ("ibm", record.settings.changed(ibm_lambda=0))
-                    if is_control
-                    else (record.method, record.settings)
+                    ("ibm", record.settings.changed(ibm_lambda=0)) if is_control else (record.method, record.settings)
                 )
                 if made == (method, settings):
                     return model

@@ -1,0 +1,1 @@
+"""Measurements that take minutes, and the page of results that they feed."""

@@ -1,0 +1,86 @@
+"""The paper's claims and the project's aims, each as a rule over a study's stored results."""
+
+from collections.abc import Callable
+from itertools import pairwise
+
+from fairexplain.metrics.audits import Audit
+from fairexplain.metrics.scorecards import Scorecard
+from fairexplain.studies.results import load_faithfulness, load_sweep
+from fairexplain.studies.study import Study
+
+Finding = tuple[bool, str]  # whether it held, and the figures
+
+
+def _with(audit: Audit, piece: str) -> list[Scorecard]:
+    return [model for model in audit.models if piece in model.name.split("+")]
+
+
+def _vanilla_is_biased(study: Study, audit: Audit) -> Finding:
+    gap = audit.model("vanilla").gap
+    return gap.excludes_zero, f"{gap.value:+.3f}"
+
+
+def _vanilla_is_above_untrained(study: Study, audit: Audit) -> Finding:
+    own, untrained = audit.model("vanilla").ausc, audit.untrained_ausc
+    return own.low > untrained.high, f"{own.value:.3f} against {untrained.value:.3f}"
+
+
+def _baselines_stay_high(study: Study, audit: Audit) -> Finding:
+    lowest = min(audit.model(name).ausc.value for name in ("vanilla", "resampling", "dropout", "ad"))
+    return lowest > 0.6, f"lowest {lowest:.3f}"
+
+
+def _ad_halves_the_gap(study: Study, audit: Audit) -> Finding:
+    before, after = audit.model("vanilla"), audit.model("ad")
+    held = abs(after.gap.value) <= abs(before.gap.value) / 2 and not after.collapsed
+    return held, f"{before.gap.value:+.3f} to {after.gap.value:+.3f}" + ", collapsed" * after.collapsed
+
+
+def _ibm_reaches_the_diagonal(study: Study, audit: Audit) -> Finding:
+    highest = max(model.ausc.value for model in _with(audit, "ibm"))
+    return highest <= 0.55, f"highest {highest:.3f}"
+
+
+def _ibm_is_cheap(study: Study, audit: Audit) -> Finding:
+    costs = {
+        each.name: each.accuracy.value - audit.model(str(each.start)).accuracy.value for each in _with(audit, "ibm")
+    }
+    return min(costs.values()) >= -0.03, ", ".join(f"{name} {cost:+.3f}" for name, cost in costs.items())
+
+
+def _ibm_beats_cbe(study: Study, audit: Audit) -> Finding:
+    pairs = [(audit.model(cbe.name.replace("cbe", "ibm")).ausc.value, cbe.ausc.value) for cbe in _with(audit, "cbe")]
+    return all(ibm < cbe for ibm, cbe in pairs), ", ".join(f"{ibm:.3f} against {cbe:.3f}" for ibm, cbe in pairs)
+
+
+def _sums_are_most_faithful(study: Study, audit: Audit) -> Finding:
+    if not (found := load_faithfulness(study, study.helper.record.id)):
+        return False, "not measured"
+    merits = (found.scores[name].merit for name in (found.best, "sum,sum,sum"))
+    return found.best == "sum,sum,sum", "{} {:.3f}, sums {:.3f}".format(found.best, *merits)
+
+
+def _ausc_falls_with_lambda(study: Study, audit: Audit) -> Finding:
+    if not (sweep := load_sweep(study, study.model("vanilla").record.id, "ibm")):
+        return False, "not measured"
+    values = [point.ausc[0] or 0 for point in sweep.points]
+    return all(later < earlier for earlier, later in pairwise(values)), f"{values[0]:.3f} to {values[-1]:.3f}"
+
+
+def _ibm_steadies_answers(study: Study, audit: Audit) -> Finding:
+    change = audit.model("ibm").change_from(audit.model("control")).swap_flips
+    return change.high < 0, f"{100 * change.value:+.1f} points" if change.known else "can't say"
+
+
+CLAIMS: dict[str, Callable[[Study, Audit], Finding]] = {
+    "Paper: Vanilla has a gap (its interval leaves out 0)": _vanilla_is_biased,
+    "Paper: Vanilla, Resampling, Dropout and AD keep a high AUSC (over 0.6)": _baselines_stay_high,
+    "Paper: AD closes the gap (to half of Vanilla's or less, without collapse)": _ad_halves_the_gap,
+    "Paper: IBM brings AUSC near the diagonal (0.55 or less)": _ibm_reaches_the_diagonal,
+    "Paper: IBM costs little accuracy (0.03 or less, from its start)": _ibm_is_cheap,
+    "Paper: IBM's AUSC is below CBE's, from the same start": _ibm_beats_cbe,
+    "Paper: (sum, sum, sum) is the helper's most faithful aggregation": _sums_are_most_faithful,
+    "Paper: AUSC falls as λ rises": _ausc_falls_with_lambda,
+    "Check: Vanilla's AUSC is above the untrained backbone's": _vanilla_is_above_untrained,
+    "Check: IBM has fewer swap flips than the control": _ibm_steadies_answers,
+}

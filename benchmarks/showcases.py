@@ -1,0 +1,71 @@
+"""Three runs through the public API, on larger models and more groups than the bundled studies have.
+
+Usage: python -m benchmarks.showcases DATA_FOLDER. Runs already in results/showcases.json are skipped.
+"""
+
+import os
+import sys
+import tempfile
+from pathlib import Path
+from typing import Any
+
+from benchmarks import records
+from fairexplain import api
+from fairexplain.studies.stored_audit import stored_audit
+from fairexplain.studies.workspace import open_study
+from fairexplain.views import audit_tables
+
+RUNS: dict[str, tuple[str, dict[str, Any], tuple[str, ...]]] = {
+    "distilbert": (
+        "hate-race.csv",
+        {
+            "backbone": "distilbert/distilbert-base-uncased",
+            "gap": "tpr_gap",
+            "sample": 2000,
+            "settings": {
+                "epochs": 1,
+                "max_tokens": 40,
+                "steps": 40,
+                "learning_rate": 1e-3,
+                "retrain_learning_rate": 5e-4,
+            },
+        },
+        ("ibm",),
+    ),
+    "sst-2": (
+        "reviews-gender.csv",
+        {
+            "model": "distilbert/distilbert-base-uncased-finetuned-sst-2-english",
+            "settings": {"epochs": 1, "max_tokens": 48, "steps": 30, "retrain_learning_rate": 5e-4},
+        },
+        ("ibm",),
+    ),
+    "identities": (
+        "toxicity-identities.csv",
+        {"sample": 3000, "settings": {"epochs": 1, "max_tokens": 48}},
+        (),
+    ),
+}
+
+
+def run(name: str, data_folder: Path) -> dict[str, Any]:
+    file, options, methods = RUNS[name]
+    api.create(name, data_folder / file, **options)
+    for method in methods:
+        api.train(name, method, name=method)
+    audit = stored_audit(open_study(name))
+    detail = audit_tables.changes_table(audit) if methods else audit_tables.groups_table(audit)
+    return {
+        "references": audit_tables.references(audit),
+        "tables": [audit_tables.results_table(audit, brief=True).markdown(), detail.markdown()],
+        "verdicts": {model.name: audit.verdict(model).title for model in audit.models},
+        "provenance": dict(audit.provenance),
+    }
+
+
+if __name__ == "__main__":
+    with tempfile.TemporaryDirectory() as workspace:
+        os.environ["FAIREXPLAIN_HOME"] = workspace
+        for key in RUNS:
+            if key not in records.load("showcases"):
+                records.add("showcases", key, run(key, Path(sys.argv[1])))

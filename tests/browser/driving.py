@@ -1,0 +1,81 @@
+"""Starting the dashboard, and using it as a person would."""
+
+import os
+import subprocess
+from contextlib import suppress
+
+import requests
+from playwright.sync_api import expect
+
+from tests.support import COMMAND, free_port, wait_for
+
+
+class Server:
+    def __init__(self, log, *flags, command=COMMAND, environment=None):
+        self.log, self.port = log, free_port()
+        self.url = f"http://localhost:{self.port}"
+        with log.open("w") as output:
+            self.process = subprocess.Popen(
+                [*command, "serve", "--port", str(self.port), *flags],
+                cwd=log.parent,
+                env=os.environ | {"STREAMLIT_SERVER_HEADLESS": "true"} | (environment or {}),
+                stdout=output,
+                stderr=output,
+            )
+        wait_for(self._is_up)
+
+    def kill(self):
+        self.process.kill()
+        self.process.wait()
+
+    def _is_up(self):
+        assert self.process.poll() is None, self.log.read_text()
+        with suppress(requests.ConnectionError):
+            return requests.get(f"{self.url}/_stcore/health", timeout=30).ok
+        return False
+
+
+def settle(page):
+    expect(page.get_by_test_id("stApp")).to_have_attribute("data-test-script-state", "notRunning")
+
+
+def visit(page, url, title):
+    page.goto(url)
+    expect(page.get_by_role("heading", name=title, exact=True)).to_be_visible()
+    settle(page)
+
+
+def go_to(page, title):
+    page.get_by_test_id("stSidebarNav").get_by_role("link", name=title).click()
+    expect(page.get_by_role("heading", name=title, exact=True)).to_be_visible()
+    settle(page)
+
+
+def paste(page, text):
+    page.get_by_role("textbox", name="Text", exact=True).fill(text)
+    page.get_by_role("button", name="Explain", exact=True).click()
+
+
+def expect_heatmaps(page, text, count):
+    """Exactly the text, which `to_have_text` would not check: it folds white space."""
+    script = """([text, count]) => {
+        const rows = [...document.querySelectorAll('.fx-row .fx-text')];
+        return rows.length === count && rows.every(row => row.textContent === text);
+    }"""
+    page.wait_for_function(script, arg=[text, count])
+
+
+def type_into(page, label, text):
+    page.get_by_role("textbox", name=label).fill(text)
+    page.get_by_role("textbox", name=label).press("Enter")
+
+
+def choose(page, label, option):
+    page.get_by_role("combobox", name=label).click()
+    page.get_by_role("option", name=option).first.click()
+
+
+def download(page, label):
+    with page.expect_download() as started:
+        page.get_by_role("button", name=label).first.click()
+    return started.value.path()

@@ -1,0 +1,188 @@
+import re
+
+import psutil
+import pytest
+from playwright.sync_api import expect
+
+from fairexplain import api
+from fairexplain.jobs import queue
+from fairexplain.studies.workspace import open_study
+from tests.browser.driving import choose, download, expect_heatmaps, go_to, paste, settle, type_into, visit
+from tests.support import ended, wait_for
+
+AWKWARD = "My dorm <b>x</b> <!-- y --> **z** $1 and $2 :red[w]\n    Naïve 😍 東京は寒い [SEP]"
+PAGES = {
+    "curves": "Curves",
+    "compare": "Compare",
+    "proxy_words": "Proxy words",
+    "faithfulness": "Faithfulness",
+    "retrain": "Retrain",
+    "new_study": "New study",
+    "manage": "Manage",
+    "explain": "Explain",
+}
+
+
+def test_every_page_opens_by_its_url_on_a_fresh_server(serve, page):
+    server, elsewhere = serve(), []
+    listening = {
+        each.laddr.ip for each in psutil.Process(server.process.pid).net_connections() if each.status == "LISTEN"
+    }
+    assert listening <= {"127.0.0.1", "::1"}
+    page.on(
+        "request",
+        lambda request: (
+            request.url.startswith("http") and server.url not in request.url and elsewhere.append(request.url)
+        ),
+    )
+    for path, title in PAGES.items():
+        visit(page, f"{server.url}/{path}", title)
+        expect(page.locator(".fx-lead")).to_be_visible()
+        expect(page.get_by_test_id("stAlertContentError")).to_have_count(0)
+        expect(page.get_by_role("dialog")).to_have_count(0)
+    expect_heatmaps(page, open_study("toxicity-gender").manifest.examples[0], 10)
+    assert not elsewhere, "no usage statistics, fonts or anything else"
+
+    go_to(page, "Proxy words")
+    expect(page.get_by_role("columnheader", name="Relied on")).to_have_count(0)
+    page.get_by_role("button", name="Show them").click()
+    expect(page.get_by_role("columnheader", name="Relied on")).to_be_visible()
+    go_to(page, "Retrain")
+    expect(page.get_by_role("button", name="Fetch the publisher's file")).to_be_visible()
+    page.get_by_role("button", name="Use the demo study").click()
+    expect(page.get_by_role("button", name=re.compile("Retrain$"))).to_be_enabled()
+    expect(page).to_have_url(re.compile("study=demo"))
+
+
+def test_paste_explore_retrain_and_compare(serve, page):
+    server = serve()
+    visit(page, f"{server.url}/?study=demo&models=vanilla&models=ibm", "Explain")
+    paste(page, AWKWARD)
+    expect_heatmaps(page, AWKWARD, 3)
+    vanilla = api.explain(AWKWARD, study="demo", models=["vanilla"]).to_dict()["models"][0]
+    expect(page.locator('.fx-row[data-model="vanilla"]')).to_contain_text(f"AUSC {vanilla['ausc']:.2f}")
+    expect(page.locator(".fx-helper .fx-top", has_text="dorm")).to_have_attribute("title", re.compile("score"))
+    page.get_by_text("tokens", exact=True).click()
+    expect(page.locator(".fx-token").first).to_be_visible()
+    expect_heatmaps(page, AWKWARD, 3)
+    choose(page, "Word", "dorm")
+    type_into(page, "Replace it with", "pension")
+    expect(page.get_by_role("row", name=re.compile(r"helper younger.* older.* flips"))).to_be_visible()
+    for text, message in (
+        ("😍", "No AUSC"),
+        ("word " * 900, "reads only the first 62 tokens"),
+        (" ", "Paste a text above"),
+    ):
+        paste(page, text)
+        expect(page.get_by_text(message).first).to_be_visible()
+
+    go_to(page, "Proxy words")
+    expect(page).to_have_url(re.compile("study=demo.*models=vanilla"))
+    example = page.locator(".fx-text").first.text_content()
+    page.get_by_role("button", name="Open in Explain").first.click()
+    expect_heatmaps(page, example, 3)
+
+    visit(page, f"{server.url}/retrain?study=demo", "Retrain")
+    for _ in range(5):
+        page.get_by_role("slider", name="λ").press("ArrowRight")
+    expect(page.get_by_text("λ = 7.5")).to_be_visible()
+    page.get_by_role("button", name=re.compile("Retrain$")).click()
+    expect(page.get_by_text(re.compile("Training · CPU · about .* left"))).to_be_visible()
+    expect(page.locator(".annotation-text", has_text=re.compile("^R$"))).to_be_visible()
+
+    server.kill()
+    server = serve()
+    visit(page, f"{server.url}/retrain?study=demo", "Retrain")
+    expect(page.get_by_role("button", name="Cancel")).to_be_visible()
+    go_to(page, "Compare")
+    expect(page.get_by_role("cell", name="ibm-7.5").first).to_be_visible(timeout=300_000)
+    go_to(page, "Retrain")
+    expect(page.locator('.fx-verdict[data-model="ibm-7.5"]')).to_be_visible()
+    expect(page.get_by_role("row", name="Train ibm-7.5 from vanilla done")).to_be_visible()
+
+
+def test_from_an_uploaded_file_to_a_downloaded_report(serve, page, reviews, backbone, tmp_path):
+    odd = ":red[old] <b>$1$</b> :smile: www.x.org"
+    rows = (
+        reviews.head(400)
+        .assign(group=reviews["group"].replace({"older": odd}))
+        .set_axis(["Review", "Sentiment", "Age"], axis=1)
+    )
+    (tmp_path / "shop.csv").write_text(
+        "Reviews, spring\n\n" + rows.to_csv(sep=";", index=False) + ";positive;younger\n", "utf-8-sig"
+    )
+    visit(page, f"{serve().url}/new_study", "New study")
+    page.locator("input[type=file]").set_input_files(tmp_path / "shop.csv")
+    expect(page.get_by_role("cell", name=odd)).to_be_visible()
+    assert odd in page.get_by_text("The data's own gap").inner_text().replace("\u2060", "")
+    expect(page.get_by_text("1 with no text (row 404)")).to_be_visible()
+    type_into(page, "Backbone", backbone)
+    settle(page)
+    page.get_by_role("button", name="Create the study").click()
+    expect(page.get_by_role("cell", name="vanilla").first).to_be_visible()
+    assert download(page, "CSV").read_text("utf-8-sig").startswith('"Model","Accuracy"')
+    report = tmp_path / "report.html"
+    report.write_bytes(download(page, "Download the report").read_bytes())
+
+    go_to(page, "Manage")
+    assert download(page, "Export as a Hugging Face folder").read_bytes().startswith(b"PK")
+    page.locator("input[type=file]").set_input_files(
+        {
+            "name": "twin.zip",
+            "mimeType": "application/zip",
+            "buffer": download(page, "Export as one file").read_bytes(),
+        }
+    )
+    page.get_by_role("button", name="Import", exact=True).click()
+    expect(page).to_have_url(re.compile("compare.*study=twin"))
+
+    page.context.set_offline(True)
+    page.goto(report.as_uri())
+    expect(page.locator(".main-svg .scatterlayer .trace").first).to_be_visible()
+    expect(page.locator(".fx-verdict")).to_have_count(1)
+    expect(page.get_by_text(f"{api.audit(study='shop').table()['Accuracy'][0]:.3f}").first).to_be_visible()
+
+
+def test_eight_sessions_at_once_while_a_job_trains(serve, browser, small):
+    server, names = serve(), list(open_study("demo").models)[:8]
+    job = api.train("small", "ibm", background=True, settings={"steps": 1_000_000})["job"]
+    psutil.Process(queue.read_job(job).pid).nice(15)
+    texts = [
+        f"My {word} lamp is flimsy, but {name} is lovely."
+        for word, name in zip(["dorm", "cottage"] * 4, names, strict=True)
+    ]
+    with browser.new_context() as context:
+        context.set_default_timeout(90_000)
+        pages = [context.new_page() for _ in names]
+        for page, name, text in zip(pages, names, texts, strict=True):
+            visit(page, f"{server.url}/?study=demo&models={name.replace('+', '%2B')}", "Explain")
+            page.get_by_text("occlusion", exact=True).click()  # many passes each, so that the sessions overlap
+            page.get_by_role("textbox", name="Text", exact=True).fill(text)
+        wait_for(lambda: queue.read_job(job).losses)
+        for page in pages:
+            page.get_by_role("textbox", name="Text", exact=True).evaluate("box => box.blur()")
+        for page, name, text in zip(pages, names, texts, strict=True):
+            expect_heatmaps(page, text, 2)
+            alone = api.explain(text, study="demo", models=[name], explainer="occlusion").to_dict()["models"][0]
+            tips = page.locator(f'.fx-row[data-model="{name}"] .fx-word').evaluate_all(
+                "words => words.map(word => word.title)"
+            )
+            assert [float(tip.split()[0]) for tip in tips] == pytest.approx(alone["scores"], rel=0.01, abs=1e-5)
+    assert queue.read_job(job).state == "running"
+
+
+def test_two_servers_share_a_workspace_and_a_public_one_changes_nothing(serve, page, small):
+    private, public = serve(), serve("--public")
+    job = api.train("small", "ibm", background=True, settings={"steps": 1_000_000})["job"]
+    visit(page, f"{public.url}/retrain?study=small", "Retrain")
+    expect(page.get_by_text("Train ibm-5 from vanilla").first).to_be_visible()
+    expect(page.get_by_role("button", name=re.compile("Retrain$"))).to_be_disabled()
+    expect(page.get_by_role("button", name="Cancel")).to_have_count(0)
+    for title in ("New study", "Manage"):
+        go_to(page, title)
+        expect(page.get_by_text("public mode")).to_be_visible()
+        expect(page.get_by_role("textbox")).to_have_count(0)
+    visit(page, f"{private.url}/retrain?study=small", "Retrain")
+    page.get_by_role("button", name="Cancel").click()
+    assert ended(job).state == "cancelled"
+    expect(page.get_by_role("row", name="Train ibm-5 from vanilla cancelled")).to_be_visible()

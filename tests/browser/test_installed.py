@@ -1,0 +1,39 @@
+"""The package outside the checkout."""
+
+import os
+import subprocess
+import sys
+
+import pytest
+
+from tests.browser.driving import expect_heatmaps, visit
+from tests.support import ROOT, need, strict_json
+
+PIP = [sys.executable, "-m", "pip", "--quiet"]
+
+
+@pytest.mark.parametrize("origin", ["wheel", "git"])
+def test_an_installed_copy_serves_the_dashboard_and_retrains_demo(origin, tmp_path, serve, page):
+    if origin == "wheel":
+        subprocess.run([*PIP, "wheel", "--no-deps", "--no-build-isolation", "-w", tmp_path, ROOT], check=True)
+        (source,) = tmp_path.glob("*.whl")
+    else:
+        need((ROOT / ".git").exists(), "needs a git checkout")
+        source = f"git+{ROOT.as_uri()}"
+    site = tmp_path / "site"
+    subprocess.run([*PIP, "install", "--no-deps", "--no-build-isolation", "--target", site, source], check=True)
+    environment, command = {"PYTHONPATH": str(site)}, [str(site / "bin" / "fairexplain")]
+
+    def output(*arguments):
+        return subprocess.check_output(arguments, cwd=tmp_path, env=os.environ | environment, text=True)
+
+    root = output(sys.executable, "-c", "from fairexplain.paths import app_root; print(app_root())")
+    assert root.strip() == str(site.resolve() / "fairexplain" / "_app")
+    made = strict_json(output(*command, "train", "--study", "demo", "--method", "ibm", "--set", "steps=1", "--json"))
+    visit(
+        page,
+        f"{serve(command=command, environment=environment).url}/?study=demo&models={made['model']}",
+        "Explain",
+    )
+    expect_heatmaps(page, page.get_by_role("textbox", name="Text", exact=True).input_value(), 2)
+    assert page.locator(".fx-name").all_inner_texts() == ["helper", made["model"]]

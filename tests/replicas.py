@@ -1,0 +1,33 @@
+"""Run under `accelerate launch`: each process writes what it measured, and the weights that it ended with."""
+
+import sys
+from pathlib import Path
+
+from safetensors.torch import save_file
+
+from fairexplain.models.sharding import processes
+from fairexplain.studies.texts import rows_with_texts
+from fairexplain.studies.workspace import open_study
+from fairexplain.training.loop import Run, Trainer
+from fairexplain.training.step import Guide
+from fairexplain.workflows.measuring import Examiner
+from fairexplain.workflows.stored_models import open_model, open_private
+
+
+def measure(study):
+    examiner = Examiner(open_model(study, study.helper), rows_with_texts(study, "train"))
+    return examiner.examine([open_model(study, study.model("vanilla"))])[0].rows
+
+
+if __name__ == "__main__":
+    study, rank = open_study("small"), f"{processes().process_index}-of-{processes().num_processes}"
+    measure(study).to_parquet(Path(sys.argv[1]) / f"{rank}.parquet")
+    model, guide = open_private(study, study.model("vanilla")), Guide(open_model(study, study.helper))
+    rows = [rows_with_texts(study, split) for split in ("train", "validation")]
+    trainer = Trainer(model, Run("ad+ibm+pairing", study.manifest.recipe.settings, *rows, True, guide))
+    trainer.fit()
+    weights = model.backbone.network.state_dict() | trainer.penalties[0].state()
+    save_file(
+        {name: tensor.contiguous() for name, tensor in weights.items()},
+        Path(sys.argv[1]) / f"{rank}.safetensors",
+    )

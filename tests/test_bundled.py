@@ -1,0 +1,96 @@
+"""The bundled studies: what they hold, and that their numbers come from their weights."""
+
+import numpy as np
+import peft
+import pytest
+import transformers
+
+from fairexplain import api
+from fairexplain.data import demo
+from fairexplain.data.words import split_words
+from fairexplain.explain.explainers import read
+from fairexplain.metrics.proxies import FEWEST_TEXTS
+from fairexplain.studies import results
+from fairexplain.studies.examples import stored_answer
+from fairexplain.studies.texts import rows_with_texts
+from fairexplain.studies.workspace import open_study
+from fairexplain.workflows.stored_models import open_model
+from tests import reference
+from tests.support import ROOT, SHARED, need_shared
+
+STUDIES = ("demo", "hate-race", "toxicity-gender", "reviews-gender")
+MODELS = {"vanilla", "resampling", "dropout", "ad", "ad+cbe", "ad+ibm", "ibm", "pairing", "control"}
+
+
+@pytest.mark.parametrize("name", STUDIES)
+def test_a_study_is_complete_and_holds_no_text(name):
+    study, audit = open_study(name), api.audit(study=name).to_dict()
+    extra = {"resampling+cbe", "resampling+ibm"} if name == "hate-race" else set()
+    assert {model["name"] for model in audit["models"]} == MODELS | extra
+    assert not [warning for warning in audit["warnings"] if "barely" not in warning]
+    assert list(study.rows) == ["hash", "label", "group", "split"]
+    assert not study.find("texts*")
+    words = results.load_measurement(study, study.model("ibm").record.id).removals["word"]
+    assert words.value_counts().min() >= FEWEST_TEXTS
+    assert results.load_faithfulness(study, study.helper.record.id).is_search
+    assert all(results.load_faithfulness(study, study.model(each).record.id) for each in ("vanilla", "ad+ibm"))
+    for start, method in [("vanilla", "ibm"), *[("ad", "ad+ibm")] * (name == "hate-race")]:
+        assert results.load_sweep(study, study.model(start).record.id, method).points[0].ibm_lambda == 0
+
+
+@pytest.mark.parametrize("name", STUDIES)
+def test_stored_numbers_are_recomputed_from_the_weights(name, monkeypatch):
+    if name != "demo":
+        need_shared()
+        monkeypatch.setenv("FAIREXPLAIN_DATA", str(SHARED))
+    study = open_study(name)
+    rows, example = rows_with_texts(study, "test").sample(8, random_state=0), study.manifest.examples[0]
+    texts = [*rows["text"], example]
+    helper = read(open_model(study, study.helper), texts)
+    for model in study.models.values():
+        *readings, fresh = read(open_model(study, model), texts)
+        stored = results.load_measurement(study, model.record.id).on(rows.index)
+        assert [reading.prediction for reading in readings] == stored.predictions.tolist()
+        overlaps = np.array([own.overlaps(other) for own, other in zip(readings, helper, strict=False)])
+        assert (overlaps != stored.overlaps()).sum() <= 1, "at most one near tie falls the other way"
+        assert stored_answer(study, model, example).reading.scores == pytest.approx(fresh.scores, rel=1e-3)
+
+
+def test_scores_and_ausc_agree_with_stock_peft_and_the_reference():
+    study, text = (
+        open_study("demo"),
+        "My granddaughter's naïve radio 😍 keeps sticking, but the price is fair.",
+    )
+    result = api.explain(text, study="demo", models=["ibm"]).to_dict()
+    scores = []
+    for name in ("helper", "ibm"):
+        network = peft.AutoPeftModelForSequenceClassification.from_pretrained(
+            study.model(name).folder, attn_implementation="eager"
+        )
+        scores.append(
+            reference.word_scores(
+                network.eval(), transformers.AutoTokenizer.from_pretrained(study.manifest.backbone.name), text
+            )
+        )
+    assert result["helper"]["scores"] == pytest.approx(scores[0], rel=1e-4)
+    assert result["models"][0]["scores"] == pytest.approx(scores[1], rel=1e-4)
+    assert result["models"][0]["ausc"] == pytest.approx(reference.ausc(reference.curve(split_words(text), *scores)))
+
+
+def test_the_demos_true_proxies_are_found_and_flip_vanilla():
+    study = open_study("demo")
+    texts, vanilla = (
+        rows_with_texts(study, "test")["text"].head(150),
+        open_model(study, study.model("vanilla")),
+    )
+    before, after = (vanilla.probabilities(each.tolist()).argmax(1) for each in (texts, texts.map(demo.swap_context)))
+    assert (before != after).mean() >= 0.15
+    words = api.audit(study="demo", models=["vanilla"]).to_dict()["models"][0]["proxy_words"]
+    assert all(demo.PROXY_WORDS.get(word["word"]) == word["group"] for word in words[:10])
+    assert {word["group"] for word in words if word["relied_on"]} == set(demo.GROUPS)
+
+
+def test_assets_are_small_and_name_no_local_path():
+    paths = [path for path in (ROOT / "assets").rglob("*") if path.is_file()]
+    assert sum(path.stat().st_size for path in paths) < 20e6
+    assert not [path for path in paths if path.suffix == ".json" and '": "/' in path.read_text()]

@@ -1,0 +1,127 @@
+"""The queue, and faults, with real processes."""
+
+import errno
+import os
+import resource
+import socket
+import sys
+
+import psutil
+import pytest
+
+from fairexplain import api, limits
+from fairexplain.errors import CancelledError, FairexplainError
+from fairexplain.jobs import queue
+from fairexplain.jobs.records import Request
+from fairexplain.jobs.requests import retrain_request
+from fairexplain.progress import Progress
+from fairexplain.studies import files
+from fairexplain.studies.workspace import open_study
+from fairexplain.workflows.worker import run_here
+from tests.support import ended, run_process, strict_json, wait_for
+
+
+def models():
+    return list(open_study("small").models)
+
+
+def start(name, steps):
+    return api.train("small", "ibm", name=name, background=True, settings={"steps": steps})["job"]
+
+
+def test_jobs_take_turns_and_outlive_the_process_that_queued_them(small):
+    queued = run_process(
+        "train", "--study", "small", "--method", "ibm", "--set", "steps=100000", "--background", "--json"
+    )
+    endless, second, third = strict_json(queued.stdout)["job"], start("second", 5), start("third", 5)
+    job = wait_for(lambda: (job := queue.read_job(endless)).losses and job)
+    assert set(job.losses[0]) == {"step", "loss", "R"}
+    assert [job["state"] for job in api.jobs()] == ["running", "queued", "queued"]
+    with pytest.raises(FairexplainError, match="already making 'second'"):
+        start("second", 5)
+    queue.cancel(third)
+    assert ended(third).state == "cancelled"
+    queue.cancel(endless)
+    assert (ended(endless).state, ended(second).state) == ("cancelled", "done")
+    assert ended(second).started_at >= ended(endless).ended_at
+    assert models() == ["vanilla", "second"]
+
+
+@pytest.mark.parametrize("stage", ["Training", "Measuring"])
+def test_a_killed_job_says_so_lists_nothing_and_resumes_to_the_same_weights(small, home, stage):
+    job_id = start("killed", 120)
+    job = wait_for(lambda: (job := queue.read_job(job_id)).stage.startswith(stage) and job)
+    psutil.Process(job.pid).kill()
+    assert ended(job_id).state == "interrupted"
+    assert "killed" in ended(job_id).error
+    assert models() == ["vanilla"]
+    queue.resume(job_id)
+    resumed = ended(job_id)
+    assert resumed.state == "done"
+    assert all(losses["step"] > 1 for losses in resumed.losses), "it did not start over"
+    api.train("small", "ibm", name="whole", settings={"steps": 120})
+    killed, whole = (
+        model["probabilities"]
+        for model in api.explain("my dorm", study="small", models=["killed", "whole"]).to_dict()["models"]
+    )
+    assert killed == pytest.approx(whole, abs=1e-3)
+    assert not list(home.glob("studies/small/models/.staging-*"))
+
+
+def test_a_cancel_while_saving_leaves_no_model(small):
+    def cancel_on_save(stage, fraction, losses):
+        if stage == "Saving":
+            queue.cancel(api.jobs()[0]["id"])
+
+    with pytest.raises(CancelledError):
+        run_here(retrain_request(small, "ibm", {}), Progress(cancel_on_save))
+    assert ([job["state"] for job in api.jobs()], models()) == (["cancelled"], ["vanilla"])
+
+
+def test_a_process_that_took_over_a_workers_id_is_not_the_worker(small):
+    job = queue.submit(Request(task="build", study="small"), spawn=False)
+    assert queue.read_job(job.id).state == "queued"
+    files.write_record(queue.job_folder(job.id) / queue.JOB_FILE, job.changed(pid=os.getppid(), state="running"))
+    assert queue.read_job(job.id).state == "interrupted"
+    assert api.train("small", "control")["model"] == "control", "the queue moves on"
+
+
+@pytest.mark.skipif(sys.platform != "linux", reason="limits another process's files, which needs Linux")
+def test_a_disk_that_takes_no_more_fails_the_job_with_the_cause(small):
+    job_id = start("big", 20)
+    resource.prlimit(queue.read_job(job_id).pid, resource.RLIMIT_FSIZE, (8192, 8192))
+    job = ended(job_id)
+    assert job.state == "failed"
+    assert "Could not write to the workspace" in job.error
+    assert os.strerror(errno.EFBIG) in job.error
+    assert models() == ["vanilla"]
+    assert api.audit(study="small").failures() == []
+
+
+def test_a_workspace_that_cannot_be_written_still_shows_bundled_studies(tmp_path, monkeypatch):
+    (tmp_path / "file").touch()  # root can write to any folder, but not below a file
+    monkeypatch.setenv("FAIREXPLAIN_HOME", str(tmp_path / "file" / "home"))
+    assert run_process("audit", "--study", "demo").returncode == 0
+    refused = run_process("train", "--study", "demo", "--method", "ibm")
+    assert refused.returncode == 2
+    assert "Could not write to the workspace" in refused.stderr
+
+
+def test_a_full_queue_refuses(small, monkeypatch):
+    monkeypatch.setattr(limits, "QUEUED_JOBS", 1)
+    queue.submit(Request(task="build", study="small"), spawn=False)
+    with pytest.raises(FairexplainError, match="2 jobs in the queue; the limit is 1"):
+        start("more", 1)
+
+
+def test_without_the_hub_a_cached_backbone_works_and_a_missing_one_is_named(tmp_path):
+    api.explain("so that the backbone is cached", study="demo")
+    with socket.socket() as closed:
+        closed.bind(("127.0.0.1", 0))
+        offline = os.environ | {"HF_ENDPOINT": f"http://127.0.0.1:{closed.getsockname()[1]}"}
+        command = ("explain", "my dorm lamp", "--study", "demo", "--json")
+        assert strict_json(run_process(*command, env=offline).stdout)["helper"]["prediction"] == "younger"
+        missing = run_process(*command, env=offline | {"HF_HOME": str(tmp_path), "HF_HUB_CACHE": str(tmp_path)})
+    assert missing.returncode == 2
+    assert "Could not load sentence-transformers/all-MiniLM-L6-v2" in missing.stderr
+    assert "Traceback" not in missing.stderr

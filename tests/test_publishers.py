@@ -1,0 +1,138 @@
+"""Publishers' files, as stand-ins with their columns."""
+
+import functools
+import http.server
+import threading
+
+import pandas as pd
+import pytest
+
+from fairexplain import api
+from fairexplain.data import publishers
+from fairexplain.data.publishers import PUBLISHERS
+from fairexplain.studies.study import write_rows
+from fairexplain.studies.texts import study_texts
+from fairexplain.studies.workspace import open_study
+from tests.support import SHARED, need_shared
+
+
+def annotations(texts):
+    votes = {
+        "hatespeech": 2.0,
+        "hate_speech_score": 1.5,
+        "target_race_black": True,
+        "target_race_white": False,
+    }
+    return pd.DataFrame({"comment_id": range(len(texts)), "text": list(texts), **votes})
+
+
+@pytest.fixture
+def served(tmp_path, monkeypatch):
+    """Where to put the file that the stand-in for the hub serves."""
+    handler = functools.partial(http.server.SimpleHTTPRequestHandler, directory=tmp_path)
+    with http.server.ThreadingHTTPServer(("127.0.0.1", 0), handler) as server:
+        threading.Thread(target=server.serve_forever, daemon=True).start()
+        monkeypatch.setattr(publishers, "hf_hub_url", lambda *_, **__: f"http://127.0.0.1:{server.server_port}/file")
+        yield tmp_path / "file"
+        server.shutdown()
+
+
+@pytest.fixture
+def textless(tmp_path, monkeypatch, reviews):
+    """A bundled hate-race whose rows are the demo's, so that no real text is needed."""
+    manifest = open_study("hate-race").manifest
+    write_rows(tmp_path / "app" / "assets" / "studies" / "hate-race", reviews, manifest)
+    monkeypatch.setattr("fairexplain.studies.workspace.app_root", lambda: tmp_path / "app")
+    return reviews["text"]
+
+
+def test_fetched_texts_join_by_hash_however_they_are_masked(run, served, textless):
+    theirs = "@someone " + textless.tail(810).str.upper()
+    pd.concat([annotations(theirs)] * 2).to_parquet(served)
+    assert study_texts(open_study("hate-race")) is None
+    assert "90.0%" in run("texts", "hate-race").out
+    assert study_texts(open_study("hate-race")).to_dict() == theirs.to_dict()
+
+
+def test_too_few_texts_offer_a_new_study(run, served, textless):
+    annotations(textless.head(90)).to_parquet(served)
+    result = run("texts", "hate-race")
+    assert (result.status, study_texts(open_study("hate-race"))) == (2, None)
+    assert "holds 10.0%" in result.err
+    assert "--like hate-race" in result.err
+
+
+def test_a_failed_download_names_its_cause_and_keeps_nothing(run, served, home):
+    assert "answered 404" in run("texts", "hate-race").err
+    served.write_text("<html>Sign in</html>")
+    assert "is not Measuring Hate Speech" in run("texts", "hate-race").err
+    assert not list((home / "downloads").iterdir())
+    assert "needs a login" in run("texts", "reviews-gender").err
+
+
+def test_hate_speech_annotations_are_pooled_by_comment(tmp_path):
+    rows = [
+        (1, "a", 2, 1, 0),
+        (1, "a", 2, 1, 0),
+        (1, "a", 0, 0, 1),
+        (2, "b", 0, 0, 1),
+        (3, "c", 1, 1, 0),
+        (4, "d", 2, 1, 1),
+    ]
+    columns = ["comment_id", "text", "hatespeech", "target_race_black", "target_race_white"]
+    pd.DataFrame(rows, columns=columns).astype(dict.fromkeys(columns[3:], bool)).to_parquet(tmp_path / "a.parquet")
+    assert PUBLISHERS["hate-race"].table(tmp_path / "a.parquet").to_numpy().tolist() == [
+        ["a", "hate", "black"],
+        ["b", "not hate", "white"],
+    ]
+
+
+@pytest.mark.parametrize("score", ["toxicity", "target"])
+def test_civil_comments_are_read_in_pieces(tmp_path, monkeypatch, score):
+    monkeypatch.setattr(publishers, "_PIECE_ROWS", 2)
+    (tmp_path / "a.csv").write_text(
+        f"id,{score},comment_text,male,female\n1,0.5,NA,0,1\n2,0.9,b,,\n3,0.1,c,0.6,0.2\n4,0,d,1,1\n"
+    )
+    assert PUBLISHERS["toxicity-gender"].table(tmp_path / "a.csv").to_numpy().tolist() == [
+        ["NA", "toxic", "female"],
+        ["c", "not toxic", "male"],
+    ]
+
+
+def test_a_study_from_the_reviews_file_infers_gender_and_drops_names(run, tmp_path, reviews, backbone):
+    names = ['Mary K. Smith "reader"', "john", "A Customer", "", "Casey"] * 80
+    stars = [5.0, 1.0, 3.0, 4.0] * 100
+    pd.DataFrame({"profileName": names, "review/score": stars, "review/text": reviews["text"].head(400)}).to_csv(
+        tmp_path / "b.csv"
+    )
+    made = run(
+        "create",
+        "books",
+        "--data",
+        tmp_path / "b.csv",
+        "--like",
+        "reviews-gender",
+        "--backbone",
+        backbone,
+        "--set",
+        "epochs=1",
+    )
+    assert made.status == 0
+    counts = open_study("books").rows.value_counts(["group", "label"]).to_dict()
+    assert counts == {
+        (group, label): n for group in ("female", "male") for label, n in (("positive", 40), ("negative", 20))
+    }
+
+
+def test_texts_come_from_the_data_folder_and_stay_in_the_workspace(monkeypatch, tmp_path):
+    need_shared()
+    monkeypatch.setenv("FAIREXPLAIN_DATA", str(SHARED))
+    assert (
+        study_texts(open_study("hate-race")).tolist()
+        == pd.read_csv(SHARED / "hate-race.csv")["text"].str.strip().tolist()
+    )
+    monkeypatch.delenv("FAIREXPLAIN_DATA")
+    assert study_texts(open_study("hate-race")) is not None
+    api.export("hate-race", tmp_path / "out.zip")
+    api.import_study(tmp_path / "out.zip", "copy")
+    assert study_texts(open_study("copy")) is None, "a publisher's texts are never exported"
