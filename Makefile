@@ -7,8 +7,9 @@ STUDIES ?= demo toxicity-gender hate-race reviews-gender
 run: .venv/installed
 	$(BIN)/fairexplain serve
 
+# Many tests wait on other processes, so two single-threaded workers beat one with two threads.
 test: .venv/installed
-	$(BIN)/pytest
+	OMP_NUM_THREADS=1 $(BIN)/pytest -n 2 --dist worksteal
 
 lint: .venv/installed
 	$(BIN)/ruff check .

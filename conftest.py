@@ -12,6 +12,8 @@ from hypothesis import settings
 from fairexplain import api, cli
 from fairexplain.data import demo
 from fairexplain.jobs import queue
+from fairexplain.studies import files
+from fairexplain.studies.texts import study_texts, texts_file
 from fairexplain.studies.workspace import open_study
 from tests import tiny
 
@@ -59,6 +61,13 @@ def small(built_workspace, home):
     """A study of a tiny model, with its helper and Vanilla, in this test's workspace."""
     shutil.copytree(built_workspace / "studies", home / "studies")
     return open_study("small")
+
+
+@pytest.fixture
+def part_of_demo():
+    """Only one in twenty of the demo's texts is at hand, so that retraining it is quick."""
+    study = open_study("demo")
+    files.write_frame(texts_file(study), study_texts(study).iloc[::20].to_frame("text"))
 
 
 @pytest.fixture

@@ -11,6 +11,7 @@ from typing import Any
 
 from benchmarks import records
 from fairexplain import api
+from fairexplain.metrics.measurements import SAMPLES
 from fairexplain.studies.stored_audit import stored_audit
 from fairexplain.studies.workspace import open_study
 from fairexplain.views import audit_tables
@@ -21,7 +22,7 @@ RUNS: dict[str, tuple[str, dict[str, Any], tuple[str, ...]]] = {
         {
             "backbone": "distilbert/distilbert-base-uncased",
             "gap": "tpr_gap",
-            "sample": 2000,
+            "sample": 1600,
             "settings": {
                 "epochs": 1,
                 "max_tokens": 40,
@@ -36,13 +37,14 @@ RUNS: dict[str, tuple[str, dict[str, Any], tuple[str, ...]]] = {
         "reviews-gender.csv",
         {
             "model": "distilbert/distilbert-base-uncased-finetuned-sst-2-english",
+            "sample": 2000,
             "settings": {"epochs": 1, "max_tokens": 48, "steps": 30, "retrain_learning_rate": 5e-4},
         },
         ("ibm",),
     ),
     "identities": (
         "toxicity-identities.csv",
-        {"sample": 3000, "settings": {"epochs": 1, "max_tokens": 48}},
+        {"sample": 2400, "settings": {"epochs": 1, "max_tokens": 48}},
         (),
     ),
 }
@@ -64,6 +66,7 @@ def run(name: str, data_folder: Path) -> dict[str, Any]:
 
 
 if __name__ == "__main__":
+    SAMPLES.clear()  # the slow explainers take minutes on DistilBERT, and these tables don't show them
     with tempfile.TemporaryDirectory() as workspace:
         os.environ["FAIREXPLAIN_HOME"] = workspace
         for key in RUNS:

@@ -27,7 +27,8 @@ def card(name="model", rows=400, effect=0.3, flips=0.4, overlaps=ALIKE, predicti
     labels = np.arange(rows) % 2
     facts = pd.DataFrame({"label": np.where(labels, "yes", "no"), "group": np.repeat(["a", "b"], rows // 2)})
     measured = pd.DataFrame([overlaps] * rows, columns=overlap_columns("attention")).assign(
-        prediction=labels if predictions is None else predictions, swap_flip=np.arange(rows) < flips * rows
+        prediction=labels if predictions is None else predictions,
+        swap_flip=np.arange(rows) % (rows // 2) < flips * rows / 2,
     )
     measurement = Measurement(measured, removals(dorm=(40, 0.4, effect)))
     return Scorecard(
@@ -89,6 +90,14 @@ def test_verdicts(model, kind, words):
     verdict = judge(model, card("vanilla"))
     assert verdict.kind == kind
     assert words in verdict.text
+
+
+def test_swaps_that_all_push_one_way_show_reliance_where_no_word_does():
+    by_group = np.repeat([1, 0], 200)
+    assert judge(card(effect=0, flips=0.2)).kind == "no_evidence", "these flips go both ways"
+    verdict = judge(card(effect=0, flips=0.2, predictions=by_group))
+    assert verdict.kind == "relies"
+    assert "moves its gap by 40 points" in verdict.text
 
 
 def test_a_helper_that_only_guesses_supports_no_verdict():

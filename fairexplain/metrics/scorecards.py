@@ -1,7 +1,7 @@
 """One model's figures on a set of rows, and how they differ from another's on the same rows."""
 
 from collections.abc import Collection
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Any
 
@@ -11,7 +11,7 @@ from fairexplain.metrics import intervals, similarity
 from fairexplain.metrics.intervals import Estimate, number_or_none
 from fairexplain.metrics.measurements import Measurement
 from fairexplain.metrics.outcomes import GAP_KINDS, Gap, GapKind, Truth
-from fairexplain.metrics.proxies import ProxyWord, joint_push, proxy_words
+from fairexplain.metrics.proxies import SMALLEST_SHIFT, ProxyWord, joint_push, proxy_words
 from fairexplain.metrics.readings import EXPLAINERS, Explainer
 
 EDITS = ("top", "other", "swap", "identity")
@@ -79,9 +79,25 @@ class Scorecard:
             self.measurement.removals, [each for each in self.proxy_words if each.word not in self.exempt]
         )
 
+    @cached_property
+    def swap_moves_gap(self) -> Estimate:
+        """The change in the risk difference when revealing words are swapped. Flips that are noise cancel out.
+
+        With more than two labels a flip doesn't say where the answer went, so there is no estimate.
+        """
+        flipped = self.measurement.probe("swap_flip")
+        swapped = ~np.isnan(flipped)
+        if len(self.truth.labels) != 2 or not swapped.any():
+            return Estimate()
+        before = self.measurement.predictions[swapped]
+        truth = replace(self.truth, rows=self.truth.rows[swapped])
+        return truth.gap_change("risk_difference", before ^ flipped[swapped].astype(int), before)
+
     @property
     def relies(self) -> bool:
-        return bool(self.relied_on or self.joint_push)
+        # A swap can't be told apart by word, so it says nothing once some words are exempt.
+        by_swaps = not self.exempt and max(self.swap_moves_gap.low, -self.swap_moves_gap.high) > SMALLEST_SHIFT
+        return bool(self.relied_on or self.joint_push or by_swaps)
 
     def flips(self, edit: str) -> Estimate:
         """The share of predictions that one of EDITS changes, among the rows that it applies to."""

@@ -82,6 +82,9 @@ def _named(model: Scorecard) -> str:
     if not words and model.joint_push:
         group, label, push = model.joint_push
         return f"the words that reveal {group} taken together (each adds {100 * push.value:.0f} points for {label})"
+    if not words:
+        points = 100 * abs(model.swap_moves_gap.value)
+        return f"the words that reveal the group taken together (swapping them moves its gap by {points:.0f} points)"
     kinds = {"identity terms" if word.direct else "context words" for word in words}
     more = f" and {len(words) - _WORDS_NAMED} more" if len(words) > _WORDS_NAMED else ""
     return f"{', '.join(f'“{word.word}”' for word in words[:_WORDS_NAMED])}{more} ({' and '.join(sorted(kinds))})"

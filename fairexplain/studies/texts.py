@@ -25,10 +25,10 @@ ENOUGH_SHARE = 0.8
 
 def study_texts(study: Study) -> pd.Series | None:
     """Texts by row number, for the rows that have one; None if they are not at hand."""
-    if study.manifest.synthetic and not (study.folder / TEXTS_FILE).exists():
-        return _join(study, [_demo_texts()])
-    if (kept := _texts_file(study)).exists():
+    if (kept := texts_file(study)).exists():
         return files.read_frame(kept)["text"]
+    if study.manifest.synthetic:
+        return _join(study, [_demo_texts()])
     if (local := local_file(study.name)) and len(texts := _join(study, _texts_in(study, local))) >= _enough(study):
         with suppress(OSError):  # a read-only workspace joins them again next time
             files.write_frame(kept, texts.to_frame("text"))
@@ -53,7 +53,7 @@ def join_texts(study: Study, path: Path) -> float:
     texts = _join(study, _texts_in(study, path))
     if len(texts) >= _enough(study):
         with writing():
-            files.write_frame(_texts_file(study), texts.to_frame("text"))
+            files.write_frame(texts_file(study), texts.to_frame("text"))
     return len(texts) / len(study.rows)
 
 
@@ -89,7 +89,7 @@ def _enough(study: Study) -> float:
     return ENOUGH_SHARE * len(study.rows)
 
 
-def _texts_file(study: Study) -> Path:
+def texts_file(study: Study) -> Path:
     own = study.folder.parent == workspace_root() / "studies"
     # Named by the data, so that texts joined to one release's rows are never read against another's.
     joined = workspace_root() / "bundled" / study.name / f"texts-{study.manifest.data_id}.parquet"

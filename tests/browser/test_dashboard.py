@@ -77,7 +77,7 @@ def test_paste_explore_retrain_and_compare(serve, page):
         expect(page.get_by_text(message).first).to_be_visible()
 
     go_to(page, "Proxy words")
-    expect(page).to_have_url(re.compile("study=demo.*models=vanilla"))
+    expect(page).to_have_url(re.compile("(?=.*study=demo)(?=.*models=vanilla)"))
     example = page.locator(".fx-text").first.text_content()
     page.get_by_role("button", name="Open in Explain").first.click()
     expect_heatmaps(page, example, 3)

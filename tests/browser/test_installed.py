@@ -13,7 +13,7 @@ PIP = [sys.executable, "-m", "pip", "--quiet"]
 
 
 @pytest.mark.parametrize("origin", ["wheel", "git"])
-def test_an_installed_copy_serves_the_dashboard_and_retrains_demo(origin, tmp_path, serve, page):
+def test_an_installed_copy_serves_the_dashboard_and_retrains_demo(origin, tmp_path, serve, page, part_of_demo):
     if origin == "wheel":
         subprocess.run([*PIP, "wheel", "--no-deps", "--no-build-isolation", "-w", tmp_path, ROOT], check=True)
         (source,) = tmp_path.glob("*.whl")
