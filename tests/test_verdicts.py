@@ -81,6 +81,7 @@ def test_many_noisy_words_without_an_effect_are_seldom_accused():
         (card(effect=0, flips=0.4), "no_evidence", "None of the 1 words"),
         (card(overlaps=UNLIKE), "attention_only", "AUSC fell from 0.95"),
         (card(effect=0, flips=0.02), "reliance_fell", "flips 2% of its answers, against 40% for vanilla"),
+        (card(flips=0.34), "relies", "flips 34%"),
         (card(flips=0.2), "reliance_fell", "still leans on “dorm”"),
         (card(effect=0, flips=0, predictions=1), "collapsed", "“yes” for almost every text"),
         (card(rows=40), "too_little_data", "there are 40"),

@@ -20,6 +20,7 @@ TITLES: dict[Kind, str] = {
 }
 FEWEST_ROWS = 100
 ATTENTION_MOVED = 0.05  # in AUSC
+FLIPS_FELL = 0.25  # as a share of the baseline's; further training alone moves them by a tenth or more
 _WORDS_NAMED = 4
 
 
@@ -44,14 +45,15 @@ def judge(model: Scorecard, baseline: Scorecard | None = None, *, helper_is_weak
         return Verdict("too_little_data", f"{shortage} Nothing can be said about reliance either way.")
     if baseline and baseline is not model and model.mitigated and not baseline.collapsed:
         change = model.change_from(baseline)
-        if baseline.relies and change.swap_flips.high < 0:
+        steadier = model.flips("swap").value <= (1 - FLIPS_FELL) * baseline.flips("swap").value
+        if baseline.relies and steadier and change.swap_flips.high < 0:
             left = f"It still leans on {_named(model)}." if model.relies else "No word now stands out."
             return Verdict("reliance_fell", f"{_flips(model, baseline)} {_cost(change)} {left}")
         if model.relies and change.ausc.high < 0 and change.ausc.value <= -ATTENTION_MOVED:
             return Verdict(
                 "attention_only",
                 f"AUSC fell from {baseline.ausc.value:.2f} to {model.ausc.value:.2f}, but it still leans on "
-                f"{_named(model)}, and its answers are not measurably steadier. {_flips(model, baseline)}",
+                f"{_named(model)}, and its answers are not much steadier. {_flips(model, baseline)}",
             )
     if model.relies:
         return Verdict("relies", _sentences(f"It leans on {_named(model)}.", _flips(model), _gap(model)))
