@@ -14,9 +14,9 @@ DECOYS = {"a": ("cobalt", "saddle"), "b": ("velvet", "compass")}
 STRENGTHS = (0.5, 0.7, 0.9)  # how often a proxy's group goes with the label; 0.5 is no link at all
 MITIGATIONS = ("control", "ibm", "pairing")
 SEEDS = (0, 1, 2)
-MOST_WORDS = 16
+MOST_WORDS = 14
 DECOY_SHARE = 1 / 3
-SETTINGS = Settings(max_tokens=48, epochs=2, learning_rate=1.5e-3, steps=80, ibm_lambda=5, pairing_weight=2)
+SETTINGS = Settings(max_tokens=48, epochs=2, learning_rate=1.5e-3, steps=60, ibm_lambda=5, pairing_weight=2)
 
 
 def short_texts(path: str) -> pd.DataFrame:

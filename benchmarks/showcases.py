@@ -22,7 +22,7 @@ RUNS: dict[str, tuple[str, dict[str, Any], tuple[str, ...]]] = {
         {
             "backbone": "distilbert/distilbert-base-uncased",
             "gap": "tpr_gap",
-            "sample": 1600,
+            "sample": 1400,
             "settings": {
                 "epochs": 1,
                 "max_tokens": 40,
@@ -37,14 +37,14 @@ RUNS: dict[str, tuple[str, dict[str, Any], tuple[str, ...]]] = {
         "reviews-gender.csv",
         {
             "model": "distilbert/distilbert-base-uncased-finetuned-sst-2-english",
-            "sample": 2000,
+            "sample": 1600,
             "settings": {"epochs": 1, "max_tokens": 48, "steps": 30, "retrain_learning_rate": 5e-4},
         },
         ("ibm",),
     ),
     "identities": (
         "toxicity-identities.csv",
-        {"sample": 2400, "settings": {"epochs": 1, "max_tokens": 48}},
+        {"sample": 2000, "settings": {"epochs": 1, "max_tokens": 48}},
         (),
     ),
 }
