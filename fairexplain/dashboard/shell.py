@@ -14,8 +14,10 @@ from fairexplain.views.markup import stylesheet
 
 def run(pages: Mapping[str, Sequence[Any]]) -> None:
     icon = str(app_root() / "assets" / "icon.svg")
+    # First, or the browser fetches each page's own icon from a font service, to use in its tab.
+    st.set_page_config(page_icon=icon, layout="wide")
     page = st.navigation(pages)
-    st.set_page_config(page_title=f"{page.title} · fairexplain", page_icon=icon, layout="wide")
+    st.set_page_config(page_title=f"{page.title} · fairexplain")
     st.logo(str(app_root() / "assets" / "logo.svg"), icon_image=icon)
     st.html(f"<style>{stylesheet('views')}{stylesheet('app')}</style>")
     try:

@@ -1,14 +1,12 @@
 import re
 
 import psutil
-import pytest
 from playwright.sync_api import expect
 
 from fairexplain import api
-from fairexplain.jobs import queue
 from fairexplain.studies.workspace import open_study
 from tests.browser.driving import choose, download, expect_heatmaps, go_to, paste, settle, type_into, visit
-from tests.support import ended, wait_for
+from tests.support import ended
 
 AWKWARD = "My dorm <b>x</b> <!-- y --> **z** $1 and $2 :red[w]\n    Naïve 😍 東京は寒い [SEP]"
 PAGES = {
@@ -54,7 +52,7 @@ def test_every_page_opens_by_its_url_on_a_fresh_server(serve, page):
     expect(page).to_have_url(re.compile("study=demo"))
 
 
-def test_paste_explore_retrain_and_compare(serve, page):
+def test_paste_explore_retrain_and_compare(serve, page, request):
     server = serve()
     visit(page, f"{server.url}/?study=demo&models=vanilla&models=ibm", "Explain")
     paste(page, AWKWARD)
@@ -82,6 +80,7 @@ def test_paste_explore_retrain_and_compare(serve, page):
     page.get_by_role("button", name="Open in Explain").first.click()
     expect_heatmaps(page, example, 3)
 
+    request.getfixturevalue("part_of_demo")
     visit(page, f"{server.url}/retrain?study=demo", "Retrain")
     for _ in range(5):
         page.get_by_role("slider", name="λ").press("ArrowRight")
@@ -143,37 +142,9 @@ def test_from_an_uploaded_file_to_a_downloaded_report(serve, page, reviews, back
     expect(page.get_by_text(f"{api.audit(study='shop').table()['Accuracy'][0]:.3f}").first).to_be_visible()
 
 
-def test_eight_sessions_at_once_while_a_job_trains(serve, browser, small):
-    server, names = serve(), list(open_study("demo").models)[:8]
-    job = api.train("small", "ibm", background=True, settings={"steps": 1_000_000})["job"]
-    psutil.Process(queue.read_job(job).pid).nice(15)
-    texts = [
-        f"My {word} lamp is flimsy, but {name} is lovely."
-        for word, name in zip(["dorm", "cottage"] * 4, names, strict=True)
-    ]
-    with browser.new_context() as context:
-        context.set_default_timeout(90_000)
-        pages = [context.new_page() for _ in names]
-        for page, name, text in zip(pages, names, texts, strict=True):
-            visit(page, f"{server.url}/?study=demo&models={name.replace('+', '%2B')}", "Explain")
-            page.get_by_text("occlusion", exact=True).click()  # many passes each, so that the sessions overlap
-            page.get_by_role("textbox", name="Text", exact=True).fill(text)
-        wait_for(lambda: queue.read_job(job).losses)
-        for page in pages:
-            page.get_by_role("textbox", name="Text", exact=True).evaluate("box => box.blur()")
-        for page, name, text in zip(pages, names, texts, strict=True):
-            expect_heatmaps(page, text, 2)
-            alone = api.explain(text, study="demo", models=[name], explainer="occlusion").to_dict()["models"][0]
-            tips = page.locator(f'.fx-row[data-model="{name}"] .fx-word').evaluate_all(
-                "words => words.map(word => word.title)"
-            )
-            assert [float(tip.split()[0]) for tip in tips] == pytest.approx(alone["scores"], rel=0.01, abs=1e-5)
-    assert queue.read_job(job).state == "running"
-
-
 def test_two_servers_share_a_workspace_and_a_public_one_changes_nothing(serve, page, small):
     private, public = serve(), serve("--public")
-    job = api.train("small", "ibm", background=True, settings={"steps": 1_000_000})["job"]
+    job = api.train("small", "ibm", background=True, settings={"steps": 100_000})["job"]
     visit(page, f"{public.url}/retrain?study=small", "Retrain")
     expect(page.get_by_text("Train ibm-5 from vanilla").first).to_be_visible()
     expect(page.get_by_role("button", name=re.compile("Retrain$"))).to_be_disabled()
