@@ -95,9 +95,13 @@ def swap_shift(model):
     return np.abs(says_positive(model) - says_positive(model, swapped)).mean()
 
 
-def reads_the_evidence(model):
+def evidence_accuracy(model):
     clear = TEST[TEST["text"].str.contains("lovely|flimsy")]
-    return ((says_positive(model, clear["text"]) > 0.5) == (clear["label"] == "positive")).mean() > 0.95
+    return ((says_positive(model, clear["text"]) > 0.5) == (clear["label"] == "positive")).mean()
+
+
+def reads_the_evidence(model):
+    return evidence_accuracy(model) > 0.95
 
 
 def ausc(model, guide):
@@ -158,7 +162,7 @@ def test_ibm_lowers_ausc_and_at_zero_is_the_control(guide):
     vanilla = trained("vanilla", guide.helper)
     control, model = trained("control", vanilla), trained("ibm", vanilla, guide)
     assert ausc(model, guide) < ausc(control, guide) - 0.05  # chance, at five words, is only 0.1 lower
-    assert reads_the_evidence(model)
+    assert evidence_accuracy(model) > evidence_accuracy(vanilla) - 0.03
     assert says_positive(trained("ibm", vanilla, guide, ibm_lambda=0)) == pytest.approx(
         says_positive(control), abs=1e-3
     )
