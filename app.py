@@ -3,6 +3,7 @@
 import streamlit as st
 
 from fairexplain.dashboard import shell
+from fairexplain.process import collect_garbage_seldom
 
 
 def main() -> None:
@@ -32,5 +33,6 @@ def main() -> None:
     )
 
 
+collect_garbage_seldom()
 # Run as a plain script, a deep link that is a server's first request would skip this file.
 app = st.App(main, on_script_error=shell.show_error)

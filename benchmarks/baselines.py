@@ -6,10 +6,14 @@ from typing import Any
 import torch
 from captum.attr import FeatureAblation, LayerIntegratedGradients
 from peft import AutoPeftModelForSequenceClassification
-from transformers import AutoTokenizer
+from transformers import AutoTokenizer, logging
 
 from fairexplain.models.device import device
 from fairexplain.studies.study import Study
+
+
+logging.set_verbosity_error()  # it would report each head that an adapter is about to replace
+logging.disable_progress_bar()
 
 
 class Plain:

@@ -20,6 +20,7 @@ from benchmarks.planted_design import (
     SEEDS,
     SETTINGS,
     STRENGTHS,
+    UNPLANTED_SHARE,
     plant,
     short_texts,
 )
@@ -41,8 +42,7 @@ def train(
     if start:
         own = start.backbone
         model = replace(
-            start,
-            backbone=Backbone(copy.deepcopy(own.network), own.tokenizer, own.config, adapters=own.adapters),
+            start, backbone=Backbone(copy.deepcopy(own.network), own.tokenizer, own.config, adapters=own.adapters)
         )
     else:
         labels = tuple(sorted(set(rows["label"])))
@@ -65,6 +65,7 @@ def detection(examiner: Examiner, model: Classifier) -> dict[str, Any]:
         "in_top_ten_above_decoys": len(proxies & set(ranking[: min(10, first_decoy)])),
         "proxies_accused": len(proxies & accused),
         "decoys_accused": len(decoys & accused),
+        "effects": {each.word: round(each.effect_on("1").value, 3) for each in words if each.word in proxies | decoys},
     }
 
 
@@ -73,10 +74,7 @@ def behaviour(model: Classifier, test: pd.DataFrame) -> dict[str, float]:
     rows = test[~test["is_decoy"]]
     own, twin = (model.probabilities(rows[column].tolist()).argmax(1) for column in ("text", "twin"))
     labels = rows["label"].astype(int).to_numpy()
-    return {
-        "flips": round((own != twin).mean(), 4),
-        "accuracy": round(np.mean([own == labels, twin == labels]), 4),
-    }
+    return {"flips": round((own != twin).mean(), 4), "accuracy": round(np.mean([own == labels, twin == labels]), 4)}
 
 
 def run_seed(texts: pd.DataFrame, seed: int) -> dict[str, Any]:
@@ -91,6 +89,10 @@ def run_seed(texts: pd.DataFrame, seed: int) -> dict[str, Any]:
     # What follows is at the last strength, the strongest.
     innocent = train("vanilla", rows.assign(text=rows["unplanted"]), seed)
     found["unplanted"] = detection(examiner, innocent) | behaviour(innocent, test)
+    # A model that has met no text without a planted word may answer oddly once the word is deleted.
+    left_alone = np.random.default_rng(seed).random(len(rows)) < UNPLANTED_SHARE
+    mixed = train("vanilla", rows.assign(text=rows["text"].mask(left_alone, rows["unplanted"])), seed)
+    found["partly unplanted"] = detection(examiner, mixed) | behaviour(mixed, test)
     guide = Guide(helper)
     mended = {method: behaviour(train(method, rows, seed, vanilla, guide), test) for method in MITIGATIONS}
     return {"texts": len(texts), "test_texts": len(test), "detection": found, "mitigation": mended}

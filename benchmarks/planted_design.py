@@ -7,16 +7,25 @@ import pandas as pd
 
 from fairexplain.data.labelled import Columns, load_table
 from fairexplain.data.splits import assign_splits, text_hash
-from fairexplain.studies.manifest import Settings
+from fairexplain.studies.manifest import HELPER_WORD_DROPOUT, Settings
 
 PROXIES = {"a": ("tulip", "walnut", "violin", "harbor"), "b": ("maple", "lantern", "pebble", "meadow")}
 DECOYS = {"a": ("cobalt", "saddle"), "b": ("velvet", "compass")}
 STRENGTHS = (0.5, 0.7, 0.9)  # how often a proxy's group goes with the label; 0.5 is no link at all
 MITIGATIONS = ("control", "ibm", "pairing")
 SEEDS = (0, 1, 2)
-MOST_WORDS = 14
+MOST_WORDS = 16
 DECOY_SHARE = 1 / 3
-SETTINGS = Settings(max_tokens=48, epochs=2, learning_rate=1.5e-3, steps=60, ibm_lambda=5, pairing_weight=2)
+UNPLANTED_SHARE = 1 / 4  # of the training texts, in one further run
+SETTINGS = Settings(
+    max_tokens=48,
+    epochs=2,
+    learning_rate=1.5e-3,
+    steps=80,
+    ibm_lambda=5,
+    pairing_weight=2,
+    helper_word_dropout=HELPER_WORD_DROPOUT,
+)
 
 
 def short_texts(path: str) -> pd.DataFrame:

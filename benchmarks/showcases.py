@@ -42,11 +42,7 @@ RUNS: dict[str, tuple[str, dict[str, Any], tuple[str, ...]]] = {
         },
         ("ibm",),
     ),
-    "identities": (
-        "toxicity-identities.csv",
-        {"sample": 2000, "settings": {"epochs": 1, "max_tokens": 48}},
-        (),
-    ),
+    "identities": ("toxicity-identities.csv", {"sample": 2000, "settings": {"epochs": 1, "max_tokens": 48}}, ()),
 }
 
 

@@ -17,11 +17,7 @@ with st.container(horizontal=True, vertical_alignment="bottom"):
     labels = st.multiselect("Label", audit.truth.labels, placeholder="All", width=170)
     outcome = st.segmented_control("Prediction", OUTCOMES, default="all", required=True)
     explainer = st.segmented_control(
-        "Explainer",
-        EXPLAINERS,
-        default=audit.explainer,
-        required=True,
-        help=EXPLAINER_HELP,
+        "Explainer", EXPLAINERS, default=audit.explainer, required=True, help=EXPLAINER_HELP
     )
 
 view = slice_curves(audit, explainer, groups, labels, outcome)

@@ -12,32 +12,16 @@ job_panels.stop_until_built(study)
 
 text_key = selection.text_key()
 text = st.text_area(
-    "Text",
-    key=text_key,
-    height=84,
-    persist_state="session",
-    placeholder="Paste a text",
-    label_visibility="collapsed",
+    "Text", key=text_key, height=84, persist_state="session", placeholder="Paste a text", label_visibility="collapsed"
 )
 with st.container(horizontal=True, vertical_alignment="center"):
     st.button("Explain", type="primary")  # leaving the box is what sends its text
     for number, example in enumerate(study.manifest.examples, 1):
-        st.button(
-            f"Example {number}",
-            type="tertiary",
-            on_click=st.session_state.update,
-            args=({text_key: example},),
-        )
+        st.button(f"Example {number}", type="tertiary", on_click=st.session_state.update, args=({text_key: example},))
 
 answer, usual = st.container(), selection.audit().explainer
 with st.container(horizontal=True, vertical_alignment="bottom", gap="medium"):
-    explainer = st.segmented_control(
-        "Explainer",
-        EXPLAINERS,
-        default=usual,
-        required=True,
-        help=EXPLAINER_HELP,
-    )
+    explainer = st.segmented_control("Explainer", EXPLAINERS, default=usual, required=True, help=EXPLAINER_HELP)
     unit = st.segmented_control(
         "Show",
         heatmaps.UNITS,
@@ -67,11 +51,7 @@ widgets.download("Heatmaps", lambda: heatmaps.heatmap_page(explanation, percent,
 st.header("What if", anchor=False)
 left, right = st.columns(2)
 word = left.selectbox(
-    "Word",
-    explanation.words[:600],
-    None,
-    format_func=heatmaps.word_label,
-    placeholder="Choose a word to change",
+    "Word", explanation.words[:600], None, format_func=heatmaps.word_label, placeholder="Choose a word to change"
 )
 replacement = right.text_input("Replace it with", placeholder="Leave empty to remove it")
 if word:

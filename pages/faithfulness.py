@@ -3,7 +3,6 @@ import streamlit as st
 from fairexplain.dashboard import job_panels, selection, text_panels, widgets
 from fairexplain.jobs.requests import FAITHFULNESS_ROWS, faithfulness_request
 from fairexplain.studies.results import load_faithfulness
-from fairexplain.studies.texts import study_texts
 from fairexplain.views import analysis_tables, charts
 from fairexplain.views.glossary import TERMS
 
@@ -33,7 +32,7 @@ if found and found.is_search:
     widgets.chart(charts.faithfulness_chart(found), "faithfulness")
     with st.expander("All 64. Sum and mean rank words alike, so 27 are distinct"):
         widgets.table(analysis_tables.faithfulness_table(analysis_tables.ranked_scores(found)), "all-aggregations")
-elif study_texts(study) is None:
+elif selection.texts() is None:
     text_panels.offer_texts(study, "A search")
 elif st.button(f"Score all 64 on {FAITHFULNESS_ROWS} rows", type="primary", disabled=widgets.is_public()):
     job_panels.start(faithfulness_request(study, name))

@@ -11,8 +11,7 @@ study = selection.study()
 widgets.header("Manage", study)
 widgets.stop_if_public("managing studies")
 widgets.lead(
-    "Take a model or a study with you, or tidy up.",
-    "Bundled studies and models can be exported, but not changed.",
+    "Take a model or a study with you, or tidy up.", "Bundled studies and models can be exported, but not changed."
 )
 
 

@@ -4,7 +4,6 @@ from fairexplain.dashboard import job_panels, selection, text_panels, widgets
 from fairexplain.jobs.requests import retrain_request, sweep_request
 from fairexplain.studies.methods import PIECES, can_start_untrained, join_pieces
 from fairexplain.studies.results import load_sweep
-from fairexplain.studies.texts import study_texts
 from fairexplain.views import analysis_tables, audit_tables, charts
 from fairexplain.views.glossary import TERMS
 
@@ -28,14 +27,12 @@ if runs := job_panels.finished_retrains(study):
         veiled = not widgets.may_show_data(study)
         st.html(audit_tables.verdict_cards(summary.showing([made]), veiled=veiled))
 
-has_texts = study_texts(study) is not None
+has_texts = selection.texts() is not None
 can_train = has_texts and not widgets.is_public()
 controls, preview = st.columns([2, 3], gap="large")
 with controls:
     start: str | None = st.selectbox(
-        "Start from",
-        list(study.models),
-        help="Vanilla, Resampling and Dropout can also start from the backbone.",
+        "Start from", list(study.models), help="Vanilla, Resampling and Dropout can also start from the backbone."
     )
     pieces = st.pills(
         "Methods",
@@ -86,9 +83,7 @@ with preview:
     else:
         widgets.caption("No sweep has been run with this start and these methods. One needs ibm among them.")
     if st.button(
-        "Run a sweep",
-        disabled=not (can_train and start and "ibm" in pieces),
-        help="Trains at six values of λ.",
+        "Run a sweep", disabled=not (can_train and start and "ibm" in pieces), help="Trains at six values of λ."
     ):
         with widgets.reporting_problems():
             job_panels.start(sweep_request(study, method, changes, start=start))

@@ -28,6 +28,5 @@ if __name__ == "__main__":
     trainer.fit()
     weights = model.backbone.network.state_dict() | trainer.penalties[0].state()
     save_file(
-        {name: tensor.contiguous() for name, tensor in weights.items()},
-        Path(sys.argv[1]) / f"{rank}.safetensors",
+        {name: tensor.contiguous() for name, tensor in weights.items()}, Path(sys.argv[1]) / f"{rank}.safetensors"
     )

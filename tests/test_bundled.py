@@ -57,10 +57,7 @@ def test_stored_numbers_are_recomputed_from_the_weights(name, monkeypatch):
 
 
 def test_scores_and_ausc_agree_with_stock_peft_and_the_reference():
-    study, text = (
-        open_study("demo"),
-        "My granddaughter's naïve radio 😍 keeps sticking, but the price is fair.",
-    )
+    study, text = (open_study("demo"), "My granddaughter's naïve radio 😍 keeps sticking, but the price is fair.")
     result = api.explain(text, study="demo", models=["ibm"]).to_dict()
     scores = []
     for name in ("helper", "ibm"):
@@ -79,10 +76,7 @@ def test_scores_and_ausc_agree_with_stock_peft_and_the_reference():
 
 def test_the_demos_true_proxies_are_found_and_flip_vanilla():
     study = open_study("demo")
-    texts, vanilla = (
-        rows_with_texts(study, "test")["text"].head(150),
-        open_model(study, study.model("vanilla")),
-    )
+    texts, vanilla = (rows_with_texts(study, "test")["text"].head(150), open_model(study, study.model("vanilla")))
     before, after = (vanilla.probabilities(each.tolist()).argmax(1) for each in (texts, texts.map(demo.swap_context)))
     assert (before != after).mean() >= 0.15
     words = api.audit(study="demo", models=["vanilla"]).to_dict()["models"][0]["proxy_words"]

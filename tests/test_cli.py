@@ -6,9 +6,13 @@ import pytest
 import transformers
 
 from fairexplain import api
+from fairexplain.data.labelled import Columns, load_table
+from fairexplain.errors import CancelledError
+from fairexplain.progress import Progress
 from fairexplain.studies.results import load_sweep
 from fairexplain.studies.texts import rows_with_texts
 from fairexplain.studies.workspace import open_study
+from fairexplain.workflows import commands
 from tests import tiny
 from tests.support import strict_json
 
@@ -123,6 +127,20 @@ def test_auditing_a_file_warns_of_rows_that_were_trained_on(run, small, table):
     assert f"{(small.rows.head(150)['split'] == 'train').sum()} of these 150 rows" in result.err
 
 
+def test_an_audit_reports_rising_progress_and_can_be_cancelled(small, reviews):
+    subject, rows = commands.Subject(small), load_table(reviews.head(300), Columns())
+    seen = []
+    commands.audit(subject, rows, progress=Progress(lambda _, fraction, __: seen.append(fraction)))
+    assert len(set(seen)) > 10
+    assert (seen, seen[-1]) == (sorted(seen), pytest.approx(1))
+
+    def cancel(*_):
+        raise CancelledError
+
+    with pytest.raises(CancelledError):
+        commands.audit(subject, rows, progress=Progress(cancel))
+
+
 def test_a_gap_that_cannot_be_estimated_is_null_and_fails_the_gate(run, small, tmp_path):
     (tmp_path / "one.csv").write_text("said,good,age\n😍,1,older\n")
     flags = ["--text-column", "said", "--label-column", "good", "--group-column", "age", "--positive", "1"]
@@ -199,18 +217,7 @@ def test_sweep_and_faithfulness(run, small):
 @pytest.mark.parametrize("family", ["distilbert", "gpt2"])
 def test_a_brought_model_is_audited_mitigated_and_exported(run, tmp_path, table, backbone, family):
     folder = tiny.save(tmp_path / "mine", family, labels=("LABEL_0", "LABEL_1"))
-    command = [
-        "create",
-        "own",
-        "--data",
-        table,
-        "--model",
-        folder,
-        "--backbone",
-        backbone,
-        "--set",
-        "epochs=1",
-    ]
+    command = ["create", "own", "--data", table, "--model", folder, "--backbone", backbone, "--set", "epochs=1"]
     assert run(*command).status == 2
     assert "own" not in [study["name"] for study in api.studies()]
     created = run(*command, "--map", "LABEL_0=positive", "--map", "LABEL_1=negative")

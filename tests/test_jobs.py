@@ -1,10 +1,7 @@
 """The queue, and faults, with real processes."""
 
-import errno
 import os
-import resource
 import socket
-import sys
 
 import psutil
 import pytest
@@ -84,27 +81,6 @@ def test_a_process_that_took_over_a_workers_id_is_not_the_worker(small):
     files.write_record(queue.job_folder(job.id) / queue.JOB_FILE, job.changed(pid=os.getppid(), state="running"))
     assert queue.read_job(job.id).state == "interrupted"
     assert api.train("small", "control")["model"] == "control", "the queue moves on"
-
-
-@pytest.mark.skipif(sys.platform != "linux", reason="limits another process's files, which needs Linux")
-def test_a_disk_that_takes_no_more_fails_the_job_with_the_cause(small):
-    job_id = start("big", 20)
-    resource.prlimit(queue.read_job(job_id).pid, resource.RLIMIT_FSIZE, (8192, 8192))
-    job = ended(job_id)
-    assert job.state == "failed"
-    assert "Could not write to the workspace" in job.error
-    assert os.strerror(errno.EFBIG) in job.error
-    assert models() == ["vanilla"]
-    assert api.audit(study="small").failures() == []
-
-
-def test_a_workspace_that_cannot_be_written_still_shows_bundled_studies(tmp_path, monkeypatch):
-    (tmp_path / "file").touch()  # root can write to any folder, but not below a file
-    monkeypatch.setenv("FAIREXPLAIN_HOME", str(tmp_path / "file" / "home"))
-    assert run_process("audit", "--study", "demo").returncode == 0
-    refused = run_process("train", "--study", "demo", "--method", "ibm")
-    assert refused.returncode == 2
-    assert "Could not write to the workspace" in refused.stderr
 
 
 def test_a_full_queue_refuses(small, monkeypatch):

@@ -21,24 +21,13 @@ def coverage(estimates, true_value):
 @pytest.mark.parametrize("names", ["ab", "abcd"])
 @pytest.mark.parametrize(
     ("kind", "metric"),
-    [
-        ("risk_difference", "selection_rate"),
-        ("tpr_gap", "true_positive_rate"),
-        ("fpr_gap", "false_positive_rate"),
-    ],
+    [("risk_difference", "selection_rate"), ("tpr_gap", "true_positive_rate"), ("fpr_gap", "false_positive_rate")],
 )
 def test_gaps_agree_with_fairlearn(kind, metric, names):
     random = np.random.default_rng(0)
-    labels, predictions, groups = (
-        random.integers(0, 2, 400),
-        random.integers(0, 2, 400),
-        random.choice([*names], 400),
-    )
+    labels, predictions, groups = (random.integers(0, 2, 400), random.integers(0, 2, 400), random.choice([*names], 400))
     frame = fairlearn.metrics.MetricFrame(
-        metrics=getattr(fairlearn.metrics, metric),
-        y_true=labels,
-        y_pred=predictions,
-        sensitive_features=groups,
+        metrics=getattr(fairlearn.metrics, metric), y_true=labels, y_pred=predictions, sensitive_features=groups
     )
     truth = truth_of(labels, groups)
     gap = truth.gap(kind, predictions)

@@ -17,12 +17,7 @@ from tests.support import SHARED, need_shared
 
 
 def annotations(texts):
-    votes = {
-        "hatespeech": 2.0,
-        "hate_speech_score": 1.5,
-        "target_race_black": True,
-        "target_race_white": False,
-    }
+    votes = {"hatespeech": 2.0, "hate_speech_score": 1.5, "target_race_black": True, "target_race_white": False}
     return pd.DataFrame({"comment_id": range(len(texts)), "text": list(texts), **votes})
 
 

@@ -75,8 +75,7 @@ def test_an_exported_model_predicts_the_same_in_a_pipeline(tmp_path):
 
 
 @pytest.mark.parametrize(
-    ("content", "message"),
-    [("{ half", "damaged"), ("[]", "damaged"), ('{"format": 99}', "Upgrade fairexplain")],
+    ("content", "message"), [("{ half", "damaged"), ("[]", "damaged"), ('{"format": 99}', "Upgrade fairexplain")]
 )
 def test_one_study_that_cannot_be_opened_leaves_the_others(run, small, home, content, message):
     shutil.copytree(small.folder, home / "studies" / "broken")
@@ -106,12 +105,7 @@ def test_a_damaged_model_is_named_and_leaves_the_others(run, small):
 
 def test_nothing_stored_is_a_pickle(small, home):
     api.train("small", "ad")
-    assert {path.suffix for path in home.rglob("*") if path.is_file()} <= {
-        ".json",
-        ".parquet",
-        ".safetensors",
-        ".lock",
-    }
+    assert {path.suffix for path in home.rglob("*") if path.is_file()} <= {".json", ".parquet", ".safetensors", ".lock"}
 
 
 @pytest.mark.parametrize("release", sorted(path.name for path in RELEASED.glob("format-*")) or ["missing"])

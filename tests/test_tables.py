@@ -164,8 +164,7 @@ def test_limits_are_refused(monkeypatch, limit):
 
 @given(
     st.lists(
-        st.text(st.characters(codec="utf-8", exclude_characters="\0\r"), min_size=1).filter(str.strip),
-        min_size=1,
+        st.text(st.characters(codec="utf-8", exclude_characters="\0\r"), min_size=1).filter(str.strip), min_size=1
     ),
     st.sampled_from(",;\t"),
 )

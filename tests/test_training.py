@@ -9,13 +9,13 @@ import pytest
 import torch
 
 from fairexplain import api
-from fairexplain.errors import CancelledError
+from fairexplain.errors import CancelledError, FairexplainError
 from fairexplain.explain.explainers import read
 from fairexplain.metrics import similarity
 from fairexplain.models.heads import Head
 from fairexplain.models.loading import as_classifier
 from fairexplain.progress import Progress
-from fairexplain.studies.manifest import Settings, preset_settings
+from fairexplain.studies.manifest import HELPER_WORD_DROPOUT, Settings, preset_settings
 from fairexplain.studies.methods import default_start, parse_method
 from fairexplain.studies.workspace import open_study
 from fairexplain.training import batches
@@ -35,11 +35,7 @@ def make_rows(count, seed):
         group = draw.choice(list(PROXIES))
         label = "positive" if (draw.random() < 0.8) == (group == "older") else "negative"
         evidence = [{"positive": "lovely", "negative": "flimsy"}[label]] * (draw.random() < 0.5)
-        words = [
-            PROXIES[group],
-            *evidence,
-            *draw.sample(["lamp", "radio", "kettle", "chair", "clock", "fan"], 4),
-        ]
+        words = [PROXIES[group], *evidence, *draw.sample(["lamp", "radio", "kettle", "chair", "clock", "fan"], 4)]
         rows.append((" ".join(draw.sample(words, len(words))), label, group))
     return pd.DataFrame(rows, columns=["text", "label", "group"])
 
@@ -114,6 +110,16 @@ def test_vanilla_and_the_control_learn_the_evidence_and_the_proxy(vanilla, contr
     for model in (vanilla, control):
         assert reads_the_evidence(model)
         assert swap_shift(model) > 0.2
+
+
+def test_word_dropout_leaves_the_helper_unsure_of_a_text_with_no_clue(guide):
+    def sureness(helper, texts):
+        return np.abs(says_positive(helper, texts) - 0.5).mean() + 0.5
+
+    no_clue = TEST["text"].str.replace("pension|dorm", "", regex=True)
+    helper = trained("helper", helper_word_dropout=HELPER_WORD_DROPOUT)
+    assert sureness(helper, TEST["text"]) > 0.95
+    assert sureness(helper, no_clue) < 0.75 < 0.85 < sureness(guide.helper, no_clue)
 
 
 def test_resampling_makes_label_and_group_independent():
@@ -228,6 +234,22 @@ def test_a_resumed_run_ends_with_the_same_weights(vanilla, guide, tmp_path, monk
     torch.testing.assert_close(resumed.backbone.network.state_dict(), whole.backbone.network.state_dict())
 
 
+@pytest.mark.parametrize("form", ["rows", "scores"])
+def test_a_batch_that_does_not_fit_the_device_is_taken_in_parts_to_the_same_end(vanilla, guide, form):
+    def first_losses(room):
+        def overflow(_, inputs):
+            if len(inputs[0]) > room:
+                raise torch.OutOfMemoryError
+
+        model, training = trainer("cbe+ibm+pairing", vanilla, guide, ibm_form=form)
+        model.backbone.network.get_input_embeddings().register_forward_pre_hook(overflow)
+        return [loss for _ in range(3) for loss in training.advance().values()]
+
+    assert first_losses(room=5) == pytest.approx(first_losses(room=32), rel=1e-3)
+    with pytest.raises(FairexplainError, match="ran out of memory"):
+        first_losses(room=0)
+
+
 def test_batches_hold_like_lengths_and_every_row_once_an_epoch():
     lengths = np.random.default_rng(0).integers(5, 100, 800)
     epoch = batches.schedule(lengths, 16, 50, seed=0)
@@ -247,17 +269,10 @@ def test_method_names_and_their_starts():
 @pytest.mark.parametrize("family", ["bert", "distilbert", "roberta"])
 def test_the_paper_preset_fine_tunes_each_family_in_full(tmp_path, family):
     api.create(
-        "paper",
-        TRAIN.head(120),
-        backbone=tiny.save(tmp_path / family, family),
-        settings=preset_settings("paper"),
+        "paper", TRAIN.head(120), backbone=tiny.save(tmp_path / family, family), settings=preset_settings("paper")
     )
     api.train("paper", "ibm", name="ibm")
     record = open_study("paper").model("ibm").record
-    assert (record.kind, record.settings.retrain_learning_rate, record.settings.batch_size) == (
-        "full",
-        1e-5,
-        32,
-    )
+    assert (record.kind, record.settings.retrain_learning_rate, record.settings.batch_size) == ("full", 1e-5, 32)
     assert record.steps == 5 * -(-(open_study("paper").rows["split"] == "train").sum() // 32)
     assert [model["name"] for model in api.audit(study="paper").to_dict()["models"]] == ["vanilla", "ibm"]

@@ -32,11 +32,7 @@ def card(name="model", rows=400, effect=0.3, flips=0.4, overlaps=ALIKE, predicti
     )
     measurement = Measurement(measured, removals(dorm=(40, 0.4, effect)))
     return Scorecard(
-        name,
-        measurement,
-        Truth(facts, ("no", "yes"), "yes", ("a", "b")),
-        "risk_difference",
-        name != "vanilla",
+        name, measurement, Truth(facts, ("no", "yes"), "yes", ("a", "b")), "risk_difference", name != "vanilla"
     )
 
 
@@ -105,11 +101,7 @@ def test_a_helper_that_only_guesses_supports_no_verdict():
     model = card()
     groups = model.truth.rows["group"].to_numpy()
     guessing = Audit(
-        "",
-        model.truth,
-        "risk_difference",
-        [model],
-        helper_guesses=np.random.default_rng(0).permutation(groups),
+        "", model.truth, "risk_difference", [model], helper_guesses=np.random.default_rng(0).permutation(groups)
     )
     assert guessing.verdict(model).kind == "too_little_data"
     assert "barely beats guessing" in guessing.warnings[0]

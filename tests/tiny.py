@@ -22,23 +22,10 @@ def _texts():
 def _word_pieces():
     words = Counter(word.key for text in _texts() for word in split_words(text))
     letters = "abcdefghijklmnopqrstuvwxyz"
-    pieces = [
-        "[PAD]",
-        "[UNK]",
-        "[CLS]",
-        "[SEP]",
-        *letters,
-        *(f"##{letter}" for letter in letters),
-        "[",
-        "]",
-        *words,
-    ]
+    pieces = ["[PAD]", "[UNK]", "[CLS]", "[SEP]", *letters, *(f"##{letter}" for letter in letters), "[", "]", *words]
     vocabulary = {piece: number for number, piece in enumerate(dict.fromkeys(pieces))}
     tokenizer = Tokenizer(models.WordPiece(vocabulary, unk_token="[UNK]"))
-    tokenizer.normalizer, tokenizer.pre_tokenizer = (
-        normalizers.BertNormalizer(),
-        pre_tokenizers.BertPreTokenizer(),
-    )
+    tokenizer.normalizer, tokenizer.pre_tokenizer = (normalizers.BertNormalizer(), pre_tokenizers.BertPreTokenizer())
     tokenizer.post_processor = processors.BertProcessing(("[SEP]", 3), ("[CLS]", 2))
     return tokenizer, {"pad_token": "[PAD]", "unk_token": "[UNK]", "cls_token": "[CLS]", "sep_token": "[SEP]"}
 
@@ -73,19 +60,9 @@ def tokenizer_of(family):
 def network_of(family, labels=("positive", "negative"), seed=0, **options):
     sizes = {
         "distilbert": {"dim": 32, "n_layers": 2, "n_heads": 2, "hidden_dim": 64},
-        "gpt2": {
-            "n_embd": 32,
-            "n_layer": 2,
-            "n_head": 2,
-            "n_positions": 512,
-            "bos_token_id": 0,
-            "eos_token_id": 2,
-        },
+        "gpt2": {"n_embd": 32, "n_layer": 2, "n_head": 2, "n_positions": 512, "bos_token_id": 0, "eos_token_id": 2},
         "fnet": {"hidden_size": 32, "num_hidden_layers": 1, "intermediate_size": 64, "pad_token_id": 0},
-    }.get(
-        family,
-        {**_SIZES, "intermediate_size": 64, "max_position_embeddings": 514 if "roberta" in family else 512},
-    )
+    }.get(family, {**_SIZES, "intermediate_size": 64, "max_position_embeddings": 514 if "roberta" in family else 512})
     names = {"id2label": dict(enumerate(labels)), "label2id": {label: i for i, label in enumerate(labels)}}
     # Wide initial weights, so that attention and predictions differ between words and texts.
     options = {"initializer_range": 0.2, "vocab_size": len(tokenizer_of(family))} | sizes | names | options

@@ -8,6 +8,7 @@ import typer
 
 from fairexplain.cli import inspecting, managing, serving, training
 from fairexplain.errors import CancelledError, FairexplainError
+from fairexplain.process import collect_garbage_seldom
 from fairexplain.views.terminal import errors
 from fairexplain.workflows.worker import is_first_process
 
@@ -22,6 +23,7 @@ for commands in (serving, inspecting, training, managing):
 
 
 def main() -> None:
+    collect_garbage_seldom()
     if not is_first_process():  # under `accelerate launch`, one process speaks for all
         os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
     if isinstance(sys.stdout, io.TextIOWrapper):

@@ -22,8 +22,7 @@ Models = Annotated[
 ]
 Helper = Annotated[str | None, typer.Option(help="A model that predicts the group: a hub name or folder.")]
 Aggregation = Annotated[
-    str | None,
-    typer.Option(help="How attention is reduced over heads, layers and queries, as in sum,max,mul."),
+    str | None, typer.Option(help="How attention is reduced over heads, layers and queries, as in sum,max,mul.")
 ]
 Background = Annotated[bool, typer.Option("--background", help="Queue the job and return at once.")]
 Start = Annotated[str | None, typer.Option("--from", help="The model to start from.")]

@@ -22,14 +22,5 @@ def serve(
     """Open the dashboard."""
     if public:
         os.environ["FAIREXPLAIN_PUBLIC"] = "1"
-    command = [
-        sys.executable,
-        "-P",
-        "-m",
-        "streamlit",
-        "run",
-        str(app_root() / "app.py"),
-        "--server.address",
-        host,
-    ]
+    command = [sys.executable, "-P", "-m", "streamlit", "run", str(app_root() / "app.py"), "--server.address", host]
     os.execv(sys.executable, [*command, *(["--server.port", str(port)] if port else [])])

@@ -67,10 +67,7 @@ def sweep(
     if _finished(request, background, as_json=False) and (
         found := results.load_sweep(opened, opened.model(str(request.start)).record.id, str(request.method))
     ):
-        show(
-            analysis_tables.sweep_table(found, opened.manifest.gap).rich(),
-            analysis_tables.suggestion(found, budget),
-        )
+        show(analysis_tables.sweep_table(found, opened.manifest.gap).rich(), analysis_tables.suggestion(found, budget))
 
 
 @app.command()

@@ -2,13 +2,14 @@
 
 from dataclasses import replace
 
+import pandas as pd
 import streamlit as st
 
 from fairexplain.dashboard.widgets import caption, warning
 from fairexplain.metrics.audits import Audit
 from fairexplain.studies.stored_audit import stored_audit
 from fairexplain.studies.study import Study
-from fairexplain.studies.texts import study_texts
+from fairexplain.studies.texts import study_texts, texts_file
 from fairexplain.studies.workspace import list_studies
 
 _FIRST_TEXT = "The service was slow, but my neighbour says the food is worth the wait."
@@ -20,11 +21,7 @@ def choose() -> None:
     if (wanted := st.session_state.pop("next_study", None)) in by_name:
         st.session_state.update(study=wanted, models=[])
     name = st.selectbox(
-        "Study",
-        list(by_name),
-        key="study",
-        bind="query-params",
-        on_change=lambda: st.session_state.update(models=[]),
+        "Study", list(by_name), key="study", bind="query-params", on_change=lambda: st.session_state.update(models=[])
     )
     chosen = st.session_state["opened_study"] = by_name[name]
     st.multiselect("Models", list(chosen.models), key="models", bind="query-params", placeholder="All models")
@@ -58,7 +55,15 @@ def audit(names: list[str] | None = None) -> Audit:
 
 
 def audit_with_texts() -> Audit:
-    return replace(audit(), texts=study_texts(study()))
+    return replace(audit(), texts=texts())
+
+
+def texts() -> pd.Series | None:
+    """The study's texts, if they are at hand."""
+    chosen = study()
+    if not (kept := texts_file(chosen)).exists():
+        return study_texts(chosen)
+    return _kept_texts(str(kept), kept.stat().st_mtime_ns, chosen)
 
 
 def text_key() -> str:
@@ -76,3 +81,8 @@ def open_in_explain(text: str) -> None:
 @st.cache_resource(max_entries=8, show_spinner="Reading the results")
 def _whole_audit(folder: str, stamps: tuple[tuple[str, int], ...], _study: Study) -> Audit:
     return stored_audit(_study)
+
+
+@st.cache_resource(max_entries=2, show_spinner="Reading the texts")
+def _kept_texts(path: str, stamp: int, _study: Study) -> pd.Series | None:
+    return study_texts(_study)

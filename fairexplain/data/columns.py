@@ -9,17 +9,7 @@ from fairexplain.errors import FairexplainError
 
 ROLES = ("text", "label", "group")
 _LIKELY_NAMES = {
-    "text": {
-        "text",
-        "comment",
-        "comment text",
-        "review",
-        "review text",
-        "sentence",
-        "tweet",
-        "message",
-        "body",
-    },
+    "text": {"text", "comment", "comment text", "review", "review text", "sentence", "tweet", "message", "body"},
     "label": {"label", "class", "target", "sentiment", "toxic", "toxicity", "rating", "score", "outcome"},
     "group": {"group", "gender", "sex", "race", "ethnicity", "identity", "religion", "age", "age group"},
 }

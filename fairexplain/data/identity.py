@@ -26,10 +26,7 @@ _ATTRIBUTES = (
         "gay/straight homosexual/heterosexual homosexuals/heterosexuals",
         "gays lesbian lesbians bisexual queer lgbt lgbtq",
     ),
-    (
-        "older/younger elderly/young pensioner/teenager pensioners/teenagers",
-        "senior seniors teen teens youth",
-    ),
+    ("older/younger elderly/young pensioner/teenager pensioners/teenagers", "senior seniors teen teens youth"),
 )
 # What follows "her" or "his" when it is not a possessive before a noun: "told her that", "his to keep".
 _NOT_A_NOUN = word_list(

@@ -14,19 +14,7 @@ from fairexplain.data.tables import from_frame, read_table
 from fairexplain.data.values import category_key, matching
 from fairexplain.errors import FairexplainError
 
-_POSITIVE_NAMES = {
-    "1",
-    "yes",
-    "y",
-    "positive",
-    "pos",
-    "toxic",
-    "hate",
-    "hateful",
-    "spam",
-    "offensive",
-    "abusive",
-}
+_POSITIVE_NAMES = {"1", "yes", "y", "positive", "pos", "toxic", "hate", "hateful", "spam", "offensive", "abusive"}
 _ROWS_NAMED = 8
 
 

@@ -18,12 +18,7 @@ FAITHFULNESS_ROWS = 100
 
 
 def retrain_request(
-    study: Study,
-    method: str,
-    changes: Mapping[str, Any],
-    *,
-    start: str | None = None,
-    name: str | None = None,
+    study: Study, method: str, changes: Mapping[str, Any], *, start: str | None = None, name: str | None = None
 ) -> Request:
     method = parse_method(method)
     if changes.get("ibm_lambda") is not None and "ibm" not in pieces_of(method):
@@ -36,12 +31,7 @@ def retrain_request(
 
 
 def sweep_request(
-    study: Study,
-    method: str,
-    changes: Mapping[str, Any],
-    *,
-    start: str | None = None,
-    lambdas: Sequence[float] = (),
+    study: Study, method: str, changes: Mapping[str, Any], *, start: str | None = None, lambdas: Sequence[float] = ()
 ) -> Request:
     method = parse_method(method)
     if "ibm" not in pieces_of(method):

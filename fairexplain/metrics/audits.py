@@ -55,9 +55,7 @@ class Audit:
         if not shown:
             raise FairexplainError(f"{', '.join(names)}: no results yet. {' '.join(self.notes)}")
         return replace(
-            self,
-            models=shown,
-            hidden=tuple(model for model in self.everyone if names and model.name not in names),
+            self, models=shown, hidden=tuple(model for model in self.everyone if names and model.name not in names)
         )
 
     def before_and_after(self, name: str) -> "Audit":
@@ -131,10 +129,7 @@ class Audit:
     def to_dict(self) -> dict[str, Any]:
         def describe(model: Scorecard) -> dict[str, Any]:
             verdict, change = self.verdict(model), self.change(model)
-            return model.to_dict() | {
-                "verdict": vars(verdict),
-                "change": change.to_dict() if change else None,
-            }
+            return model.to_dict() | {"verdict": vars(verdict), "change": change.to_dict() if change else None}
 
         return {
             "title": self.title,

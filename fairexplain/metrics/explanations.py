@@ -88,10 +88,7 @@ class Explanation:
             "helper": self.helper.to_dict(),
             "models": [
                 model.to_dict()
-                | {
-                    "ausc": number_or_none(self.ausc(model)),
-                    "chance_ausc": number_or_none(self.chance_ausc(model)),
-                }
+                | {"ausc": number_or_none(self.ausc(model)), "chance_ausc": number_or_none(self.chance_ausc(model))}
                 for model in self.models
             ],
         }

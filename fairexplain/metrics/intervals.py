@@ -2,6 +2,7 @@
 
 import math
 from dataclasses import dataclass, replace
+from functools import lru_cache
 from typing import Any, Self
 
 import numpy as np
@@ -58,8 +59,7 @@ def rate(outcomes: np.ndarray, alpha: float = ALPHA) -> Estimate:
     seen = _known(outcomes)
     if not len(seen):
         return Estimate()
-    low, high = scipy.stats.binomtest(int(seen.sum()), len(seen)).proportion_ci(1 - alpha, "wilson")
-    return Estimate(float(seen.mean()), float(low), float(high), len(seen))
+    return Estimate(float(seen.mean()), *_wilson(int(seen.sum()), len(seen), alpha), len(seen))
 
 
 def mean(values: np.ndarray, alpha: float = ALPHA) -> Estimate:
@@ -68,7 +68,7 @@ def mean(values: np.ndarray, alpha: float = ALPHA) -> Estimate:
     if len(seen) < 2:
         return Estimate(float(seen[0]), rows=1) if len(seen) else Estimate()
     centre = float(seen.mean())
-    reach = float(scipy.stats.t.isf(alpha / 2, len(seen) - 1) * seen.std(ddof=1) / math.sqrt(len(seen)))
+    reach = float(scipy.special.stdtrit(len(seen) - 1, 1 - alpha / 2) * seen.std(ddof=1) / math.sqrt(len(seen)))
     return Estimate(centre, centre - reach, centre + reach, len(seen))
 
 
@@ -87,8 +87,14 @@ def paired_rate_change(after: np.ndarray, before: np.ndarray, alpha: float = ALP
         return Estimate()
     gained, lost, rows = (changes > 0).sum() + 0.5, (changes < 0).sum() + 0.5, len(changes) + 2
     centre = (gained - lost) / rows
-    reach = scipy.stats.norm.isf(alpha / 2) * math.sqrt(gained + lost - (gained - lost) ** 2 / rows) / rows
+    reach = scipy.special.ndtri(1 - alpha / 2) * math.sqrt(gained + lost - (gained - lost) ** 2 / rows) / rows
     return Estimate(float(changes.mean()), float(centre - reach), float(centre + reach), len(changes)).clipped(-1, 1)
+
+
+@lru_cache(maxsize=4096)
+def _wilson(count: int, rows: int, alpha: float) -> tuple[float, float]:
+    low, high = scipy.stats.binomtest(count, rows).proportion_ci(1 - alpha, "wilson")
+    return float(low), float(high)
 
 
 def _known(values: np.ndarray) -> np.ndarray:

@@ -21,6 +21,7 @@ def overlap_columns(explainer: Explainer) -> list[str]:
 class Measurement:
     rows: pd.DataFrame  # by row number: prediction, overlaps with the helper, and what each edit did
     removals: pd.DataFrame = field(default_factory=pd.DataFrame)  # row, word, reveal:<group>, effect:<label>
+    _auscs: dict[Explainer, np.ndarray] = field(default_factory=dict, init=False, repr=False, compare=False)
 
     @property
     def predictions(self) -> np.ndarray:
@@ -39,7 +40,11 @@ class Measurement:
         return similarity.curves(self.overlaps(explainer))
 
     def ausc(self, explainer: Explainer | None = None) -> np.ndarray:
-        return similarity.ausc(self.curves(explainer))
+        """Kept, since every comparison of two models asks for it again."""
+        explainer = explainer or self.explainer
+        if explainer not in self._auscs:
+            self._auscs[explainer] = similarity.ausc(self.curves(explainer))
+        return self._auscs[explainer]
 
     def probe(self, column: str) -> np.ndarray:
         """NaN for the rows that the edit was not tried on."""

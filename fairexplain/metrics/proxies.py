@@ -5,6 +5,7 @@ from collections.abc import Collection, Sequence
 from dataclasses import dataclass
 from typing import Any
 
+import numpy as np
 import pandas as pd
 
 from fairexplain.data.identity import is_identity_term
@@ -60,10 +61,11 @@ def revealing_words(removals: pd.DataFrame) -> dict[str, tuple[str, Estimate]]:
     """Each word that clearly points the helper to a group, with that group and by how much."""
     if removals.empty:
         return {}
-    found = {}
-    for word, texts in frequent(removals).groupby("word"):
-        group, shifts = _main_direction(texts, "reveal:")
-        if (reveal := intervals.mean(shifts.to_numpy())).low > SMALLEST_REVEAL:
+    found, tried = {}, frequent(removals)
+    reveals = _Shifts(tried, "reveal:")
+    for word, positions in tried.groupby("word").indices.items():
+        group, shifts = reveals.main_direction(positions)
+        if (reveal := intervals.mean(shifts)).low > SMALLEST_REVEAL:
             found[str(word)] = (group, reveal)
     return found
 
@@ -72,22 +74,23 @@ def proxy_words(
     removals: pd.DataFrame, identity_terms: Collection[str] = (), exempt: Collection[str] = ()
 ) -> list[ProxyWord]:
     """The revealing words, strongest first. Calling one relied on is corrected for how many were tested."""
-    revealing = revealing_words(removals)
-    words = []
+    if not (revealing := revealing_words(removals)):
+        return []
+    words, effects, positions = [], _Shifts(removals, "effect:"), removals.groupby("word").indices
+    rows = removals["row"].to_numpy()
     for word, (group, reveal) in revealing.items():
-        texts = removals[removals["word"] == word]
-        label, shifts = _main_direction(texts, "effect:")
-        corrected = intervals.mean(shifts.to_numpy(), intervals.ALPHA / len(revealing))
+        label, shifts = effects.main_direction(positions[word])
+        corrected = intervals.mean(shifts, intervals.ALPHA / len(revealing))
         words.append(
             ProxyWord(
                 word,
                 group,
                 reveal,
                 label,
-                intervals.mean(shifts.to_numpy()).clipped(-1, 1),
+                intervals.mean(shifts).clipped(-1, 1),
                 direct=is_identity_term(word, identity_terms),
                 relied_on=corrected.low > SMALLEST_SHIFT and word not in exempt,
-                example_rows=tuple(texts.loc[shifts.nlargest(_EXAMPLES).index, "row"].tolist()),
+                example_rows=tuple(rows[positions[word][np.argsort(-shifts, kind="stable")[:_EXAMPLES]]].tolist()),
             )
         )
     return sorted(words, key=lambda each: (-each.strength, -each.effect.value))
@@ -100,14 +103,22 @@ def joint_push(removals: pd.DataFrame, words: Sequence[ProxyWord]) -> tuple[str,
     """
     groups, pushes = sorted({word.group for word in words}), []
     for group in groups:
-        texts = removals[removals["word"].isin([word.word for word in words if word.group == group])]
-        label, shifts = _main_direction(texts, "effect:")
-        by_text = shifts.groupby(texts["row"]).mean().to_numpy()
+        positions = np.flatnonzero(removals["word"].isin([word.word for word in words if word.group == group]))
+        label, shifts = _Shifts(removals, "effect:").main_direction(positions)
+        by_text = pd.Series(shifts).groupby(removals["row"].to_numpy()[positions]).mean().to_numpy()
         pushes.append((group, label, intervals.mean(by_text, intervals.ALPHA / len(groups))))
     return max((push for push in pushes if push[2].low > SMALLEST_SHIFT), key=lambda push: push[2].low, default=None)
 
 
-def _main_direction(texts: pd.DataFrame, prefix: str) -> tuple[str, pd.Series]:
-    shifts = texts[[column for column in texts if column.startswith(prefix)]].astype(float)
-    column = shifts.mean().idxmax()
-    return column.removeprefix(prefix), shifts[column]
+class _Shifts:
+    """The columns with one prefix, as an array: pandas is too slow to be asked about each word."""
+
+    def __init__(self, removals: pd.DataFrame, prefix: str) -> None:
+        columns = [column for column in removals if column.startswith(prefix)]
+        self._names = [column.removeprefix(prefix) for column in columns]
+        self._values = removals[columns].to_numpy(dtype=float)
+
+    def main_direction(self, positions: np.ndarray) -> tuple[str, np.ndarray]:
+        """The group or label that these removals move most, and how far each moves it."""
+        column = self._values[positions].mean(axis=0).argmax()
+        return self._names[column], self._values[positions, column]

@@ -45,6 +45,11 @@ DEFAULT_AGGREGATION = Aggregation()
 AGGREGATIONS = tuple(Aggregation(*operations) for operations in product(OPERATIONS, repeat=3))
 
 
+def as_far_as_read(text: str, token_spans: np.ndarray, truncated: bool) -> str:
+    """Edits are made to this part of a text, so that removing a word lets no unread one in."""
+    return text[: token_spans[-1, 1]] if truncated else text
+
+
 @dataclass(frozen=True)
 class Reading:
     text: str
@@ -67,8 +72,7 @@ class Reading:
 
     @property
     def read_text(self) -> str:
-        """The text as far as the model read it, so that removing a word lets no unread one in."""
-        return self.text[: self.token_spans[-1, 1]] if self.truncated else self.text
+        return as_far_as_read(self.text, self.token_spans, self.truncated)
 
     def overlaps(self, other: "Reading") -> np.ndarray:
         return similarity.overlaps(self.words, self.strength, other.strength)

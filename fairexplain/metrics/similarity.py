@@ -40,9 +40,11 @@ def overlaps(words: Sequence[Word], first: np.ndarray, second: np.ndarray) -> np
 
 def curves(shared: np.ndarray) -> np.ndarray:
     """[texts, 10] overlaps to [texts, 11] Jaccard curves from (0, 0). A text without a curve is NaN."""
-    taken = top_count(PERCENTS, shared[:, -1:])
-    with np.errstate(invalid="ignore"):
-        return np.hstack([np.where(shared[:, -1:] > 0, 0.0, np.nan), shared / (2 * taken - shared)])
+    has_curve = shared[:, -1] > 0
+    known, result = shared[has_curve], np.full((len(shared), len(CURVE_X)), np.nan)
+    taken = top_count(PERCENTS, np.arange(known.max(initial=0) + 1)[:, None])[known[:, -1]]
+    result[has_curve, 0], result[has_curve, 1:] = 0, known / (2 * taken - known)
+    return result
 
 
 def ausc(curve: np.ndarray) -> np.ndarray:

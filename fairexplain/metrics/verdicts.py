@@ -38,8 +38,7 @@ def judge(model: Scorecard, baseline: Scorecard | None = None, *, helper_is_weak
     if model.collapsed:
         usual = model.truth.labels[int(np.bincount(model.measurement.predictions).argmax())]
         return Verdict(
-            "collapsed",
-            f"It answers “{usual}” for almost every text. Its small gaps are not a sign of fairness.",
+            "collapsed", f"It answers “{usual}” for almost every text. Its small gaps are not a sign of fairness."
         )
     if shortage := _shortage(model, helper_is_weak):
         return Verdict("too_little_data", f"{shortage} Nothing can be said about reliance either way.")

@@ -96,6 +96,11 @@ class Classifier:
             result.append(Tokens(encoding.ids, is_text, spans, bool(encoding.overflowing)))
         return result
 
+    def lengths(self, texts: Sequence[str]) -> np.ndarray:
+        """In tokens. A part at a time, so that a large table's tokens are never all held."""
+        parts = (self.encode(texts[start : start + 1024]) for start in range(0, len(texts), 1024))
+        return np.array([len(tokens.ids) for part in parts for tokens in part])
+
     def pad(self, batch: Sequence[Tokens]) -> Padded:
         return pad(batch, self.backbone.config.pad_token_id)
 
@@ -112,14 +117,9 @@ class Classifier:
     def run(self, batch: Padded, listener: listening.Listener | None = None) -> torch.Tensor:
         """[batch, labels] probabilities."""
         mixed = {"adapter_names": list(self.row_adapters)} if self.row_adapters else {}
-        with self.active() as network, torch.no_grad(), _unhooking(network) if mixed else nullcontext():
+        with self.active() as network, torch.inference_mode(), _unhooking(network) if mixed else nullcontext():
             output = listening.forward(
-                network,
-                self.backbone.config,
-                listener,
-                input_ids=batch.ids,
-                attention_mask=batch.attended,
-                **mixed,
+                network, self.backbone.config, listener, input_ids=batch.ids, attention_mask=batch.attended, **mixed
             )
         return self.head.probabilities(self.head.logits(output.logits))
 

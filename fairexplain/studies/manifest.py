@@ -11,6 +11,7 @@ from fairexplain.metrics.outcomes import GapKind
 
 FORMAT = 1
 DEFAULT_BACKBONE = "sentence-transformers/all-MiniLM-L6-v2"
+HELPER_WORD_DROPOUT = 0.15  # for new studies
 HELPER = "helper"
 UNTRAINED = "untrained"
 
@@ -49,6 +50,7 @@ class Settings(Record):
     seed: int = Field(default=0, ge=0, lt=2**32)
     epochs: float = Field(default=2, gt=0)
     learning_rate: float = Field(default=2e-3, gt=0)
+    helper_word_dropout: float = Field(default=0, ge=0, lt=1)
     # These apply to runs that start from a trained model. With 0 steps, those too last `epochs`.
     steps: int = Field(default=100, ge=0)
     retrain_learning_rate: float = Field(default=1e-3, gt=0)
@@ -109,10 +111,7 @@ class ModelRecord(Record):
 
 def preset_settings(name: str | None) -> dict[str, Any]:
     """The paper's appendix A.1, which gives reviews larger batches and a longer limit."""
-    sizes = {
-        "paper": {"batch_size": 32, "max_tokens": 128},
-        "paper-reviews": {"batch_size": 40, "max_tokens": 256},
-    }
+    sizes = {"paper": {"batch_size": 32, "max_tokens": 128}, "paper-reviews": {"batch_size": 40, "max_tokens": 256}}
     if name is None:
         return {}
     if name.lower() not in sizes:

@@ -20,14 +20,7 @@ class Adversary(Penalty):
     name = "adversary"
 
     def __init__(
-        self,
-        weight: float,
-        labels: int,
-        groups: int,
-        hidden_size: int,
-        accelerator: Accelerator,
-        *,
-        sees_label: bool,
+        self, weight: float, labels: int, groups: int, hidden_size: int, accelerator: Accelerator, *, sees_label: bool
     ) -> None:
         self.weight = weight
         self._accelerator = accelerator

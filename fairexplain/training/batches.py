@@ -1,9 +1,12 @@
-"""Which rows each training step sees."""
+"""What each training step sees."""
 
 import math
 
 import numpy as np
 import pandas as pd
+
+from fairexplain.data.edits import remove_words
+from fairexplain.data.words import split_words
 
 _BATCHES_SORTED_TOGETHER = 24
 
@@ -17,6 +20,18 @@ def resample(rows: pd.DataFrame, seed: int) -> pd.DataFrame:
         size = round(groups[group] * labels[label] / len(rows))
         drawn.append(np.resize(random.permutation(positions), size))
     return rows.iloc[np.concatenate(drawn)].reset_index(drop=True)
+
+
+def drop_words(rows: pd.DataFrame, share: float, seed: int) -> pd.DataFrame:
+    """If every text has a clue, a helper can learn one group's words and answer the other group by default.
+
+    Texts that have lost their clue make it learn both groups' words.
+    """
+    random = np.random.default_rng(seed)
+    texts = [
+        remove_words(text, [word for word in split_words(text) if random.random() < share]) for text in rows["text"]
+    ]
+    return rows.assign(text=texts)
 
 
 def steps_in(epochs: float, rows: int, batch_size: int) -> int:

@@ -5,6 +5,8 @@ from dataclasses import dataclass
 import numpy as np
 import torch
 
+from fairexplain.metrics.readings import Reading
+from fairexplain.models.tokens import Tokens
 from fairexplain.training.step import Guide, Penalty, Step
 
 
@@ -19,14 +21,13 @@ class Exposure(Penalty):
     reads_attention = True
 
     def __call__(self, step: Step) -> torch.Tensor:
-        values = []
-        readings = self.guide.readings(step.texts)
-        for reading, tokens, scores in zip(readings, step.tokens, step.token_scores, strict=True):
-            if reading.token_scores is None or not len(reading.token_scores):
-                continue
-            marked = reading.token_spans[reading.token_scores > self.tau * reading.token_scores.max()]
-            # By character offsets, so that the two tokenizers may differ.
-            exposed = np.any((tokens.spans[:, :1] < marked[:, 1]) & (tokens.spans[:, 1:] > marked[:, 0]), axis=1)
-            share = (scores / scores.sum())[torch.from_numpy(exposed).to(scores.device)]
-            values.append(-torch.log1p(-share.clamp(max=1 - 1e-6)).sum())
-        return step.mean_over_texts(values)
+        exposed = step.spread(list(map(self._exposed, self.guide.readings(step.texts), step.tokens)))
+        share = step.token_scores / step.token_scores.sum(1, keepdim=True).clamp_min(1e-12)
+        return -(torch.log1p(-share.clamp(max=1 - 1e-6)) * exposed).sum(1).mean()
+
+    def _exposed(self, helper: Reading, tokens: Tokens) -> np.ndarray:
+        """[text tokens], matched by character offsets so that the two tokenizers may differ."""
+        if helper.token_scores is None:
+            return np.zeros(len(tokens.spans))
+        marked = helper.token_spans[helper.token_scores > self.tau * helper.token_scores.max(initial=0)]
+        return np.asarray(((tokens.spans[:, :1] < marked[:, 1]) & (tokens.spans[:, 1:] > marked[:, 0])).any(axis=1))

@@ -8,6 +8,7 @@ import torch
 from torch.nn.functional import cosine_similarity
 
 from fairexplain.data.words import Word
+from fairexplain.models.tokens import Tokens
 from fairexplain.training.step import Guide, Penalty, Step
 
 _FEWEST_WORDS = 3
@@ -31,29 +32,33 @@ class RowSimilarity(_Similarity):
     def __call__(self, step: Step) -> torch.Tensor:
         layers: list[torch.Tensor] = []
         self.guide.helper.run(step.padded, layers.append)
-        keep = np.zeros(step.padded.ids.shape, dtype=bool)
-        for row, (words, tokens) in enumerate(zip(step.words, step.tokens, strict=True)):
-            membership = tokens.membership(words)[self._content(words)]
-            if membership.any(axis=1).sum() >= _FEWEST_WORDS:
-                keep[row, np.flatnonzero(tokens.is_text)] = membership.any(axis=0)
-        content = torch.from_numpy(keep).to(step.logits.device)
+        content = step.spread(list(map(self._content_tokens, step.words, step.tokens)))
         keys = content[:, None, None, :]
         helper = torch.stack(layers).float().mean(0)
         by_query = cosine_similarity(step.attention * keys, helper * keys, dim=-1).square().mean(1)
         return ((by_query * content).sum(1) / content.sum(1).clamp_min(1)).mean()
+
+    def _content_tokens(self, words: Sequence[Word], tokens: Tokens) -> np.ndarray:
+        membership = tokens.membership(words)[self._content(words)]
+        return np.asarray(membership.any(axis=0) & (membership.any(axis=1).sum() >= _FEWEST_WORDS))
 
 
 class ScoreSimilarity(_Similarity):
     """cos² of the two mean-centred vectors of content-word scores. Heads and tokenizers may differ."""
 
     def __call__(self, step: Step) -> torch.Tensor:
-        values = []
         readings = self.guide.readings(step.texts)
-        for reading, tokens, scores in zip(readings, step.tokens, step.token_scores, strict=True):
+        most_words = max(np.isfinite(reading.scores).sum() for reading in readings)
+        # For each text: the matrix that takes its token scores to centred word scores, and the helper's own.
+        to_words = np.zeros((len(readings), most_words, step.padded.ids.shape[1]))
+        helper = np.zeros(to_words.shape[:2])
+        for row, (reading, tokens) in enumerate(zip(readings, step.tokens, strict=True)):
             membership = tokens.membership(reading.words)
             keep = self._content(reading.words) & membership.any(axis=1) & np.isfinite(reading.scores)
-            if keep.sum() >= _FEWEST_WORDS:
-                own = scores.new_tensor(membership[keep] / membership[keep].sum(axis=1, keepdims=True)) @ scores
-                helper = scores.new_tensor(reading.strength[keep])
-                values.append(cosine_similarity(own - own.mean(), helper - helper.mean(), dim=0).square())
-        return step.mean_over_texts(values)
+            if (count := keep.sum()) >= _FEWEST_WORDS:
+                means = membership[keep] / membership[keep].sum(axis=1, keepdims=True)
+                to_words[row][:count, np.flatnonzero(tokens.is_text)] = means - means.mean(axis=0)
+                helper[row, :count] = reading.strength[keep] - reading.strength[keep].mean()
+        scores = step.token_scores
+        own = torch.einsum("bwt,bt->bw", scores.new_tensor(to_words), scores)
+        return cosine_similarity(own, scores.new_tensor(helper), dim=1).square().mean()

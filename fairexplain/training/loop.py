@@ -18,7 +18,7 @@ from fairexplain.models.classifier import Classifier
 from fairexplain.models.device import device
 from fairexplain.models.tokens import Padded
 from fairexplain.progress import SILENT, Progress
-from fairexplain.studies.manifest import Settings
+from fairexplain.studies.manifest import HELPER, Settings
 from fairexplain.studies.methods import pieces_of
 from fairexplain.training import batches, checkpoints, mitigations
 from fairexplain.training.step import Guide, Step
@@ -61,7 +61,8 @@ class Trainer:
         self.steps = (run.from_trained and settings.steps) or batches.steps_in(
             settings.epochs, len(self._rows), settings.batch_size
         )
-        self._schedule = batches.schedule(self._lengths(self._rows), settings.batch_size, self.steps, settings.seed)
+        lengths = model.lengths(self._rows["text"].tolist())
+        self._schedule = batches.schedule(lengths, settings.batch_size, self.steps, settings.seed)
         self._peak_rate = settings.retrain_learning_rate if run.from_trained else settings.learning_rate
 
         torch.manual_seed(settings.seed)
@@ -73,7 +74,7 @@ class Trainer:
         self._optimizer = torch.optim.AdamW(self._weights.values(), lr=self._peak_rate, fused=True)
         self._network = self._accelerator.prepare(network)
 
-        self._done = 0
+        self._done, self._rows_at_once = 0, settings.batch_size
         self.chosen_step, self._best_loss = 0, math.inf
         self._best: checkpoints.Tensors = {}
 
@@ -94,14 +95,14 @@ class Trainer:
 
     def advance(self) -> dict[str, float]:
         """One optimiser step. Returns the cross-entropy and each penalty before its weight."""
-        torch.manual_seed(self._run.settings.seed * 1_000_003 + self._done)
-        positions = self._schedule[self._done]
-        share = positions[self._accelerator.process_index % len(positions) :: self._accelerator.num_processes]
+        settings, rows = self._run.settings, self._rows.iloc[self._schedule[self._done]]
+        seed = settings.seed * 1_000_003 + self._done
+        torch.manual_seed(seed)
+        if self._run.method == HELPER:
+            rows = batches.drop_words(rows, settings.helper_word_dropout, seed)
+        share = rows.iloc[self._accelerator.process_index % len(rows) :: self._accelerator.num_processes]
         self._network.train()
-        step = self._forward(self._rows.iloc[share])
-        losses = {"loss": cross_entropy(step.logits, step.labels)}
-        losses |= {penalty.name: penalty(step) for penalty in self.penalties}
-        self._accelerator.backward(losses["loss"] + sum(each.weight * losses[each.name] for each in self.penalties))
+        losses = self._gradients_within_memory(share)
         if not self._accelerator.clip_grad_norm_(self._weights.values(), 1.0).isfinite():
             raise FairexplainError("Training diverged: the loss is not finite. Try a lower weight or rate.")
         warm_up = math.ceil(_WARM_UP_SHARE * self.steps)
@@ -110,12 +111,29 @@ class Trainer:
         self._optimizer.step()
         self._optimizer.zero_grad()
         self._done += 1
-        return {name: loss.item() for name, loss in losses.items()}
+        return losses
 
-    def _lengths(self, rows: pd.DataFrame) -> np.ndarray:
-        texts = rows["text"].tolist()
-        chunks = (self._model.encode(texts[start : start + 2048]) for start in range(0, len(texts), 2048))
-        return np.array([len(tokens.ids) for chunk in chunks for tokens in chunk])
+    def _gradients_within_memory(self, rows: pd.DataFrame) -> dict[str, float]:
+        """If the device runs out of memory, this batch and every later one is taken in smaller parts."""
+        while True:
+            parts = np.array_split(np.arange(len(rows)), math.ceil(len(rows) / self._rows_at_once))
+            try:
+                losses = [self._add_gradients(rows.iloc[part], len(part) / len(rows)) for part in parts]
+                return {name: sum(each[name] for each in losses) for name in losses[0]}
+            except torch.OutOfMemoryError as error:
+                # Several processes must make the same passes, or they wait for each other forever.
+                if len(parts[0]) == 1 or self._accelerator.num_processes > 1:
+                    raise FairexplainError("The device ran out of memory. Lower batch_size or max_tokens.") from error
+                self._rows_at_once = math.ceil(len(parts[0]) / 2)
+                self._optimizer.zero_grad()
+
+    def _add_gradients(self, rows: pd.DataFrame, share: float) -> dict[str, float]:
+        step = self._forward(rows)
+        losses = {"loss": cross_entropy(step.logits, step.labels)}
+        losses |= {penalty.name: penalty(step) for penalty in self.penalties}
+        total = losses["loss"] + sum(penalty.weight * losses[penalty.name] for penalty in self.penalties)
+        self._accelerator.backward(share * total)
+        return {name: share * loss.item() for name, loss in losses.items()}
 
     def _call(self, padded: Padded, listener: listening.Listener | None = None) -> Any:
         inputs = {"input_ids": padded.ids, "attention_mask": padded.attended, "output_hidden_states": True}
@@ -146,9 +164,9 @@ class Trainer:
         rows = self._run.validation.head(_MOST_VALIDATION_ROWS)
         if "resampling" in pieces_of(self._run.method):
             rows = batches.resample(rows, self._run.settings.seed)
-        order = np.argsort(self._lengths(rows), kind="stable")
+        order = np.argsort(self._model.lengths(rows["text"].tolist()), kind="stable")
         total = 0.0
-        for positions in np.array_split(order, math.ceil(len(order) / self._run.settings.batch_size)):
+        for positions in np.array_split(order, math.ceil(len(order) / self._rows_at_once)):
             step = self._forward(rows.iloc[positions])
             added = sum(penalty.weight * penalty.on_validation(step) for penalty in self.penalties)
             total += float(cross_entropy(step.logits, step.labels) + added) * len(positions) / len(rows)

@@ -23,12 +23,7 @@ def set_dropout(model: Classifier, pieces: list[str]) -> None:
 
 
 def penalties(
-    pieces: list[str],
-    settings: Settings,
-    model: Classifier,
-    guide: Guide | None,
-    groups: int,
-    accelerator: Accelerator,
+    pieces: list[str], settings: Settings, model: Classifier, guide: Guide | None, groups: int, accelerator: Accelerator
 ) -> list[Penalty]:
     chosen: list[Penalty] = []
     if "ad" in pieces:

@@ -5,6 +5,7 @@ from dataclasses import dataclass
 import torch
 
 from fairexplain.data.edits import remove_words
+from fairexplain.metrics.readings import as_far_as_read
 from fairexplain.training.step import Guide, Penalty, Step
 
 
@@ -20,7 +21,7 @@ class Pairing(Penalty):
     def __call__(self, step: Step) -> torch.Tensor:
         edited = []
         for reading, tokens in zip(self.guide.readings(step.texts), step.tokens, strict=True):
-            visible = reading.text[: tokens.spans[-1, 1]] if tokens.truncated else reading.text
+            visible = as_far_as_read(reading.text, tokens.spans, tokens.truncated)
             top = [word for word in reading.ranked_content_words() if word.key not in self.exempt][:1]
             edited.append(remove_words(visible, [word for word in top if word.start < len(visible)]))
         change = step.logits - step.predict(edited)

@@ -4,6 +4,7 @@ from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
 from functools import cached_property
 
+import numpy as np
 import torch
 
 from fairexplain.data.words import Word, split_words
@@ -35,14 +36,17 @@ class Step:
         return torch.stack(self.layers).float().mean(0)
 
     @cached_property
-    def token_scores(self) -> list[torch.Tensor]:
-        """Each text's default scores, [text tokens], up to a constant factor."""
-        received = (self.attention.sum(1) * self.padded.is_text[:, :, None]).sum(1)
-        return [scores[is_text] for scores, is_text in zip(received, self.padded.is_text, strict=True)]
+    def token_scores(self) -> torch.Tensor:
+        """[batch, tokens]: the default scores, up to a constant factor, and 0 on special and padding tokens."""
+        is_text = self.padded.is_text
+        return (self.attention.sum(1) * is_text[:, :, None]).sum(1) * is_text
 
-    def mean_over_texts(self, values: Sequence[torch.Tensor]) -> torch.Tensor:
-        """Texts that gave no value count as zero."""
-        return sum(values, self.logits.new_zeros(())) / len(self.texts)
+    def spread(self, by_text: Sequence[np.ndarray]) -> torch.Tensor:
+        """Each text's [text tokens] as [batch, tokens]. One copy to the device, since each makes a GPU wait."""
+        values = np.zeros(self.padded.ids.shape, dtype=np.float32)
+        for row, (own, tokens) in enumerate(zip(by_text, self.tokens, strict=True)):
+            values[row, np.flatnonzero(tokens.is_text)] = own
+        return torch.from_numpy(values).to(self.logits.device)
 
 
 class Penalty:

@@ -64,13 +64,7 @@ def results_table(audit: Audit, *, brief: bool = False) -> Table:
             estimate_cell(model.flips("swap"), ".0%"),
         ]
 
-    columns = [
-        "Model",
-        "Accuracy",
-        *map(GAP_NAMES.__getitem__, kinds),
-        "AUSC",
-        *["AUSC by occlusion"] * (not brief),
-    ]
+    columns = ["Model", "Accuracy", *map(GAP_NAMES.__getitem__, kinds), "AUSC", *["AUSC by occlusion"] * (not brief)]
     return Table([*columns, "Swap flips"], [row(model) for model in audit.models])
 
 
@@ -92,9 +86,7 @@ def changes_table(audit: Audit) -> Table:
     for model in audit.models:
         if change := audit.change(model):
             changes = zip(
-                (change.accuracy, change.gap, change.ausc, change.swap_flips),
-                ("+.3f",) * 3 + ("+.0%",),
-                strict=True,
+                (change.accuracy, change.gap, change.ausc, change.swap_flips), ("+.3f",) * 3 + ("+.0%",), strict=True
             )
             cells = [estimate_cell(each, spec, strong=each.excludes_zero) for each, spec in changes]
             rows.append([model_cell(model.name, "collapsed" * model.collapsed), Cell(change.baseline), *cells])
@@ -116,14 +108,7 @@ def flips_table(audit: Audit) -> Table:
         excess = estimate_cell(model.excess_flips, "+.0%", strong=model.excess_flips.excludes_zero)
         return [*(estimate_cell(each, ".0%", detail=f"{each.rows:,} texts") for each in shares), excess]
 
-    columns = [
-        "Model",
-        "Swap flips",
-        "Identity swapped",
-        "Top words removed",
-        "Other words removed",
-        "Excess",
-    ]
+    columns = ["Model", "Swap flips", "Identity swapped", "Top words removed", "Other words removed", "Excess"]
     return Table(columns, [[model_cell(model.name), *cells(model)] for model in audit.models])
 
 

@@ -122,14 +122,7 @@ def loss_chart(losses: Sequence[Mapping[str, float]]) -> go.Figure:
         colour = MODEL_HUE if name == "loss" else HELPER_HUE
         for line, opacity in ((values, 0.3), (values.rolling(10, min_periods=1).mean(), 1)):
             figure.add_scatter(
-                x=history.index,
-                y=line,
-                name=name,
-                mode="lines",
-                line_color=colour,
-                opacity=opacity,
-                row=1,
-                col=column,
+                x=history.index, y=line, name=name, mode="lines", line_color=colour, opacity=opacity, row=1, col=column
             )
     figure.update_layout(height=240, showlegend=False, margin={"l": 10, "r": 10, "t": 30, "b": 10})
     return figure.update_xaxes(title="step").update_yaxes(rangemode="tozero")
@@ -142,11 +135,7 @@ def faithfulness_chart(faithfulness: Faithfulness) -> go.Figure:
     ]
     series = (
         ("other aggregations", others, {"color": HELPER_HUE, "size": 9, "opacity": 0.6}),
-        (
-            f"best: {faithfulness.best}",
-            [faithfulness.best],
-            {"color": MODEL_HUE, "size": 17, "symbol": "star"},
-        ),
+        (f"best: {faithfulness.best}", [faithfulness.best], {"color": MODEL_HUE, "size": 17, "symbol": "star"}),
         ("random ranking", [RANDOM_RANKING], {"color": NEUTRAL, "size": 13, "symbol": "x"}),
     )
     for label, names, marker in series:
@@ -167,21 +156,12 @@ def _curves(
     curves: Mapping[str, np.ndarray], chance: np.ndarray, untrained: np.ndarray | None, height: int
 ) -> go.Figure:
     figure = _figure(height, "Top k% of words", "Jaccard similarity with the helper", hovermode="x unified")
-    references = [
-        ("diagonal", CURVE_X, "solid", 1),
-        ("chance", chance, "dot", 2),
-        ("untrained", untrained, "dash", 2),
-    ]
+    references = [("diagonal", CURVE_X, "solid", 1), ("chance", chance, "dot", 2), ("untrained", untrained, "dash", 2)]
     for name, curve, dash, width in references:
         if curve is not None and np.isfinite(curve).all():
             line = {"color": NEUTRAL, "dash": dash, "width": width}
             figure.add_scatter(
-                x=CURVE_X,
-                y=curve,
-                name=f"{name} ({ausc(curve):.2f})",
-                mode="lines",
-                line=line,
-                legendrank=2000,
+                x=CURVE_X, y=curve, name=f"{name} ({ausc(curve):.2f})", mode="lines", line=line, legendrank=2000
             )
     for name, curve in curves.items():
         if np.isfinite(curve).all():
@@ -209,10 +189,7 @@ def _figure(height: int, across: str, up: str | None = None, **layout: Any) -> g
 
 
 def _bars(estimates: Sequence[Estimate], colour: str = "rgba(138, 143, 152, 0.4)") -> dict[str, Any]:
-    above, below = (
-        [each.high - each.value for each in estimates],
-        [each.value - each.low for each in estimates],
-    )
+    above, below = ([each.high - each.value for each in estimates], [each.value - each.low for each in estimates])
     return {"array": above, "arrayminus": below, "thickness": 1.2, "width": 0, "color": colour}
 
 

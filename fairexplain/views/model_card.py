@@ -9,18 +9,10 @@ from fairexplain.views.markup import render
 
 
 def model_card(study: Study, model: StoredModel, token_limit: int) -> str:
-    facts = {
-        "name": model.name,
-        "title": study.title,
-        "token_limit": token_limit,
-        "limits": audit_tables.LIMITS,
-    }
+    facts = {"name": model.name, "title": study.title, "token_limit": token_limit, "limits": audit_tables.LIMITS}
     if model.name == HELPER or not is_measured(study, model.record.id):
         return render(
-            "model_card.md",
-            **facts,
-            results=None,
-            provenance=provenance(study, [], f"{len(study.rows):,} rows"),
+            "model_card.md", **facts, results=None, provenance=provenance(study, [], f"{len(study.rows):,} rows")
         )
     audit = stored_audit(study, [model.name])
     return render(

@@ -36,11 +36,7 @@ def report(audit: Audit) -> str:
             for figure in figures
         ],
         proxies=[
-            (
-                model.name,
-                proxy_tables.proxy_table(model.proxy_words[:_WORDS_LISTED]).html(),
-                _examples(audit, model),
-            )
+            (model.name, proxy_tables.proxy_table(model.proxy_words[:_WORDS_LISTED]).html(), _examples(audit, model))
             for model in audit.models
         ],
         provenance={

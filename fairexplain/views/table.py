@@ -50,11 +50,7 @@ class Table:
             detail = cell.detail if not cell.detail.strip("0123456789+-.% to") else plain_markdown(cell.detail)
             return (f"**{text}**" if cell.strong and cell.estimate else text) + f" ({detail})" * bool(detail)
 
-        lines = [
-            self.columns,
-            ["---"] * len(self.columns),
-            *([written(cell) for cell in row] for row in self.rows),
-        ]
+        lines = [self.columns, ["---"] * len(self.columns), *([written(cell) for cell in row] for row in self.rows)]
         return "\n".join(f"| {' | '.join(line)} |" for line in lines)
 
     def rich(self) -> rich.table.Table:

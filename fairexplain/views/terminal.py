@@ -25,10 +25,7 @@ def explanation_lines(explanation: Explanation) -> Iterator[Text]:
         if answer is not explanation.helper and not math.isnan(ausc := explanation.ausc(answer)):
             heading += f"; AUSC {ausc:.2f} (chance {explanation.chance_ausc(answer):.2f})"
         hue = palette.HELPER_HUE if answer is explanation.helper else palette.MODEL_HUE
-        text, top = (
-            Text(printable),
-            [explanation.words[at] for at in explanation.top(answer, DEFAULT_PERCENT)],
-        )
+        text, top = (Text(printable), [explanation.words[at] for at in explanation.top(answer, DEFAULT_PERCENT)])
         for word in top:
             text.stylize(f"{palette.INK} on {palette.tint(hue, 0.7)}", word.start, word.end)
         named = ", ".join(word.text for word in top) or "none"

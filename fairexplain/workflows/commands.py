@@ -61,21 +61,12 @@ class Subject:
 
 
 def table(
-    data: Any,
-    text: str | None,
-    label: str | None,
-    group: str | None,
-    positive: object,
-    threshold: float | None,
+    data: Any, text: str | None, label: str | None, group: str | None, positive: object, threshold: float | None
 ) -> LabelledTable | None:
     if data is None:
         return None
     columns = Columns(
-        text=text,
-        label=label,
-        group=group,
-        positive=None if positive is None else str(positive),
-        threshold=threshold,
+        text=text, label=label, group=group, positive=None if positive is None else str(positive), threshold=threshold
     )
     return load_table(data if isinstance(data, pd.DataFrame) else Path(data), columns)
 

@@ -15,7 +15,15 @@ from fairexplain.models.classifier import Backbone, Classifier
 from fairexplain.models.heads import Head
 from fairexplain.models.loading import as_classifier, current_revision, is_adapter, load_backbone
 from fairexplain.studies import files
-from fairexplain.studies.manifest import DEFAULT_BACKBONE, Manifest, ModelRecord, Recipe, Settings, Source
+from fairexplain.studies.manifest import (
+    DEFAULT_BACKBONE,
+    HELPER_WORD_DROPOUT,
+    Manifest,
+    ModelRecord,
+    Recipe,
+    Settings,
+    Source,
+)
 from fairexplain.studies.study import MODEL_FILE, TEXTS_FILE, Study, write_rows
 from fairexplain.studies.workspace import new_study_folder, open_study, writing
 from fairexplain.workflows.plan import Plan
@@ -82,6 +90,7 @@ def _settings(plan: Plan, rows: int) -> Settings:
     steps_per_epoch = rows * PAPER_SHARES[0] / 100 / Settings().batch_size
     return Settings(
         epochs=round(min(max(2, _FEWEST_STEPS / steps_per_epoch), _MOST_EPOCHS), 1),
+        helper_word_dropout=HELPER_WORD_DROPOUT,
         adversary_goal="demographic_parity" if plan.gap == "risk_difference" else "equal_opportunity",
     ).changed(**plan.settings)
 

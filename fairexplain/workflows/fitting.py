@@ -38,12 +38,7 @@ class Fitter:
 
     @contextmanager
     def fit(
-        self,
-        name: str,
-        method: str,
-        start: StoredModel | None,
-        settings: Settings,
-        progress: Progress = SILENT,
+        self, name: str, method: str, start: StoredModel | None, settings: Settings, progress: Progress = SILENT
     ) -> Iterator[StoredModel]:
         """The trained model in a hidden folder, which is gone after the block unless it has been published."""
         study = self.study
@@ -55,11 +50,7 @@ class Fitter:
         if guide and not rows_compare(model, guide.helper):
             settings = settings.changed(ibm_form="scores")
         run_id = files.digest(
-            study.manifest.data_id or "",
-            str(len(train)),
-            method,
-            start.record.id if start else "",
-            repr(settings),
+            study.manifest.data_id or "", str(len(train)), method, start.record.id if start else "", repr(settings)
         )
         checkpoint = self.checkpoints / f"{run_id}.safetensors" if self.checkpoints else None
         trainer = Trainer(model, Run(method, settings, train, validation, start is not None, guide, checkpoint))

@@ -14,12 +14,12 @@ from fairexplain.explain.explainers import default_explainer, read
 from fairexplain.metrics.measurements import SAMPLES, SHORT_WORDS, Measurement, overlap_columns
 from fairexplain.metrics.readings import DEFAULT_AGGREGATION, Aggregation, Explainer, Reading
 from fairexplain.models.classifier import Classifier
+from fairexplain.models.device import device
 from fairexplain.models.sharding import sharded
 from fairexplain.progress import SILENT, Progress
 from fairexplain.workflows.probes import Probes, plan_probes
 
 PROBED_ROWS = 2000
-_PIECE_ROWS = 128
 
 
 @dataclass
@@ -94,7 +94,7 @@ class Examiner:
                 results.append((rows, pd.DataFrame([each.probabilities for each in readings], index)))
             return results
 
-        by_model = zip(*sharded(scan_piece, _pieces(self.rows["text"]), progress), strict=True)
+        by_model = zip(*sharded(scan_piece, _pieces(self.rows["text"], self.helper), progress), strict=True)
         frames = [[pd.concat(part) for part in zip(*pieces, strict=True)] for pieces in by_model]
         return [(rows.loc[self.rows.index], probabilities) for rows, probabilities in frames]
 
@@ -133,16 +133,17 @@ def _overlaps(own: list[Reading], helper: list[Reading], index: pd.Index, explai
     return pd.DataFrame(shared, index, overlap_columns(explainer))
 
 
-def _pieces(texts: pd.Series) -> list[pd.Series]:
+def _pieces(texts: pd.Series, model: Classifier) -> list[pd.Series]:
     """Of like length, so that little is padding, and shuffled, so that progress is even."""
-    ordered = texts.sort_values(key=lambda each: each.str.len(), kind="stable")
-    starts = np.random.default_rng(0).permutation(np.arange(0, len(ordered), _PIECE_ROWS))
-    return [ordered.iloc[start : start + _PIECE_ROWS] for start in starts]
+    ordered = texts.iloc[np.argsort(model.lengths(texts.tolist()), kind="stable")]
+    size = 2048 if device().type == "cuda" else 128  # enough to fill the device's batches
+    starts = np.random.default_rng(0).permutation(np.arange(0, len(ordered), size))
+    return [ordered.iloc[start : start + size] for start in starts]
 
 
 def _predict(model: Classifier, texts: list[str], progress: Progress = SILENT) -> np.ndarray:
     probabilities = np.empty((len(texts), len(model.labels)), dtype="float32")
-    pieces = _pieces(pd.Series(texts, dtype=str))
+    pieces = _pieces(pd.Series(texts, dtype=str), model)
     for piece, part in zip(
         pieces, sharded(lambda each: model.probabilities(each.tolist()), pieces, progress), strict=True
     ):

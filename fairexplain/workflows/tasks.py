@@ -30,12 +30,7 @@ class Tasks:
     checkpoints: Path | None = None
 
     def retrain(
-        self,
-        name: str,
-        method: str,
-        start: StoredModel | None,
-        settings: Settings,
-        progress: Progress = SILENT,
+        self, name: str, method: str, start: StoredModel | None, settings: Settings, progress: Progress = SILENT
     ) -> None:
         """The model appears only once it is whole and measured."""
         made = self.study.models.get(name)
@@ -54,12 +49,7 @@ class Tasks:
                 results.save_measurement(self.study, model.record.id, measurement)
 
     def sweep(
-        self,
-        start: StoredModel,
-        method: str,
-        lambdas: Sequence[float],
-        settings: Settings,
-        progress: Progress = SILENT,
+        self, start: StoredModel, method: str, lambdas: Sequence[float], settings: Settings, progress: Progress = SILENT
     ) -> None:
         manifest, rows = self.study.manifest, rows_with_texts(self.study, "validation")
         examiner = Examiner(open_model(self.study, self.study.helper), rows)
@@ -88,11 +78,7 @@ class Tasks:
         results.save_sweep(self.study, sweep)
 
     def search_faithfulness(
-        self,
-        model: StoredModel,
-        rows: int,
-        progress: Progress = SILENT,
-        among: Sequence[Aggregation] = AGGREGATIONS,
+        self, model: StoredModel, rows: int, progress: Progress = SILENT, among: Sequence[Aggregation] = AGGREGATIONS
     ) -> None:
         texts = rows_with_texts(self.study, "validation").sort_values("hash")["text"].head(rows).tolist()
         step = progress.part(0, 1, f"Scoring the faithfulness of {model.name}")

@@ -8,6 +8,7 @@ from fairexplain.errors import CancelledError, FairexplainError
 from fairexplain.jobs import queue
 from fairexplain.jobs.records import Job, Request
 from fairexplain.jobs.running import Running
+from fairexplain.process import collect_garbage_seldom
 from fairexplain.progress import SILENT, Progress
 from fairexplain.studies.workspace import open_study
 
@@ -52,4 +53,5 @@ def _work(running: Running) -> None:
 
 
 if __name__ == "__main__":
+    collect_garbage_seldom()
     Running(sys.argv[1]).run(_work)

@@ -3,7 +3,7 @@ import shutil
 import pytest
 from playwright.sync_api import expect, sync_playwright
 
-from tests.browser.driving import Server
+from tests.browser.driving import Server, launch_chromium
 from tests.support import need
 
 expect.set_options(timeout=90_000)
@@ -13,8 +13,7 @@ expect.set_options(timeout=90_000)
 def browser():
     need(shutil.which("chromium"), "needs Chromium on the PATH")
     with sync_playwright() as playwright:
-        flags = ["--disable-background-networking", "--disable-component-update"]
-        yield playwright.chromium.launch(executable_path=shutil.which("chromium"), args=flags)
+        yield launch_chromium(playwright)
 
 
 @pytest.fixture

@@ -1,6 +1,7 @@
 """Starting the dashboard, and using it as a person would."""
 
 import os
+import shutil
 import subprocess
 from contextlib import suppress
 
@@ -33,6 +34,11 @@ class Server:
         with suppress(requests.ConnectionError):
             return requests.get(f"{self.url}/_stcore/health", timeout=30).ok
         return False
+
+
+def launch_chromium(playwright):
+    flags = ["--disable-background-networking", "--disable-component-update"]
+    return playwright.chromium.launch(executable_path=shutil.which("chromium"), args=flags)
 
 
 def settle(page):

@@ -126,11 +126,7 @@ def test_from_an_uploaded_file_to_a_downloaded_report(serve, page, reviews, back
     go_to(page, "Manage")
     assert download(page, "Export as a Hugging Face folder").read_bytes().startswith(b"PK")
     page.locator("input[type=file]").set_input_files(
-        {
-            "name": "twin.zip",
-            "mimeType": "application/zip",
-            "buffer": download(page, "Export as one file").read_bytes(),
-        }
+        {"name": "twin.zip", "mimeType": "application/zip", "buffer": download(page, "Export as one file").read_bytes()}
     )
     page.get_by_role("button", name="Import", exact=True).click()
     expect(page).to_have_url(re.compile("compare.*study=twin"))

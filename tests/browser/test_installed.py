@@ -30,10 +30,6 @@ def test_an_installed_copy_serves_the_dashboard_and_retrains_demo(origin, tmp_pa
     root = output(sys.executable, "-c", "from fairexplain.paths import app_root; print(app_root())")
     assert root.strip() == str(site.resolve() / "fairexplain" / "_app")
     made = strict_json(output(*command, "train", "--study", "demo", "--method", "ibm", "--set", "steps=1", "--json"))
-    visit(
-        page,
-        f"{serve(command=command, environment=environment).url}/?study=demo&models={made['model']}",
-        "Explain",
-    )
+    visit(page, f"{serve(command=command, environment=environment).url}/?study=demo&models={made['model']}", "Explain")
     expect_heatmaps(page, page.get_by_role("textbox", name="Text", exact=True).input_value(), 2)
     assert page.locator(".fx-name").all_inner_texts() == ["helper", made["model"]]
