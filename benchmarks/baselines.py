@@ -11,7 +11,6 @@ from transformers import AutoTokenizer, logging
 from fairexplain.models.device import device
 from fairexplain.studies.study import Study
 
-
 logging.set_verbosity_error()  # it would report each head that an adapter is about to replace
 logging.disable_progress_bar()
 

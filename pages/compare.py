@@ -14,9 +14,11 @@ audit = selection.audit_with_texts()
 widgets.lead(audit_tables.headline(audit), audit_tables.references(audit))
 for message in audit.warnings:
     widgets.warning(message)
-widgets.table(audit_tables.results_table(audit), "results")
-widgets.caption(audit_tables.results_note(audit))
+widgets.table(audit_tables.results_table(audit), "results", audit_tables.results_note(audit))
 widgets.download("Download the report", lambda: report(audit), f"{study.name}-report.html", primary=True)
+
+st.header("Verdicts", anchor=False)
+st.html(audit_tables.verdict_cards(audit, veiled=not widgets.may_show_data(study)))
 
 left, right = st.columns(2)
 with left:
@@ -25,9 +27,6 @@ with left:
 with right:
     st.header("Accuracy against the gap", anchor=False)
     widgets.chart(charts.trade_off(audit, against_gap=True), "accuracy-gap")
-
-st.header("Verdicts", anchor=False)
-st.html(audit_tables.verdict_cards(audit, veiled=not widgets.may_show_data(study)))
 
 if len(audit.everyone) > 1:
     st.header("What changed", anchor=False)
@@ -39,8 +38,11 @@ if len(audit.everyone) > 1:
         help="The control had as much further training, with no penalty, so it shows what training alone does.",
         width=320,
     )
-    widgets.table(audit_tables.changes_table(replace(audit, baseline_name=baseline)), "changes")
-    widgets.caption("Differences are paired on the same rows. Bold ones have a 95% interval that leaves out zero.")
+    widgets.table(
+        audit_tables.changes_table(replace(audit, baseline_name=baseline)),
+        "changes",
+        "Differences are paired on the same rows. Bold ones have a 95% interval that leaves out zero.",
+    )
 
 with st.expander("Each group against the rest", expanded=len(audit.truth.groups) > 2):
     widgets.table(audit_tables.groups_table(audit), "groups")

@@ -14,13 +14,13 @@ text_key = selection.text_key()
 text = st.text_area(
     "Text", key=text_key, height=84, persist_state="session", placeholder="Paste a text", label_visibility="collapsed"
 )
-with st.container(horizontal=True, vertical_alignment="center"):
+with st.container(horizontal=True, vertical_alignment="center", wrap=False):
     st.button("Explain", type="primary")  # leaving the box is what sends its text
     for number, example in enumerate(study.manifest.examples, 1):
         st.button(f"Example {number}", type="tertiary", on_click=st.session_state.update, args=({text_key: example},))
 
 answer, usual = st.container(), selection.audit().explainer
-with st.container(horizontal=True, vertical_alignment="bottom", gap="medium"):
+with st.container(horizontal=True, vertical_alignment="bottom"):
     explainer = st.segmented_control("Explainer", EXPLAINERS, default=usual, required=True, help=EXPLAINER_HELP)
     unit = st.segmented_control(
         "Show",
@@ -30,7 +30,7 @@ with st.container(horizontal=True, vertical_alignment="bottom", gap="medium"):
         disabled=explainer == "occlusion",
         help="Tokens are the pieces that each model really reads. Occlusion scores whole words only.",
     )
-    percent = st.slider("Highlight the top", 10, 100, heatmaps.DEFAULT_PERCENT, 10, format="%d%%", width=220)
+    percent = st.slider("Highlight the top", 10, 100, heatmaps.DEFAULT_PERCENT, 10, format="%d%%", width=180)
     with st.popover("Aggregation", disabled=explainer != "attention"):
         aggregation = st.selectbox("Reduce attention over heads, layers, queries by", AGGREGATIONS, format_func=str)
         widgets.caption("The Faithfulness page scores all 64. Scores that involve mul are logarithms.")

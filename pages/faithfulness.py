@@ -23,10 +23,11 @@ job_panels.live(study)
 job_panels.last_failure(study)
 
 if found:
-    widgets.table(analysis_tables.faithfulness_table(analysis_tables.ranked_scores(found, 4)), "faithfulness")
-    widgets.caption(
+    widgets.table(
+        analysis_tables.faithfulness_table(analysis_tables.ranked_scores(found, 4)),
+        "faithfulness",
         f"On {found.rows} validation rows. Comprehensiveness: {TERMS['Comprehensiveness']} "
-        f"Sufficiency: {TERMS['Sufficiency']} Pick an aggregation on Explain, or audit with --aggregation."
+        f"Sufficiency: {TERMS['Sufficiency']} Pick an aggregation on Explain, or audit with --aggregation.",
     )
 if found and found.is_search:
     widgets.chart(charts.faithfulness_chart(found), "faithfulness")

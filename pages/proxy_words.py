@@ -51,8 +51,7 @@ if shown and model.proxy_words:
             text_panels.example(text, f"open-{row}", highlight=picked)
 
 st.header("Answers that flip", anchor=False)
-widgets.table(audit_tables.flips_table(audit), "flips")
-widgets.caption("Pairing is trained against removal, so judge it by the swaps.")
+widgets.table(audit_tables.flips_table(audit), "flips", "Pairing is trained against removal, so judge it by the swaps.")
 if shown and (swaps := proxy_tables.worst_identity_swaps(audit, model)):
     st.header("The worst identity swaps", anchor=False)
     for row, (text, note) in swaps.items():

@@ -40,7 +40,7 @@ with controls:
         selection_mode="multi",
         default="ibm",
         wrap=True,
-        help="\n\n".join(f"**{piece}**: {meaning}" for piece, meaning in PIECES.items()),
+        help="\n\n".join(f"`{piece}` {meaning}" for piece, meaning in PIECES.items()),
     )
     scratch = can_start_untrained(pieces) and st.toggle("Start from the backbone instead", True)
     method = join_pieces(pieces, from_trained=not scratch)

@@ -121,6 +121,15 @@ def test_stored_results_equal_a_fresh_audit_of_the_test_rows(small):
     assert other["ausc"] != stored["models"][0]["ausc"]
 
 
+def test_a_retrained_model_has_the_proxy_words_and_flips_that_a_fresh_audit_finds(small):
+    api.train("small", "control")
+    sources = (None, rows_with_texts(small, "test"))
+    stored, fresh = (api.audit(study="small", data=data).to_dict()["models"][1] for data in sources)
+    assert stored["proxy_words"]
+    assert [word["word"] for word in stored["proxy_words"]] == [word["word"] for word in fresh["proxy_words"]]
+    assert stored["flips"] == fresh["flips"]
+
+
 def test_auditing_a_file_warns_of_rows_that_were_trained_on(run, small, table):
     result = run("audit", "--study", "small", "--data", table, "--json")
     assert strict_json(result.out)["rows"] == 150

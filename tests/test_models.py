@@ -1,6 +1,7 @@
 """Models as people have them."""
 
 import json
+import weakref
 from concurrent.futures import ThreadPoolExecutor
 
 import numpy as np
@@ -186,7 +187,10 @@ def test_a_panel_answers_as_its_models_do_and_a_failure_leaves_no_trace():
 
 def test_backbones_in_memory_are_bounded(small, tmp_path):
     api.export("small", tmp_path / "small.zip")
+    weights = []
     for number in range(stored_models.MOST_BACKBONES + 2):
         api.import_study(tmp_path / "small.zip", f"copy{number}")
-        api.explain(TEXT, study=f"copy{number}")
-    assert len(stored_models._backbones) == stored_models.MOST_BACKBONES
+        study = open_study(f"copy{number}")
+        api.explain(TEXT, study=study.name)
+        weights.append(weakref.ref(next(stored_models.open_model(study, study.helper).backbone.network.parameters())))
+    assert sum(each() is not None for each in weights) == stored_models.MOST_BACKBONES

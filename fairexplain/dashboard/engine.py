@@ -1,10 +1,8 @@
 """Running models for the pages. Torch is imported in the background, after the first screen is drawn."""
 
-import gc
 import threading
 from collections.abc import Sequence
 from contextlib import suppress
-from functools import cache
 from importlib import import_module
 
 import streamlit as st
@@ -20,14 +18,12 @@ from fairexplain.studies.study import StoredModel, Study
 _importing = threading.Lock()
 
 
-@cache
 def import_models() -> None:
     """Two threads that import transformers at once can each find it half made."""
     with _importing:
         import_module("fairexplain.workflows.creating")
         import_module("fairexplain.workflows.exporting")
         import_module("fairexplain.workflows.explaining")
-        gc.freeze()  # Streamlit collects garbage after each rerun, and would go through all of torch each time
 
 
 @st.cache_resource(max_entries=1, show_spinner=False)

@@ -8,7 +8,7 @@ from fairexplain.dashboard import widgets
 from fairexplain.jobs import queue
 from fairexplain.jobs.records import Job, Request
 from fairexplain.studies.study import Study
-from fairexplain.views import charts
+from fairexplain.views.loss_charts import loss_charts
 from fairexplain.views.markup import plain_markdown
 from fairexplain.views.table import Cell, Table
 
@@ -80,7 +80,7 @@ def stop_until_built(study: Study) -> None:
     st.stop()
 
 
-@st.fragment(run_every=2)
+@st.fragment(run_every=3)
 def _watch(open_ids: list[str]) -> None:
     jobs = [queue.read_job(job_id) for job_id in open_ids]
     if not all(job.is_open for job in jobs):
@@ -89,7 +89,7 @@ def _watch(open_ids: list[str]) -> None:
     st.progress(jobs[0].progress, plain_markdown(jobs[0].request.title + waiting))
 
 
-@st.fragment(run_every=1.5)
+@st.fragment(run_every=2)
 def _live(open_ids: list[str]) -> None:
     for job in map(queue.read_job, open_ids):
         if not job.is_open:
@@ -103,7 +103,9 @@ def _live(open_ids: list[str]) -> None:
             left = f"about {_duration(job.seconds_left)} left" if job.seconds_left is not None else None
             st.progress(job.progress, plain_markdown(" · ".join(filter(None, [job.stage, job.device, left]))))
             if job.losses:
-                widgets.chart(charts.loss_chart(job.losses), f"losses-{job.id}")
+                drawn = loss_charts(job.losses)
+                for column, (rows, chart) in zip(st.columns(len(drawn)), drawn, strict=True):
+                    column.vega_lite_chart(rows, chart, width="stretch")
 
 
 def _duration(seconds: float) -> str:

@@ -75,9 +75,12 @@ def progress_bar() -> Iterator[Progress]:
         bar.empty()
 
 
-def table(content: Table, name: str) -> None:
+def table(content: Table, name: str, note: str = "") -> None:
     st.html(content.html())
-    download("CSV", lambda: safe_csv(content.frame()), f"{name}.csv")
+    with st.container(horizontal=True, horizontal_alignment="right"):
+        if note:
+            caption(note)
+        download("CSV", lambda: safe_csv(content.frame()), f"{name}.csv")
 
 
 def download(label: str, make: Callable[[], str | bytes], file_name: str, *, primary: bool = False) -> None:

@@ -109,8 +109,7 @@ def check_idle(study: str) -> None:
 
 
 def _spawn(job_id: str) -> int:
-    # Threads that spin while they wait would starve the dashboard on a machine with few cores.
-    environment = {"OMP_WAIT_POLICY": "PASSIVE"} | os.environ | {"FAIREXPLAIN_HOME": str(workspace_root())}
+    environment = os.environ | {"FAIREXPLAIN_HOME": str(workspace_root())}
     with (job_folder(job_id) / "log.txt").open("ab") as log:
         process = subprocess.Popen(
             [sys.executable, "-P", "-m", "fairexplain.workflows.worker", job_id],

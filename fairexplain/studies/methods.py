@@ -5,8 +5,8 @@ from collections.abc import Collection
 from fairexplain.errors import FairexplainError
 
 PIECES = {
-    "resampling": "Draws the training rows so that label and group are independent.",
-    "dropout": "Trains with 30% hidden and attention dropout.",
+    "resampling": "Resampling: draws the training rows so that label and group are independent.",
+    "dropout": "Dropout: trains with 30% hidden and attention dropout.",
     "ad": "Adversarial debiasing: hides the group from an adversary that reads the model's summary of a text.",
     "cbe": "Controlling bias exposure: penalises attention on the tokens that the helper attends to most.",
     "ibm": "Indirect bias mitigation: penalises attention that resembles the helper's, with weight λ.",

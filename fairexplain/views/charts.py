@@ -4,9 +4,7 @@ from collections.abc import Mapping, Sequence
 from typing import Any
 
 import numpy as np
-import pandas as pd
 import plotly.graph_objects as go
-from plotly.subplots import make_subplots
 
 from fairexplain.metrics.audits import Audit
 from fairexplain.metrics.explanations import Explanation
@@ -112,20 +110,6 @@ def sweep_chart(sweep: Sweep, gap: GapKind, chosen: float) -> go.Figure:
         )
     _reference_line(figure, chosen, f"λ = {chosen:g}")
     return figure
-
-
-def loss_chart(losses: Sequence[Mapping[str, float]]) -> go.Figure:
-    """Cross-entropy and each penalty, by step, under a running mean."""
-    history = pd.DataFrame(losses).set_index("step")
-    figure = make_subplots(cols=len(history.columns), subplot_titles=list(history.columns))
-    for column, (name, values) in enumerate(history.items(), 1):
-        colour = MODEL_HUE if name == "loss" else HELPER_HUE
-        for line, opacity in ((values, 0.3), (values.rolling(10, min_periods=1).mean(), 1)):
-            figure.add_scatter(
-                x=history.index, y=line, name=name, mode="lines", line_color=colour, opacity=opacity, row=1, col=column
-            )
-    figure.update_layout(height=240, showlegend=False, margin={"l": 10, "r": 10, "t": 30, "b": 10})
-    return figure.update_xaxes(title="step").update_yaxes(rangemode="tozero")
 
 
 def faithfulness_chart(faithfulness: Faithfulness) -> go.Figure:

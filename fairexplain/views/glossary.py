@@ -1,5 +1,7 @@
 """What the product's terms mean, for hover help and the report."""
 
+from fairexplain.studies.methods import PIECES
+
 TERMS = {
     "Helper": "A second model, trained to guess the protected group from the same text.",
     "Accuracy": "The share of texts that the model labels correctly.",
@@ -20,6 +22,10 @@ TERMS = {
     "Identity swapped": "The share of answers that change when identity terms are swapped: he for she, and so on.",
     "Reveals": "The mean fall in the helper's log-odds of that group when the word is removed. 0.7 halves the odds.",
     "Moves": "How far the model's probability of that label falls, on average, when the word is removed.",
+    "Kind": "Direct: an identity term, such as she. Indirect: any other word that gives the group away.",
+    "Relied on": "Yes if it moves the answer by more than 0.05, by an interval that is widened for the number of "
+    "words tested. Unproven is not cleared: the word may only be too rare.",
+    "Merit": "Comprehensiveness minus sufficiency, averaged over the three percentages. Higher is better.",
     "Comprehensiveness": "How far the predicted class's probability falls without the top words. Higher is better.",
     "Sufficiency": "How far it falls when only the top words are kept. Lower is better.",
     "λ": "The weight of the penalty on attention that resembles the helper's. 0 is plain further training.",
@@ -28,3 +34,14 @@ EXPLAINER_HELP = (
     "Attention shows where a model looks. Occlusion removes each word and gradients fade each word in; "
     "those two test what moves the answer, and are slower."
 )
+_MODELS = PIECES | {
+    "helper": TERMS["Helper"],
+    "vanilla": "Trained in the ordinary way, with no mitigation.",
+    "control": "Trained on as long as a mitigation, but with no penalty. It shows what more training alone does.",
+}
+
+
+def model_meaning(name: str) -> str:
+    """For a model that is named after its method; empty for any other."""
+    parts = name.split("+")
+    return " ".join(_MODELS[part] for part in parts) if set(parts) <= _MODELS.keys() else ""

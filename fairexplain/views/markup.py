@@ -10,6 +10,7 @@ import regex
 from markupsafe import Markup, escape
 
 from fairexplain.paths import app_root
+from fairexplain.views.glossary import model_meaning
 
 
 def render(template: str, **values: Any) -> str:
@@ -59,6 +60,6 @@ def _templates() -> jinja2.Environment:
         trim_blocks=True,
         lstrip_blocks=True,
     )
-    environment.filters |= {"as_typed": _as_typed, "markdown": plain_markdown}
+    environment.filters |= {"as_typed": _as_typed, "markdown": plain_markdown, "meaning": model_meaning}
     environment.globals["stylesheet"] = lambda name: Markup(stylesheet(name))
     return environment

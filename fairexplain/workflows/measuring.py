@@ -30,6 +30,7 @@ class Examiner:
     rows: pd.DataFrame  # text and group, by row number
     aggregation: Aggregation = DEFAULT_AGGREGATION
     samples: Mapping[Explainer, int] = field(default_factory=SAMPLES.copy)
+    earlier: Measurement | None = None  # of any model, on these rows and with this helper
     _kept: dict[tuple[Explainer, str], Reading] = field(default_factory=dict)
     _planned: Probes | None = None
 
@@ -105,7 +106,8 @@ class Examiner:
             predict = partial(_predict, self.helper, progress=progress)
             identity = IdentityTerms(self.rows["group"].unique())
             by_row = dict(zip(texts.index, readings, strict=True))
-            self._planned = plan_probes(by_row, predict, self.helper.labels, identity)
+            measured = self.earlier.removals if self.earlier and len(self.earlier.removals) else None
+            self._planned = plan_probes(by_row, predict, self.helper.labels, identity, measured)
         return self._planned
 
     def _on_originals(self, model: Classifier, scanned: pd.DataFrame, probes: Probes) -> pd.DataFrame:

@@ -46,9 +46,13 @@ class Probes:
 
 
 def plan_probes(
-    readings: dict[int, Reading], predict: Predict, groups: Sequence[str], identity: IdentityTerms
+    readings: dict[int, Reading],
+    predict: Predict,
+    groups: Sequence[str],
+    identity: IdentityTerms,
+    measured: pd.DataFrame | None = None,
 ) -> Probes:
-    """`readings`, `predict` and `groups` are the helper's."""
+    """`readings`, `predict` and `groups` are the helper's. Another model's `measured` removals spare it the work."""
     # Pronouns are stop words, and identity terms too.
     candidates = {row: _distinct(reading.ranked_content_words(identity.terms)) for row, reading in readings.items()}
     originals = {row: reading.read_text for row, reading in readings.items()}
@@ -56,15 +60,21 @@ def plan_probes(
     def without(row: int, keys: Sequence[str]) -> str:
         return remove_words(originals[row], [word for key in keys for word in candidates[row][key]])
 
+    def each_without(removals: pd.DataFrame) -> list[str]:
+        return [without(row, [key]) for row, key in zip(removals["row"], removals["word"], strict=True)]
+
     singles = [(row, key) for row, words in candidates.items() for key in list(words)[:_REMOVED_ALONE]]
-    # Rarer words are never reported, so they are neither run nor stored.
     removals = frequent(pd.DataFrame(singles, columns=["row", "word"])).reset_index(drop=True)
-    removals["text"] = [without(row, [key]) for row, key in zip(removals["row"], removals["word"], strict=True)]
-    before = np.array([readings[row].probabilities for row in removals["row"]]).reshape(-1, len(groups))
-    removals = removals.join(
-        _shifts("reveal", groups, _log_odds(before) - _log_odds(predict(removals["text"].tolist())))
-    )
+    if measured is not None:
+        removals = removals.merge(measured.filter(regex="^(row$|word$|reveal:)"))
+    else:
+        before = np.array([readings[row].probabilities for row in removals["row"]]).reshape(-1, len(groups))
+        after = predict(each_without(removals))
+        removals = removals.join(_shifts("reveal", groups, _log_odds(before) - _log_odds(after)))
     revealing = {word: (group, reveal.rows) for word, (group, reveal) in revealing_words(removals).items()}
+    # No other word is ever reported, so no other is run on the models, or stored.
+    removals = removals[removals["word"].isin(revealing)].reset_index(drop=True)
+    removals["text"] = each_without(removals)
 
     edits: dict[str, dict[int, str]] = {"top": {}, "other": {}, "swap": {}, "identity": {}}
     for row, words in candidates.items():

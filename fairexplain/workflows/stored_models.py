@@ -1,5 +1,6 @@
 """From a study's stored models to classifiers, with one backbone in memory for all that share it."""
 
+import gc
 import threading
 from collections import OrderedDict
 from dataclasses import replace
@@ -63,8 +64,9 @@ def _shared(weights: _Weights) -> Backbone:
         if weights not in _backbones or len(_backbones[weights].adapters) >= MOST_ADAPTERS:
             _backbones[weights] = load_backbone(weights[0], weights[1], new_head=weights[2])
         _backbones.move_to_end(weights)
-        while len(_backbones) > MOST_BACKBONES:
+        if len(_backbones) > MOST_BACKBONES:
             _backbones.popitem(last=False)
+            gc.collect()  # a network's modules refer to each other, so dropping it frees nothing by itself
         return _backbones[weights]
 
 

@@ -1,13 +1,18 @@
 """The long tasks that add to a study. Each skips what is already there, so it can be run again to resume."""
 
 from collections.abc import Callable, Sequence
+from contextlib import suppress
 from dataclasses import dataclass, replace
 from functools import cached_property
 from pathlib import Path
 
+import pandas as pd
+
+from fairexplain.errors import FairexplainError
 from fairexplain.explain.explainers import read
 from fairexplain.explain.faithfulness import score_faithfulness
 from fairexplain.metrics import intervals
+from fairexplain.metrics.measurements import Measurement
 from fairexplain.metrics.outcomes import Truth
 from fairexplain.metrics.readings import AGGREGATIONS, Aggregation
 from fairexplain.models.sharding import processes
@@ -138,7 +143,15 @@ class Tasks:
 
     @cached_property
     def _on_test(self) -> Examiner:
-        return Examiner(open_model(self.study, self.study.helper), rows_with_texts(self.study, "test"))
+        rows = rows_with_texts(self.study, "test")
+        return Examiner(open_model(self.study, self.study.helper), rows, earlier=self._measured_on(rows.index))
+
+    def _measured_on(self, rows: pd.Index) -> Measurement | None:
+        for model in self.study.models.values():
+            with suppress(FairexplainError):  # one model's damaged results must not stop another's
+                if (found := results.load_measurement(self.study, model.record.id)) and found.rows.index.equals(rows):
+                    return found
+        return None
 
     def _publish(self, model: StoredModel, folder_for: Callable[[str], Path]) -> None:
         if processes().is_main_process:

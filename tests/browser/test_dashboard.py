@@ -87,7 +87,7 @@ def test_paste_explore_retrain_and_compare(serve, page, request):
     expect(page.get_by_text("λ = 7.5")).to_be_visible()
     page.get_by_role("button", name=re.compile("Retrain$")).click()
     expect(page.get_by_text(re.compile("Training · CPU · about .* left"))).to_be_visible()
-    expect(page.locator(".annotation-text", has_text=re.compile("^R$"))).to_be_visible()
+    expect(page.get_by_test_id("stVegaLiteChart").get_by_text("R", exact=True).first).to_be_visible()
 
     server.kill()
     server = serve()
