@@ -37,12 +37,15 @@ RUNS: dict[str, tuple[str, dict[str, Any], tuple[str, ...]]] = {
         "reviews-gender.csv",
         {
             "model": "distilbert/distilbert-base-uncased-finetuned-sst-2-english",
-            "sample": 1600,
-            "settings": {"epochs": 1, "max_tokens": 48, "steps": 30, "retrain_learning_rate": 5e-4},
+            "settings": {"epochs": 1, "max_tokens": 48, "steps": 60, "retrain_learning_rate": 5e-4},
         },
         ("ibm",),
     ),
-    "identities": ("toxicity-identities.csv", {"sample": 2000, "settings": {"epochs": 1, "max_tokens": 48}}, ()),
+    "identities": (
+        "toxicity-identities.csv",
+        {"sample": 4000, "settings": {"epochs": 1, "max_tokens": 64, "steps": 60}},
+        ("ibm",),
+    ),
 }
 
 
@@ -52,10 +55,11 @@ def run(name: str, data_folder: Path) -> dict[str, Any]:
     for method in methods:
         api.train(name, method, name=method)
     audit = stored_audit(open_study(name))
-    detail = audit_tables.changes_table(audit) if methods else audit_tables.groups_table(audit)
+    tables = [audit_tables.results_table(audit, brief=True), audit_tables.changes_table(audit)]
+    tables += [audit_tables.groups_table(audit)] * (len(audit.truth.groups) > 2)
     return {
         "references": audit_tables.references(audit),
-        "tables": [audit_tables.results_table(audit, brief=True).markdown(), detail.markdown()],
+        "tables": [table.markdown() for table in tables],
         "verdicts": {model.name: audit.verdict(model).title for model in audit.models},
         "provenance": dict(audit.provenance),
     }

@@ -18,7 +18,7 @@ def browser():
 
 @pytest.fixture
 def page(browser):
-    with browser.new_context(viewport={"width": 1400, "height": 1200}) as context:
+    with browser.new_context(viewport={"width": 1400, "height": 1200}, reduced_motion="reduce") as context:
         context.set_default_timeout(90_000)
         yield context.new_page()
 

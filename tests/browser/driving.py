@@ -68,7 +68,7 @@ def expect_heatmaps(page, text, count):
         const rows = [...document.querySelectorAll('.fx-row .fx-text')];
         return rows.length === count && rows.every(row => row.textContent === text);
     }"""
-    page.wait_for_function(script, arg=[text, count])
+    page.wait_for_function(script, arg=[text, count], polling=200)
 
 
 def type_into(page, label, text):
