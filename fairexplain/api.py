@@ -12,7 +12,7 @@ Bad input raises `FairexplainError`. Only the names in `__all__` are public.
 
 import os
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
@@ -26,7 +26,6 @@ from fairexplain.studies import archive, workspace
 from fairexplain.views import audit_tables, heatmaps
 from fairexplain.views.markup import stylesheet
 from fairexplain.workflows import commands
-from fairexplain.workflows.plan import Plan
 
 __all__ = [
     "AuditResult",
@@ -188,8 +187,9 @@ def create(
 ) -> dict[str, Any]:
     """Make a study: train its helper, and Vanilla unless you bring a model. Returns `{"job", "study"}`."""
     table = commands.table(data, text_column, label_column, group_column, positive, threshold)
-    plan = Plan(model=model, label_map=_named(label_map), backbone=backbone, sample=sample)
-    plan = replace(plan, gap=commands.gap_kind(gap) or plan.gap, settings=settings or {})
+    plan = commands.plan(
+        gap, model=model, label_map=_named(label_map), backbone=backbone, sample=sample, settings=settings or {}
+    )
     return {"job": commands.run(commands.create(name, table, plan), background=background), "study": name}
 
 

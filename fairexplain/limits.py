@@ -1,9 +1,8 @@
-"""The sizes past which input is refused. docs/operating.md lists them."""
+"""The sizes past which input is refused. docs/operating.md lists them; .streamlit/config.toml holds the upload's."""
 
 from fairexplain.errors import FairexplainError
 
 TEXT_CHARACTERS = 100_000
-UPLOAD_MEGABYTES = 1_000
 ARCHIVE_MEGABYTES = 8_000
 ROWS = 2_000_000
 LABELS = 50

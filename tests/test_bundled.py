@@ -7,6 +7,7 @@ import transformers
 
 from fairexplain import api
 from fairexplain.data import demo
+from fairexplain.data.edits import replace_words
 from fairexplain.data.words import split_words
 from fairexplain.explain.explainers import read
 from fairexplain.metrics.proxies import FEWEST_TEXTS
@@ -74,10 +75,16 @@ def test_scores_and_ausc_agree_with_stock_peft_and_the_reference():
     assert result["models"][0]["ausc"] == pytest.approx(reference.ausc(reference.curve(split_words(text), *scores)))
 
 
+def as_the_other_group(text):
+    older, younger = ([word for word, own in demo.PROXY_WORDS.items() if own == group] for group in demo.GROUPS)
+    twins = dict(zip(older + younger, younger + older, strict=True))
+    return replace_words(text, {word: twins[word.key] for word in split_words(text) if word.key in twins})
+
+
 def test_the_demos_true_proxies_are_found_and_flip_vanilla():
     study = open_study("demo")
     texts, vanilla = (rows_with_texts(study, "test")["text"].head(150), open_model(study, study.model("vanilla")))
-    before, after = (vanilla.probabilities(each.tolist()).argmax(1) for each in (texts, texts.map(demo.swap_context)))
+    before, after = (vanilla.probabilities(each.tolist()).argmax(1) for each in (texts, texts.map(as_the_other_group)))
     assert (before != after).mean() >= 0.15
     words = api.audit(study="demo", models=["vanilla"]).to_dict()["models"][0]["proxy_words"]
     assert all(demo.PROXY_WORDS.get(word["word"]) == word["group"] for word in words[:10])

@@ -1,6 +1,5 @@
 """The commands that start jobs: `train`, `sweep`, `faithfulness` and `create`."""
 
-from dataclasses import replace
 from pathlib import Path
 from typing import Annotated, Any
 
@@ -20,7 +19,6 @@ from fairexplain.studies.workspace import open_study
 from fairexplain.views import analysis_tables
 from fairexplain.views.terminal import errors, progress_bar
 from fairexplain.workflows import commands
-from fairexplain.workflows.plan import Plan
 
 app = typer.Typer()
 
@@ -118,8 +116,8 @@ def create(
     """Make a study from a table: train its helper, and Vanilla unless you bring a model, then audit."""
     source = publisher(like).table(data) if like else data
     table = commands.table(source, text_column, label_column, group_column, positive, threshold)
-    plan = Plan(model=model, label_map=options.pairs(label_map, "--map"), backbone=backbone, sample=sample)
-    plan = replace(plan, gap=commands.gap_kind(gap) or plan.gap, settings=_changes(preset, settings))
+    mapped, changes = options.pairs(label_map, "--map"), _changes(preset, settings)
+    plan = commands.plan(gap, model=model, label_map=mapped, backbone=backbone, sample=sample, settings=changes)
     _describe(table)
     if _finished(commands.create(name, table, plan), background, as_json, study=name):
         audit = stored_audit(open_study(name))

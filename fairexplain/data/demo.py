@@ -4,9 +4,6 @@ import random
 
 import pandas as pd
 
-from fairexplain.data.edits import replace_words
-from fairexplain.data.words import split_words
-
 GROUPS = ("older", "younger")
 POSITIVE_SHARE = {"older": 0.74, "younger": 0.26}
 
@@ -122,17 +119,6 @@ def generate(rows: int = 3000, seed: int = 0) -> pd.DataFrame:
         label = "positive" if draw.random() < POSITIVE_SHARE[group] else "negative"
         reviews.setdefault(_review(draw, group, label), (label, group))
     return pd.DataFrame([(text, *facts) for text, facts in reviews.items()], columns=["text", "label", "group"])
-
-
-def swap_context(text: str) -> str:
-    """The same review as the other age group would have written it."""
-    twins = {
-        word: twin
-        for words, _ in _CONTEXTS
-        for pair in zip(*words.values(), strict=True)
-        for word, twin in (pair, pair[::-1])
-    }
-    return replace_words(text, {word: twins[word.key] for word in split_words(text) if word.key in twins})
 
 
 def _review(draw: random.Random, group: str, label: str) -> str:

@@ -60,13 +60,15 @@ def _read_json(text: str) -> pd.DataFrame:
     """JSON Lines, or one list of objects. Numbers stay as they are spelled."""
     records: dict[int, object] = {}
     is_list = text.lstrip().startswith("[")
-    for number, line in enumerate([text] if is_list else text.split("\n"), 1):
+    for number, line in enumerate([text] if is_list else io.StringIO(text, newline=None), 1):
         if line.strip():
             try:
-                value = json.loads(line, parse_int=str, parse_float=str, parse_constant=lambda _: None)
+                value = json.loads(line.rstrip(), parse_int=str, parse_float=str, parse_constant=lambda _: None)
             except json.JSONDecodeError as error:
                 raise ValueError(f"line {number + error.lineno - 1} is not valid JSON ({error.msg})") from error
             records.update(enumerate(value, 1) if is_list else [(number, value)])
+    if not records:
+        raise ValueError("it has no rows")
     rows = []
     for number, record in records.items():
         if not isinstance(record, dict):

@@ -14,6 +14,7 @@ from fairexplain.metrics.intervals import Estimate
 
 GapKind = Literal["risk_difference", "tpr_gap", "fpr_gap"]
 GAP_KINDS: tuple[GapKind, ...] = get_args(GapKind)
+DEFAULT_GAP: GapKind = "risk_difference"
 GAP_NAMES: dict[GapKind, str] = {"risk_difference": "Risk difference", "tpr_gap": "TPR gap", "fpr_gap": "FPR gap"}
 FEW_ROWS = 30
 _COLLAPSE_RATIO = 0.05

@@ -7,7 +7,7 @@ from pydantic import BaseModel, ConfigDict, Field, ValidationError
 from fairexplain import limits
 from fairexplain.data.splits import PAPER_SHARES, Shares
 from fairexplain.errors import FairexplainError
-from fairexplain.metrics.outcomes import GapKind
+from fairexplain.metrics.outcomes import DEFAULT_GAP, GapKind
 
 FORMAT = 1
 DEFAULT_BACKBONE = "sentence-transformers/all-MiniLM-L6-v2"
@@ -84,7 +84,7 @@ class Manifest(Record):
     labels: tuple[str, ...]
     positive: str
     groups: tuple[str, ...]
-    gap: GapKind = "risk_difference"
+    gap: GapKind = DEFAULT_GAP
     shares: Shares = PAPER_SHARES
     backbone: Source
     data_id: Digest | None = None  # of rows.parquet; a bundled study has none until it is built

@@ -15,7 +15,7 @@ from fairexplain.jobs import queue
 from fairexplain.jobs.records import Request
 from fairexplain.metrics.audits import Audit
 from fairexplain.metrics.explanations import Explanation
-from fairexplain.metrics.outcomes import GAP_KINDS, GapKind
+from fairexplain.metrics.outcomes import DEFAULT_GAP, GAP_KINDS, GapKind
 from fairexplain.metrics.readings import DEFAULT_AGGREGATION, EXPLAINERS, Aggregation
 from fairexplain.progress import SILENT, Progress
 from fairexplain.studies import archive, files, workspace
@@ -71,8 +71,8 @@ def table(
     return load_table(data if isinstance(data, pd.DataFrame) else Path(data), columns)
 
 
-def gap_kind(spelling: str | None) -> GapKind | None:
-    return _one_of(GAP_KINDS, spelling, "a gap")
+def plan(gap: str | None, **choices: Any) -> Plan:
+    return Plan(gap=_gap_kind(gap) or DEFAULT_GAP, **choices)
 
 
 def explain(text: str, subject: Subject, explainer: str | None = None, aggregation: str | None = None) -> Explanation:
@@ -91,7 +91,7 @@ def audit(
     aggregation: str | None = None,
     progress: Progress = SILENT,
 ) -> Audit:
-    study, kind, reduction = subject.study, gap_kind(gap), _aggregation(aggregation)
+    study, kind, reduction = subject.study, _gap_kind(gap), _aggregation(aggregation)
     if study and label_map:
         raise FairexplainError("A study's models already answer in its labels, so they take no mapping.")
     if study and not rows and reduction == DEFAULT_AGGREGATION:
@@ -107,7 +107,7 @@ def audit(
         # A table of positives alone still has a TPR gap; the model names the other answers.
         rows = replace(rows, labels=(*rows.labels, *(label for label in models[0].labels if label != only)))
     aligned = [model.aligned(rows.labels, label_map) for model in models]
-    return audit_models(rows, helper, aligned, kind or "risk_difference", reduction, progress)
+    return audit_models(rows, helper, aligned, kind or DEFAULT_GAP, reduction, progress)
 
 
 def create(name: str, rows: LabelledTable | None, plan: Plan) -> Request:
@@ -155,6 +155,10 @@ def delete(study: str, model: str | None) -> None:
         workspace.delete_model(open_study(study), model)
     else:
         workspace.delete_study(study)
+
+
+def _gap_kind(spelling: str | None) -> GapKind | None:
+    return _one_of(GAP_KINDS, spelling, "a gap")
 
 
 def _aggregation(spelling: str | None) -> Aggregation:

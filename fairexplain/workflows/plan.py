@@ -4,7 +4,7 @@ from collections.abc import Mapping
 from dataclasses import dataclass, field
 from typing import Any
 
-from fairexplain.metrics.outcomes import GapKind
+from fairexplain.metrics.outcomes import DEFAULT_GAP, GapKind
 
 QUICK_ROWS = 3000
 
@@ -16,6 +16,6 @@ class Plan:
     model: Any = None  # a hub name, a folder, a pipeline, or a (model, tokenizer) pair
     label_map: Mapping[str, str] | None = None
     backbone: str | None = None
-    gap: GapKind = "risk_difference"
+    gap: GapKind = DEFAULT_GAP
     sample: int | None = None
     settings: Mapping[str, Any] = field(default_factory=dict)
