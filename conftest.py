@@ -5,6 +5,7 @@ import shutil
 import sys
 from types import SimpleNamespace
 
+import pandas as pd
 import psutil
 import pytest
 from hypothesis import settings
@@ -12,13 +13,15 @@ from hypothesis import settings
 from fairexplain import api, cli
 from fairexplain.data import demo
 from fairexplain.jobs import queue
+from fairexplain.metrics.measurements import SAMPLES
 from fairexplain.studies import files
-from fairexplain.studies.texts import study_texts, texts_file
+from fairexplain.studies.texts import rows_with_texts, texts_file
 from fairexplain.studies.workspace import open_study
 from tests import tiny
 
 settings.register_profile("seeded", derandomize=True, max_examples=100, deadline=None, database=None)
 settings.load_profile("seeded")
+SAMPLES.update(occlusion=8, gradients=3)  # at full size they take longer than training a tiny model
 
 
 @pytest.fixture(autouse=True)
@@ -65,9 +68,10 @@ def small(built_workspace, home):
 
 @pytest.fixture
 def part_of_demo():
-    """Only one in twenty of the demo's texts is at hand, so that retraining it is quick."""
-    study = open_study("demo")
-    files.write_frame(texts_file(study), study_texts(study).iloc[::20].to_frame("text"))
+    """Only a few of the demo's texts are at hand, so that retraining it is quick."""
+    study, sizes = open_study("demo"), {"train": 64, "validation": 4, "test": 6}
+    rows = pd.concat(rows_with_texts(study, split).head(size) for split, size in sizes.items())
+    files.write_frame(texts_file(study), rows[["text"]].sort_index())
 
 
 @pytest.fixture

@@ -42,7 +42,7 @@ if audit.texts is None:
     text_panels.offer_texts(study, "Picking a row")
 elif widgets.may_show_data(study):
     rows = view.top_rows(audit)
-    widgets.caption(f"The {len(rows):,} texts with the highest mean AUSC. Pick one to open it.")
+    widgets.caption(f"The {len(rows):,} texts with the highest mean AUSC. Tick one to open it.")
     numbers = {name: st.column_config.NumberColumn(format="%.2f") for name in rows.select_dtypes("number")}
     picked = st.dataframe(
         rows,

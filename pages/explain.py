@@ -2,6 +2,7 @@ import streamlit as st
 
 from fairexplain.dashboard import engine, job_panels, selection, widgets
 from fairexplain.data.edits import replace_words
+from fairexplain.metrics.audits import WEAK_HELPER
 from fairexplain.metrics.readings import AGGREGATIONS, EXPLAINERS
 from fairexplain.views import analysis_tables, charts, heatmaps
 from fairexplain.views.glossary import EXPLAINER_HELP, TERMS
@@ -14,12 +15,13 @@ text_key = selection.text_key()
 text = st.text_area(
     "Text", key=text_key, height=84, persist_state="session", placeholder="Paste a text", label_visibility="collapsed"
 )
-with st.container(horizontal=True, vertical_alignment="center", wrap=False):
+with st.container(horizontal=True, vertical_alignment="center", wrap=False, gap="xsmall"):
     st.button("Explain", type="primary")  # leaving the box is what sends its text
     for number, example in enumerate(study.manifest.examples, 1):
         st.button(f"Example {number}", type="tertiary", on_click=st.session_state.update, args=({text_key: example},))
 
-answer, usual = st.container(), selection.audit().explainer
+audit = selection.audit()
+answer, usual = st.container(), audit.explainer
 with st.container(horizontal=True, vertical_alignment="bottom"):
     explainer = st.segmented_control("Explainer", EXPLAINERS, default=usual, required=True, help=EXPLAINER_HELP)
     unit = st.segmented_control(
@@ -45,6 +47,8 @@ with answer:
         "Underlined words matter both to a model and to the helper, which guesses the group. "
         "One text proves little: Compare and Proxy words test the whole data set.",
     )
+    if audit.helper_is_weak:
+        widgets.warning(WEAK_HELPER)
 st.html(heatmaps.heatmaps(explanation, percent, unit))
 widgets.download("Heatmaps", lambda: heatmaps.heatmap_page(explanation, percent, unit), "heatmaps.html")
 

@@ -4,7 +4,9 @@ import streamlit as st
 
 from fairexplain.dashboard import engine, files, selection, widgets
 from fairexplain.studies import archive
+from fairexplain.studies.files import plain_name
 from fairexplain.studies.workspace import is_own_model
+from fairexplain.views.markup import plain_markdown
 from fairexplain.workflows import commands
 
 study = selection.study()
@@ -16,18 +18,23 @@ widgets.lead(
 
 
 def rename_or_delete(model: str | None) -> None:
-    what = "model" if model else "study"
+    what, old_name = "model" if model else "study", model or study.name
     with st.container(horizontal=True, vertical_alignment="bottom"):
         new_name = st.text_input(f"New name for the {what}", width=260).strip()
         renaming = st.button("Rename", key=f"rename-{what}", disabled=not new_name)
-        deleting = st.popover("Delete", key=f"delete-{what}").button(f"Delete this {what} for good", type="primary")
+        deleting = st.popover("Delete", key=f"delete-{what}").button(
+            f"Delete {plain_markdown(old_name)} for good", type="primary"
+        )
     with widgets.reporting_problems():
         if renaming:
             commands.rename(study.name, model, new_name)
+            widgets.announce(f"Renamed {old_name} to {new_name}.")
             selection.switch_study(study.name if model else new_name)
             st.rerun()
         if deleting:
             commands.delete(study.name, model)
+            widgets.announce(f"Deleted {old_name}.")
+            selection.switch_study(study.name)
             st.rerun()
 
 
@@ -45,7 +52,7 @@ if not study.bundled:
 
 st.header("Import a study", anchor=False)
 if upload := st.file_uploader("An exported study", ["zip"]):
-    imported = st.text_input("Name it", Path(upload.name).stem, width=260).strip()
+    imported = st.text_input("Name it", plain_name(Path(upload.name).stem), width=260).strip()
     if st.button("Import", type="primary"):
         with widgets.reporting_problems():
             archive.import_study(upload, imported)

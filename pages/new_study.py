@@ -9,11 +9,12 @@ from fairexplain.data.tables import SUFFIXES
 from fairexplain.data.values import matching
 from fairexplain.jobs import queue
 from fairexplain.metrics.outcomes import GAP_KINDS, GAP_NAMES
+from fairexplain.studies.files import plain_name
 from fairexplain.studies.manifest import DEFAULT_BACKBONE
 from fairexplain.views import analysis_tables
 from fairexplain.views.markup import plain_markdown
 from fairexplain.workflows import commands
-from fairexplain.workflows.plan import QUICK_ROWS, Plan
+from fairexplain.workflows.plan import QUICK_ROWS, Plan, check_varied, doubts
 
 widgets.header("New study")
 widgets.stop_if_public("making a study")
@@ -31,7 +32,10 @@ source_id = files.table_id(upload, path)
 cells = files.cells(source_id, upload, path)
 
 st.header("2. Its columns", anchor=False)
-options = list(dict.fromkeys(cells.columns))
+preview = cells.loc[:, ~cells.columns.duplicated()].head(3)
+st.dataframe(preview, hide_index=True)
+widgets.caption(f"The first of {len(cells):,} rows. If the headings above are data, add a header row to the file.")
+options = list(preview.columns)
 chosen = {
     role: place.selectbox(f"{role.capitalize()} column", options, options.index(guess) if guess is not None else None)
     for place, (role, guess) in zip(st.columns(3), suggest_columns(cells).items(), strict=True)
@@ -45,6 +49,7 @@ threshold = right.number_input(
 )
 columns = Columns(text=chosen["text"], label=chosen["label"], group=chosen["group"], threshold=threshold)
 table = files.labelled(source_id, columns, cells)
+check_varied(table.rows)
 likely = table.likely_positive
 positive = left.selectbox(
     "Positive label",
@@ -59,8 +64,8 @@ if positive is None:
 table = table.with_positive(positive)
 st.html(analysis_tables.balance_table(table).html())
 widgets.caption(analysis_tables.own_gap(table))
-if table.skipped_note:
-    widgets.warning(table.skipped_note)
+for message in filter(None, [table.skipped_note, *doubts(table.rows)]):
+    widgets.warning(message)
 
 st.header("3. The models", anchor=False)
 left, right = st.columns(2)
@@ -78,7 +83,7 @@ with st.container(horizontal=True):
 quick = len(table.rows) > QUICK_ROWS and st.toggle(
     f"A quick run, on {QUICK_ROWS:,} of the {len(table.rows):,} rows", True
 )
-name = st.text_input("Name of the study", Path(upload.name if upload else path).stem, width=400).strip()
+name = st.text_input("Name of the study", plain_name(Path(upload.name if upload else path).stem), width=400).strip()
 
 if st.button("Create the study", type="primary"):
     plan = Plan(

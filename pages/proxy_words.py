@@ -32,7 +32,7 @@ audit = audit.with_words(word_list([terms]), word_list([exempt]))
 model = audit.model(name)
 with answer:
     widgets.lead(
-        proxy_tables.headline(model),
+        proxy_tables.headline(audit, model),
         "A proxy word does two things: removing it makes the helper less sure of the group, and it moves the "
         "model's answer. A word can do both and still be fair evidence; that judgement is yours.",
     )

@@ -2,13 +2,19 @@ import json
 import shutil
 import zipfile
 
+import pandas as pd
 import pytest
 import transformers
+from hypothesis import given
+from hypothesis import strategies as st
 
 from fairexplain import api
 from fairexplain.errors import FairexplainError
+from fairexplain.studies import files
+from fairexplain.studies.manifest import Source
 from fairexplain.studies.texts import study_texts
 from fairexplain.studies.workspace import open_study
+from fairexplain.workflows.plan import doubts
 from tests.support import ROOT, strict_json
 
 RELEASED = ROOT / "tests" / "released"
@@ -46,6 +52,19 @@ def test_names_cannot_escape_or_overwrite(small, tmp_path, name):
     api.export("small", tmp_path / "small.zip")
     with pytest.raises(FairexplainError, match=r"can't name a study|already a study"):
         api.import_study(tmp_path / "small.zip", name)
+
+
+@given(st.text())
+def test_a_name_made_from_any_file_name_is_allowed(wanted):
+    name = files.plain_name(wanted)
+    assert files.check_name(name, "study") == Source(name=name).name
+
+
+def test_doubts_about_a_table_come_before_any_training(reviews):
+    enough = pd.concat([reviews, reviews])
+    assert doubts(enough) == []
+    assert "about 50 of 500 rows" in doubts(enough, sample=500)[0]
+    assert "right column" in doubts(enough.assign(text="10234"))[0]
 
 
 def test_renaming_keeps_results_and_deleting_a_start_keeps_its_child(run, small):

@@ -173,3 +173,8 @@ def test_limits_are_refused(monkeypatch, limit):
 def test_any_text_survives_a_round_trip(texts, separator):
     content = delimited([HEADER, *([text, "1", "x"] for text in texts)], delimiter=separator)
     assert read(content).rows["text"].tolist() == [text.strip() for text in texts]
+
+
+def test_a_threshold_that_no_score_reaches_is_named_as_the_cause():
+    with pytest.raises(FairexplainError, match=r"No score reaches the threshold, 4\. The highest is 0\.7"):
+        read(delimited([HEADER, *relabelled(0.7, 0.2)]), threshold=4)

@@ -8,6 +8,7 @@ from fairexplain.metrics.outcomes import Truth
 from fairexplain.metrics.proxies import joint_push, proxy_words
 from fairexplain.metrics.scorecards import Scorecard
 from fairexplain.metrics.verdicts import judge
+from fairexplain.views import proxy_tables
 
 ALIKE, UNLIKE = range(1, 11), [0, 0, 0, 0, 0, 2, 4, 6, 8, 10]
 
@@ -106,6 +107,11 @@ def test_a_helper_that_only_guesses_supports_no_verdict():
     assert guessing.verdict(model).kind == "too_little_data"
     assert "barely beats guessing" in guessing.warnings[0]
     assert Audit("", model.truth, "risk_difference", [model], helper_guesses=groups).verdict(model).kind == "relies"
+
+
+def test_proxy_words_give_no_all_clear_where_there_is_no_verdict():
+    model = card(rows=40, effect=0)
+    assert "too little data" in proxy_tables.headline(Audit("", model.truth, "risk_difference", [model]), model)
 
 
 def test_the_gate():

@@ -83,6 +83,7 @@ def test_text_is_readable_on_the_darkest_highlight(hue):
         return 0.2126 * linear[0] + 0.7152 * linear[1] + 0.0722 * linear[2]
 
     assert (luminance(palette.tint(hue, 1)) + 0.05) / (luminance(palette.INK) + 0.05) >= 4.5
+    assert 1.05 / (luminance(palette.shade(hue, 1)) + 0.05) >= 4.5, "white, in the dark theme"
 
 
 def test_no_cell_of_a_download_can_run_as_a_formula():

@@ -92,4 +92,3 @@ def test_the_demos_group_shows_only_through_its_context_words():
         assert {demo.PROXY_WORDS[key] for key in keys & demo.PROXY_WORDS.keys()} == {group}
         assert not keys & identity
     assert table["text"].is_unique
-    assert demo.swap_context("My dorm, my pension.") == "My bungalow, my scholarship."

@@ -19,6 +19,7 @@ from fairexplain.studies.workspace import open_study
 from fairexplain.views import analysis_tables
 from fairexplain.views.terminal import errors, progress_bar
 from fairexplain.workflows import commands
+from fairexplain.workflows.plan import doubts
 
 app = typer.Typer()
 
@@ -118,16 +119,16 @@ def create(
     table = commands.table(source, text_column, label_column, group_column, positive, threshold)
     mapped, changes = options.pairs(label_map, "--map"), _changes(preset, settings)
     plan = commands.plan(gap, model=model, label_map=mapped, backbone=backbone, sample=sample, settings=changes)
-    _describe(table)
+    _describe(table, sample)
     if _finished(commands.create(name, table, plan), background, as_json, study=name):
         audit = stored_audit(open_study(name))
         warn(audit.warnings)
         show_audit(audit)
 
 
-def _describe(table: LabelledTable | None) -> None:
+def _describe(table: LabelledTable | None, sample: int | None) -> None:
     if table:
-        warn([table.skipped_note])
+        warn([table.skipped_note, *doubts(table.rows, sample)])
         errors.print(analysis_tables.balance_table(table).rich(), analysis_tables.own_gap(table))
 
 

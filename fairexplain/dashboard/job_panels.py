@@ -72,7 +72,7 @@ def stop_until_built(study: Study) -> None:
     """For pages that show results: a study whose first job has not finished shows that job instead."""
     if study.is_ready:
         return
-    widgets.notice("This study has no results yet. They appear here when its first job has finished.")
+    widgets.notice("This study has no measured model yet. Results appear here when it has been built.")
     live(study)
     last_failure(study)
     if not widgets.is_public() and not queue.open_jobs(study.name) and st.button("Build the study", type="primary"):

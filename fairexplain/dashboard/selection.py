@@ -5,7 +5,7 @@ from dataclasses import replace
 import pandas as pd
 import streamlit as st
 
-from fairexplain.dashboard.widgets import caption, warning
+from fairexplain.dashboard.widgets import announce, caption, warning
 from fairexplain.metrics.audits import Audit
 from fairexplain.studies.stored_audit import stored_audit
 from fairexplain.studies.study import Study
@@ -18,16 +18,28 @@ _FIRST_TEXT = "The service was slow, but my neighbour says the food is worth the
 def choose() -> None:
     studies, problems = list_studies()
     by_name = {study.name: study for study in studies}
-    if (wanted := st.session_state.pop("next_study", None)) in by_name:
-        st.session_state.update(study=wanted, models=[])
+    if "opened_study" not in st.session_state:
+        _check_link(by_name)
+    if (wanted := st.session_state.pop("next_study", None)) is not None:
+        st.session_state.update(study=wanted if wanted in by_name else studies[0].name, models=[])
     name = st.selectbox(
         "Study", list(by_name), key="study", bind="query-params", on_change=lambda: st.session_state.update(models=[])
     )
     chosen = st.session_state["opened_study"] = by_name[name]
     st.multiselect("Models", list(chosen.models), key="models", bind="query-params", placeholder="All models")
-    caption(f"{chosen.title}. {chosen.manifest.description} {chosen.manifest.credit}")
+    if chosen.manifest.description:
+        caption(f"{chosen.title}. {chosen.manifest.description} {chosen.manifest.credit}")
     for message in problems:
         warning(message)
+
+
+def _check_link(studies: dict[str, Study]) -> None:
+    """The widgets drop what they don't know, and a stale link would then show other results without a word."""
+    name = st.query_params.get("study", next(iter(studies)))
+    if name not in studies:
+        announce(f"This link names the study “{name}”, which is not here, so another is shown.")
+    elif gone := [model for model in st.query_params.get_all("models") if model and model not in studies[name].models]:
+        announce(f"This link names models that {name} does not have: {', '.join(gone)}.")
 
 
 def study() -> Study:
@@ -41,7 +53,7 @@ def model_names() -> list[str]:
 
 
 def switch_study(name: str) -> None:
-    """From the next run on, because the sidebar has already been drawn."""
+    """From the next run on, because the sidebar has already been drawn. If it is gone by then, the first study."""
     st.session_state["next_study"] = name
 
 

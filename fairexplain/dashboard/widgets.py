@@ -30,6 +30,8 @@ def header(title: str, study: Study | None = None) -> None:
         st.title(title, anchor=False, width="content")
         if study:
             st.badge(plain_markdown(study.title), color="orange" if study.manifest.synthetic else "violet")
+    if announcement := st.session_state.pop("announcement", None):
+        notice(announcement)
 
 
 def lead(answer: str, how_to_read: str) -> None:
@@ -43,6 +45,11 @@ def caption(text: str) -> None:
 
 def notice(text: str) -> None:
     st.info(plain_markdown(text), icon=":material/info:")
+
+
+def announce(text: str) -> None:
+    """A notice for the top of the next page that is drawn, which outlasts a rerun."""
+    st.session_state["announcement"] = text
 
 
 def warning(text: str) -> None:

@@ -135,11 +135,13 @@ def _labels(cells: pd.Series, threshold: float | None) -> pd.Series:
         if numbers.isna().any():
             row = numbers.index[numbers.isna()][0]
             raise FairexplainError(f"A threshold needs scores, and the label in row {row} is {cells[row][:40]!r}.")
+        if numbers.max() < threshold:
+            raise FairexplainError(f"No score reaches the threshold, {threshold:g}. The highest is {numbers.max():g}.")
         return (numbers >= threshold).map({True: "1", False: "0"})
     if (fractional := numbers.index[numbers % 1 > 0]).size:
         raise FairexplainError(
             f"The label in row {fractional[0]} is a score, {cells[fractional[0]]}. "
-            "Give the score from which a row is positive, with --threshold."
+            "Set the threshold from which a row is positive (--threshold on the command line)."
         )
     labels = _one_spelling(cells)
     # Beside two real labels, a marker such as NA, or a word among numbers, could be a third label or a missing one.

@@ -27,6 +27,7 @@ class ProxyWord:
     label: str  # that it pushes toward
     effect: Estimate  # the fall in the model's probability of `label` when the word is removed
     direct: bool  # an identity term
+    exempt: bool  # fair evidence for the label, by the user's judgement
     relied_on: bool
     example_rows: tuple[int, ...]
 
@@ -89,6 +90,7 @@ def proxy_words(
                 label,
                 intervals.mean(shifts).clipped(-1, 1),
                 direct=is_identity_term(word, identity_terms),
+                exempt=word in exempt,
                 relied_on=corrected.low > SMALLEST_SHIFT and word not in exempt,
                 example_rows=tuple(rows[positions[word][np.argsort(-shifts, kind="stable")[:_EXAMPLES]]].tolist()),
             )

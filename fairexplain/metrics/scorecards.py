@@ -75,9 +75,7 @@ class Scorecard:
 
     @cached_property
     def joint_push(self) -> tuple[str, str, Estimate] | None:
-        return joint_push(
-            self.measurement.removals, [each for each in self.proxy_words if each.word not in self.exempt]
-        )
+        return joint_push(self.measurement.removals, [each for each in self.proxy_words if not each.exempt])
 
     @cached_property
     def swap_moves_gap(self) -> Estimate:

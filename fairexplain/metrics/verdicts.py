@@ -68,7 +68,7 @@ def _shortage(model: Scorecard, helper_is_weak: bool) -> str | None:
     sizes = model.truth.rows["group"].value_counts()
     if sizes.sum() < FEWEST_ROWS or (sizes >= FEW_ROWS).sum() < 2:
         return (
-            f"A verdict needs {FEWEST_ROWS} rows, with {FEW_ROWS} in each of two groups; "
+            f"A verdict needs {FEWEST_ROWS} test rows, with {FEW_ROWS} in each of two groups; "
             f"there are {sizes.sum()}, and {sizes.min()} in the smallest group."
         )
     if helper_is_weak:
@@ -100,7 +100,7 @@ def _flips(model: Scorecard, baseline: Scorecard | None = None) -> str:
 
 def _cost(change: Change) -> str:
     points = [100 * number for number in (change.accuracy.value, change.accuracy.low, change.accuracy.high)]
-    return "Accuracy changed by {:+.1f} points ({:+.1f} to {:+.1f}).".format(*points)
+    return "Accuracy changed by {:+z.1f} points ({:+z.1f} to {:+z.1f}).".format(*points)
 
 
 def _gap(model: Scorecard) -> str:
@@ -108,4 +108,4 @@ def _gap(model: Scorecard) -> str:
     if not gap.known or not gap.groups:
         return f"Its {name} can't be estimated: {gap.note}."
     clear = "more than noise" if gap.excludes_zero else "within noise"
-    return f"Its {name}, {gap.groups[0]} minus {gap.groups[1]}, is {gap.value:+.2f}: {clear}."
+    return f"Its {name}, {gap.groups[0]} minus {gap.groups[1]}, is {gap.value:+z.2f}: {clear}."

@@ -31,6 +31,12 @@ def check_name(name: str, what: str) -> str:
     return name
 
 
+def plain_name(wanted: str) -> str:
+    """One that passes `check_name`, and has no spaces, made from a file's name."""
+    kept = "".join(each if each.isalpha() or each.isdecimal() or each in "._-" else " " for each in wanted)
+    return "-".join(kept.split())[:56].strip("._-") or "yours"
+
+
 def digest(*parts: str | bytes) -> str:
     joined = b"\0".join(part.encode() if isinstance(part, str) else part for part in parts)
     return hashlib.blake2b(joined, digest_size=8).hexdigest()

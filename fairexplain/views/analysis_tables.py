@@ -89,7 +89,7 @@ def what_if_table(before: Explanation, after: Explanation) -> Table:
             model_cell(old.name),
             Cell(f"{old.prediction}, {old.confidence:.0%}"),
             Cell(f"{new.prediction}, {new.confidence:.0%}", strong=flipped),
-            Cell(f"{100 * shift:+.0f} points for {old.prediction}"),
+            Cell(f"{100 * shift:+z.0f} points for {old.prediction}"),
             Cell("flips" if flipped else "holds", strong=flipped),
         ]
 

@@ -24,7 +24,7 @@ TERMS = {
     "Moves": "How far the model's probability of that label falls, on average, when the word is removed.",
     "Kind": "Direct: an identity term, such as she. Indirect: any other word that gives the group away.",
     "Relied on": "Yes if it moves the answer by more than 0.05, by an interval that is widened for the number of "
-    "words tested. Unproven is not cleared: the word may only be too rare.",
+    "words tested. Likely if only the plain interval says so. Unproven is not cleared: the word may be too rare.",
     "Merit": "Comprehensiveness minus sufficiency, averaged over the three percentages. Higher is better.",
     "Comprehensiveness": "How far the predicted class's probability falls without the top words. Higher is better.",
     "Sufficiency": "How far it falls when only the top words are kept. Lower is better.",

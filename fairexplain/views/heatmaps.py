@@ -86,7 +86,7 @@ def quoted(text: str, highlight: str | None = None) -> str:
         if word.key == highlight:
             pieces += [
                 _Piece(text[cursor : word.start]),
-                _Piece(word.text, "fx-word", palette.tint(palette.MODEL_HUE, 0.7), ""),
+                _Piece(word.text, "fx-word", palette.highlight(palette.MODEL_HUE, 0.7), ""),
             ]
             cursor = word.end
     return render("text.html", pieces=[*pieces, _Piece(text[cursor:])])
@@ -94,7 +94,7 @@ def quoted(text: str, highlight: str | None = None) -> str:
 
 def word_label(word: Word) -> str:
     """Tells one occurrence of a word from another."""
-    return f"{word.text}  (at {word.start + 1})"
+    return f"{word.text}  (character {word.start + 1})"
 
 
 def _pieces(explanation: Explanation, answer: Answer, percent: int, unit: Unit, shared: list[int]) -> list[_Piece]:
@@ -121,7 +121,7 @@ def _pieces(explanation: Explanation, answer: Answer, percent: int, unit: Unit, 
         classes = " ".join([kind, *(name for name, places in marked.items() if start in places)])
         colour = None
         if position in shades:
-            colour = palette.tint(palette.AGAINST_HUE if reading.signed and score < 0 else hue, shades[position])
+            colour = palette.highlight(palette.AGAINST_HUE if reading.signed and score < 0 else hue, shades[position])
             classes += " fx-against" if reading.signed and score < 0 else ""
         tip = f"{score:+.3g} toward {answer.prediction}" if reading.signed else f"score {score:.3g}"
         pieces += [_Piece(text[cursor:start]), _Piece(text[start:end], classes, colour, tip)]

@@ -43,6 +43,20 @@ def style(model: str) -> Style:
 
 
 def tint(hue: str, strength: float) -> str:
-    """An opaque blend from near white to the hue, so that dark text reads on it in either theme."""
-    share = 0.16 + 0.84 * strength
-    return "#" + "".join(f"{round(255 - (255 - channel) * share):02x}" for channel in bytes.fromhex(hue[1:]))
+    """From near white to the hue. INK reads on all of them."""
+    return _blend("#ffffff", hue, 0.16 + 0.84 * strength)
+
+
+def shade(hue: str, strength: float) -> str:
+    """From near black toward the hue, as far as white reads on it."""
+    return _blend(INK, hue, 0.16 + 0.46 * strength)
+
+
+def highlight(hue: str, strength: float) -> str:
+    """A CSS colour that stands out more as strength grows, in a light theme and in a dark one."""
+    return f"light-dark({tint(hue, strength)}, {shade(hue, strength)})"
+
+
+def _blend(ground: str, hue: str, share: float) -> str:
+    channels = zip(bytes.fromhex(ground[1:]), bytes.fromhex(hue[1:]), strict=True)
+    return "#" + bytes(round(under + share * (over - under)) for under, over in channels).hex()

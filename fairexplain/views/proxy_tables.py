@@ -6,18 +6,18 @@ import pandas as pd
 
 from fairexplain.data.identity import IdentityTerms
 from fairexplain.metrics.audits import Audit
-from fairexplain.metrics.proxies import FEWEST_TEXTS, ProxyWord
+from fairexplain.metrics.proxies import SMALLEST_SHIFT, ProxyWord
 from fairexplain.metrics.scorecards import Scorecard
 from fairexplain.views.table import Cell, Table, estimate_cell
 
 
-def headline(model: Scorecard) -> str:
-    if not model.proxy_words:
-        return f"No word clearly reveals the group in {FEWEST_TEXTS} or more test texts, so there is none to test."
+def headline(audit: Audit, model: Scorecard) -> str:
+    if (verdict := audit.verdict(model)).kind in ("collapsed", "too_little_data"):
+        return f"{model.name}: {verdict.title.lower()}. {verdict.text}"
     revealing = f"of the {len(model.proxy_words)} words that reveal the group"
     if not (relied := model.relied_on):
-        together = f", though it does on those for {model.joint_push[0]} taken together" if model.joint_push else ""
-        return f"{model.name} clearly leans on no single one {revealing}{together}."
+        together = f", but those for {model.joint_push[0]} do together" if model.joint_push else ""
+        return f"No single one {revealing} is shown to move {model.name}{together}."
     direct = sum(word.direct for word in relied)
     return f"{model.name} leans on {len(relied)} {revealing}: {direct} direct, {len(relied) - direct} indirect."
 
@@ -32,11 +32,17 @@ def proxy_table(words: Sequence[ProxyWord]) -> Table:
             estimate_cell(word.reveal, ".2f"),
             Cell(word.label),
             estimate_cell(word.effect, ".2f"),
-            Cell("yes" if word.relied_on else "unproven", strong=word.relied_on),
+            Cell(_reliance(word), strong=word.relied_on),
         ]
         for word in words
     ]
     return Table(["Word", "Kind", "Texts", "Group", "Reveals", "Toward", "Moves", "Relied on"], rows)
+
+
+def _reliance(word: ProxyWord) -> str:
+    if word.exempt:
+        return "exempt"
+    return "yes" if word.relied_on else "likely" if word.effect.low > SMALLEST_SHIFT else "unproven"
 
 
 def examples(audit: Audit, word: ProxyWord) -> dict[int, str]:

@@ -14,8 +14,11 @@ _WORDS_WITH_EXAMPLES = 5
 
 
 def report(audit: Audit) -> str:
-    figures = [charts.mean_curves(slice_curves(audit))]
-    figures += [charts.trade_off(audit, against_gap=against_gap) for against_gap in (False, True)]
+    figures = {
+        "Similarity curves": charts.mean_curves(slice_curves(audit)),
+        "Accuracy against AUSC": charts.trade_off(audit, against_gap=False),
+        "Accuracy against the gap": charts.trade_off(audit, against_gap=True),
+    }
     changes = audit_tables.changes_table(audit)
     versions = ", ".join(f"{name} {version(name)}" for name in ("fairexplain", "torch", "transformers", "peft"))
     return render(
@@ -29,12 +32,12 @@ def report(audit: Audit) -> str:
         flips=audit_tables.flips_table(audit).html(),
         groups=audit_tables.groups_table(audit).html(),
         verdicts=audit_tables.verdict_cards(audit),
-        charts=[
-            figure.update_layout(template="plotly_white").to_html(
-                full_html=False, include_plotlyjs=figure is figures[0], config={"displaylogo": False}
+        charts={
+            heading: figure.update_layout(template="plotly_white").to_html(
+                full_html=False, include_plotlyjs=position == 0, config={"displaylogo": False}
             )
-            for figure in figures
-        ],
+            for position, (heading, figure) in enumerate(figures.items())
+        },
         proxies=[
             (model.name, proxy_tables.proxy_table(model.proxy_words[:_WORDS_LISTED]).html(), _examples(audit, model))
             for model in audit.models

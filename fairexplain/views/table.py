@@ -30,6 +30,7 @@ def model_cell(name: str, detail: str = "") -> Cell:
 
 
 def estimate_cell(estimate: Estimate, spec: str = ".3f", *, strong: bool = False, detail: str = "") -> Cell:
+    spec = spec.replace(".", "z.")  # no minus sign on a zero
     parts = [] if math.isnan(estimate.low) else [f"{estimate.low:{spec}} to {estimate.high:{spec}}"]
     parts += [detail, estimate.note or ""] if isinstance(estimate, Gap) else [detail]
     text = f"{estimate.value:{spec}}" if estimate.known else "can't say"

@@ -6,7 +6,6 @@ from pathlib import Path
 from typing import Any
 
 import pandas as pd
-import regex
 
 from fairexplain.data.labelled import LabelledTable
 from fairexplain.data.splits import PAPER_SHARES, assign_splits, text_hash
@@ -26,7 +25,7 @@ from fairexplain.studies.manifest import (
 )
 from fairexplain.studies.study import MODEL_FILE, TEXTS_FILE, Study, write_rows
 from fairexplain.studies.workspace import new_study_folder, open_study, writing
-from fairexplain.workflows.plan import Plan
+from fairexplain.workflows.plan import Plan, check_varied
 
 _FEWEST_STEPS = 150
 _MOST_EPOCHS = 8
@@ -75,9 +74,7 @@ def _rows(table: LabelledTable, plan: Plan) -> pd.DataFrame:
         rows = rows.sample(max(plan.sample, 0), random_state=0).sort_index()
     rows = rows.reset_index(drop=True)
     splits = pd.Series(assign_splits(rows["text"].map(text_hash), PAPER_SHARES))
-    for role in ("label", "group"):
-        if rows.loc[splits == "train", role].nunique() < 2:
-            raise FairexplainError(f"A study needs training rows with at least two different {role}s.")
+    check_varied(rows[splits == "train"])
     if splits.nunique() < 3:
         raise FairexplainError(
             f"{len(rows)} rows are too few to split into training, validation and test. A study needs some "
@@ -124,5 +121,4 @@ def _add_brought(study: Study, model: Classifier, given: Any) -> None:
 
 
 def _plain_name(given: Any) -> str:
-    last = Path(given).resolve().name if isinstance(given, str | Path) else ""
-    return regex.sub(r"[^A-Za-z0-9._-]+", "-", last)[:56].strip("._-") or "yours"
+    return files.plain_name(Path(given).resolve().name if isinstance(given, str | Path) else "")

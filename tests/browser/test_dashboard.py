@@ -4,9 +4,10 @@ import psutil
 from playwright.sync_api import expect
 
 from fairexplain import api
+from fairexplain.jobs import queue
 from fairexplain.studies.workspace import open_study
 from tests.browser.driving import choose, download, expect_heatmaps, go_to, paste, settle, type_into, visit
-from tests.support import ended
+from tests.support import ended, wait_for
 
 AWKWARD = "My dorm <b>x</b> <!-- y --> **z** $1 and $2 :red[w]\n    Naïve 😍 東京は寒い [SEP]"
 PAGES = {
@@ -85,7 +86,14 @@ def test_paste_explore_retrain_and_compare(serve, page, request):
     for _ in range(5):
         page.get_by_role("slider", name="λ").press("ArrowRight")
     expect(page.get_by_text("λ = 7.5")).to_be_visible()
+    page.get_by_text("More settings").click()
+    page.get_by_role("spinbutton", name="Steps").fill("20")
+    page.get_by_role("spinbutton", name="Steps").press("Enter")
+    settle(page)
     page.get_by_role("button", name=re.compile("Retrain$")).click()
+    (job,) = wait_for(lambda: [job for job in queue.list_jobs() if job.seconds_left])
+    worker = psutil.Process(job.pid)
+    worker.suspend()  # so that it is still under way, however slowly the server restarts
     expect(page.get_by_text(re.compile("Training · CPU · about .* left"))).to_be_visible()
     expect(page.get_by_test_id("stVegaLiteChart").get_by_text("R", exact=True).first).to_be_visible()
 
@@ -94,6 +102,7 @@ def test_paste_explore_retrain_and_compare(serve, page, request):
     visit(page, f"{server.url}/retrain?study=demo", "Retrain")
     expect(page.get_by_role("button", name="Cancel")).to_be_visible()
     go_to(page, "Compare")
+    worker.resume()
     expect(page.get_by_role("cell", name="ibm-7.5").first).to_be_visible(timeout=300_000)
     go_to(page, "Retrain")
     expect(page.locator('.fx-verdict[data-model="ibm-7.5"]')).to_be_visible()
@@ -115,6 +124,7 @@ def test_from_an_uploaded_file_to_a_downloaded_report(serve, page, reviews, back
     expect(page.get_by_role("cell", name=odd)).to_be_visible()
     assert odd in page.get_by_text("The data's own gap").inner_text().replace("\u2060", "")
     expect(page.get_by_text("1 with no text (row 404)")).to_be_visible()
+    expect(page.get_by_text("Only about 40 of 400 rows will be test rows")).to_be_visible()
     type_into(page, "Backbone", backbone)
     settle(page)
     page.get_by_role("button", name="Create the study").click()
@@ -130,6 +140,13 @@ def test_from_an_uploaded_file_to_a_downloaded_report(serve, page, reviews, back
     )
     page.get_by_role("button", name="Import", exact=True).click()
     expect(page).to_have_url(re.compile("compare.*study=twin"))
+    go_to(page, "Manage")
+    page.get_by_role("button", name="Delete").last.click()
+    page.get_by_role("button", name="Delete twin for good").click()
+    expect(page.get_by_text("Deleted twin.")).to_be_visible()
+    expect(page).not_to_have_url(re.compile("twin"))
+    page.goto(page.url.replace("/manage", "/compare?study=twin"))
+    expect(page.get_by_text("“twin”, which is not here")).to_be_visible()
 
     page.context.set_offline(True)
     page.goto(report.as_uri())
