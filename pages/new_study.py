@@ -33,8 +33,9 @@ cells = files.cells(source_id, upload, path)
 
 st.header("2. Its columns", anchor=False)
 preview = cells.loc[:, ~cells.columns.duplicated()].head(3)
-st.dataframe(preview, hide_index=True)
-widgets.caption(f"The first of {len(cells):,} rows. If the headings above are data, add a header row to the file.")
+with st.expander(f"The first of its {len(cells):,} rows, which are shown even if abusive"):
+    st.dataframe(preview, hide_index=True)
+widgets.caption("The choices below are the table's headings. If they look like data, add a header row to the file.")
 options = list(preview.columns)
 chosen = {
     role: place.selectbox(f"{role.capitalize()} column", options, options.index(guess) if guess is not None else None)

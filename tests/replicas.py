@@ -15,7 +15,9 @@ from fairexplain.workflows.stored_models import open_model, open_private
 
 
 def measure(study):
-    examiner = Examiner(open_model(study, study.helper), rows_with_texts(study, "train"))
+    examiner = Examiner(
+        open_model(study, study.helper), rows_with_texts(study, "train"), samples={"occlusion": 8, "gradients": 3}
+    )
     return examiner.examine([open_model(study, study.model("vanilla"))])[0].rows
 
 

@@ -84,9 +84,10 @@ def progress_bar() -> Iterator[Progress]:
 
 def table(content: Table, name: str, note: str = "") -> None:
     st.html(content.html())
-    with st.container(horizontal=True, horizontal_alignment="right"):
-        if note:
-            caption(note)
+    left, right = st.columns([9, 1])
+    with left:
+        caption(note)
+    with right:
         download("CSV", lambda: safe_csv(content.frame()), f"{name}.csv")
 
 

@@ -32,7 +32,8 @@ def headline(audit: Audit) -> str:
     flips = {model.name: model.flips("swap") for model in audit.models if not model.collapsed}
     if known := {name: share.value for name, share in flips.items() if share.known}:
         best = min(known, key=known.__getitem__)
-        sentence += f" Swapping such a word flips the fewest answers in {best}: {known[best]:.0%}."
+        figures = f"{known[best]:.0%}, at {audit.model(best).accuracy.value:.0%} accuracy"
+        sentence += f" Swapping such a word flips the fewest answers in {best}: {figures}."
     return sentence
 
 
