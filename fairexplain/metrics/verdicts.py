@@ -99,8 +99,10 @@ def _flips(model: Scorecard, baseline: Scorecard | None = None) -> str:
 
 
 def _cost(change: Change) -> str:
-    points = [100 * number for number in (change.accuracy.value, change.accuracy.low, change.accuracy.high)]
-    return "Accuracy changed by {:+z.1f} points ({:+z.1f} to {:+z.1f}).".format(*points)
+    points = [
+        format(100 * each, "+z.1f") for each in (change.accuracy.value, change.accuracy.low, change.accuracy.high)
+    ]
+    return "Accuracy changed by {} points ({} to {}).".format(*points)
 
 
 def _gap(model: Scorecard) -> str:
