@@ -2,6 +2,7 @@
 
 import os
 import socket
+from concurrent.futures import ThreadPoolExecutor
 
 import psutil
 import pytest
@@ -96,8 +97,10 @@ def test_without_the_hub_a_cached_backbone_works_and_a_missing_one_is_named(tmp_
         closed.bind(("127.0.0.1", 0))
         offline = os.environ | {"HF_ENDPOINT": f"http://127.0.0.1:{closed.getsockname()[1]}"}
         command = ("explain", "my dorm lamp", "--study", "demo", "--json")
-        assert strict_json(run_process(*command, env=offline).stdout)["helper"]["prediction"] == "younger"
-        missing = run_process(*command, env=offline | {"HF_HOME": str(tmp_path), "HF_HUB_CACHE": str(tmp_path)})
+        uncached = offline | {"HF_HOME": str(tmp_path), "HF_HUB_CACHE": str(tmp_path)}
+        with ThreadPoolExecutor() as pool:  # one of them mostly waits between retries
+            cached, missing = pool.map(lambda each: run_process(*command, env=each), (offline, uncached))
+    assert strict_json(cached.stdout)["helper"]["prediction"] == "younger"
     assert missing.returncode == 2
     assert "Could not load sentence-transformers/all-MiniLM-L6-v2" in missing.stderr
     assert "Traceback" not in missing.stderr

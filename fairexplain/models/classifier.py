@@ -98,7 +98,7 @@ class Classifier:
 
     def lengths(self, texts: Sequence[str]) -> np.ndarray:
         """In tokens. A part at a time, so that a large table's tokens are never all held."""
-        parts = (self.encode(texts[start : start + 1024]) for start in range(0, len(texts), 1024))
+        parts = (self.encode(texts[start : start + 128]) for start in range(0, len(texts), 128))
         return np.array([len(tokens.ids) for part in parts for tokens in part])
 
     def pad(self, batch: Sequence[Tokens]) -> Padded:

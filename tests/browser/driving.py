@@ -41,19 +41,24 @@ def launch_chromium(playwright):
     return playwright.chromium.launch(executable_path=shutil.which("chromium"), args=flags)
 
 
+def see(locator, **options):
+    """The first match: while Streamlit redraws an element, the old one and the new one are both there."""
+    expect(locator.first).to_be_visible(**options)
+
+
 def settle(page):
     expect(page.get_by_test_id("stApp")).to_have_attribute("data-test-script-state", "notRunning")
 
 
 def visit(page, url, title):
     page.goto(url)
-    expect(page.get_by_role("heading", name=title, exact=True)).to_be_visible()
+    see(page.get_by_role("heading", name=title, exact=True))
     settle(page)
 
 
 def go_to(page, title):
     page.get_by_test_id("stSidebarNav").get_by_role("link", name=title).click()
-    expect(page.get_by_role("heading", name=title, exact=True)).to_be_visible()
+    see(page.get_by_role("heading", name=title, exact=True))
     settle(page)
 
 

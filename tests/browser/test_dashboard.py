@@ -6,7 +6,7 @@ from playwright.sync_api import expect
 from fairexplain import api
 from fairexplain.jobs import queue
 from fairexplain.studies.workspace import open_study
-from tests.browser.driving import choose, download, expect_heatmaps, go_to, paste, settle, type_into, visit
+from tests.browser.driving import choose, download, expect_heatmaps, go_to, paste, see, settle, type_into, visit
 from tests.support import ended, wait_for
 
 AWKWARD = "My dorm <b>x</b> <!-- y --> **z** $1 and $2 :red[w]\n    Naïve 😍 東京は寒い [SEP]"
@@ -36,7 +36,7 @@ def test_every_page_opens_by_its_url_on_a_fresh_server(serve, page):
     )
     for path, title in PAGES.items():
         visit(page, f"{server.url}/{path}", title)
-        expect(page.locator(".fx-lead")).to_be_visible()
+        see(page.locator(".fx-lead"))
         expect(page.get_by_test_id("stAlertContentError")).to_have_count(0)
         expect(page.get_by_role("dialog")).to_have_count(0)
     expect_heatmaps(page, open_study("toxicity-gender").manifest.examples[0], 10)
@@ -45,9 +45,9 @@ def test_every_page_opens_by_its_url_on_a_fresh_server(serve, page):
     go_to(page, "Proxy words")
     expect(page.get_by_role("columnheader", name="Relied on")).to_have_count(0)
     page.get_by_role("button", name="Show them").click()
-    expect(page.get_by_role("columnheader", name="Relied on")).to_be_visible()
+    see(page.get_by_role("columnheader", name="Relied on"))
     go_to(page, "Retrain")
-    expect(page.get_by_role("button", name="Fetch the publisher's file")).to_be_visible()
+    see(page.get_by_role("button", name="Fetch the publisher's file"))
     page.get_by_role("button", name="Use the demo study").click()
     expect(page.get_by_role("button", name=re.compile("Retrain$"))).to_be_enabled()
     expect(page).to_have_url(re.compile("study=demo"))
@@ -59,21 +59,21 @@ def test_paste_explore_retrain_and_compare(serve, page, request):
     paste(page, AWKWARD)
     expect_heatmaps(page, AWKWARD, 3)
     vanilla = api.explain(AWKWARD, study="demo", models=["vanilla"]).to_dict()["models"][0]
-    expect(page.locator('.fx-row[data-model="vanilla"]')).to_contain_text(f"AUSC {vanilla['ausc']:.2f}")
-    expect(page.locator(".fx-helper .fx-top", has_text="dorm")).to_have_attribute("title", re.compile("score"))
+    expect(page.locator('.fx-row[data-model="vanilla"]').first).to_contain_text(f"AUSC {vanilla['ausc']:.2f}")
+    expect(page.locator(".fx-helper .fx-top", has_text="dorm").first).to_have_attribute("title", re.compile("score"))
     page.get_by_text("tokens", exact=True).click()
-    expect(page.locator(".fx-token").first).to_be_visible()
+    see(page.locator(".fx-token"))
     expect_heatmaps(page, AWKWARD, 3)
     choose(page, "Word", "dorm")
     type_into(page, "Replace it with", "pension")
-    expect(page.get_by_role("row", name=re.compile(r"helper younger.* older.* flips"))).to_be_visible()
+    see(page.get_by_role("row", name=re.compile(r"helper younger.* older.* flips")))
     for text, message in (
         ("😍", "No AUSC"),
         ("word " * 900, "reads only the first 62 tokens"),
         (" ", "Paste a text above"),
     ):
         paste(page, text)
-        expect(page.get_by_text(message).first).to_be_visible()
+        see(page.get_by_text(message))
 
     go_to(page, "Proxy words")
     expect(page).to_have_url(re.compile("(?=.*study=demo)(?=.*models=vanilla)"))
@@ -85,7 +85,7 @@ def test_paste_explore_retrain_and_compare(serve, page, request):
     visit(page, f"{server.url}/retrain?study=demo", "Retrain")
     for _ in range(5):
         page.get_by_role("slider", name="λ").press("ArrowRight")
-    expect(page.get_by_text("λ = 7.5")).to_be_visible()
+    see(page.get_by_text("λ = 7.5"))
     page.get_by_text("More settings").click()
     page.get_by_role("spinbutton", name="Steps").fill("20")
     page.get_by_role("spinbutton", name="Steps").press("Enter")
@@ -94,19 +94,19 @@ def test_paste_explore_retrain_and_compare(serve, page, request):
     (job,) = wait_for(lambda: [job for job in queue.list_jobs() if job.seconds_left])
     worker = psutil.Process(job.pid)
     worker.suspend()  # so that it is still under way, however slowly the server restarts
-    expect(page.get_by_text(re.compile("Training · CPU · about .* left"))).to_be_visible()
-    expect(page.get_by_test_id("stVegaLiteChart").get_by_text("R", exact=True).first).to_be_visible()
+    see(page.get_by_text(re.compile("Training · CPU · about .* left")))
+    see(page.get_by_test_id("stVegaLiteChart").get_by_text("R", exact=True))
 
     server.kill()
     server = serve()
     visit(page, f"{server.url}/retrain?study=demo", "Retrain")
-    expect(page.get_by_role("button", name="Cancel")).to_be_visible()
+    see(page.get_by_role("button", name="Cancel"))
     go_to(page, "Compare")
     worker.resume()
-    expect(page.get_by_role("cell", name="ibm-7.5").first).to_be_visible(timeout=300_000)
+    see(page.get_by_role("cell", name="ibm-7.5"), timeout=300_000)
     go_to(page, "Retrain")
-    expect(page.locator('.fx-verdict[data-model="ibm-7.5"]')).to_be_visible()
-    expect(page.get_by_role("row", name="Train ibm-7.5 from vanilla done")).to_be_visible()
+    see(page.locator('.fx-verdict[data-model="ibm-7.5"]'))
+    see(page.get_by_role("row", name="Train ibm-7.5 from vanilla done"))
 
 
 def test_from_an_uploaded_file_to_a_downloaded_report(serve, page, reviews, backbone, tmp_path):
@@ -121,14 +121,14 @@ def test_from_an_uploaded_file_to_a_downloaded_report(serve, page, reviews, back
     )
     visit(page, f"{serve().url}/new_study", "New study")
     page.locator("input[type=file]").set_input_files(tmp_path / "shop.csv")
-    expect(page.get_by_role("cell", name=odd)).to_be_visible()
-    assert odd in page.get_by_text("The data's own gap").inner_text().replace("\u2060", "")
-    expect(page.get_by_text("1 with no text (row 404)")).to_be_visible()
-    expect(page.get_by_text("Only about 40 of 400 rows will be test rows")).to_be_visible()
+    see(page.get_by_role("cell", name=odd))
+    assert odd in page.get_by_text("The data's own gap").first.inner_text().replace("\u2060", "")
+    see(page.get_by_text("1 with no text (row 404)"))
+    see(page.get_by_text("Only about 40 of 400 rows will be test rows"))
     type_into(page, "Backbone", backbone)
     settle(page)
     page.get_by_role("button", name="Create the study").click()
-    expect(page.get_by_role("cell", name="vanilla").first).to_be_visible()
+    see(page.get_by_role("cell", name="vanilla"))
     assert download(page, "CSV").read_text("utf-8-sig").startswith('"Model","Accuracy"')
     report = tmp_path / "report.html"
     report.write_bytes(download(page, "Download the report").read_bytes())
@@ -143,30 +143,30 @@ def test_from_an_uploaded_file_to_a_downloaded_report(serve, page, reviews, back
     go_to(page, "Manage")
     page.get_by_role("button", name="Delete").last.click()
     page.get_by_role("button", name="Delete twin for good").click()
-    expect(page.get_by_text("Deleted twin.")).to_be_visible()
+    see(page.get_by_text("Deleted twin."))
     expect(page).not_to_have_url(re.compile("twin"))
     page.goto(page.url.replace("/manage", "/compare?study=twin"))
-    expect(page.get_by_text("“twin”, which is not here")).to_be_visible()
+    see(page.get_by_text("“twin”, which is not here"))
 
     page.context.set_offline(True)
     page.goto(report.as_uri())
-    expect(page.locator(".main-svg .scatterlayer .trace").first).to_be_visible()
+    see(page.locator(".main-svg .scatterlayer .trace"))
     expect(page.locator(".fx-verdict")).to_have_count(1)
-    expect(page.get_by_text(f"{api.audit(study='shop').table()['Accuracy'][0]:.3f}").first).to_be_visible()
+    see(page.get_by_text(f"{api.audit(study='shop').table()['Accuracy'][0]:.3f}"))
 
 
 def test_two_servers_share_a_workspace_and_a_public_one_changes_nothing(serve, page, small):
     private, public = serve(), serve("--public")
     job = api.train("small", "ibm", background=True, settings={"steps": 100_000})["job"]
     visit(page, f"{public.url}/retrain?study=small", "Retrain")
-    expect(page.get_by_text("Train ibm-5 from vanilla").first).to_be_visible()
+    see(page.get_by_text("Train ibm-5 from vanilla"))
     expect(page.get_by_role("button", name=re.compile("Retrain$"))).to_be_disabled()
     expect(page.get_by_role("button", name="Cancel")).to_have_count(0)
     for title in ("New study", "Manage"):
         go_to(page, title)
-        expect(page.get_by_text("public mode")).to_be_visible()
+        see(page.get_by_text("public mode"))
         expect(page.get_by_role("textbox")).to_have_count(0)
     visit(page, f"{private.url}/retrain?study=small", "Retrain")
     page.get_by_role("button", name="Cancel").click()
     assert ended(job).state == "cancelled"
-    expect(page.get_by_role("row", name="Train ibm-5 from vanilla cancelled")).to_be_visible()
+    see(page.get_by_role("row", name="Train ibm-5 from vanilla cancelled"))
