@@ -1,5 +1,7 @@
 """Sharing work between the processes that `accelerate launch` started. With one process it is a plain loop."""
 
+import ctypes
+import platform
 from collections.abc import Callable, Sequence
 from typing import TypeVar
 
@@ -11,6 +13,8 @@ from fairexplain.progress import SILENT, Progress
 
 Item = TypeVar("Item")
 Result = TypeVar("Result")
+
+_ITEMS_BETWEEN_TRIMS = 6
 
 
 def processes() -> PartialState:
@@ -25,4 +29,12 @@ def sharded(work: Callable[[Item], Result], items: Sequence[Item], progress: Pro
     for position in own:
         results.append((position, work(items[position])))
         progress(len(results) / len(own))
+        if len(results) % _ITEMS_BETWEEN_TRIMS == 0:
+            _return_freed_memory()
     return [result for _, result in sorted(gather_object(results), key=lambda pair: pair[0])]
+
+
+def _return_freed_memory() -> None:
+    """glibc keeps the freed batches that lie between small results, so a long run would grow with its rows."""
+    if platform.libc_ver()[0] == "glibc":
+        ctypes.CDLL(None).malloc_trim(0)
