@@ -29,6 +29,7 @@ RUNS: dict[str, tuple[str, dict[str, Any], tuple[str, ...]]] = {
                 "steps": 40,
                 "learning_rate": 1e-3,
                 "retrain_learning_rate": 5e-4,
+                "helper_word_dropout": 0,  # as for the bundled hate-race, which this run stands beside
             },
         },
         ("ibm",),
