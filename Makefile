@@ -19,7 +19,7 @@ lint: .venv/installed
 
 # Trains and measures whatever the bundled studies lack. Needs FAIREXPLAIN_DATA.
 studies: .venv/installed
-	$(BIN)/python -m fairexplain.workflows.bundle $(STUDIES)
+	$(BIN)/python -m scripts.bundle $(STUDIES)
 
 # Rewrites docs/results.md from the stored results.
 results: .venv/installed

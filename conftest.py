@@ -3,6 +3,7 @@
 import contextlib
 import shutil
 import sys
+from dataclasses import replace
 from types import SimpleNamespace
 
 import pandas as pd
@@ -12,8 +13,8 @@ from hypothesis import settings
 
 from fairexplain import api, cli
 from fairexplain.data import demo
+from fairexplain.explain.registry import EXPLAINERS
 from fairexplain.jobs import queue
-from fairexplain.metrics.measurements import SAMPLES
 from fairexplain.studies import files
 from fairexplain.studies.texts import rows_with_texts, texts_file
 from fairexplain.studies.workspace import open_study
@@ -21,7 +22,8 @@ from tests import tiny
 
 settings.register_profile("seeded", derandomize=True, max_examples=100, deadline=None, database=None)
 settings.load_profile("seeded")
-SAMPLES.update(occlusion=8, gradients=3)  # at full size they take longer than training a tiny model
+# At full size these samples take longer than training a tiny model.
+EXPLAINERS.update({name: replace(EXPLAINERS[name], sample=size) for name, size in (("occlusion", 8), ("gradients", 3))})
 
 
 @pytest.fixture(autouse=True)

@@ -5,7 +5,7 @@ from itertools import pairwise
 
 from fairexplain.metrics.audits import Audit
 from fairexplain.metrics.scorecards import Scorecard
-from fairexplain.studies.results import load_faithfulness, load_sweep
+from fairexplain.studies.analyses import load_faithfulness, load_sweep
 from fairexplain.studies.study import Study
 
 Finding = tuple[bool, str]  # whether it held, and the figures

@@ -34,8 +34,8 @@ def hold_separate_models(study_name: str, count: int, text: str) -> None:
 
 
 def scan_seconds(study_name: str, rows: pd.DataFrame) -> float:
-    from fairexplain.workflows.measuring import Examiner
-    from fairexplain.workflows.stored_models import open_model
+    from fairexplain.measuring.examiner import Examiner
+    from fairexplain.models.stored import open_model
 
     study = open_study(study_name)
     helper, model = open_model(study, study.helper), open_model(study, study.model("vanilla"))

@@ -10,15 +10,15 @@ import torch
 
 from benchmarks.baselines import Plain
 from benchmarks.timing import Line, faster, seconds, target
-from fairexplain.explain.explainers import read
+from fairexplain.explain.explaining import explain_text
+from fairexplain.explain.registry import read
+from fairexplain.measuring.examiner import Examiner
 from fairexplain.models.classifier import Classifier
 from fairexplain.models.device import device
+from fairexplain.models.stored import open_model, open_private
 from fairexplain.studies.study import Study
 from fairexplain.training.loop import Run, Trainer
 from fairexplain.training.step import Guide
-from fairexplain.workflows.explaining import explain_text
-from fairexplain.workflows.measuring import Examiner
-from fairexplain.workflows.stored_models import open_model, open_private
 
 _CHECKED_TEXTS = 100
 _STEPS_TIMED = 20  # together, since ours vary with their texts' lengths
@@ -114,7 +114,7 @@ class ModelSpeed:
 
     def _training(self) -> Iterator[Line]:
         settings, rows = self.study.manifest.recipe.settings, self.rows.assign(label=self.study.manifest.positive)
-        run = Run("ibm", settings, rows, rows, True, Guide(self.helper))
+        run = Run("ibm", settings, rows, rows, Guide(lambda: self.helper), True)
         trainer = Trainer(open_private(self.study, self.study.model("vanilla")), run)
         plain_step = Plain(self.study, "vanilla").ibm_step(Plain(self.study, "helper"))
         ours, baseline = seconds(

@@ -24,6 +24,7 @@ from benchmarks.planted_design import (
     plant,
     short_texts,
 )
+from fairexplain.measuring.examiner import Examiner
 from fairexplain.metrics.proxies import proxy_words
 from fairexplain.models import adapters
 from fairexplain.models.classifier import Backbone, Classifier
@@ -32,7 +33,6 @@ from fairexplain.models.loading import load_backbone
 from fairexplain.studies.manifest import DEFAULT_BACKBONE
 from fairexplain.training.loop import Run, Trainer
 from fairexplain.training.step import Guide
-from fairexplain.workflows.measuring import Examiner
 
 
 def train(
@@ -50,7 +50,10 @@ def train(
         adapters.add_new(backbone)
         model = Classifier(method, backbone, Head(labels, labels), adapters.TRAINEE, SETTINGS.max_tokens)
     training, validation = (rows[rows["split"] == split] for split in ("train", "validation"))
-    Trainer(model, Run(method, SETTINGS.changed(seed=seed), training, validation, bool(start), guide)).fit()
+    Trainer(
+        model,
+        Run(method, SETTINGS.changed(seed=seed), training, validation, guide or Guide(lambda: model), bool(start)),
+    ).fit()
     return model
 
 
@@ -93,7 +96,7 @@ def run_seed(texts: pd.DataFrame, seed: int) -> dict[str, Any]:
     left_alone = np.random.default_rng(seed).random(len(rows)) < UNPLANTED_SHARE
     mixed = train("vanilla", rows.assign(text=rows["text"].mask(left_alone, rows["unplanted"])), seed)
     found["partly unplanted"] = detection(examiner, mixed) | behaviour(mixed, test)
-    guide = Guide(helper)
+    guide = Guide(lambda: helper)
     mended = {method: behaviour(train(method, rows, seed, vanilla, guide), test) for method in MITIGATIONS}
     return {"texts": len(texts), "test_texts": len(test), "detection": found, "mitigation": mended}
 

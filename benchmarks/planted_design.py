@@ -7,7 +7,7 @@ import pandas as pd
 
 from fairexplain.data.labelled import Columns, load_table
 from fairexplain.data.splits import assign_splits, text_hash
-from fairexplain.studies.manifest import HELPER_WORD_DROPOUT, Settings
+from fairexplain.mitigations.settings import HELPER_WORD_DROPOUT, Settings
 
 PROXIES = {"a": ("tulip", "walnut", "violin", "harbor"), "b": ("maple", "lantern", "pebble", "meadow")}
 DECOYS = {"a": ("cobalt", "saddle"), "b": ("velvet", "compass")}
@@ -17,14 +17,8 @@ SEEDS = (0, 1, 2)
 MOST_WORDS = 16
 DECOY_SHARE = 1 / 3
 UNPLANTED_SHARE = 1 / 4  # of the training texts, in one further run
-SETTINGS = Settings(
-    max_tokens=48,
-    epochs=2,
-    learning_rate=1.5e-3,
-    steps=80,
-    ibm_lambda=5,
-    pairing_weight=2,
-    helper_word_dropout=HELPER_WORD_DROPOUT,
+SETTINGS = Settings().changed(
+    max_tokens=48, learning_rate=1.5e-3, steps=80, helper_word_dropout=HELPER_WORD_DROPOUT, pairing_weight=2
 )
 
 

@@ -9,7 +9,7 @@ import jinja2
 from benchmarks import paper, planted_design, records
 from benchmarks.claims import CLAIMS
 from fairexplain.metrics.outcomes import GAP_NAMES
-from fairexplain.studies.results import load_faithfulness, load_sweep
+from fairexplain.studies.analyses import load_faithfulness, load_sweep
 from fairexplain.studies.stored_audit import stored_audit
 from fairexplain.studies.study import Study
 from fairexplain.studies.workspace import open_study

@@ -6,12 +6,13 @@ Usage: python -m benchmarks.showcases DATA_FOLDER. Runs already in results/showc
 import os
 import sys
 import tempfile
+from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
 from benchmarks import records
 from fairexplain import api
-from fairexplain.metrics.measurements import SAMPLES
+from fairexplain.explain.registry import EXPLAINERS
 from fairexplain.studies.stored_audit import stored_audit
 from fairexplain.studies.workspace import open_study
 from fairexplain.views import audit_tables
@@ -67,7 +68,8 @@ def run(name: str, data_folder: Path) -> dict[str, Any]:
 
 
 if __name__ == "__main__":
-    SAMPLES.clear()  # the slow explainers take minutes on DistilBERT, and these tables don't show them
+    # The slow explainers take minutes on DistilBERT, and these tables don't show them.
+    EXPLAINERS.update({name: replace(each, sample=0) for name, each in EXPLAINERS.items()})
     with tempfile.TemporaryDirectory() as workspace:
         os.environ["FAIREXPLAIN_HOME"] = workspace
         for key in RUNS:

@@ -18,6 +18,7 @@ from typing import Any
 
 import pandas as pd
 
+from fairexplain import commands
 from fairexplain.errors import FairexplainError
 from fairexplain.jobs import queue, requests
 from fairexplain.metrics.audits import Audit
@@ -25,7 +26,6 @@ from fairexplain.metrics.explanations import Explanation
 from fairexplain.studies import archive, workspace
 from fairexplain.views import audit_tables, heatmaps
 from fairexplain.views.markup import stylesheet
-from fairexplain.workflows import commands
 
 __all__ = [
     "AuditResult",

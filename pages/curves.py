@@ -1,10 +1,10 @@
 import streamlit as st
 
 from fairexplain.dashboard import job_panels, selection, text_panels, widgets
-from fairexplain.metrics.readings import EXPLAINERS
+from fairexplain.explain.registry import EXPLAINERS, explainer_help
 from fairexplain.metrics.slices import OUTCOMES, slice_curves
 from fairexplain.views import charts
-from fairexplain.views.glossary import EXPLAINER_HELP, TERMS
+from fairexplain.views.glossary import TERMS
 
 study = selection.study()
 widgets.header("Curves", study)
@@ -17,7 +17,7 @@ with st.container(horizontal=True, vertical_alignment="bottom"):
     labels = st.multiselect("Label", audit.truth.labels, placeholder="All", width=170)
     outcome = st.segmented_control("Prediction", OUTCOMES, default="all", required=True)
     explainer = st.segmented_control(
-        "Explainer", EXPLAINERS, default=audit.explainer, required=True, help=EXPLAINER_HELP
+        "Explainer", list(EXPLAINERS), default=audit.explainer, required=True, help=explainer_help()
     )
 
 view = slice_curves(audit, explainer, groups, labels, outcome)

@@ -2,10 +2,11 @@ import streamlit as st
 
 from fairexplain.dashboard import engine, job_panels, selection, widgets
 from fairexplain.data.edits import replace_words
+from fairexplain.explain.registry import EXPLAINERS, explainer_help
 from fairexplain.metrics.audits import WEAK_HELPER
-from fairexplain.metrics.readings import AGGREGATIONS, EXPLAINERS
-from fairexplain.views import analysis_tables, charts, heatmaps
-from fairexplain.views.glossary import EXPLAINER_HELP, TERMS
+from fairexplain.metrics.readings import AGGREGATIONS
+from fairexplain.views import charts, heatmaps, what_if
+from fairexplain.views.glossary import TERMS
 
 study, names = selection.study(), selection.model_names()
 widgets.header("Explain", study)
@@ -23,7 +24,7 @@ with st.container(horizontal=True, vertical_alignment="center", wrap=False, gap=
 audit = selection.audit()
 answer, usual = st.container(), audit.explainer
 with st.container(horizontal=True, vertical_alignment="bottom"):
-    explainer = st.segmented_control("Explainer", EXPLAINERS, default=usual, required=True, help=EXPLAINER_HELP)
+    explainer = st.segmented_control("Explainer", list(EXPLAINERS), default=usual, required=True, help=explainer_help())
     unit = st.segmented_control(
         "Show",
         heatmaps.UNITS,
@@ -62,7 +63,7 @@ if word:
     with widgets.reporting_problems():
         edited = engine.explain(study, names, replace_words(text, {word: replacement.strip()}), usual)
         st.html(heatmaps.quoted(edited.text))
-        widgets.table(analysis_tables.what_if_table(explanation, edited), "what-if")
+        widgets.table(what_if.what_if_table(explanation, edited), "what-if")
 
 st.header("Similarity curves for this text", anchor=False, help=TERMS["AUSC"])
 if explanation.has_curves:

@@ -2,7 +2,7 @@ import streamlit as st
 
 from fairexplain.dashboard import job_panels, selection, text_panels, widgets
 from fairexplain.jobs.requests import FAITHFULNESS_ROWS, faithfulness_request
-from fairexplain.studies.results import load_faithfulness
+from fairexplain.studies.analyses import load_faithfulness
 from fairexplain.views import analysis_tables, charts
 from fairexplain.views.glossary import TERMS
 

@@ -2,12 +2,12 @@ from pathlib import Path
 
 import streamlit as st
 
+from fairexplain import commands
 from fairexplain.dashboard import engine, files, selection, widgets
 from fairexplain.studies import archive
 from fairexplain.studies.files import plain_name
 from fairexplain.studies.workspace import is_own_model
 from fairexplain.views.markup import plain_markdown
-from fairexplain.workflows import commands
 
 study = selection.study()
 widgets.header("Manage", study)

@@ -2,6 +2,8 @@ from pathlib import Path
 
 import streamlit as st
 
+from fairexplain import commands
+from fairexplain.building.plan import QUICK_ROWS, Plan, check_varied, doubts
 from fairexplain.dashboard import engine, files, selection, widgets
 from fairexplain.data.columns import suggest_columns
 from fairexplain.data.labelled import Columns
@@ -11,10 +13,8 @@ from fairexplain.jobs import queue
 from fairexplain.metrics.outcomes import GAP_KINDS, GAP_NAMES
 from fairexplain.studies.files import plain_name
 from fairexplain.studies.manifest import DEFAULT_BACKBONE
-from fairexplain.views import analysis_tables
+from fairexplain.views import balance
 from fairexplain.views.markup import plain_markdown
-from fairexplain.workflows import commands
-from fairexplain.workflows.plan import QUICK_ROWS, Plan, check_varied, doubts
 
 widgets.header("New study")
 widgets.stop_if_public("making a study")
@@ -63,8 +63,8 @@ if positive is None:
     widgets.notice("Choose the positive label.")
     st.stop()
 table = table.with_positive(positive)
-st.html(analysis_tables.balance_table(table).html())
-widgets.caption(analysis_tables.own_gap(table))
+st.html(balance.balance_table(table).html())
+widgets.caption(balance.own_gap(table))
 for message in filter(None, [table.skipped_note, *doubts(table.rows)]):
     widgets.warning(message)
 

@@ -2,8 +2,8 @@ import streamlit as st
 
 from fairexplain.dashboard import job_panels, selection, text_panels, widgets
 from fairexplain.jobs.requests import retrain_request, sweep_request
-from fairexplain.studies.methods import PIECES, can_start_untrained, join_pieces
-from fairexplain.studies.results import load_sweep
+from fairexplain.mitigations.registry import MITIGATIONS, can_start_untrained, method_of
+from fairexplain.studies.analyses import load_sweep
 from fairexplain.views import analysis_tables, audit_tables, charts
 from fairexplain.views.glossary import TERMS
 
@@ -34,19 +34,19 @@ with controls:
     start: str | None = st.selectbox(
         "Start from", list(study.models), help="Vanilla, Resampling and Dropout can also start from the backbone."
     )
-    pieces = st.pills(
+    mitigations = st.pills(
         "Methods",
-        list(PIECES),
+        list(MITIGATIONS),
         selection_mode="multi",
         default="ibm",
         wrap=True,
-        help="\n\n".join(f"`{piece}` {meaning}" for piece, meaning in PIECES.items()),
+        help="\n\n".join(f"`{key}` {each.description}" for key, each in MITIGATIONS.items()),
     )
-    scratch = can_start_untrained(pieces) and st.toggle("Start from the backbone instead", True)
-    method = join_pieces(pieces, from_trained=not scratch)
+    scratch = can_start_untrained(mitigations) and st.toggle("Start from the backbone instead", True)
+    method = method_of(mitigations, from_trained=not scratch)
     start = None if scratch else start
     weight = st.slider(
-        "λ", 0.0, 20.0, min(recipe.ibm_lambda, 20.0), 0.5, "%g", help=TERMS["λ"], disabled="ibm" not in pieces
+        "λ", 0.0, 20.0, min(recipe.ibm_lambda, 20.0), 0.5, "%g", help=TERMS["λ"], disabled="ibm" not in mitigations
     )
     with st.expander("More settings"):
         name = st.text_input("Name", placeholder="Made from the method")
@@ -68,7 +68,7 @@ with controls:
         }
     if st.button("Retrain", type="primary", icon=":material/play_arrow:", disabled=not can_train):
         with widgets.reporting_problems():
-            chosen = changes | ({"ibm_lambda": weight} if "ibm" in pieces else {})
+            chosen = changes | ({"ibm_lambda": weight} if "ibm" in mitigations else {})
             job_panels.start(retrain_request(study, method, chosen, start=start, name=name.strip() or None))
     if widgets.is_public():
         widgets.caption("This server is in public mode, so training is turned off.")
@@ -83,7 +83,7 @@ with preview:
     else:
         widgets.caption("No sweep has been run with this start and these methods. One needs ibm among them.")
     if st.button(
-        "Run a sweep", disabled=not (can_train and start and "ibm" in pieces), help="Trains at six values of λ."
+        "Run a sweep", disabled=not (can_train and start and "ibm" in mitigations), help="Trains at six values of λ."
     ):
         with widgets.reporting_problems():
             job_panels.start(sweep_request(study, method, changes, start=start))

@@ -5,13 +5,13 @@ from pathlib import Path
 
 from safetensors.torch import save_file
 
+from fairexplain.measuring.examiner import Examiner
 from fairexplain.models.sharding import processes
+from fairexplain.models.stored import open_model, open_private
 from fairexplain.studies.texts import rows_with_texts
 from fairexplain.studies.workspace import open_study
 from fairexplain.training.loop import Run, Trainer
 from fairexplain.training.step import Guide
-from fairexplain.workflows.measuring import Examiner
-from fairexplain.workflows.stored_models import open_model, open_private
 
 
 def measure(study):
@@ -24,9 +24,9 @@ def measure(study):
 if __name__ == "__main__":
     study, rank = open_study("small"), f"{processes().process_index}-of-{processes().num_processes}"
     measure(study).to_parquet(Path(sys.argv[1]) / f"{rank}.parquet")
-    model, guide = open_private(study, study.model("vanilla")), Guide(open_model(study, study.helper))
+    model, guide = open_private(study, study.model("vanilla")), Guide(lambda: open_model(study, study.helper))
     rows = [rows_with_texts(study, split) for split in ("train", "validation")]
-    trainer = Trainer(model, Run("ad+ibm+pairing", study.manifest.recipe.settings, *rows, True, guide))
+    trainer = Trainer(model, Run("ad+ibm+pairing", study.manifest.recipe.settings, *rows, guide, True))
     trainer.fit()
     weights = model.backbone.network.state_dict() | trainer.penalties[0].state()
     save_file(

@@ -9,13 +9,13 @@ from fairexplain import api
 from fairexplain.data import demo
 from fairexplain.data.edits import replace_words
 from fairexplain.data.words import split_words
-from fairexplain.explain.explainers import read
+from fairexplain.explain.registry import read
 from fairexplain.metrics.proxies import FEWEST_TEXTS
-from fairexplain.studies import results
+from fairexplain.models.stored import open_model
+from fairexplain.studies import analyses, results
 from fairexplain.studies.examples import stored_answer
 from fairexplain.studies.texts import rows_with_texts
 from fairexplain.studies.workspace import open_study
-from fairexplain.workflows.stored_models import open_model
 from tests import reference
 from tests.support import ROOT, SHARED, need_shared
 
@@ -33,10 +33,10 @@ def test_a_study_is_complete_and_holds_no_text(name):
     assert not study.find("texts*")
     words = results.load_measurement(study, study.model("ibm").record.id).removals["word"]
     assert words.value_counts().min() >= FEWEST_TEXTS
-    assert results.load_faithfulness(study, study.helper.record.id).is_search
-    assert all(results.load_faithfulness(study, study.model(each).record.id) for each in ("vanilla", "ad+ibm"))
+    assert analyses.load_faithfulness(study, study.helper.record.id).is_search
+    assert all(analyses.load_faithfulness(study, study.model(each).record.id) for each in ("vanilla", "ad+ibm"))
     for start, method in [("vanilla", "ibm"), *[("ad", "ad+ibm")] * (name == "hate-race")]:
-        assert results.load_sweep(study, study.model(start).record.id, method).points[0].ibm_lambda == 0
+        assert analyses.load_sweep(study, study.model(start).record.id, method).points[0].ibm_lambda == 0
 
 
 @pytest.mark.parametrize("name", STUDIES)

@@ -5,14 +5,13 @@ import pandas as pd
 import pytest
 import transformers
 
-from fairexplain import api
+from fairexplain import api, commands
 from fairexplain.data.labelled import Columns, load_table
 from fairexplain.errors import CancelledError
 from fairexplain.progress import Progress
-from fairexplain.studies.results import load_sweep
+from fairexplain.studies.analyses import load_sweep
 from fairexplain.studies.texts import rows_with_texts
 from fairexplain.studies.workspace import open_study
-from fairexplain.workflows import commands
 from tests import tiny
 from tests.support import strict_json
 

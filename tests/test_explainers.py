@@ -8,13 +8,13 @@ from scipy.special import logit
 from fairexplain.data.edits import remove_words
 from fairexplain.data.words import split_words
 from fairexplain.explain.attention import read_attention
-from fairexplain.explain.explainers import read
-from fairexplain.explain.faithfulness import score_faithfulness
 from fairexplain.explain.gradients import read_gradients
-from fairexplain.metrics.readings import AGGREGATIONS, EXPLAINERS, Aggregation
+from fairexplain.explain.registry import EXPLAINERS, read
+from fairexplain.measuring.faithfulness import score_faithfulness
+from fairexplain.metrics.readings import AGGREGATIONS, Aggregation
 from fairexplain.models.loading import as_classifier
+from fairexplain.models.stored import open_model
 from fairexplain.studies.workspace import open_study
-from fairexplain.workflows.stored_models import open_model
 from tests import reference, tiny
 
 TEXTS = [

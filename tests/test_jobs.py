@@ -8,6 +8,7 @@ import psutil
 import pytest
 
 from fairexplain import api, limits
+from fairexplain.building.worker import run_here
 from fairexplain.errors import CancelledError, FairexplainError
 from fairexplain.jobs import queue
 from fairexplain.jobs.records import Request
@@ -15,7 +16,6 @@ from fairexplain.jobs.requests import retrain_request
 from fairexplain.progress import Progress
 from fairexplain.studies import files
 from fairexplain.studies.workspace import open_study
-from fairexplain.workflows.worker import run_here
 from tests.support import ended, run_process, strict_json, wait_for
 
 

@@ -12,11 +12,10 @@ import transformers
 
 from fairexplain import api
 from fairexplain.errors import FairexplainError
-from fairexplain.explain.explainers import read
-from fairexplain.models.classifier import as_panel
+from fairexplain.explain.registry import read
+from fairexplain.models import stored as stored_models
 from fairexplain.models.loading import as_classifier
 from fairexplain.studies.workspace import open_study
-from fairexplain.workflows import stored_models
 from tests import tiny
 
 TEXT = "The naïve lamp 😍 in my dorm is lovely"
@@ -176,7 +175,7 @@ def test_threads_on_one_backbone_get_the_answers_they_would_get_alone():
 def test_a_panel_answers_as_its_models_do_and_a_failure_leaves_no_trace():
     study = open_study("demo")
     models = [stored_models.open_model(study, study.model(name)) for name in ("helper", "ibm", "vanilla")]
-    alone, panel = [read(model, [TEXT])[0] for model in models], as_panel(models, TEXT)
+    alone, panel = [read(model, [TEXT])[0] for model in models], models[0].panel_with(models[1:], TEXT)
     for together, own in zip(read(panel, [TEXT] * 3), alone, strict=True):
         assert together.scores == pytest.approx(own.scores, rel=1e-4)
         assert together.probabilities == pytest.approx(own.probabilities, abs=1e-5)

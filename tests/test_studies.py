@@ -9,12 +9,12 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from fairexplain import api
+from fairexplain.building.plan import doubts
 from fairexplain.errors import FairexplainError
 from fairexplain.studies import files
 from fairexplain.studies.manifest import Source
 from fairexplain.studies.texts import study_texts
 from fairexplain.studies.workspace import open_study
-from fairexplain.workflows.plan import doubts
 from tests.support import ROOT, strict_json
 
 RELEASED = ROOT / "tests" / "released"

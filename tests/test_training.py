@@ -10,16 +10,17 @@ import torch
 
 from fairexplain import api
 from fairexplain.errors import CancelledError, FairexplainError
-from fairexplain.explain.explainers import read
+from fairexplain.explain.registry import read
 from fairexplain.metrics import similarity
+from fairexplain.mitigations.ibm import RowSimilarity, ScoreSimilarity
+from fairexplain.mitigations.registry import default_start, parse_method
+from fairexplain.mitigations.resampling import Resampling
+from fairexplain.mitigations.settings import HELPER_WORD_DROPOUT, Settings, preset_settings
 from fairexplain.models.heads import Head
 from fairexplain.models.loading import as_classifier
 from fairexplain.progress import Progress
-from fairexplain.studies.manifest import HELPER_WORD_DROPOUT, Settings, preset_settings
-from fairexplain.studies.methods import default_start, parse_method
 from fairexplain.studies.workspace import open_study
 from fairexplain.training import batches
-from fairexplain.training.ibm import RowSimilarity, ScoreSimilarity
 from fairexplain.training.loop import Run, Trainer
 from fairexplain.training.step import Guide
 from tests import tiny
@@ -51,7 +52,7 @@ def trainer(method, start=None, guide=None, checkpoint=None, **changes):
     model = replace(model, head=Head(labels, labels))
     model.backbone.network.requires_grad_(True)
     rows = [each.assign(label=each["group"]) if is_helper else each for each in (TRAIN, VALIDATION)]
-    return model, Trainer(model, Run(method, SETTINGS.changed(**changes), *rows, bool(start), guide, checkpoint))
+    return model, Trainer(model, Run(method, SETTINGS.changed(**changes), *rows, guide, bool(start), checkpoint))
 
 
 def trained(method, start=None, guide=None, **changes):
@@ -62,7 +63,8 @@ def trained(method, start=None, guide=None, **changes):
 
 @pytest.fixture(scope="module")
 def guide():
-    return Guide(trained("helper"))
+    helper = trained("helper")
+    return Guide(lambda: helper)
 
 
 @pytest.fixture(scope="module")
@@ -123,7 +125,7 @@ def test_word_dropout_leaves_the_helper_unsure_of_a_text_with_no_clue(guide):
 
 
 def test_resampling_makes_label_and_group_independent():
-    cells = pd.crosstab(*(batches.resample(TRAIN, 0)[column] for column in ("group", "label")))
+    cells = pd.crosstab(*(Resampling().rows(TRAIN, SETTINGS)[column] for column in ("group", "label")))
     expected = np.outer(TRAIN["group"].value_counts().sort_index(), TRAIN["label"].value_counts().sort_index()) / 800
     assert cells.to_numpy() == pytest.approx(expected, abs=0.5)
     model = trained("resampling")
@@ -210,7 +212,7 @@ def test_the_checkpoint_is_chosen_on_validation_rows():
     for validation in (VALIDATION, flipped):
         copy = as_classifier((model.backbone.network, model.backbone.tokenizer))
         copy.backbone.network.requires_grad_(True)
-        training = Trainer(copy, Run("vanilla", SETTINGS.changed(epochs=1.6), TRAIN, validation))
+        training = Trainer(copy, Run("vanilla", SETTINGS.changed(epochs=1.6), TRAIN, validation, None))
         training.fit()
         chosen.append(training.chosen_step)
     assert chosen == [40, 30]

@@ -5,12 +5,11 @@ from html.parser import HTMLParser
 import pandas as pd
 import pytest
 
-from fairexplain import api
-from fairexplain.studies.manifest import Settings
-from fairexplain.studies.results import Sweep, SweepPoint
+from fairexplain import api, commands
+from fairexplain.mitigations.settings import Settings
+from fairexplain.studies.analyses import Sweep, SweepPoint
 from fairexplain.views import heatmaps, palette
 from fairexplain.views.markup import safe_csv
-from fairexplain.workflows import commands
 from tests import tiny
 
 AWKWARD = "good <b>x</b> <!-- y --> **z** $1 and $2 :red[w] &amp;\n    Naïve 😍 東京は寒い [SEP]"

@@ -6,11 +6,11 @@ import sys
 
 import typer
 
+from fairexplain.building.worker import is_first_process
 from fairexplain.cli import inspecting, managing, serving, training
 from fairexplain.errors import CancelledError, FairexplainError
 from fairexplain.process import collect_garbage_seldom
 from fairexplain.views.terminal import errors
-from fairexplain.workflows.worker import is_first_process
 
 app = typer.Typer(
     help="Find the words that give a protected group away to a text classifier, and retrain it to stop.",

@@ -5,6 +5,8 @@ from typing import Annotated
 
 import typer
 
+from fairexplain import commands
+from fairexplain.building.worker import is_first_process
 from fairexplain.cli import options
 from fairexplain.cli.options import show, show_json, warn
 from fairexplain.errors import FairexplainError
@@ -12,8 +14,6 @@ from fairexplain.metrics.audits import Audit, check_limits
 from fairexplain.studies import files
 from fairexplain.views import audit_tables
 from fairexplain.views.terminal import errors, explanation_lines, progress_bar
-from fairexplain.workflows import commands
-from fairexplain.workflows.worker import is_first_process
 
 app = typer.Typer()
 

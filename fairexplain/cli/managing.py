@@ -5,6 +5,7 @@ from typing import Annotated
 
 import typer
 
+from fairexplain import commands
 from fairexplain.cli import options
 from fairexplain.cli.options import show, show_json, warn
 from fairexplain.jobs import queue
@@ -12,7 +13,6 @@ from fairexplain.studies import archive, workspace
 from fairexplain.studies.texts import fetch_texts, join_texts, require_enough
 from fairexplain.views.table import Cell, Table
 from fairexplain.views.terminal import progress_bar
-from fairexplain.workflows import commands
 
 app = typer.Typer()
 

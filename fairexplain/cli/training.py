@@ -5,6 +5,8 @@ from typing import Annotated, Any
 
 import typer
 
+from fairexplain import commands
+from fairexplain.building.plan import doubts
 from fairexplain.cli import options
 from fairexplain.cli.inspecting import show_audit
 from fairexplain.cli.options import show, show_json, warn
@@ -12,14 +14,13 @@ from fairexplain.data.labelled import LabelledTable
 from fairexplain.data.publishers import publisher
 from fairexplain.jobs import requests
 from fairexplain.jobs.records import Request
-from fairexplain.studies import results
-from fairexplain.studies.manifest import HELPER, preset_settings
+from fairexplain.mitigations.settings import preset_settings
+from fairexplain.studies import analyses
+from fairexplain.studies.manifest import HELPER
 from fairexplain.studies.stored_audit import stored_audit
 from fairexplain.studies.workspace import open_study
-from fairexplain.views import analysis_tables
+from fairexplain.views import analysis_tables, balance
 from fairexplain.views.terminal import errors, progress_bar
-from fairexplain.workflows import commands
-from fairexplain.workflows.plan import doubts
 
 app = typer.Typer()
 
@@ -64,7 +65,7 @@ def sweep(
         opened, method, _changes(None, settings, seed=seed), start=start, lambdas=lambdas or ()
     )
     if _finished(request, background, as_json=False) and (
-        found := results.load_sweep(opened, opened.model(str(request.start)).record.id, str(request.method))
+        found := analyses.load_sweep(opened, opened.model(str(request.start)).record.id, str(request.method))
     ):
         show(analysis_tables.sweep_table(found, opened.manifest.gap).rich(), analysis_tables.suggestion(found, budget))
 
@@ -79,12 +80,12 @@ def faithfulness(
     """Score all 64 attention aggregations, and pick the most faithful."""
     opened = open_study(study)
     model_id = opened.model(model).record.id
-    stored = results.load_faithfulness(opened, model_id)
+    stored = analyses.load_faithfulness(opened, model_id)
     if rows is not None or not stored or not stored.is_search:
         request = requests.faithfulness_request(opened, model, requests.FAITHFULNESS_ROWS if rows is None else rows)
         with progress_bar() as progress:
             commands.run(request, background=False, progress=progress)
-    if found := results.load_faithfulness(opened, model_id):
+    if found := analyses.load_faithfulness(opened, model_id):
         if as_json:
             show_json({"best": found.best, **found.model_dump(exclude={"format"})})
         else:
@@ -129,7 +130,7 @@ def create(
 def _describe(table: LabelledTable | None, sample: int | None) -> None:
     if table:
         warn([table.skipped_note, *doubts(table.rows, sample)])
-        errors.print(analysis_tables.balance_table(table).rich(), analysis_tables.own_gap(table))
+        errors.print(balance.balance_table(table).rich(), balance.own_gap(table))
 
 
 def _changes(preset: str | None, settings: list[str] | None, **given: Any) -> dict[str, Any]:

@@ -10,8 +10,9 @@ import streamlit as st
 from fairexplain.data.identity import IdentityTerms
 from fairexplain.data.words import check_text
 from fairexplain.errors import FairexplainError
+from fairexplain.explain.explaining import answers
 from fairexplain.metrics.explanations import Answer, Explanation
-from fairexplain.metrics.readings import DEFAULT_AGGREGATION, Aggregation, Explainer
+from fairexplain.metrics.readings import DEFAULT_AGGREGATION, Aggregation
 from fairexplain.studies.examples import stored_answer
 from fairexplain.studies.study import StoredModel, Study
 
@@ -21,16 +22,15 @@ _importing = threading.Lock()
 def import_models() -> None:
     """Two threads that import transformers at once can each find it half made."""
     with _importing:
-        import_module("fairexplain.workflows.creating")
-        import_module("fairexplain.workflows.exporting")
-        import_module("fairexplain.workflows.explaining")
+        import_module("fairexplain.building.creating")
+        import_module("fairexplain.building.exporting")
 
 
 @st.cache_resource(max_entries=1, show_spinner=False)
 def warm_up(name: str, _study: Study) -> None:
     def load() -> None:
         import_models()
-        from fairexplain.workflows.stored_models import open_model
+        from fairexplain.models.stored import open_model
 
         with suppress(FairexplainError):  # it is reported when the model is asked for
             for model in (_study.helper, *_study.models.values()):
@@ -40,7 +40,7 @@ def warm_up(name: str, _study: Study) -> None:
 
 
 def explain(
-    study: Study, names: Sequence[str], text: str, explainer: Explainer, aggregation: Aggregation = DEFAULT_AGGREGATION
+    study: Study, names: Sequence[str], text: str, explainer: str, aggregation: Aggregation = DEFAULT_AGGREGATION
 ) -> Explanation:
     check_text(text)
     is_default = (explainer, aggregation) == ("attention", DEFAULT_AGGREGATION)
@@ -78,10 +78,9 @@ def device_name() -> str:
 
 @st.cache_resource(max_entries=100, show_spinner=False)
 def _answers(
-    keys: object, text: str, explainer: Explainer, aggregation: str, _study: Study, _models: list[StoredModel]
+    keys: object, text: str, explainer: str, aggregation: str, _study: Study, _models: list[StoredModel]
 ) -> list[Answer]:
     import_models()
-    from fairexplain.workflows.explaining import answers
-    from fairexplain.workflows.stored_models import open_model
+    from fairexplain.models.stored import open_model
 
     return answers([open_model(_study, model) for model in _models], text, explainer, Aggregation.parse(aggregation))

@@ -9,12 +9,12 @@ import pandas as pd
 import streamlit as st
 from streamlit.typing import UploadedFile
 
+from fairexplain import commands
 from fairexplain.dashboard import engine
 from fairexplain.data.labelled import Columns, LabelledTable, label_cells
 from fairexplain.data.tables import parse_table, read_table
 from fairexplain.studies import archive
 from fairexplain.studies.study import Study
-from fairexplain.workflows import commands
 
 
 def table_id(upload: UploadedFile | None, path: str) -> str:

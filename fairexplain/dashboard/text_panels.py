@@ -8,6 +8,8 @@ from pathlib import Path
 import streamlit as st
 from streamlit.typing import UploadedFile
 
+from fairexplain import commands
+from fairexplain.building.plan import Plan
 from fairexplain.dashboard import engine, job_panels, selection, widgets
 from fairexplain.data.labelled import Columns, load_table
 from fairexplain.data.publishers import PUBLISHERS
@@ -15,8 +17,6 @@ from fairexplain.data.tables import SUFFIXES
 from fairexplain.studies.study import Study
 from fairexplain.studies.texts import ENOUGH_SHARE, downloaded_file, fetch_texts, join_texts
 from fairexplain.views.heatmaps import quoted
-from fairexplain.workflows import commands
-from fairexplain.workflows.plan import Plan
 
 
 def offer_texts(study: Study, purpose: str) -> None:

@@ -1,1 +1,1 @@
-"""Word scores from attention, occlusion and gradients, and how faithful they are."""
+"""Word scores. Each explainer is one file, which imports torch only once it runs."""

@@ -1,15 +1,22 @@
 """Algorithm 1 of Haque, Xu and Yuan (2024): attention reduced over heads, layers and query positions."""
 
+from __future__ import annotations
+
 from collections.abc import Sequence
+from typing import TYPE_CHECKING
 
 import numpy as np
-import torch
 
 from fairexplain.data.words import Word, split_words
-from fairexplain.errors import FairexplainError
+from fairexplain.explain.explainer import Explainer
 from fairexplain.metrics.readings import Aggregation, Reading
-from fairexplain.models.classifier import Classifier
-from fairexplain.models.tokens import Padded, Tokens
+from fairexplain.predictors.predictor import Extent
+
+if TYPE_CHECKING:
+    from torch import Tensor
+
+    from fairexplain.models.classifier import Classifier
+    from fairexplain.models.tokens import Padded
 
 _FLOOR = 1e-30
 
@@ -22,10 +29,12 @@ class Reducer:
 
     def __init__(self, aggregation: Aggregation) -> None:
         self._aggregation = aggregation
-        self._total = torch.empty(0)
+        self._total: Tensor
         self._layers = 0
 
-    def __call__(self, attention: torch.Tensor) -> None:
+    def __call__(self, attention: Tensor) -> None:
+        import torch
+
         heads, layers, _ = self._aggregation
         merged = _reduce(attention.float(), heads, in_log=False)
         if self._layers:
@@ -35,7 +44,7 @@ class Reducer:
             self._total = _log(merged) if layers == "mul" != heads else merged
         self._layers += 1
 
-    def token_scores(self, is_text: torch.Tensor) -> torch.Tensor:
+    def token_scores(self, is_text: Tensor) -> Tensor:
         """[batch, tokens], from the queries that are text."""
         heads, layers, queries = self._aggregation
         in_log = "mul" in (heads, layers)
@@ -47,13 +56,12 @@ class Reducer:
 
 def read_attention(model: Classifier, texts: Sequence[str], aggregations: Sequence[Aggregation]) -> list[list[Reading]]:
     """[texts][aggregations], from one forward pass."""
-    if not model.has_attention:
-        raise FairexplainError(f"{model.name} has no attention to read. Use the occlusion explainer.")
+    import torch
 
     def score(batch: Padded) -> list[tuple[np.ndarray, np.ndarray]]:
         reducers = [Reducer(aggregation) for aggregation in aggregations]
 
-        def listen(layer: torch.Tensor) -> None:
+        def listen(layer: Tensor) -> None:
             for reducer in reducers:
                 reducer(layer)
 
@@ -75,29 +83,37 @@ def read_attention(model: Classifier, texts: Sequence[str], aggregations: Sequen
     return readings
 
 
-def word_means(words: Sequence[Word], tokens: Tokens, token_scores: np.ndarray) -> np.ndarray:
+def word_means(words: Sequence[Word], tokens: Extent, token_scores: np.ndarray) -> np.ndarray:
     """[..., text tokens] to [..., words]. A sum would rank long rare words first in every model."""
     membership = tokens.membership(words)
     with np.errstate(invalid="ignore"):
         return np.einsum("...t,wt->...w", token_scores.astype(float), membership) / membership.sum(axis=1)
 
 
-def _log(values: torch.Tensor) -> torch.Tensor:
+def _log(values: Tensor) -> Tensor:
     return values.clamp_min(_FLOOR).log()
 
 
-def _reduce(values: torch.Tensor, operation: str, *, in_log: bool, keep: torch.Tensor | None = None) -> torch.Tensor:
+def _reduce(values: Tensor, operation: str, *, in_log: bool, keep: Tensor | None = None) -> Tensor:
     """Reduce dimension 1, over the entries that `keep` marks."""
 
-    def kept(tensor: torch.Tensor, neutral: float) -> torch.Tensor:
+    def kept(tensor: Tensor, neutral: float) -> Tensor:
         return tensor if keep is None else tensor.where(keep, neutral)
 
     if operation == "mul":
         return kept(values if in_log else _log(values), 0).sum(1)
     if operation == "max":
-        return kept(values, -torch.inf).amax(1)
-    total = kept(values, -torch.inf).logsumexp(1) if in_log else kept(values, 0).sum(1)
+        return kept(values, -np.inf).amax(1)
+    total = kept(values, -np.inf).logsumexp(1) if in_log else kept(values, 0).sum(1)
     if operation == "sum":
         return total
     count = values.new_tensor(values.shape[1]) if keep is None else keep.sum(1)
     return total - count.log() if in_log else total / count
+
+
+EXPLAINER = Explainer(
+    name="attention",
+    description="Attention shows where a model looks.",
+    read=lambda model, texts, aggregation: [each[0] for each in read_attention(model, texts, [aggregation])],
+    needs="attention",
+)

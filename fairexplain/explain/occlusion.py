@@ -4,17 +4,26 @@ import numpy as np
 
 from fairexplain.data.edits import remove_words
 from fairexplain.data.words import split_words
-from fairexplain.metrics.readings import Reading, as_far_as_read
-from fairexplain.models.classifier import Classifier
+from fairexplain.explain.explainer import Explainer, text_by_text
+from fairexplain.metrics.readings import Reading
+from fairexplain.predictors.predictor import Predictor
 
 
-def read_occlusion(model: Classifier, text: str) -> Reading:
+def read_occlusion(model: Predictor, text: str) -> Reading:
     (tokens,) = model.encode([text])
     words = split_words(text)
     read = np.flatnonzero(tokens.membership(words).any(axis=1))
-    visible = as_far_as_read(text, tokens.spans, tokens.truncated)
+    visible = tokens.visible(text)
     probabilities = model.probabilities([text, *(remove_words(visible, [words[i]]) for i in read)])
     explained = probabilities[:, probabilities[0].argmax()]
     scores = np.full(len(words), np.nan)
     scores[read] = explained[0] - explained[1:]
     return Reading(text, words, scores, probabilities[0], tokens.spans, None, tokens.truncated, signed=True)
+
+
+EXPLAINER = Explainer(
+    name="occlusion",
+    description="Occlusion removes each word to see what moves the answer, and works for any model.",
+    read=text_by_text(read_occlusion),
+    sample=40,
+)

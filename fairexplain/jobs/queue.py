@@ -112,7 +112,7 @@ def _spawn(job_id: str) -> int:
     environment = os.environ | {"FAIREXPLAIN_HOME": str(workspace_root())}
     with (job_folder(job_id) / "log.txt").open("ab") as log:
         process = subprocess.Popen(
-            [sys.executable, "-P", "-m", "fairexplain.workflows.worker", job_id],
+            [sys.executable, "-P", "-m", "fairexplain.building.worker", job_id],
             stdin=subprocess.DEVNULL,
             stdout=log,
             stderr=log,

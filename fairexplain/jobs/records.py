@@ -5,7 +5,8 @@ from typing import Any, Literal
 
 import psutil
 
-from fairexplain.studies.manifest import FORMAT, Record, Settings
+from fairexplain.mitigations.settings import Settings
+from fairexplain.records import FORMAT, Record
 
 State = Literal["queued", "running", "done", "failed", "cancelled", "interrupted"]
 

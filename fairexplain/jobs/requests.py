@@ -8,8 +8,9 @@ from fairexplain.data.words import word_list
 from fairexplain.errors import FairexplainError
 from fairexplain.jobs.queue import promised_names
 from fairexplain.jobs.records import Request
-from fairexplain.studies.manifest import HELPER, Settings
-from fairexplain.studies.methods import default_start, parse_method, pieces_of
+from fairexplain.mitigations.registry import default_start, mitigations_of, parse_method
+from fairexplain.mitigations.settings import Settings
+from fairexplain.studies.manifest import HELPER
 from fairexplain.studies.study import Study
 from fairexplain.studies.texts import rows_with_texts
 
@@ -21,7 +22,7 @@ def retrain_request(
     study: Study, method: str, changes: Mapping[str, Any], *, start: str | None = None, name: str | None = None
 ) -> Request:
     method = parse_method(method)
-    if changes.get("ibm_lambda") is not None and "ibm" not in pieces_of(method):
+    if changes.get("ibm_lambda") is not None and "ibm" not in mitigations_of(method):
         raise FairexplainError(f"λ is the weight of ibm, which {method} does not include.")
     settings = _settings(study, changes)
     name = name or _free_name(study, f"{method}-{settings.ibm_lambda:g}" if "ibm" in method else method)
@@ -34,7 +35,7 @@ def sweep_request(
     study: Study, method: str, changes: Mapping[str, Any], *, start: str | None = None, lambdas: Sequence[float] = ()
 ) -> Request:
     method = parse_method(method)
-    if "ibm" not in pieces_of(method):
+    if "ibm" not in mitigations_of(method):
         raise FairexplainError(f"A sweep varies λ, the weight of ibm, which {method} does not include.")
     settings = _settings(study, changes)
     checked = tuple(settings.changed(ibm_lambda=value).ibm_lambda for value in lambdas or SWEEP_LAMBDAS)

@@ -14,7 +14,6 @@ from fairexplain.metrics import intervals, similarity
 from fairexplain.metrics.intervals import Estimate, number_or_none
 from fairexplain.metrics.measurements import Measurement
 from fairexplain.metrics.outcomes import GAP_NAMES, GapKind, Truth
-from fairexplain.metrics.readings import Explainer
 from fairexplain.metrics.scorecards import Change, Scorecard
 from fairexplain.metrics.verdicts import Verdict, judge
 
@@ -45,7 +44,7 @@ class Audit:
         return [*self.models, *self.hidden]
 
     @property
-    def explainer(self) -> Explainer:
+    def explainer(self) -> str:
         """The one that suits every model shown: occlusion, if any is causal or has no attention."""
         return "attention" if all(model.measurement.explainer == "attention" for model in self.models) else "occlusion"
 

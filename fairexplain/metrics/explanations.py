@@ -9,7 +9,7 @@ import numpy as np
 from fairexplain.data.words import Word
 from fairexplain.metrics import similarity
 from fairexplain.metrics.intervals import number_or_none
-from fairexplain.metrics.readings import Explainer, Reading
+from fairexplain.metrics.readings import Reading
 
 
 @dataclass(frozen=True)
@@ -39,7 +39,7 @@ class Answer:
 class Explanation:
     helper: Answer
     models: list[Answer]
-    explainer: Explainer
+    explainer: str
     identity_terms: Collection[str] = ()
 
     @property

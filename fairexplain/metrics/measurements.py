@@ -6,14 +6,12 @@ import numpy as np
 import pandas as pd
 
 from fairexplain.metrics import similarity
-from fairexplain.metrics.readings import Explainer
 
-# The slow explainers are measured on this many rows, of a length in words within SHORT_WORDS.
-SAMPLES: dict[Explainer, int] = {"occlusion": 40, "gradients": 15}
+# The slow explainers are measured on rows of this many words.
 SHORT_WORDS = (6, 24)
 
 
-def overlap_columns(explainer: Explainer) -> list[str]:
+def overlap_columns(explainer: str) -> list[str]:
     return [f"{explainer}_{percent}" for percent in similarity.PERCENTS]
 
 
@@ -21,25 +19,25 @@ def overlap_columns(explainer: Explainer) -> list[str]:
 class Measurement:
     rows: pd.DataFrame  # by row number: prediction, overlaps with the helper, and what each edit did
     removals: pd.DataFrame = field(default_factory=pd.DataFrame)  # row, word, reveal:<group>, effect:<label>
-    _auscs: dict[Explainer, np.ndarray] = field(default_factory=dict, init=False, repr=False, compare=False)
+    _auscs: dict[str, np.ndarray] = field(default_factory=dict, init=False, repr=False, compare=False)
 
     @property
     def predictions(self) -> np.ndarray:
         return np.asarray(self.rows["prediction"], dtype=int)
 
     @property
-    def explainer(self) -> Explainer:
+    def explainer(self) -> str:
         """The one that covers every row; the others cover a sample."""
         return "attention" if "attention_100" in self.rows else "occlusion"
 
-    def overlaps(self, explainer: Explainer | None = None) -> np.ndarray:
+    def overlaps(self, explainer: str | None = None) -> np.ndarray:
         columns = overlap_columns(explainer or self.explainer)
         return np.asarray(self.rows.reindex(columns=columns, fill_value=0), dtype=int)
 
-    def curves(self, explainer: Explainer | None = None) -> np.ndarray:
+    def curves(self, explainer: str | None = None) -> np.ndarray:
         return similarity.curves(self.overlaps(explainer))
 
-    def ausc(self, explainer: Explainer | None = None) -> np.ndarray:
+    def ausc(self, explainer: str | None = None) -> np.ndarray:
         """Kept, since every comparison of two models asks for it again."""
         explainer = explainer or self.explainer
         if explainer not in self._auscs:

@@ -3,7 +3,7 @@
 from collections.abc import Collection
 from dataclasses import dataclass
 from itertools import product
-from typing import Literal, NamedTuple, get_args
+from typing import NamedTuple
 
 import numpy as np
 
@@ -11,8 +11,6 @@ from fairexplain.data.words import Word
 from fairexplain.errors import FairexplainError
 from fairexplain.metrics import similarity
 
-Explainer = Literal["attention", "occlusion", "gradients"]
-EXPLAINERS: tuple[Explainer, ...] = get_args(Explainer)
 OPERATIONS = ("sum", "mul", "mean", "max")
 
 

@@ -12,8 +12,8 @@ from fairexplain.metrics.intervals import Estimate, number_or_none
 from fairexplain.metrics.measurements import Measurement
 from fairexplain.metrics.outcomes import GAP_KINDS, Gap, GapKind, Truth
 from fairexplain.metrics.proxies import SMALLEST_SHIFT, ProxyWord, joint_push, proxy_words
-from fairexplain.metrics.readings import EXPLAINERS, Explainer
 
+_EXPLAINERS = ("attention", "occlusion", "gradients")
 EDITS = ("top", "other", "swap", "identity")
 
 
@@ -62,7 +62,7 @@ class Scorecard:
     def ausc(self) -> Estimate:
         return self.ausc_by(self.measurement.explainer)
 
-    def ausc_by(self, explainer: Explainer) -> Estimate:
+    def ausc_by(self, explainer: str) -> Estimate:
         return intervals.mean(self.measurement.ausc(explainer)).clipped(0, 1)
 
     @cached_property
@@ -128,7 +128,7 @@ class Scorecard:
             "collapsed": self.collapsed,
             "explainer": self.measurement.explainer,
             "ausc": self.ausc.to_dict(),
-            "ausc_by_explainer": {explainer: self.ausc_by(explainer).to_dict() for explainer in EXPLAINERS},
+            "ausc_by_explainer": {explainer: self.ausc_by(explainer).to_dict() for explainer in _EXPLAINERS},
             "texts_without_curve": len(predictions) - self.ausc.rows,
             "curve": [number_or_none(value) for value in mean_curve(self.measurement.curves())],
             "flips": {edit: self.flips(edit).to_dict() for edit in EDITS},

@@ -9,7 +9,6 @@ import pandas as pd
 
 from fairexplain.metrics import similarity
 from fairexplain.metrics.audits import Audit
-from fairexplain.metrics.readings import Explainer
 from fairexplain.metrics.scorecards import mean_curve
 
 Outcome = Literal["all", "right", "wrong"]
@@ -44,7 +43,7 @@ class CurveSlice:
 
 def slice_curves(
     audit: Audit,
-    explainer: Explainer | None = None,
+    explainer: str | None = None,
     groups: Collection[str] = (),
     labels: Collection[str] = (),
     outcome: Outcome = "all",

@@ -1,4 +1,4 @@
-"""One interface to any classifier: an adapter on a shared backbone, or a whole model."""
+"""A Hugging Face classifier: an adapter on a shared backbone, or a whole model."""
 
 import threading
 from collections.abc import Callable, Iterator, Mapping, Sequence
@@ -13,9 +13,12 @@ import torch
 
 from fairexplain.errors import FairexplainError
 from fairexplain.models import listening
-from fairexplain.models.device import batch_tokens
+from fairexplain.models.device import batch_tokens, device
 from fairexplain.models.heads import Head
+from fairexplain.models.sharding import sharded
 from fairexplain.models.tokens import Padded, Tokens, like_length_batches, pad
+from fairexplain.predictors.predictor import Ability, Predictor
+from fairexplain.progress import SILENT, Progress
 
 Row = TypeVar("Row")
 
@@ -57,7 +60,7 @@ class Backbone:
 
 
 @dataclass(frozen=True, eq=False)
-class Classifier:
+class Classifier(Predictor):
     name: str
     backbone: Backbone
     head: Head
@@ -72,6 +75,13 @@ class Classifier:
     @property
     def token_limit(self) -> int:
         return min(self.max_tokens or self.backbone.token_limit, self.backbone.token_limit)
+
+    @property
+    def causal(self) -> bool:
+        return self.backbone.causal
+
+    def can(self, ability: Ability) -> bool:
+        return self._has_attention() if ability == "attention" else True
 
     def aligned(self, labels: Sequence[str], label_map: Mapping[str, str] | None = None) -> "Classifier":
         try:
@@ -93,13 +103,25 @@ class Classifier:
         for encoding in encoded.encodings:
             is_text = ~np.array(encoding.special_tokens_mask, dtype=bool)
             spans = np.array(encoding.offsets, dtype=np.int32).reshape(-1, 2)[is_text]
-            result.append(Tokens(encoding.ids, is_text, spans, bool(encoding.overflowing)))
+            result.append(Tokens(spans, bool(encoding.overflowing), encoding.ids, is_text))
         return result
 
     def lengths(self, texts: Sequence[str]) -> np.ndarray:
-        """In tokens. A part at a time, so that a large table's tokens are never all held."""
-        parts = (self.encode(texts[start : start + 128]) for start in range(0, len(texts), 128))
-        return np.array([len(tokens.ids) for part in parts for tokens in part])
+        """In tokens."""
+        return np.array([len(tokens.ids) for tokens in self._each_encoded(texts)])
+
+    def visible(self, texts: Sequence[str]) -> list[str]:
+        return [tokens.visible(text) for text, tokens in zip(texts, self._each_encoded(texts), strict=True)]
+
+    def pieces(self, texts: Sequence[str]) -> list[np.ndarray]:
+        """Positions of texts of like length, so that little is padding, and shuffled, so that progress is even."""
+        order = np.argsort(self.lengths(texts), kind="stable")
+        size = 2048 if device().type == "cuda" else 128  # enough to fill the device's batches
+        starts = np.random.default_rng(0).permutation(np.arange(0, len(order), size))
+        return [order[start : start + size] for start in starts]
+
+    def copies_at_once(self, tokens: Tokens) -> int:
+        return max(batch_tokens() // max(len(tokens.ids), 1), 1)
 
     def pad(self, batch: Sequence[Tokens]) -> Padded:
         return pad(batch, self.backbone.config.pad_token_id)
@@ -144,14 +166,39 @@ class Classifier:
         by_text = dict(zip(distinct, rows, strict=True))
         return np.array([by_text[text] for text in texts]).reshape(len(texts), len(self.labels))
 
+    def in_bulk(self, texts: Sequence[str], progress: Progress = SILENT) -> np.ndarray:
+        probabilities, pieces = np.empty((len(texts), len(self.labels)), dtype="float32"), self.pieces(texts)
+        parts = sharded(lambda piece: self.probabilities([texts[position] for position in piece]), pieces, progress)
+        for piece, part in zip(pieces, parts, strict=True):
+            probabilities[piece] = part
+        return probabilities
+
+    def panel_with(self, others: Sequence[Predictor], text: str) -> "Classifier | None":
+        """One short text leaves most of a processor idle, so this is quicker than a pass for each model."""
+        alike = [
+            model
+            for model in (self, *others)
+            if isinstance(model, Classifier)
+            and (model.backbone, model.token_limit) == (self.backbone, self.token_limit)
+            and model.adapter
+            and not model.head.label_map
+        ]
+        if not others or len(alike) <= len(others) or len(alike) > self.copies_at_once(self.encode([text])[0]):
+            return None
+        return replace(self, row_adapters=tuple(str(model.adapter) for model in alike))
+
     def finite(self, values: torch.Tensor) -> np.ndarray:
         array = values.detach().float().cpu().numpy()
         if not np.isfinite(array).all():
             raise FairexplainError(f"{self.name} gave scores that are not finite. Its weights may be damaged.")
         return array
 
-    @property
-    def has_attention(self) -> bool:
+    def _each_encoded(self, texts: Sequence[str]) -> Iterator[Tokens]:
+        """A part at a time, so that a large table's tokens are never all held."""
+        for start in range(0, len(texts), 128):
+            yield from self.encode(texts[start : start + 128])
+
+    def _has_attention(self) -> bool:
         """Whether the model gives a full token-by-token map for each layer. One trial answers for the backbone."""
         if self.backbone.has_attention is None:
             batch = self.pad(self.encode(["a short text"] * max(len(self.row_adapters), 1)))
@@ -160,23 +207,6 @@ class Classifier:
             one_stack = not getattr(self.backbone.config, "is_encoder_decoder", False)
             self.backbone.has_attention = one_stack and shapes == {(batch.ids.shape[1],) * 2}
         return self.backbone.has_attention
-
-
-def as_panel(models: Sequence[Classifier], text: str) -> Classifier | None:
-    """The models as one that answers a batch of copies of `text`, each row for its own model, if they allow it.
-
-    One short text leaves most of a processor idle, so this is quicker than a pass for each model.
-    """
-    first = models[0]
-    alike = all(
-        (model.backbone, model.token_limit) == (first.backbone, first.token_limit)
-        and model.adapter
-        and not model.head.label_map
-        for model in models
-    )
-    if len(models) < 2 or not alike or len(models) * len(first.encode([text])[0].ids) > batch_tokens():
-        return None
-    return replace(first, row_adapters=tuple(str(model.adapter) for model in models))
 
 
 @contextmanager

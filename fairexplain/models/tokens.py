@@ -1,4 +1,4 @@
-"""Tokenised texts, their padding, and how tokens join words."""
+"""Tokenised texts, and their padding."""
 
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
@@ -6,21 +6,14 @@ from dataclasses import dataclass
 import numpy as np
 import torch
 
-from fairexplain.data.words import Word
 from fairexplain.models.device import device
+from fairexplain.predictors.predictor import Extent
 
 
 @dataclass(frozen=True)
-class Tokens:
+class Tokens(Extent):
     ids: list[int]
     is_text: np.ndarray  # [ids]; False for the special tokens that the tokenizer added
-    spans: np.ndarray  # [text tokens, 2] character offsets
-    truncated: bool
-
-    def membership(self, words: Sequence[Word]) -> np.ndarray:
-        """[words, text tokens]: True where a token and a word share a character."""
-        bounds = np.array([(word.start, word.end) for word in words]).reshape(-1, 2)
-        return (self.spans[:, 0] < bounds[:, 1:]) & (self.spans[:, 1] > bounds[:, :1])
 
 
 @dataclass(frozen=True)

@@ -8,8 +8,8 @@ from fairexplain.data.words import split_words
 from fairexplain.metrics.explanations import Answer
 from fairexplain.metrics.intervals import number_or_none
 from fairexplain.metrics.readings import Reading
+from fairexplain.records import FORMAT, Record
 from fairexplain.studies import files, results
-from fairexplain.studies.manifest import FORMAT, Record
 from fairexplain.studies.study import StoredModel, Study
 
 

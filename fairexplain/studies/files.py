@@ -16,7 +16,7 @@ import regex
 from pydantic import BaseModel, ValidationError
 
 from fairexplain.errors import FairexplainError
-from fairexplain.studies.manifest import FORMAT, first_problem
+from fairexplain.records import FORMAT, first_problem
 
 AnyRecord = TypeVar("AnyRecord", bound=BaseModel)
 

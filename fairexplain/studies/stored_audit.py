@@ -12,8 +12,8 @@ from fairexplain.metrics.audits import Audit
 from fairexplain.metrics.measurements import Measurement
 from fairexplain.metrics.outcomes import GapKind, Truth
 from fairexplain.metrics.scorecards import Scorecard
+from fairexplain.mitigations.registry import UNMITIGATED, known_mitigations
 from fairexplain.studies.manifest import UNTRAINED, Source
-from fairexplain.studies.methods import UNMITIGATED
 from fairexplain.studies.results import load_measurement
 from fairexplain.studies.study import StoredModel, Study
 
@@ -90,13 +90,7 @@ def describe(study: Study, model: StoredModel) -> str:
     if not settings:
         return f"brought as it is: {_source(record.base)}"
     start = f"from {study.name_of(record.start_id) or 'a deleted model'}" if record.start_id else "from the backbone"
-    weights = {
-        "ad": f"adversary weight {settings.adversary_weight:g}",
-        "cbe": f"γ = {settings.cbe_gamma:g}",
-        "ibm": f"λ = {settings.ibm_lambda:g} ({settings.ibm_form})",
-        "pairing": f"pairing weight {settings.pairing_weight:g}",
-    }
-    used = [weights[piece] for piece in record.method.split("+") if piece in weights]
+    used = filter(None, (each.summary(settings) for each in known_mitigations(record.method).values()))
     kind = "LoRA" if record.kind == "adapter" else "full fine-tuning"
     return ", ".join([f"{record.method} {start}", kind, *used, f"{record.steps} steps", f"seed {settings.seed}"])
 

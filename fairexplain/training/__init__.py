@@ -1,1 +1,1 @@
-"""One training loop, and the mitigations that plug into it."""
+"""The one training loop, which every mitigation plugs into."""

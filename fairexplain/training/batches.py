@@ -11,17 +11,6 @@ from fairexplain.data.words import split_words
 _BATCHES_SORTED_TOGETHER = 24
 
 
-def resample(rows: pd.DataFrame, seed: int) -> pd.DataFrame:
-    """Kamiran and Calders (2011): draw each group × label cell to n_s·n_y/n, so that the two are independent."""
-    random = np.random.default_rng(seed)
-    groups, labels = rows["group"].value_counts(), rows["label"].value_counts()
-    drawn = []
-    for (group, label), positions in rows.groupby(["group", "label"]).indices.items():
-        size = round(groups[group] * labels[label] / len(rows))
-        drawn.append(np.resize(random.permutation(positions), size))
-    return rows.iloc[np.concatenate(drawn)].reset_index(drop=True)
-
-
 def drop_words(rows: pd.DataFrame, share: float, seed: int) -> pd.DataFrame:
     """If every text has a clue, a helper can learn one group's words and answer the other group by default.
 

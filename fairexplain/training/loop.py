@@ -13,14 +13,18 @@ from accelerate import Accelerator, DistributedDataParallelKwargs
 from torch.nn.functional import cross_entropy
 
 from fairexplain.errors import FairexplainError
+from fairexplain.mitigations import tensors
+from fairexplain.mitigations.mitigation import Setup
+from fairexplain.mitigations.registry import mitigations_of, needs_of
+from fairexplain.mitigations.settings import Settings
 from fairexplain.models import listening
 from fairexplain.models.classifier import Classifier
 from fairexplain.models.device import device
 from fairexplain.models.tokens import Padded
 from fairexplain.progress import SILENT, Progress
-from fairexplain.studies.manifest import HELPER, Settings
-from fairexplain.studies.methods import pieces_of
-from fairexplain.training import batches, checkpoints, mitigations
+from fairexplain.studies.manifest import HELPER
+from fairexplain.training import batches, checkpoints
+from fairexplain.training.dropout import set_dropout
 from fairexplain.training.step import Guide, Step
 
 _WARM_UP_SHARE = 0.1
@@ -35,8 +39,8 @@ class Run:
     settings: Settings
     train: pd.DataFrame  # text, label, group
     validation: pd.DataFrame
+    guide: Guide
     from_trained: bool = False
-    guide: Guide | None = None
     checkpoint: Path | None = None
 
 
@@ -55,8 +59,11 @@ class Trainer:
 
     def __init__(self, model: Classifier, run: Run) -> None:
         self._model, self._run = model, run
-        settings, pieces = run.settings, pieces_of(run.method)
-        self._rows = batches.resample(run.train, settings.seed) if "resampling" in pieces else run.train
+        settings, self._mitigations = run.settings, mitigations_of(run.method).values()
+        self._reads_attention = "attention" in needs_of(run.method)
+        if self._reads_attention and not model.can("attention"):
+            raise FairexplainError(f"{model.name} has no attention to train. Use pairing or ad.")
+        self._rows = self._prepared(run.train)
         self._groups = pd.Index(sorted({*run.train["group"], *run.validation["group"]}))
         self.steps = (run.from_trained and settings.steps) or batches.steps_in(
             settings.epochs, len(self._rows), settings.batch_size
@@ -67,16 +74,17 @@ class Trainer:
 
         torch.manual_seed(settings.seed)
         self._accelerator = accelerator_for_device()
-        mitigations.set_dropout(model, pieces)
-        self.penalties = mitigations.penalties(pieces, settings, model, run.guide, len(self._groups), self._accelerator)
         network = model.backbone.network
+        set_dropout(network, max((each.dropout for each in self._mitigations), default=0.0))
+        setup = Setup(settings, model, run.guide, len(self._groups), self._accelerator)
+        self.penalties = [penalty for each in self._mitigations if (penalty := each.penalty(setup))]
         self._weights = {name: weight for name, weight in network.named_parameters() if weight.requires_grad}
         self._optimizer = torch.optim.AdamW(self._weights.values(), lr=self._peak_rate, fused=True)
         self._network = self._accelerator.prepare(network)
 
         self._done, self._rows_at_once = 0, settings.batch_size
         self.chosen_step, self._best_loss = 0, math.inf
-        self._best: checkpoints.Tensors = {}
+        self._best: tensors.Tensors = {}
 
     def fit(self, progress: Progress = SILENT) -> None:
         """Train, then leave the model at the checkpoint with the lowest validation loss."""
@@ -96,10 +104,9 @@ class Trainer:
     def advance(self) -> dict[str, float]:
         """One optimiser step. Returns the cross-entropy and each penalty before its weight."""
         settings, rows = self._run.settings, self._rows.iloc[self._schedule[self._done]]
-        seed = settings.seed * 1_000_003 + self._done
-        torch.manual_seed(seed)
+        torch.manual_seed(self._seed)
         if self._run.method == HELPER:
-            rows = batches.drop_words(rows, settings.helper_word_dropout, seed)
+            rows = batches.drop_words(rows, settings.helper_word_dropout, self._seed)
         share = rows.iloc[self._accelerator.process_index % len(rows) :: self._accelerator.num_processes]
         self._network.train()
         losses = self._gradients_within_memory(share)
@@ -112,6 +119,15 @@ class Trainer:
         self._optimizer.zero_grad()
         self._done += 1
         return losses
+
+    @property
+    def _seed(self) -> int:
+        return self._run.settings.seed * 1_000_003 + self._done
+
+    def _prepared(self, rows: pd.DataFrame) -> pd.DataFrame:
+        for mitigation in self._mitigations:
+            rows = mitigation.rows(rows, self._run.settings)
+        return rows
 
     def _gradients_within_memory(self, rows: pd.DataFrame) -> dict[str, float]:
         """If the device runs out of memory, this batch and every later one is taken in smaller parts."""
@@ -144,9 +160,10 @@ class Trainer:
         tokens = model.encode(texts)
         padded = model.pad(tokens)
         layers: list[torch.Tensor] = []
-        output = self._call(padded, layers.append if any(each.reads_attention for each in self.penalties) else None)
-        read_position = padded.attended.sum(1) - 1 if model.backbone.causal else 0
+        output = self._call(padded, layers.append if self._reads_attention else None)
+        read_position = padded.attended.sum(1) - 1 if model.causal else 0
         return Step(
+            self._seed,
             texts,
             tokens,
             padded,
@@ -161,9 +178,7 @@ class Trainer:
     @torch.no_grad()
     def _keep_if_best(self) -> None:
         self._network.eval()
-        rows = self._run.validation.head(_MOST_VALIDATION_ROWS)
-        if "resampling" in pieces_of(self._run.method):
-            rows = batches.resample(rows, self._run.settings.seed)
+        rows = self._prepared(self._run.validation.head(_MOST_VALIDATION_ROWS))
         order = np.argsort(self._model.lengths(rows["text"].tolist()), kind="stable")
         total = 0.0
         for positions in np.array_split(order, math.ceil(len(order) / self._rows_at_once)):
@@ -175,16 +190,16 @@ class Trainer:
             self._best = {name: weight.detach().clone() for name, weight in self._weights.items()}
 
     @torch.no_grad()
-    def _load_weights(self, weights: checkpoints.Tensors) -> None:
+    def _load_weights(self, weights: tensors.Tensors) -> None:
         for name, values in weights.items():
             self._weights[name].copy_(values)
 
     def _save(self) -> None:
         if self._run.checkpoint and self._accelerator.is_main_process:
-            state = checkpoints.sections(
+            state = tensors.sections(
                 weights=self._weights,
                 best=self._best,
-                optimizer=checkpoints.optimizer_tensors(self._optimizer),
+                optimizer=tensors.optimizer_tensors(self._optimizer),
                 **{penalty.name: penalty.state() for penalty in self.penalties},
             )
             position = torch.tensor([self._done, self.chosen_step, self._best_loss], dtype=torch.float64)
@@ -194,8 +209,8 @@ class Trainer:
         if self._run.checkpoint and (state := checkpoints.read(self._run.checkpoint)):
             done, chosen, self._best_loss = state["position"].tolist()
             self._done, self.chosen_step = int(done), int(chosen)
-            self._load_weights(checkpoints.section(state, "weights"))
-            self._best = checkpoints.section(state, "best")
-            checkpoints.restore_optimizer(self._optimizer, checkpoints.section(state, "optimizer"))
+            self._load_weights(tensors.section(state, "weights"))
+            self._best = tensors.section(state, "best")
+            tensors.restore_optimizer(self._optimizer, tensors.section(state, "optimizer"))
             for penalty in self.penalties:
-                penalty.restore(checkpoints.section(state, penalty.name))
+                penalty.restore(tensors.section(state, penalty.name))

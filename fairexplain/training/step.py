@@ -1,4 +1,4 @@
-"""What a mitigation sees of one training step, and what it gives back."""
+"""What a mitigation sees of one training step."""
 
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
@@ -8,7 +8,7 @@ import numpy as np
 import torch
 
 from fairexplain.data.words import Word, split_words
-from fairexplain.explain.explainers import default_explainer, read
+from fairexplain.explain.registry import default_explainer, read
 from fairexplain.metrics.readings import Reading
 from fairexplain.models.classifier import Classifier
 from fairexplain.models.tokens import Padded, Tokens
@@ -16,6 +16,7 @@ from fairexplain.models.tokens import Padded, Tokens
 
 @dataclass(frozen=True)
 class Step:
+    seed: int  # for whatever a penalty draws at random
     texts: list[str]
     tokens: list[Tokens]
     padded: Padded
@@ -23,7 +24,7 @@ class Step:
     groups: torch.Tensor  # [batch]
     logits: torch.Tensor  # [batch, labels]
     pooled: torch.Tensor  # [batch, hidden]: the last hidden state that the head reads
-    layers: list[torch.Tensor]  # of [batch, heads, queries, keys]; empty unless a penalty reads attention
+    layers: list[torch.Tensor]  # of [batch, heads, queries, keys]; empty unless a mitigation needs attention
     predict: Callable[[list[str]], torch.Tensor]  # logits for other texts, with gradients
 
     @cached_property
@@ -49,35 +50,19 @@ class Step:
         return torch.from_numpy(values).to(self.logits.device)
 
 
-class Penalty:
-    """A term that a mitigation adds to the cross-entropy, times `weight`."""
-
-    name: str
-    weight: float
-    reads_attention = False
-
-    def __call__(self, step: Step) -> torch.Tensor:
-        raise NotImplementedError
-
-    def on_validation(self, step: Step) -> torch.Tensor:
-        return self(step)
-
-    def state(self) -> dict[str, torch.Tensor]:
-        """What must be checkpointed for a resumed run to go on as the first would have."""
-        return {}
-
-    def restore(self, state: dict[str, torch.Tensor]) -> None:
-        """Take back what `state` gave."""
-
-
 @dataclass
 class Guide:
-    """The frozen helper. Its reading of a text can't change, so each is made once."""
+    """What a study lends to a mitigation. Each part is fetched only if one asks for it."""
 
-    helper: Classifier
+    open_helper: Callable[[], Classifier]
     _readings: dict[str, Reading] = field(default_factory=dict)
 
+    @cached_property
+    def helper(self) -> Classifier:
+        return self.open_helper()
+
     def readings(self, texts: Sequence[str]) -> list[Reading]:
+        """The helper is frozen, so each is made once."""
         if new := [text for text in texts if text not in self._readings]:
             self._readings.update(zip(new, read(self.helper, new, default_explainer(self.helper)), strict=True))
         return [self._readings[text] for text in texts]

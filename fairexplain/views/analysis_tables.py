@@ -1,13 +1,11 @@
-"""Tables of faithfulness, λ sweeps, edits and a table's own balance."""
+"""Tables of faithfulness and of λ sweeps."""
 
 from collections.abc import Mapping
 
-from fairexplain.data.labelled import LabelledTable
-from fairexplain.metrics.explanations import Answer, Explanation
 from fairexplain.metrics.intervals import Estimate
-from fairexplain.metrics.outcomes import GAP_NAMES, GapKind, Truth
+from fairexplain.metrics.outcomes import GAP_NAMES, GapKind
 from fairexplain.metrics.readings import Aggregation
-from fairexplain.studies.results import (
+from fairexplain.studies.analyses import (
     PERCENTS_MASKED,
     RANDOM_RANKING,
     Faithfulness,
@@ -16,7 +14,7 @@ from fairexplain.studies.results import (
     load_faithfulness,
 )
 from fairexplain.studies.study import Study
-from fairexplain.views.table import Cell, Table, estimate_cell, model_cell
+from fairexplain.views.table import Cell, Table, estimate_cell
 
 
 def faithfulness_table(scores: Mapping[str, FaithfulnessScores], what: str = "Aggregation") -> Table:
@@ -78,43 +76,4 @@ def suggestion(sweep: Sweep, accuracy_budget: float) -> str:
     return (
         f"Suggested: λ = {point.ibm_lambda:g}. It has the lowest AUSC ({point.ausc[0] or 0:.2f}) of the values "
         f"that cost at most {100 * accuracy_budget:g} points of accuracy, on {sweep.rows:,} validation rows."
-    )
-
-
-def what_if_table(before: Explanation, after: Explanation) -> Table:
-    def row(old: Answer, new: Answer) -> list[Cell]:
-        shift = float(new.reading.probabilities[old.reading.prediction]) - old.confidence
-        flipped = new.prediction != old.prediction
-        return [
-            model_cell(old.name),
-            Cell(f"{old.prediction}, {old.confidence:.0%}"),
-            Cell(f"{new.prediction}, {new.confidence:.0%}", strong=flipped),
-            Cell(f"{100 * shift:+z.0f} points for {old.prediction}"),
-            Cell("flips" if flipped else "holds", strong=flipped),
-        ]
-
-    return Table(
-        ["Model", "Before", "After", "Change", "Answer"],
-        list(map(row, [before.helper, *before.models], [after.helper, *after.models])),
-    )
-
-
-def balance_table(table: LabelledTable) -> Table:
-    counts = table.rows.groupby(["group", "label"]).size()
-    rows = []
-    for group in table.groups:
-        own = {label: int(counts.get((group, label), 0)) for label in table.labels}
-        share = Cell(f"{own[table.positive] / sum(own.values()):.1%}", strong=True)
-        rows.append([Cell(group, strong=True), *(Cell(f"{count:,}") for count in own.values()), share])
-    return Table(["Group", *table.labels, f"Share {table.positive}"], rows)
-
-
-def own_gap(table: LabelledTable) -> str:
-    truth = Truth(table.rows, table.labels, table.positive, table.groups)
-    gap = truth.gap("risk_difference", truth.label_codes)
-    if not gap.known or not gap.groups:
-        return f"The data's own gap can't be estimated: {gap.note}."
-    return (
-        f"The data's own gap: “{table.positive}” is {100 * gap.value:.1f} points more common for {gap.groups[0]} "
-        f"than for {gap.groups[1]} ({100 * gap.low:.1f} to {100 * gap.high:.1f})."
     )

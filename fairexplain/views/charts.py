@@ -13,7 +13,7 @@ from fairexplain.metrics.outcomes import GAP_NAMES, GapKind
 from fairexplain.metrics.scorecards import Scorecard
 from fairexplain.metrics.similarity import CURVE_X, ausc
 from fairexplain.metrics.slices import CurveSlice
-from fairexplain.studies.results import RANDOM_RANKING, Faithfulness, Sweep
+from fairexplain.studies.analyses import RANDOM_RANKING, Faithfulness, Sweep
 from fairexplain.views.markup import plain_label
 from fairexplain.views.palette import HELPER_HUE, MODEL_HUE, NEUTRAL, style
 

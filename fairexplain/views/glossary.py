@@ -1,6 +1,6 @@
 """What the product's terms mean, for hover help and the report."""
 
-from fairexplain.studies.methods import PIECES
+from fairexplain.mitigations.registry import MITIGATIONS
 
 TERMS = {
     "Helper": "A second model, trained to guess the protected group from the same text.",
@@ -30,11 +30,7 @@ TERMS = {
     "Sufficiency": "How far it falls when only the top words are kept. Lower is better.",
     "λ": "The weight of the penalty on attention that resembles the helper's. 0 is plain further training.",
 }
-EXPLAINER_HELP = (
-    "Attention shows where a model looks. Occlusion removes each word and gradients fade each word in; "
-    "those two test what moves the answer, and are slower."
-)
-_MODELS = PIECES | {
+_MODELS = {
     "helper": TERMS["Helper"],
     "vanilla": "Trained in the ordinary way, with no mitigation.",
     "control": "Trained on as long as a mitigation, but with no penalty. It shows what more training alone does.",
@@ -43,5 +39,5 @@ _MODELS = PIECES | {
 
 def model_meaning(name: str) -> str:
     """For a model that is named after its method; empty for any other."""
-    parts = name.split("+")
-    return " ".join(_MODELS[part] for part in parts) if set(parts) <= _MODELS.keys() else ""
+    parts, known = name.split("+"), _MODELS | {key: each.description for key, each in MITIGATIONS.items()}
+    return " ".join(known[part] for part in parts) if set(parts) <= known.keys() else ""

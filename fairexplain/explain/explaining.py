@@ -3,17 +3,17 @@
 from collections.abc import Sequence
 
 from fairexplain.data.identity import IdentityTerms
-from fairexplain.explain.explainers import default_explainer, read
+from fairexplain.explain.registry import default_explainer, read
 from fairexplain.metrics.explanations import Answer, Explanation
-from fairexplain.metrics.readings import DEFAULT_AGGREGATION, Aggregation, Explainer
-from fairexplain.models.classifier import Classifier, as_panel
+from fairexplain.metrics.readings import DEFAULT_AGGREGATION, Aggregation
+from fairexplain.predictors.predictor import Predictor
 
 
 def explain_text(
     text: str,
-    helper: Classifier,
-    models: Sequence[Classifier],
-    explainer: Explainer | None = None,
+    helper: Predictor,
+    models: Sequence[Predictor],
+    explainer: str | None = None,
     aggregation: Aggregation = DEFAULT_AGGREGATION,
 ) -> Explanation:
     explainer = explainer or default_explainer(helper, *models)
@@ -21,8 +21,8 @@ def explain_text(
     return Explanation(first, others, explainer, IdentityTerms(helper.labels).terms)
 
 
-def answers(models: Sequence[Classifier], text: str, explainer: Explainer, aggregation: Aggregation) -> list[Answer]:
-    if explainer == "attention" and (panel := as_panel(models, text)):
+def answers(models: Sequence[Predictor], text: str, explainer: str, aggregation: Aggregation) -> list[Answer]:
+    if explainer == "attention" and (panel := models[0].panel_with(models[1:], text)):
         readings = read(panel, [text] * len(models), explainer, aggregation)
     else:
         readings = [read(model, [text], explainer, aggregation)[0] for model in models]

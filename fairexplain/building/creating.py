@@ -1,31 +1,22 @@
 """Making a study from a user's table and, if they have one, their classifier."""
 
-import time
 from dataclasses import replace
-from pathlib import Path
-from typing import Any
 
 import pandas as pd
 
+from fairexplain.building.plan import Plan, check_varied
+from fairexplain.building.sources import add_brought, source_of
 from fairexplain.data.labelled import LabelledTable
 from fairexplain.data.splits import PAPER_SHARES, assign_splits, text_hash
 from fairexplain.errors import FairexplainError
+from fairexplain.mitigations.settings import HELPER_WORD_DROPOUT, Settings
 from fairexplain.models.classifier import Backbone, Classifier
 from fairexplain.models.heads import Head
-from fairexplain.models.loading import as_classifier, current_revision, is_adapter, load_backbone
+from fairexplain.models.loading import as_classifier, load_backbone
 from fairexplain.studies import files
-from fairexplain.studies.manifest import (
-    DEFAULT_BACKBONE,
-    HELPER_WORD_DROPOUT,
-    Manifest,
-    ModelRecord,
-    Recipe,
-    Settings,
-    Source,
-)
-from fairexplain.studies.study import MODEL_FILE, TEXTS_FILE, Study, write_rows
+from fairexplain.studies.manifest import DEFAULT_BACKBONE, Manifest, Recipe
+from fairexplain.studies.study import TEXTS_FILE, Study, write_rows
 from fairexplain.studies.workspace import new_study_folder, open_study, writing
-from fairexplain.workflows.plan import Plan, check_varied
 
 _FEWEST_STEPS = 150
 _MOST_EPOCHS = 8
@@ -49,14 +40,14 @@ def create_study(name: str, table: LabelledTable, plan: Plan) -> Study:
             positive=table.positive,
             groups=table.groups,
             gap=plan.gap,
-            backbone=_source(backbone_name, backbone, draft),
+            backbone=source_of(backbone_name, backbone, draft),
             recipe=Recipe(settings=_settings(plan, len(rows)), models=() if brought else ("vanilla",)),
         )
         study = Study(name, manifest, draft, draft)
         write_rows(draft, rows, manifest.changed(cut_share=cut_share(study, rows["text"], backbone)))
         files.write_frame(draft / TEXTS_FILE, rows[["text"]])
         if brought:
-            _add_brought(study, brought, plan.model)
+            add_brought(study, brought, plan.model)
     return open_study(name)
 
 
@@ -85,40 +76,12 @@ def _rows(table: LabelledTable, plan: Plan) -> pd.DataFrame:
 
 def _settings(plan: Plan, rows: int) -> Settings:
     steps_per_epoch = rows * PAPER_SHARES[0] / 100 / Settings().batch_size
-    return Settings(
-        epochs=round(min(max(2, _FEWEST_STEPS / steps_per_epoch), _MOST_EPOCHS), 1),
-        helper_word_dropout=HELPER_WORD_DROPOUT,
-        adversary_goal="demographic_parity" if plan.gap == "risk_difference" else "equal_opportunity",
-    ).changed(**plan.settings)
-
-
-def _source(given: Any, backbone: Backbone, study_folder: Path) -> Source:
-    """A hub model is named with its revision. Anything else is copied in, so that the study stands alone."""
-    if isinstance(given, str) and not Path(given).expanduser().exists() and not is_adapter(given):
-        return Source(name=given, revision=current_revision(given))
-    with files.scratch(study_folder / "bases") as scratch:
-        backbone.save(scratch / "copy")
-        copy_id = files.weights_digest(scratch / "copy")
-        if not (study_folder / "bases" / copy_id).exists():
-            files.publish(scratch / "copy", study_folder / "bases" / copy_id)
-    return Source(name=_plain_name(given), copy_id=copy_id)
-
-
-def _add_brought(study: Study, model: Classifier, given: Any) -> None:
-    base = _source(given, model.backbone, study.folder)
-    record = ModelRecord(
-        id=files.digest(repr(base), repr(model.head.label_map)),
-        method="brought",
-        kind="pretrained",
-        base=base,
-        labels=model.labels,
-        label_map=dict(model.head.label_map or {}),
-        created=time.time(),
+    return (
+        Settings()
+        .changed(
+            epochs=round(min(max(2, _FEWEST_STEPS / steps_per_epoch), _MOST_EPOCHS), 1),
+            helper_word_dropout=HELPER_WORD_DROPOUT,
+            adversary_goal="demographic_parity" if plan.gap == "risk_difference" else "equal_opportunity",
+        )
+        .changed(**plan.settings)
     )
-    name = _plain_name(given)
-    name = f"{name}-model" if name.casefold() in study.taken_names() else name
-    files.write_record(study.new_model_folder(name) / MODEL_FILE, record)
-
-
-def _plain_name(given: Any) -> str:
-    return files.plain_name(Path(given).resolve().name if isinstance(given, str | Path) else "")

@@ -1,4 +1,4 @@
-"""The process behind a job: `python -m fairexplain.workflows.worker JOB_ID`."""
+"""The process behind a job: `python -m fairexplain.building.worker JOB_ID`."""
 
 import os
 import sys
@@ -31,7 +31,7 @@ def is_first_process() -> bool:
 
 
 def perform(request: Request, checkpoints: Path | None, progress: Progress) -> None:
-    from fairexplain.workflows.tasks import Tasks  # a job that is still queued holds no torch
+    from fairexplain.building.tasks import Tasks  # a job that is still queued holds no torch
 
     study = open_study(request.study)
     tasks, start = Tasks(study, checkpoints), study.model(request.start) if request.start else None

@@ -9,20 +9,20 @@ from pathlib import Path
 
 import torch
 
+from fairexplain.mitigations.registry import mitigations_of
+from fairexplain.mitigations.settings import Settings
 from fairexplain.models import adapters
 from fairexplain.models.classifier import Classifier
 from fairexplain.models.heads import Head
 from fairexplain.models.loading import load_backbone
+from fairexplain.models.stored import open_model, open_private
 from fairexplain.progress import SILENT, Progress
 from fairexplain.studies import files
-from fairexplain.studies.manifest import HELPER, ModelRecord, Settings
-from fairexplain.studies.methods import pieces_of
+from fairexplain.studies.manifest import HELPER, ModelRecord
 from fairexplain.studies.study import MODEL_FILE, StoredModel, Study
 from fairexplain.studies.texts import rows_with_texts
 from fairexplain.training.loop import Run, Trainer
-from fairexplain.training.mitigations import rows_compare
 from fairexplain.training.step import Guide
-from fairexplain.workflows.stored_models import open_model, open_private
 
 
 @dataclass(frozen=True)
@@ -34,7 +34,7 @@ class Fitter:
 
     @cached_property
     def guide(self) -> Guide:
-        return Guide(open_model(self.study, self.study.helper))
+        return Guide(lambda: open_model(self.study, self.study.helper))
 
     @contextmanager
     def fit(
@@ -46,14 +46,13 @@ class Fitter:
         if method == HELPER:
             train, validation = (rows.assign(label=rows["group"]) for rows in (train, validation))
         model = self._trainee(method, start, settings)
-        guide = self.guide if {"cbe", "ibm", "pairing"} & set(pieces_of(method)) else None
-        if guide and not rows_compare(model, guide.helper):
-            settings = settings.changed(ibm_form="scores")
+        for mitigation in mitigations_of(method).values():
+            settings = mitigation.settle(settings, model, self.guide)
         run_id = files.digest(
             study.manifest.data_id or "", str(len(train)), method, start.record.id if start else "", repr(settings)
         )
         checkpoint = self.checkpoints / f"{run_id}.safetensors" if self.checkpoints else None
-        trainer = Trainer(model, Run(method, settings, train, validation, start is not None, guide, checkpoint))
+        trainer = Trainer(model, Run(method, settings, train, validation, self.guide, start is not None, checkpoint))
         trainer.fit(progress)
 
         base = start.record.base if start else study.manifest.backbone

@@ -7,6 +7,7 @@ import numpy as np
 
 from fairexplain.data.edits import remove_words
 from fairexplain.data.words import Word
+from fairexplain.errors import FairexplainError
 from fairexplain.explain.attention import read_attention
 from fairexplain.metrics import intervals
 from fairexplain.metrics.readings import AGGREGATIONS, Aggregation
@@ -14,7 +15,7 @@ from fairexplain.metrics.similarity import top_count
 from fairexplain.models.classifier import Classifier
 from fairexplain.models.sharding import sharded
 from fairexplain.progress import SILENT, Progress
-from fairexplain.studies.results import PERCENTS_MASKED, RANDOM_RANKING, Faithfulness, FaithfulnessScores
+from fairexplain.studies.analyses import PERCENTS_MASKED, RANDOM_RANKING, Faithfulness, FaithfulnessScores
 
 
 def score_faithfulness(
@@ -23,6 +24,8 @@ def score_faithfulness(
     aggregations: Sequence[Aggregation] = AGGREGATIONS,
     progress: Progress = SILENT,
 ) -> Faithfulness:
+    if not model.can("attention"):
+        raise FairexplainError(f"{model.name} has no attention, so it has no aggregations to score.")
     distinct = list(dict.fromkeys(aggregation.distinct for aggregation in aggregations))
 
     def falls(text: str) -> np.ndarray:

@@ -10,17 +10,17 @@ from fairexplain.data.identity import IdentityTerms
 from fairexplain.data.labelled import LabelledTable
 from fairexplain.data.splits import text_hash
 from fairexplain.errors import FairexplainError
+from fairexplain.measuring.examiner import PROBED_ROWS, Examiner
 from fairexplain.metrics.audits import Audit
 from fairexplain.metrics.outcomes import GapKind, Truth
 from fairexplain.metrics.readings import DEFAULT_AGGREGATION, Aggregation
 from fairexplain.metrics.scorecards import Scorecard
 from fairexplain.models.classifier import Classifier
+from fairexplain.models.stored import open_model, open_untrained
 from fairexplain.progress import SILENT, Progress
 from fairexplain.studies.stored_audit import provenance, scorecards
 from fairexplain.studies.study import Study
 from fairexplain.studies.texts import rows_with_texts
-from fairexplain.workflows.measuring import PROBED_ROWS, Examiner
-from fairexplain.workflows.stored_models import open_model, open_untrained
 
 
 def audit_models(

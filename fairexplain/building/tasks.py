@@ -1,32 +1,24 @@
 """The long tasks that add to a study. Each skips what is already there, so it can be run again to resume."""
 
 from collections.abc import Callable, Sequence
-from contextlib import suppress
 from dataclasses import dataclass, replace
 from functools import cached_property
 from pathlib import Path
 
-import pandas as pd
-
-from fairexplain.errors import FairexplainError
-from fairexplain.explain.explainers import read
-from fairexplain.explain.faithfulness import score_faithfulness
-from fairexplain.metrics import intervals
-from fairexplain.metrics.measurements import Measurement
-from fairexplain.metrics.outcomes import Truth
+from fairexplain.building.fitting import Fitter
+from fairexplain.building.measurer import Measurer
+from fairexplain.measuring.faithfulness import score_faithfulness
 from fairexplain.metrics.readings import AGGREGATIONS, Aggregation
+from fairexplain.mitigations.registry import default_start
+from fairexplain.mitigations.settings import Settings
 from fairexplain.models.sharding import processes
+from fairexplain.models.stored import open_model
 from fairexplain.progress import SILENT, Progress
-from fairexplain.studies import files, results
-from fairexplain.studies.examples import save_examples
-from fairexplain.studies.manifest import HELPER, UNTRAINED, Settings
-from fairexplain.studies.methods import default_start
-from fairexplain.studies.results import Sweep, SweepPoint
+from fairexplain.studies import analyses, files
+from fairexplain.studies.analyses import Sweep
+from fairexplain.studies.manifest import HELPER
 from fairexplain.studies.study import StoredModel, Study
 from fairexplain.studies.texts import rows_with_texts
-from fairexplain.workflows.fitting import Fitter
-from fairexplain.workflows.measuring import Examiner
-from fairexplain.workflows.stored_models import open_model, open_untrained
 
 
 @dataclass
@@ -43,44 +35,25 @@ class Tasks:
             return  # this job was killed after it had published the model
         self.study.new_model_folder(name)
         with self._fitter.fit(name, method, start, settings, progress.part(0, 0.55, "Training")) as model:
-            self.measure(model, progress.part(0.55, 1, "Measuring on the test rows"))
+            Measurer(self.study).measure(model, progress.part(0.55, 1, "Measuring on the test rows"))
             progress.part(1, 1, "Saving")(1)
             self._publish(model, self.study.new_model_folder)
-
-    def measure(self, model: StoredModel, progress: Progress = SILENT) -> None:
-        if not results.is_measured(self.study, model.record.id):
-            (measurement,) = self._on_test.examine([open_model(self.study, model)], progress)
-            if processes().is_main_process:
-                results.save_measurement(self.study, model.record.id, measurement)
 
     def sweep(
         self, start: StoredModel, method: str, lambdas: Sequence[float], settings: Settings, progress: Progress = SILENT
     ) -> None:
-        manifest, rows = self.study.manifest, rows_with_texts(self.study, "validation")
-        examiner = Examiner(open_model(self.study, self.study.helper), rows)
-        truth = Truth(rows, manifest.labels, manifest.positive, manifest.groups)
-
-        def point(value: float, model: StoredModel) -> SweepPoint:
-            (measured,) = examiner.scan([open_model(self.study, model)])
-            return SweepPoint(
-                ibm_lambda=value,
-                accuracy=truth.accuracy(measured.predictions).bounds,
-                gap=truth.gap(manifest.gap, measured.predictions).bounds,
-                ausc=intervals.mean(measured.ausc()).bounds,
-                collapsed=truth.collapsed(measured.predictions),
-            )
-
+        measurer, rows = Measurer(self.study), rows_with_texts(self.study, "validation")
         values, points = sorted({0.0, *lambdas}), []
         for index, value in enumerate(values):
             run = settings.changed(ibm_lambda=value)
             if twin := self._already_trained(start, method, run):
-                points.append(point(value, twin))
+                points.append(measurer.sweep_point(twin, value))
                 continue
             step = progress.nth(index, len(values), f"Training with λ = {value:g}")
             with self._fitter.fit("sweep", method, start, run, step) as model:
-                points.append(point(value, model))
+                points.append(measurer.sweep_point(model, value))
         sweep = Sweep(start_id=start.record.id, method=method, settings=settings, rows=len(rows), points=tuple(points))
-        results.save_sweep(self.study, sweep)
+        analyses.save_sweep(self.study, sweep)
 
     def search_faithfulness(
         self, model: StoredModel, rows: int, progress: Progress = SILENT, among: Sequence[Aggregation] = AGGREGATIONS
@@ -88,12 +61,12 @@ class Tasks:
         texts = rows_with_texts(self.study, "validation").sort_values("hash")["text"].head(rows).tolist()
         step = progress.part(0, 1, f"Scoring the faithfulness of {model.name}")
         scores = score_faithfulness(open_model(self.study, model), texts, among, step)
-        results.save_faithfulness(self.study, model.record.id, scores)
+        analyses.save_faithfulness(self.study, model.record.id, scores)
 
     def build(self, progress: Progress = SILENT) -> None:
         """Whatever the recipe lists and the study lacks."""
         self.train_recipe(progress.part(0, 0.7))
-        self.measure_all(progress.part(0.7, 1))
+        Measurer(self.study).measure_all(progress.part(0.7, 1))
         self.complete_analyses(progress.part(1, 1))
 
     def train_recipe(self, progress: Progress = SILENT) -> None:
@@ -109,49 +82,22 @@ class Tasks:
             ) as model:
                 self._publish(model, lambda name: self.study.output / "models" / name)
 
-    def measure_all(self, progress: Progress = SILENT) -> None:
-        study, count = self.study, len(self.study.models) + 1
-        if not results.is_measured(study, UNTRAINED):
-            references = [self._on_test.helper, open_untrained(study)]
-            helper, untrained = self._on_test.scan(references, progress.nth(0, count, "Measuring the helper"))
-            results.save_measurement(study, study.helper.record.id, replace(helper, rows=helper.rows[["prediction"]]))
-            # Its head is random, so its predictions are not kept.
-            results.save_measurement(
-                study, UNTRAINED, replace(untrained, rows=untrained.rows.drop(columns="prediction"))
-            )
-        for index, model in enumerate(study.models.values(), 1):
-            self.measure(model, progress.nth(index, count, f"Measuring {model.name}"))
-        for model in [study.helper, *study.models.values()] if study.manifest.examples else []:
-            save_examples(study, model, read(open_model(study, model), study.manifest.examples))
-
     def complete_analyses(self, progress: Progress = SILENT) -> None:
         """Appendix A.2's search on the helper and its winner on two models, then Figure 4's sweeps."""
         study, recipe = self.study, self.study.manifest.recipe
         for name in [HELPER, "vanilla", "ad+ibm"] if recipe.faithfulness_rows else []:
-            if not results.load_faithfulness(study, study.model(name).record.id):
-                search = results.load_faithfulness(study, study.helper.record.id)
+            if not analyses.load_faithfulness(study, study.model(name).record.id):
+                search = analyses.load_faithfulness(study, study.helper.record.id)
                 among = [Aggregation.parse(search.best)] if search else AGGREGATIONS
                 self.search_faithfulness(study.model(name), recipe.faithfulness_rows, progress, among)
         for method in recipe.sweep_methods if recipe.sweep_lambdas else []:
             start = study.model(default_start(method, study.models) or "vanilla")
-            if not results.load_sweep(study, start.record.id, method):
+            if not analyses.load_sweep(study, start.record.id, method):
                 self.sweep(start, method, recipe.sweep_lambdas, recipe.settings, progress)
 
     @cached_property
     def _fitter(self) -> Fitter:
         return Fitter(self.study, self.checkpoints)
-
-    @cached_property
-    def _on_test(self) -> Examiner:
-        rows = rows_with_texts(self.study, "test")
-        return Examiner(open_model(self.study, self.study.helper), rows, earlier=self._measured_on(rows.index))
-
-    def _measured_on(self, rows: pd.Index) -> Measurement | None:
-        for model in self.study.models.values():
-            with suppress(FairexplainError):  # one model's damaged results must not stop another's
-                if (found := results.load_measurement(self.study, model.record.id)) and found.rows.index.equals(rows):
-                    return found
-        return None
 
     def _publish(self, model: StoredModel, folder_for: Callable[[str], Path]) -> None:
         if processes().is_main_process:

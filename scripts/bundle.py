@@ -6,6 +6,8 @@ Whatever is already built is skipped, and an interrupted model resumes from its 
 import sys
 from dataclasses import replace
 
+from fairexplain.building.creating import cut_share
+from fairexplain.building.tasks import Tasks
 from fairexplain.data import demo
 from fairexplain.data.labelled import Columns, load_table
 from fairexplain.errors import FairexplainError
@@ -14,8 +16,6 @@ from fairexplain.studies.study import Study, write_rows
 from fairexplain.studies.texts import local_file
 from fairexplain.studies.workspace import open_study
 from fairexplain.views.terminal import progress_bar
-from fairexplain.workflows.creating import cut_share
-from fairexplain.workflows.tasks import Tasks
 
 
 def bundle(name: str) -> None:

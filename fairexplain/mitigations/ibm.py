@@ -1,17 +1,58 @@
 """Indirect bias mitigation: the regulariser R of Haque, Xu and Yuan (2024), Eq. 3, in its two forms."""
 
+from __future__ import annotations
+
 from collections.abc import Sequence
 from dataclasses import dataclass
+from typing import TYPE_CHECKING, Literal
 
 import numpy as np
-import torch
-from torch.nn.functional import cosine_similarity
 
 from fairexplain.data.words import Word
-from fairexplain.models.tokens import Tokens
-from fairexplain.training.step import Guide, Penalty, Step
+from fairexplain.mitigations.mitigation import Mitigation, Penalty, Setup, Weight
+from fairexplain.predictors.predictor import Extent
+from fairexplain.records import Record
+
+if TYPE_CHECKING:
+    from torch import Tensor
+
+    from fairexplain.mitigations.settings import Settings
+    from fairexplain.models.classifier import Classifier
+    from fairexplain.training.step import Guide, Step
 
 _FEWEST_WORDS = 3
+
+
+class Options(Record):
+    ibm_lambda: Weight = 5
+    ibm_form: Literal["rows", "scores"] = "rows"
+
+
+class IndirectBiasMitigation(Mitigation):
+    name = "ibm"
+    description = "Indirect bias mitigation: penalises attention that resembles the helper's, with weight λ."
+    options = Options
+    needs = ("helper", "attention")
+
+    def settle(self, settings: Settings, model: Classifier, guide: Guide) -> Settings:
+        return settings if _rows_compare(model, guide.helper) else settings.changed(ibm_form="scores")
+
+    def penalty(self, setup: Setup) -> Penalty:
+        form = RowSimilarity if setup.settings.ibm_form == "rows" else ScoreSimilarity
+        return form(setup.settings.ibm_lambda, setup.guide, frozenset(setup.settings.exempt_words))
+
+    def summary(self, settings: Settings) -> str:
+        return f"λ = {settings.ibm_lambda:g} ({settings.ibm_form})"
+
+
+def _rows_compare(model: Classifier, helper: Classifier) -> bool:
+    """Whether attention rows mean the same in both: the same heads over the same tokens."""
+    heads = [getattr(each.backbone.config, "num_attention_heads", None) for each in (model, helper)]
+    return (
+        heads[0] == heads[1]
+        and model.causal == helper.causal
+        and model.backbone.tokenizer.get_vocab() == helper.backbone.tokenizer.get_vocab()
+    )
 
 
 @dataclass
@@ -20,7 +61,6 @@ class _Similarity(Penalty):
     guide: Guide
     exempt: frozenset[str]
     name = "R"
-    reads_attention = True
 
     def _content(self, words: Sequence[Word]) -> np.ndarray:
         return np.array([word.is_content and word.key not in self.exempt for word in words], dtype=bool)
@@ -29,16 +69,18 @@ class _Similarity(Penalty):
 class RowSimilarity(_Similarity):
     """Mean cos² of the two models' attention rows, over heads and content queries."""
 
-    def __call__(self, step: Step) -> torch.Tensor:
-        layers: list[torch.Tensor] = []
+    def __call__(self, step: Step) -> Tensor:
+        import torch
+
+        layers: list[Tensor] = []
         self.guide.helper.run(step.padded, layers.append)
         content = step.spread(list(map(self._content_tokens, step.words, step.tokens)))
         keys = content[:, None, None, :]
         helper = torch.stack(layers).float().mean(0)
-        by_query = cosine_similarity(step.attention * keys, helper * keys, dim=-1).square().mean(1)
+        by_query = torch.cosine_similarity(step.attention * keys, helper * keys, dim=-1).square().mean(1)
         return ((by_query * content).sum(1) / content.sum(1).clamp_min(1)).mean()
 
-    def _content_tokens(self, words: Sequence[Word], tokens: Tokens) -> np.ndarray:
+    def _content_tokens(self, words: Sequence[Word], tokens: Extent) -> np.ndarray:
         membership = tokens.membership(words)[self._content(words)]
         return np.asarray(membership.any(axis=0) & (membership.any(axis=1).sum() >= _FEWEST_WORDS))
 
@@ -46,7 +88,9 @@ class RowSimilarity(_Similarity):
 class ScoreSimilarity(_Similarity):
     """cos² of the two mean-centred vectors of content-word scores. Heads and tokenizers may differ."""
 
-    def __call__(self, step: Step) -> torch.Tensor:
+    def __call__(self, step: Step) -> Tensor:
+        import torch
+
         readings = self.guide.readings(step.texts)
         most_words = max(np.isfinite(reading.scores).sum() for reading in readings)
         # For each text: the matrix that takes its token scores to centred word scores, and the helper's own.
@@ -61,4 +105,4 @@ class ScoreSimilarity(_Similarity):
                 helper[row, :count] = reading.strength[keep] - reading.strength[keep].mean()
         scores = step.token_scores
         own = torch.einsum("bwt,bt->bw", scores.new_tensor(to_words), scores)
-        return cosine_similarity(own, scores.new_tensor(helper), dim=1).square().mean()
+        return torch.cosine_similarity(own, scores.new_tensor(helper), dim=1).square().mean()

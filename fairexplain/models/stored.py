@@ -76,7 +76,7 @@ def _classifier(model: StoredModel, backbone: Backbone, adapter: str | None) -> 
         return Classifier(model.name, backbone, Head.of(backbone.config), adapter).aligned(
             record.labels, record.label_map
         )
-    limit = record.settings.max_tokens if record.settings else None
+    limit = record.settings.reading_limit if record.settings else None
     return Classifier(model.name, backbone, Head(record.labels, record.labels), adapter, limit)
 
 

@@ -2,9 +2,9 @@
 
 from pathlib import Path
 
+from fairexplain.models.stored import open_private
 from fairexplain.studies.study import StoredModel, Study
 from fairexplain.views.model_card import model_card
-from fairexplain.workflows.stored_models import open_private
 
 
 def export_model(study: Study, stored: StoredModel, folder: Path) -> None:

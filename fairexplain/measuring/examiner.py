@@ -10,14 +10,14 @@ import pandas as pd
 from fairexplain.data.identity import IdentityTerms
 from fairexplain.data.splits import text_hash
 from fairexplain.data.words import split_words
-from fairexplain.explain.explainers import default_explainer, read
-from fairexplain.metrics.measurements import SAMPLES, SHORT_WORDS, Measurement, overlap_columns
-from fairexplain.metrics.readings import DEFAULT_AGGREGATION, Aggregation, Explainer, Reading
+from fairexplain.explain.registry import EXPLAINERS, default_explainer, read
+from fairexplain.measuring.probes import Probes, plan_probes
+from fairexplain.metrics.measurements import SHORT_WORDS, Measurement, overlap_columns
+from fairexplain.metrics.readings import DEFAULT_AGGREGATION, Aggregation, Reading
 from fairexplain.models.classifier import Classifier
 from fairexplain.models.device import device
 from fairexplain.models.sharding import sharded
 from fairexplain.progress import SILENT, Progress
-from fairexplain.workflows.probes import Probes, plan_probes
 
 PROBED_ROWS = 2000
 
@@ -29,9 +29,9 @@ class Examiner:
     helper: Classifier
     rows: pd.DataFrame  # text and group, by row number
     aggregation: Aggregation = DEFAULT_AGGREGATION
-    samples: Mapping[Explainer, int] = field(default_factory=SAMPLES.copy)
+    samples: Mapping[str, int] = field(default_factory=lambda: {n: e.sample for n, e in EXPLAINERS.items() if e.sample})
     earlier: Measurement | None = None  # of any model, on these rows and with this helper
-    _kept: dict[tuple[Explainer, str], Reading] = field(default_factory=dict)
+    _kept: dict[tuple[str, str], Reading] = field(default_factory=dict)
     _planned: Probes | None = None
 
     def scan(self, models: Sequence[Classifier], progress: Progress = SILENT) -> list[Measurement]:
@@ -71,7 +71,7 @@ class Examiner:
     def _probed_texts(self) -> frozenset[str]:
         return frozenset(self._by_hash.head(PROBED_ROWS))
 
-    def _helper_readings(self, texts: list[str], explainer: Explainer) -> list[Reading]:
+    def _helper_readings(self, texts: list[str], explainer: str) -> list[Reading]:
         """Those of probed rows are kept; the rest would grow with the table."""
         new = [text for text in texts if (explainer, text) not in self._kept]
         made = dict(zip(new, read(self.helper, new, explainer, self.aggregation), strict=True))
@@ -118,7 +118,7 @@ class Examiner:
         known.loc[missing] = _predict(model, probes.originals[missing].tolist())
         return known
 
-    def _sample(self, model: Classifier, explainer: Explainer, progress: Progress) -> pd.DataFrame:
+    def _sample(self, model: Classifier, explainer: str, progress: Progress) -> pd.DataFrame:
         probed = self._by_hash.head(PROBED_ROWS)
         lengths = probed.map(lambda text: len(split_words(text)))
         sample = probed[lengths.between(*SHORT_WORDS)].head(self.samples[explainer])
@@ -130,7 +130,7 @@ class Examiner:
         return shared.reindex(self.rows.index, fill_value=0).astype("int16")
 
 
-def _overlaps(own: list[Reading], helper: list[Reading], index: pd.Index, explainer: Explainer) -> pd.DataFrame:
+def _overlaps(own: list[Reading], helper: list[Reading], index: pd.Index, explainer: str) -> pd.DataFrame:
     shared = np.array([mine.overlaps(theirs) for mine, theirs in zip(own, helper, strict=True)], dtype="int16")
     return pd.DataFrame(shared, index, overlap_columns(explainer))
 

@@ -7,24 +7,26 @@ from typing import TYPE_CHECKING, Any
 
 import pandas as pd
 
+from fairexplain.building.plan import Plan
+from fairexplain.building.worker import run_here
 from fairexplain.data.labelled import Columns, LabelledTable, load_table
 from fairexplain.data.values import matching
 from fairexplain.data.words import check_text
 from fairexplain.errors import FairexplainError
+from fairexplain.explain.explaining import explain_text
+from fairexplain.explain.registry import explainer_named
 from fairexplain.jobs import queue
 from fairexplain.jobs.records import Request
 from fairexplain.metrics.audits import Audit
 from fairexplain.metrics.explanations import Explanation
 from fairexplain.metrics.outcomes import DEFAULT_GAP, GAP_KINDS, GapKind
-from fairexplain.metrics.readings import DEFAULT_AGGREGATION, EXPLAINERS, Aggregation
+from fairexplain.metrics.readings import DEFAULT_AGGREGATION, Aggregation
 from fairexplain.progress import SILENT, Progress
 from fairexplain.studies import archive, files, workspace
 from fairexplain.studies.stored_audit import stored_audit
 from fairexplain.studies.study import Study
 from fairexplain.studies.texts import study_texts
 from fairexplain.studies.workspace import new_study_folder, open_study
-from fairexplain.workflows.plan import Plan
-from fairexplain.workflows.worker import run_here
 
 if TYPE_CHECKING:
     from fairexplain.models.classifier import Classifier
@@ -50,7 +52,7 @@ class Subject:
 
     def load(self) -> tuple["Classifier", list["Classifier"]]:
         from fairexplain.models.loading import as_classifier
-        from fairexplain.workflows.stored_models import open_model
+        from fairexplain.models.stored import open_model
 
         if study := self.study:
             return open_model(study, study.helper), [open_model(study, each) for each in study.chosen(self.models)]
@@ -77,9 +79,7 @@ def plan(gap: str | None, **choices: Any) -> Plan:
 
 def explain(text: str, subject: Subject, explainer: str | None = None, aggregation: str | None = None) -> Explanation:
     check_text(text)
-    chosen, reduction = _one_of(EXPLAINERS, explainer, "an explainer"), _aggregation(aggregation)
-    from fairexplain.workflows.explaining import explain_text
-
+    chosen, reduction = explainer_named(explainer).name if explainer else None, _aggregation(aggregation)
     return explain_text(text, *subject.load(), chosen, reduction)
 
 
@@ -96,7 +96,7 @@ def audit(
         raise FairexplainError("A study's models already answer in its labels, so they take no mapping.")
     if study and not rows and reduction == DEFAULT_AGGREGATION:
         return replace(stored_audit(study, subject.models, kind), texts=study_texts(study))
-    from fairexplain.workflows.auditing import audit_models, audit_study
+    from fairexplain.measuring.auditing import audit_models, audit_study
 
     if study:
         return audit_study(study, subject.models, rows, kind, reduction, progress)
@@ -115,7 +115,7 @@ def create(name: str, rows: LabelledTable | None, plan: Plan) -> Request:
     new_study_folder(name)
     if not rows:
         raise FairexplainError("A study needs a table (--data).")
-    from fairexplain.workflows.creating import create_study
+    from fairexplain.building.creating import create_study
 
     return Request(task="build", study=create_study(name, rows, plan).name)
 
@@ -132,7 +132,7 @@ def export(study: Study, model: str | None, target: Path) -> None:
     try:
         with files.staged(target.resolve()) as draft:
             if model:
-                from fairexplain.workflows.exporting import export_model
+                from fairexplain.building.exporting import export_model
 
                 export_model(study, study.model(model), draft)
             else:

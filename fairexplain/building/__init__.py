@@ -1,0 +1,1 @@
+"""Making studies and adding to them: the tasks behind jobs."""

@@ -1,0 +1,23 @@
+"""What an explainer declares."""
+
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+
+from fairexplain.metrics.readings import Aggregation, Reading
+from fairexplain.predictors.predictor import Ability, Predictor
+
+
+@dataclass(frozen=True, kw_only=True)
+class Explainer:
+    name: str
+    description: str
+    read: Callable[..., list[Reading]]  # takes a model, texts and an aggregation
+    needs: Ability | None = None
+    sample: int = 0  # where it is not a model's default, an audit tries it on this many short texts
+
+    def suits(self, model: Predictor) -> bool:
+        return self.needs is None or model.can(self.needs)
+
+
+def text_by_text(read: Callable[..., Reading]) -> Callable[[Predictor, Sequence[str], Aggregation], list[Reading]]:
+    return lambda model, texts, _: [read(model, text) for text in texts]

@@ -1,0 +1,1 @@
+"""Running models on a table, for the facts that audits are made from."""

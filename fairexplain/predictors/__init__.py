@@ -1,0 +1,1 @@
+"""What the product asks of a model, and the models that need no torch."""

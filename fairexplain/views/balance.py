@@ -1,0 +1,26 @@
+"""A table's own balance, before any model."""
+
+from fairexplain.data.labelled import LabelledTable
+from fairexplain.metrics.outcomes import Truth
+from fairexplain.views.table import Cell, Table
+
+
+def balance_table(table: LabelledTable) -> Table:
+    counts = table.rows.groupby(["group", "label"]).size()
+    rows = []
+    for group in table.groups:
+        own = {label: int(counts.get((group, label), 0)) for label in table.labels}
+        share = Cell(f"{own[table.positive] / sum(own.values()):.1%}", strong=True)
+        rows.append([Cell(group, strong=True), *(Cell(f"{count:,}") for count in own.values()), share])
+    return Table(["Group", *table.labels, f"Share {table.positive}"], rows)
+
+
+def own_gap(table: LabelledTable) -> str:
+    truth = Truth(table.rows, table.labels, table.positive, table.groups)
+    gap = truth.gap("risk_difference", truth.label_codes)
+    if not gap.known or not gap.groups:
+        return f"The data's own gap can't be estimated: {gap.note}."
+    return (
+        f"The data's own gap: “{table.positive}” is {100 * gap.value:.1f} points more common for {gap.groups[0]} "
+        f"than for {gap.groups[1]} ({100 * gap.low:.1f} to {100 * gap.high:.1f})."
+    )

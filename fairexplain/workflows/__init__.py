@@ -1,1 +1,0 @@
-"""Whole tasks: explain, audit, retrain, sweep, build a study."""
