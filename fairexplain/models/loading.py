@@ -18,6 +18,7 @@ from fairexplain.models import listening
 from fairexplain.models.classifier import Backbone, Classifier
 from fairexplain.models.device import device
 from fairexplain.models.heads import Head
+from fairexplain.models.linear import use_onednn
 from fairexplain.studies.files import cause
 
 # The load report would warn of every new head that is about to be trained.
@@ -124,6 +125,7 @@ def _ready(network: Any, tokenizer: Any) -> Backbone:
     config.use_cache = False
     listening.wire(network)
     _skip_unread_positions(network)
+    use_onednn(network)
     return Backbone(network.to(device()).eval().requires_grad_(False), tokenizer, config)
 
 
