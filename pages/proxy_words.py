@@ -2,7 +2,7 @@ import streamlit as st
 
 from fairexplain.dashboard import engine, job_panels, selection, text_panels, widgets
 from fairexplain.data.words import word_list
-from fairexplain.views import audit_tables, charts, proxy_tables
+from fairexplain.views import audit_tables, proxy_tables
 
 study = selection.study()
 widgets.header("Proxy words", study)
@@ -39,7 +39,6 @@ with answer:
 
 shown = widgets.may_show_data(study)
 if shown and model.proxy_words:
-    widgets.chart(charts.proxy_effects([model, *map(audit.model, beside)]), "proxy-words")
     widgets.table(proxy_tables.proxy_table(model.proxy_words), "proxy-words")
     st.header("Examples", anchor=False)
     if audit.texts is None:

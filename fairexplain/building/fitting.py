@@ -3,19 +3,15 @@
 import time
 from collections.abc import Iterator
 from contextlib import contextmanager
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from functools import cached_property
 from pathlib import Path
 
-import torch
-
+from fairexplain.building.trainees import open_trainee
 from fairexplain.mitigations.registry import mitigations_of
 from fairexplain.mitigations.settings import Settings
 from fairexplain.models import adapters
-from fairexplain.models.classifier import Classifier
-from fairexplain.models.heads import Head
-from fairexplain.models.loading import load_backbone
-from fairexplain.models.stored import open_model, open_private
+from fairexplain.models.stored import open_model
 from fairexplain.progress import SILENT, Progress
 from fairexplain.studies import files
 from fairexplain.studies.manifest import HELPER, ModelRecord
@@ -45,7 +41,7 @@ class Fitter:
         train, validation = (rows_with_texts(study, split) for split in ("train", "validation"))
         if method == HELPER:
             train, validation = (rows.assign(label=rows["group"]) for rows in (train, validation))
-        model = self._trainee(method, start, settings)
+        model = open_trainee(study, method, start, settings)
         for mitigation in mitigations_of(method).values():
             settings = mitigation.settle(settings, model, self.guide)
         run_id = files.digest(
@@ -79,20 +75,3 @@ class Fitter:
             )
             files.write_record(folder / MODEL_FILE, record)
             yield StoredModel(name, folder, record)
-
-    def _trainee(self, method: str, start: StoredModel | None, settings: Settings) -> Classifier:
-        manifest = self.study.manifest
-        torch.manual_seed(settings.seed)
-        if start:
-            model = open_private(self.study, start)
-        else:
-            labels = manifest.groups if method == HELPER else manifest.labels
-            backbone = load_backbone(*self.study.location(manifest.backbone), new_head=len(labels))
-            model = Classifier(method, backbone, Head(labels, labels))
-        if settings.full_fine_tuning or (start and start.record.kind == "full"):
-            model.backbone.merge_adapter()
-            model.backbone.network.requires_grad_(True)
-        elif not model.adapter:
-            adapters.add_new(model.backbone)
-        adapter = adapters.TRAINEE if model.backbone.adapters else None
-        return replace(model, adapter=adapter, max_tokens=settings.max_tokens)

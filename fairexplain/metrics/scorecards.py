@@ -42,6 +42,10 @@ class Scorecard:
     identity_terms: Collection[str] = ()
     exempt: Collection[str] = ()
 
+    @property
+    def predictions(self) -> np.ndarray:
+        return self.measurement.predictions
+
     @cached_property
     def accuracy(self) -> Estimate:
         return self.truth.accuracy(self.measurement.predictions)

@@ -55,7 +55,7 @@ def slice_curves(
     ).to_numpy()
     curves, per_text, ranked = {}, {}, np.zeros(len(chosen), dtype=int)
     for model in audit.models:
-        right = model.measurement.predictions == truth.label_codes
+        right = model.predictions == truth.label_codes
         kept = chosen & {"all": chosen, "right": right, "wrong": ~right}[outcome]
         shared = model.measurement.overlaps(explainer) * kept[:, None]
         own = similarity.curves(shared)

@@ -10,7 +10,6 @@ from fairexplain.metrics.audits import Audit
 from fairexplain.metrics.explanations import Explanation
 from fairexplain.metrics.intervals import Estimate
 from fairexplain.metrics.outcomes import GAP_NAMES, GapKind
-from fairexplain.metrics.scorecards import Scorecard
 from fairexplain.metrics.similarity import CURVE_X, ausc
 from fairexplain.metrics.slices import CurveSlice
 from fairexplain.studies.analyses import RANDOM_RANKING, Faithfulness, Sweep
@@ -60,28 +59,6 @@ def trade_off(audit: Audit, *, against_gap: bool) -> go.Figure:
         _reference_line(figure, audit.chance_ausc, "chance")
         _reference_line(figure, audit.untrained_ausc.value, "untrained")
     return figure
-
-
-def proxy_effects(models: Sequence[Scorecard], most: int = 15) -> go.Figure:
-    """The first model's strongest words, and what each does to every model."""
-    positive, words = models[0].truth.positive, models[0].proxy_words[:most]
-    title = f"← away from, toward “{plain_label(positive)}” →"
-    figure = _figure(150 + 32 * len(words), title, scattermode="group", scattergap=0.55)
-    for model in models:
-        own = {word.word: word for word in model.proxy_words}
-        effects = [own[word.word].effect_on(positive) for word in words]
-        figure.add_scatter(
-            x=[effect.value for effect in effects],
-            y=[plain_label(f"{word.word} ({word.group})") for word in words],
-            error_x=_bars(effects, style(model.name).colour),
-            orientation="h",
-            name=plain_label(model.name),
-            mode="markers",
-            marker={"color": style(model.name).colour, "symbol": style(model.name).symbol, "size": 10},
-            hovertemplate="%{y}: %{x:+.2f}",
-        )
-    _reference_line(figure, 0, "")
-    return figure.update_yaxes(autorange="reversed", type="category")
 
 
 def sweep_chart(sweep: Sweep, gap: GapKind, chosen: float) -> go.Figure:
