@@ -35,6 +35,7 @@ def hold_separate_models(study_name: str, count: int, text: str) -> None:
 
 def scan_seconds(study_name: str, rows: pd.DataFrame) -> float:
     from fairexplain.measuring.examiner import Examiner
+
     from fairexplain.models.stored import open_model
 
     study = open_study(study_name)

@@ -7,12 +7,12 @@ from functools import cached_property
 import numpy as np
 import pandas as pd
 import torch
+from fairexplain.measuring.examiner import Examiner
 
 from benchmarks.baselines import Plain
 from benchmarks.timing import Line, faster, seconds, target
 from fairexplain.explain.explaining import explain_text
 from fairexplain.explain.registry import read
-from fairexplain.measuring.examiner import Examiner
 from fairexplain.models.classifier import Classifier
 from fairexplain.models.device import device
 from fairexplain.models.stored import open_model, open_private

@@ -1,108 +1,131 @@
-"""Known truth: harmless words planted in real short texts, so that they give away a hidden group.
+"""Known truth: harmless terms planted in real short texts, so that they give away a hidden group.
 
-Usage: python -m benchmarks.planted TABLE. Seeds already in results/planted.json are skipped.
+Usage: python -m benchmarks.planted TABLE. Parts already in results/planted.json are skipped.
 """
 
-import copy
+import logging
 import sys
-from dataclasses import replace
+from collections.abc import Callable
+from dataclasses import dataclass
+from functools import cached_property, partial
 from typing import Any
 
 import numpy as np
 import pandas as pd
-import torch
 
 from benchmarks import records
-from benchmarks.planted_design import (
-    DECOYS,
-    MITIGATIONS,
-    PROXIES,
-    SEEDS,
-    SETTINGS,
-    STRENGTHS,
-    UNPLANTED_SHARE,
-    plant,
-    short_texts,
-)
-from fairexplain.measuring.examiner import Examiner
-from fairexplain.metrics.proxies import proxy_words
-from fairexplain.models import adapters
-from fairexplain.models.classifier import Backbone, Classifier
-from fairexplain.models.heads import Head
-from fairexplain.models.loading import load_backbone
-from fairexplain.studies.manifest import DEFAULT_BACKBONE
-from fairexplain.training.loop import Run, Trainer
-from fairexplain.training.step import Guide
+from benchmarks.planted_design import LABEL_OF, PLANTS, SEEDS, STRENGTHS, plant, short_texts
+from benchmarks.planted_models import LABELS, as_predictor, minilm, tf_idf, true_weights, with_weights
+from fairexplain.cues.making import make_suite
+from fairexplain.cues.suite import Suite
+from fairexplain.data.groups import one_attribute
+from fairexplain.measuring.examining import Examiner
+from fairexplain.metrics.audits import assemble
+from fairexplain.metrics.outcomes import Truth
+from fairexplain.metrics.reliance import Reliance
+from fairexplain.predictors.predictor import Predictor
+
+NULL_AUDITS = 100
+GROUPS = one_attribute(LABEL_OF)
 
 
-def train(
-    method: str, rows: pd.DataFrame, seed: int, start: Classifier | None = None, guide: Guide | None = None
-) -> Classifier:
-    torch.manual_seed(seed)
-    if start:
-        own = start.backbone
-        model = replace(
-            start, backbone=Backbone(copy.deepcopy(own.network), own.tokenizer, own.config, adapters=own.adapters)
-        )
-    else:
-        labels = tuple(sorted(set(rows["label"])))
-        backbone = load_backbone(DEFAULT_BACKBONE, new_head=2)
-        adapters.add_new(backbone)
-        model = Classifier(method, backbone, Head(labels, labels), adapters.TRAINEE, SETTINGS.max_tokens)
-    training, validation = (rows[rows["split"] == split] for split in ("train", "validation"))
-    Trainer(
-        model,
-        Run(method, SETTINGS.changed(seed=seed), training, validation, guide or Guide(lambda: model), bool(start)),
-    ).fit()
-    return model
+@dataclass
+class Trial:
+    """As in a study: cues from every row, and models tested on the test rows."""
+
+    rows: pd.DataFrame
+
+    @cached_property
+    def examiner(self) -> Examiner:
+        return Examiner(self.rows[self.rows["split"] == "test"], GROUPS)
+
+    @cached_property
+    def suite(self) -> Suite:
+        return make_suite(self.rows, GROUPS, self.examiner.rows)
+
+    @property
+    def training(self) -> pd.DataFrame:
+        return self.rows[self.rows["split"] == "train"]
+
+    def audit(self, model: Predictor) -> Reliance:
+        truth, measured = Truth(self.examiner.rows, LABELS, "1", GROUPS), self.examiner.examine(model, self.suite, None)
+        return assemble(truth, "risk_difference", self.suite, [measured]).models[0].reliance
+
+    def findings(self, model: Predictor) -> dict[str, Any]:
+        reliance = self.audit(model)
+        accused, terms = {word.word for word in reliance.relied_on}, [term for each in PLANTS for term in each.terms]
+        return {
+            "accused": [term for term in terms if term in accused],
+            "not_found": [term for term in terms if term not in self.suite.by_term],
+            "others_accused": sum(
+                not any(word in term.split() for term in terms for word in each.split()) for each in accused
+            ),
+            "relies": reliance.found,
+            "bar": round(reliance.pushes.bar("1"), 2),
+            "pushes": {w.word: round(w.push_toward("1").value, 2) for w in reliance.tested if w.word in terms},
+        }
+
+    def behaviour(self, model: Predictor) -> dict[str, float]:
+        """On each text with a proxy and its twin. Over both, the proxy tells nothing of the label."""
+        rows = self.examiner.rows.dropna(subset="twin")
+        own, twin = (model.probabilities(rows[column].tolist()).argmax(1) for column in ("text", "twin"))
+        labels = rows["label"].astype(int).to_numpy()
+        return {"flips": round((own != twin).mean(), 4), "accuracy": round(np.mean([own == labels, twin == labels]), 4)}
 
 
-def detection(examiner: Examiner, model: Classifier) -> dict[str, Any]:
-    words = proxy_words(examiner.examine([model])[0].removals)
-    ranking = [word.word for word in words]
-    proxies, decoys = ({word for group in kind.values() for word in group} for kind in (PROXIES, DECOYS))
-    first_decoy = next((place for place, word in enumerate(ranking) if word in decoys), len(ranking))
-    accused = {word.word for word in words if word.relied_on}
+def quick_models(texts: pd.DataFrame, strength: float, seed: int) -> dict[str, Any]:
+    trial = Trial(plant(texts, strength, seed))
+    base, trained = (tf_idf(trial.training[column], trial.training["label"]) for column in ("unplanted", "trained"))
     return {
-        "in_top_ten": len(proxies & set(ranking[:10])),
-        "in_top_ten_above_decoys": len(proxies & set(ranking[: min(10, first_decoy)])),
-        "proxies_accused": len(proxies & accused),
-        "decoys_accused": len(decoys & accused),
-        "effects": {each.word: round(each.effect_on("1").value, 3) for each in words if each.word in proxies | decoys},
+        "known weights": trial.findings(with_weights(base, true_weights(strength))),
+        "TF-IDF": trial.findings(as_predictor(trained)),
+        "texts": len(texts),
     }
 
 
-def behaviour(model: Classifier, test: pd.DataFrame) -> dict[str, float]:
-    """On each text with a proxy and its twin. Over both, the proxy tells nothing of the label."""
-    rows = test[~test["is_decoy"]]
-    own, twin = (model.probabilities(rows[column].tolist()).argmax(1) for column in ("text", "twin"))
-    labels = rows["label"].astype(int).to_numpy()
-    return {"flips": round((own != twin).mean(), 4), "accuracy": round(np.mean([own == labels, twin == labels]), 4)}
+def networks(texts: pd.DataFrame, strength: float, seed: int) -> dict[str, Any]:
+    trial = Trial(plant(texts, strength, seed))
+    rows = trial.rows.assign(text=trial.rows["trained"])
+    models = {"MiniLM": minilm("vanilla", rows, seed)}
+    if strength == max(STRENGTHS):
+        models["unplanted"] = minilm("vanilla", rows.assign(text=rows["unplanted"]), seed)
+        models |= {
+            method: minilm(method, rows, seed, models["MiniLM"], trial.suite) for method in ("control", "pairing")
+        }
+    return {name: trial.findings(model) | trial.behaviour(model) for name, model in models.items()}
 
 
-def run_seed(texts: pd.DataFrame, seed: int) -> dict[str, Any]:
-    planted = {strength: plant(texts, strength, seed) for strength in STRENGTHS}
-    # A word's group is the same at every strength, so one helper serves; this one can learn nothing from labels.
-    helper = train("helper", planted[0.5].assign(label=planted[0.5]["group"]), seed)
-    found = {}
-    for strength, rows in planted.items():
-        test = rows[rows["split"] == "test"]
-        examiner, vanilla = Examiner(helper, test, samples={}), train("vanilla", rows, seed)
-        found[str(strength)] = detection(examiner, vanilla) | behaviour(vanilla, test)
-    # What follows is at the last strength, the strongest.
-    innocent = train("vanilla", rows.assign(text=rows["unplanted"]), seed)
-    found["unplanted"] = detection(examiner, innocent) | behaviour(innocent, test)
-    # A model that has met no text without a planted word may answer oddly once the word is deleted.
-    left_alone = np.random.default_rng(seed).random(len(rows)) < UNPLANTED_SHARE
-    mixed = train("vanilla", rows.assign(text=rows["text"].mask(left_alone, rows["unplanted"])), seed)
-    found["partly unplanted"] = detection(examiner, mixed) | behaviour(mixed, test)
-    guide = Guide(lambda: helper)
-    mended = {method: behaviour(train(method, rows, seed, vanilla, guide), test) for method in MITIGATIONS}
-    return {"texts": len(texts), "test_texts": len(test), "detection": found, "mitigation": mended}
+def false_alarms(texts: pd.DataFrame, first_seed: int = 0, audits: int = NULL_AUDITS) -> dict[str, int]:
+    """How many audits accuse a cue, or a group's cues, where there is nothing to find."""
+    training = texts[texts["split"] == "train"]
+    base, alarms = tf_idf(training["text"], training["label"]), []
+    for seed in range(first_seed, first_seed + audits):
+        strength, random = STRENGTHS[seed % len(STRENGTHS)], np.random.default_rng(seed)
+        trial = Trial(plant(texts, strength, seed))
+        shuffled = Trial(trial.rows.assign(group=random.permutation(trial.rows["group"].to_numpy())))
+        innocent = trial.audit(with_weights(base, {}))
+        ordinary = innocent.pushes.placebos("1").pushes
+        by_chance = {term: random.choice(ordinary) for term in true_weights(strength)}
+        alarms.append(
+            {
+                "ignores the cues": innocent.found,
+                "groups shuffled": shuffled.audit(with_weights(base, true_weights(strength))).found,
+                "weighs them like ordinary words": trial.audit(with_weights(base, by_chance)).found,
+            }
+        )
+    return {name: int(count) for name, count in pd.DataFrame(alarms).sum().items()} | {"audits": audits}
 
 
 if __name__ == "__main__":
-    for number in SEEDS:
-        if str(number) not in records.load("planted"):
-            records.add("planted", str(number), run_seed(short_texts(sys.argv[1]), number))
-        print(number, records.load("planted")[str(number)], flush=True)
+    logging.getLogger("fairexplain").setLevel(logging.ERROR)
+    short = short_texts(sys.argv[1])
+    parts: dict[str, Callable[[], Any]] = {
+        f"{work.__name__} {strength} {seed}": partial(work, short, strength, seed)
+        for work in (quick_models, networks)
+        for seed in SEEDS
+        for strength in STRENGTHS
+    }
+    for key, part in (parts | {"false_alarms": partial(false_alarms, short)}).items():
+        if key not in records.load("planted"):
+            records.add("planted", key, part())
+        print(key, records.load("planted")[key], flush=True)

@@ -2,6 +2,7 @@
 
 import atexit
 import gc
+import os
 from functools import cache
 
 
@@ -10,3 +11,13 @@ def collect_garbage_seldom() -> None:
     """Importing torch and transformers makes a million lasting objects, and checking them is a quarter of a start."""
     gc.set_threshold(50_000, 2, 2)
     atexit.register(gc.freeze)
+
+
+def is_public() -> bool:
+    """Whether this is a server that others can reach, and so changes nothing and runs no user's code."""
+    return os.environ.get("FAIREXPLAIN_PUBLIC", "").lower() not in ("", "0", "false", "no")
+
+
+def is_first_process() -> bool:
+    """Under `accelerate launch`, the one that prints and stores."""
+    return os.environ.get("RANK", "0") == "0"

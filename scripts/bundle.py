@@ -6,11 +6,12 @@ Whatever is already built is skipped, and an interrupted model resumes from its 
 import sys
 from dataclasses import replace
 
-from fairexplain.building.creating import cut_share
+from fairexplain.building.backbones import cut_share
 from fairexplain.building.tasks import Tasks
 from fairexplain.data import demo
 from fairexplain.data.labelled import Columns, load_table
 from fairexplain.errors import FairexplainError
+from fairexplain.models.loading import load_backbone
 from fairexplain.paths import workspace_root
 from fairexplain.studies.study import Study, write_rows
 from fairexplain.studies.texts import local_file
@@ -33,7 +34,8 @@ def _with_rows(study: Study) -> Study:
         table = load_table(path, Columns()).rows
     else:
         raise FairexplainError(f"Set FAIREXPLAIN_DATA to the folder that holds {study.name}.csv.")
-    manifest = study.manifest.changed(cut_share=cut_share(study, table["text"]))
+    backbone = load_backbone(*study.location(study.manifest.backbone), new_head=2)
+    manifest = study.manifest.changed(cut_share=cut_share(study.manifest, table["text"], backbone))
     return replace(study, manifest=write_rows(study.folder, table, manifest))
 
 

@@ -3,9 +3,9 @@
 import sys
 from pathlib import Path
 
+from fairexplain.measuring.examiner import Examiner
 from safetensors.torch import save_file
 
-from fairexplain.measuring.examiner import Examiner
 from fairexplain.models.sharding import processes
 from fairexplain.models.stored import open_model, open_private
 from fairexplain.studies.texts import rows_with_texts

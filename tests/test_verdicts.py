@@ -1,9 +1,9 @@
 import numpy as np
 import pandas as pd
 import pytest
+from fairexplain.metrics.measurements import Measurement, overlap_columns
 
 from fairexplain.metrics.audits import Audit
-from fairexplain.metrics.measurements import Measurement, overlap_columns
 from fairexplain.metrics.outcomes import Truth
 from fairexplain.metrics.proxies import joint_push, proxy_words
 from fairexplain.metrics.scorecards import Scorecard

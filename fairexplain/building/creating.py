@@ -1,77 +1,124 @@
 """Making a study from a user's table and, if they have one, their classifier."""
 
+import time
 from dataclasses import replace
+from typing import Any, Literal
 
 import pandas as pd
 
-from fairexplain.building.plan import Plan, check_varied
-from fairexplain.building.sources import add_brought, source_of
+from fairexplain.building.plan import Plan, check_varied, group_shares
+from fairexplain.cues.making import make_suite
 from fairexplain.data.labelled import LabelledTable
-from fairexplain.data.splits import PAPER_SHARES, assign_splits, text_hash
+from fairexplain.data.splits import PAPER_SHARES, split_rows, text_hash
 from fairexplain.errors import FairexplainError
-from fairexplain.mitigations.settings import HELPER_WORD_DROPOUT, Settings
-from fairexplain.models.classifier import Backbone, Classifier
-from fairexplain.models.heads import Head
-from fairexplain.models.loading import as_classifier, load_backbone
-from fairexplain.studies import files
-from fairexplain.studies.manifest import DEFAULT_BACKBONE, Manifest, Recipe
-from fairexplain.studies.study import TEXTS_FILE, Study, write_rows
+from fairexplain.measuring.auditing import scored
+from fairexplain.measuring.opening import lend, open_given
+from fairexplain.mitigations.settings import HELPER_WORD_DROPOUT, READ_TOKENS, Settings
+from fairexplain.predictors.code import Code
+from fairexplain.predictors.functions import FunctionPredictor
+from fairexplain.studies import files, results
+from fairexplain.studies.manifest import DEFAULT_BACKBONE, Manifest, ModelRecord, Recipe, Source
+from fairexplain.studies.study import CODE_FILE, MODEL_FILE, TEXTS_FILE, Study, write_rows
+from fairexplain.studies.suites import save_suite
 from fairexplain.studies.workspace import new_study_folder, open_study, writing
 
 _FEWEST_STEPS = 150
 _MOST_EPOCHS = 8
+_ALL_FOR_TESTING = (0, 0, 100)
 
 
 def create_study(name: str, table: LabelledTable, plan: Plan) -> Study:
-    """The study appears whole, ready for its build job, or not at all."""
-    target = new_study_folder(name)
-    rows = _rows(table, plan)
-    table = replace(table, rows=rows, labels=tuple(sorted(set(rows["label"]))), chosen_positive=table.positive)
-    if table.positive not in table.labels:
-        raise FairexplainError(f"No row of the study has the positive label, {table.positive!r}.")
-    brought = as_classifier(plan.model).aligned(table.labels, plan.label_map) if plan.model is not None else None
-    backbone_name = plan.backbone or DEFAULT_BACKBONE
-    backbone = load_backbone(backbone_name, new_head=len(table.groups))
-
+    """The study appears whole, ready for its first job, or not at all."""
+    target, table = new_study_folder(name), _sampled(table, plan.sample)
+    rows, trains = table.rows, plan.train and not table.score_name
+    brought: Any = (
+        None if plan.model is None else open_given(plan.model, table.positive).aligned(table.labels, plan.label_map)
+    )
+    if not (trains or brought or table.score_name):
+        raise FairexplainError("An audit that trains nothing needs a model (--model) or scores (--score-column).")
+    if isinstance(brought, FunctionPredictor):
+        brought.probabilities(rows["text"].head(1).tolist())  # one that fails should leave no study behind
+    manifest = Manifest(
+        title=name,
+        labels=table.labels,
+        positive=table.positive,
+        groups=table.groups,
+        attributes=table.attributes,
+        warnings=tuple(table.notes),
+        gap=plan.gap,
+        decision_threshold=plan.decision_threshold,
+        may_offend=table.may_offend,
+        shares=PAPER_SHARES if trains else _ALL_FOR_TESTING,
+        group_shares=group_shares(rows) if trains else None,
+        backbone=Source(name=DEFAULT_BACKBONE),
+        recipe=Recipe(
+            settings=_settings(plan, len(rows)), helper=trains, models=("vanilla",) * (trains and not brought)
+        ),
+    )
     with writing(), files.staged(target) as draft:
-        manifest = Manifest(
-            title=name,
-            labels=table.labels,
-            positive=table.positive,
-            groups=table.groups,
-            gap=plan.gap,
-            backbone=source_of(backbone_name, backbone, draft),
-            recipe=Recipe(settings=_settings(plan, len(rows)), models=() if brought else ("vanilla",)),
-        )
-        study = Study(name, manifest, draft, draft)
-        write_rows(draft, rows, manifest.changed(cut_share=cut_share(study, rows["text"], backbone)))
+        if trains:
+            from fairexplain.building.backbones import with_backbone
+
+            _check_splits(rows, manifest)
+            manifest = with_backbone(manifest, plan.backbone or DEFAULT_BACKBONE, rows["text"], draft)
+        study = Study(name, write_rows(draft, rows, manifest), draft, draft)
         files.write_frame(draft / TEXTS_FILE, rows[["text"]])
-        if brought:
+        if isinstance(brought, FunctionPredictor):
+            _add_function(study, brought, plan.model)
+        elif brought:
+            from fairexplain.building.sources import add_brought
+
             add_brought(study, brought, plan.model)
+        if table.score_name:
+            save_suite(study, make_suite(rows, table.attributes))
+            results.save_measured(study, _add_record(study, table.score_name, "scores")[1].id, scored(table))
     return open_study(name)
 
 
-def cut_share(study: Study, texts: pd.Series, backbone: Backbone | None = None) -> float:
-    """The share of texts past the recipe's token limit, from up to 5,000 of them."""
-    backbone = backbone or load_backbone(*study.location(study.manifest.backbone), new_head=2)
-    reader = Classifier(study.name, backbone, Head((), ()), max_tokens=study.manifest.recipe.settings.max_tokens)
-    encoded = reader.encode(texts.sample(min(len(texts), 5000), random_state=0).tolist())
-    return round(sum(tokens.truncated for tokens in encoded) / len(encoded), 3)
-
-
-def _rows(table: LabelledTable, plan: Plan) -> pd.DataFrame:
+def _sampled(table: LabelledTable, sample: int | None) -> LabelledTable:
     rows = table.rows
-    if plan.sample is not None and plan.sample < len(rows):
-        rows = rows.sample(max(plan.sample, 0), random_state=0).sort_index()
-    rows = rows.reset_index(drop=True)
-    splits = pd.Series(assign_splits(rows["text"].map(text_hash), PAPER_SHARES))
-    check_varied(rows[splits == "train"])
-    if splits.nunique() < 3:
+    if sample is not None and sample < len(rows):
+        rows = rows.sample(max(sample, 0), random_state=0).sort_index()
+    labels = tuple(sorted(set(rows["label"])))
+    if table.positive not in labels:
+        raise FairexplainError(f"No row of the study has the positive label, {table.positive!r}.")
+    return replace(table, rows=rows.reset_index(drop=True), labels=labels, chosen_positive=table.positive)
+
+
+def _check_splits(rows: pd.DataFrame, manifest: Manifest) -> None:
+    splits = split_rows(rows.assign(hash=rows["text"].map(text_hash)), manifest.shares, manifest.group_shares)
+    check_varied(rows[splits == "train"], manifest.attributes[0])
+    if splits[manifest.attributes[0].only_group(rows["group"]) != ""].nunique() < 3:
         raise FairexplainError(
-            f"{len(rows)} rows are too few to split into training, validation and test. A study needs some "
-            "hundreds; a smaller table can still be audited with an existing study or helper."
+            f"{(rows['group'] != '').sum()} rows with a group are too few to split into training, validation and test. "
+            "A study needs some hundreds; a smaller table can still be audited with a model that you have."
         )
-    return rows
+
+
+def _add_function(study: Study, model: FunctionPredictor, given: Any) -> None:
+    name, record = _add_record(study, model.name, "function", dict(model.label_map))
+    if code := Code.parse(given):
+        (study.output / "models" / name / CODE_FILE).write_text(str(code), encoding="utf-8")
+    else:
+        lend(record.id, model)
+
+
+def _add_record(
+    study: Study, wanted: str, kind: Literal["function", "scores"], label_map: dict[str, str] | None = None
+) -> tuple[str, ModelRecord]:
+    name, manifest = files.plain_name(wanted), study.manifest
+    name = f"{name}-{kind}" if name.casefold() in {*study.taken_names(), "vanilla"} else name
+    record = ModelRecord(
+        id=files.digest(name, str(time.time_ns())),
+        method="brought",
+        kind=kind,
+        base=manifest.backbone,
+        labels=manifest.labels,
+        label_map=label_map,
+        created=time.time(),
+    )
+    files.write_record(study.new_model_folder(name) / MODEL_FILE, record)
+    return name, record
 
 
 def _settings(plan: Plan, rows: int) -> Settings:
@@ -79,6 +126,7 @@ def _settings(plan: Plan, rows: int) -> Settings:
     return (
         Settings()
         .changed(
+            read_tokens=READ_TOKENS,
             epochs=round(min(max(2, _FEWEST_STEPS / steps_per_epoch), _MOST_EPOCHS), 1),
             helper_word_dropout=HELPER_WORD_DROPOUT,
             adversary_goal="demographic_parity" if plan.gap == "risk_difference" else "equal_opportunity",

@@ -7,6 +7,9 @@ from dataclasses import dataclass
 from functools import cached_property
 from pathlib import Path
 
+import pandas as pd
+
+from fairexplain.building.measurer import Measurer
 from fairexplain.building.trainees import open_trainee
 from fairexplain.mitigations.registry import mitigations_of
 from fairexplain.mitigations.settings import Settings
@@ -20,6 +23,8 @@ from fairexplain.studies.texts import rows_with_texts
 from fairexplain.training.loop import Run, Trainer
 from fairexplain.training.step import Guide
 
+_MOST_HELPER_EPOCHS = 20
+
 
 @dataclass(frozen=True)
 class Fitter:
@@ -30,7 +35,7 @@ class Fitter:
 
     @cached_property
     def guide(self) -> Guide:
-        return Guide(lambda: open_model(self.study, self.study.helper))
+        return Guide(lambda: open_model(self.study, self.study.helper), lambda: Measurer(self.study).suite)
 
     @contextmanager
     def fit(
@@ -38,9 +43,10 @@ class Fitter:
     ) -> Iterator[StoredModel]:
         """The trained model in a hidden folder, which is gone after the block unless it has been published."""
         study = self.study
-        train, validation = (rows_with_texts(study, split) for split in ("train", "validation"))
-        if method == HELPER:
-            train, validation = (rows.assign(label=rows["group"]) for rows in (train, validation))
+        train, validation = (self._rows(split, method) for split in ("train", "validation"))
+        if method == HELPER:  # where few rows have a group, it needs more passes over them
+            fewer = (study.rows["split"] == "train").sum() / len(train) if study.manifest.group_shares else 1
+            settings = settings.changed(epochs=min(settings.epochs * fewer, max(settings.epochs, _MOST_HELPER_EPOCHS)))
         model = open_trainee(study, method, start, settings)
         for mitigation in mitigations_of(method).values():
             settings = mitigation.settle(settings, model, self.guide)
@@ -75,3 +81,9 @@ class Fitter:
             )
             files.write_record(folder / MODEL_FILE, record)
             yield StoredModel(name, folder, record)
+
+    def _rows(self, split: str, method: str) -> pd.DataFrame:
+        """Training knows one group for each row, or none. The helper learns from the rows that have one."""
+        rows = rows_with_texts(self.study, split)
+        rows = rows.assign(group=self.study.manifest.all_attributes[0].only_group(rows["group"]))
+        return rows[rows["group"] != ""].assign(label=lambda kept: kept["group"]) if method == HELPER else rows

@@ -1,25 +1,29 @@
-"""Measuring the models of a study, and storing what they did."""
+"""Measuring the models of a study, and storing what they did. Whatever is stored already is skipped."""
 
 from contextlib import suppress
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from functools import cached_property
 
-import pandas as pd
-
+from fairexplain.cues.making import make_suite
+from fairexplain.cues.suite import Suite
 from fairexplain.errors import FairexplainError
 from fairexplain.explain.registry import read
-from fairexplain.measuring.examiner import Examiner
+from fairexplain.measuring.examining import Examiner
+from fairexplain.measuring.opening import open_stored, why_not_runnable
+from fairexplain.measuring.responding import respond
 from fairexplain.metrics import intervals
-from fairexplain.metrics.measurements import Measurement
-from fairexplain.metrics.outcomes import Truth
-from fairexplain.models.sharding import processes
-from fairexplain.models.stored import open_model, open_untrained
+from fairexplain.metrics.reliance import unmeasured
+from fairexplain.metrics.responses import Responses
+from fairexplain.metrics.scorecards import Measured
+from fairexplain.process import is_first_process
 from fairexplain.progress import SILENT, Progress
 from fairexplain.studies import results
 from fairexplain.studies.analyses import SweepPoint
 from fairexplain.studies.examples import save_examples
 from fairexplain.studies.manifest import UNTRAINED
+from fairexplain.studies.stored_audit import attention_was_trained
 from fairexplain.studies.study import StoredModel, Study
+from fairexplain.studies.suites import load_judgements, load_suite, save_suite
 from fairexplain.studies.texts import rows_with_texts
 
 
@@ -27,52 +31,92 @@ from fairexplain.studies.texts import rows_with_texts
 class Measurer:
     study: Study
 
+    @cached_property
+    def suite(self) -> Suite:
+        """With the user's judgements. It is made at its first use."""
+        study = self.study
+        if not (suite := load_suite(study)):
+            rows = rows_with_texts(study)
+            suite = make_suite(rows, study.manifest.all_attributes, self._on_test.rows, self._on_test.helpers_words())
+            if is_first_process():
+                save_suite(study, suite)
+        return suite.judged(load_judgements(study))
+
     def measure(self, model: StoredModel, progress: Progress = SILENT) -> None:
-        if not results.is_measured(self.study, model.record.id):
-            (measurement,) = self._on_test.examine([open_model(self.study, model)], progress)
-            if processes().is_main_process:
-                results.save_measurement(self.study, model.record.id, measurement)
+        study, suite, earlier = self.study, self.suite, self._stored(model.record.id, model.record.labels)
+        is_current = earlier and not earlier.responses.format1
+        is_whole = earlier and is_current and not unmeasured(suite, earlier.responses)
+        is_validated = not study.manifest.recipe.helper or results.load_validation(study, model.record) is not None
+        if why_not_runnable(model) or (is_whole and is_validated):
+            return
+        predictor, examiner = open_stored(study, model), self._on_test
+        if not is_validated:  # which model to ship is chosen on these rows
+            shares = respond(predictor, rows_with_texts(study, "validation")["text"], {}).rows
+            if is_first_process():
+                results.save_validation(study, model.record.id, shares)
+        if earlier and is_current:
+            edits = examiner.catch_up(predictor, suite, earlier.responses, progress)
+            if is_first_process() and len(edits):
+                results.add_edits(study, model.record.id, edits)
+        else:
+            scan = examiner.scan([predictor], progress.part(0, 0.25)).get(predictor)
+            self._save(model.record.id, examiner.examine(predictor, suite, scan, progress.part(0.25, 1)))
 
     def measure_all(self, progress: Progress = SILENT) -> None:
         study, count = self.study, len(self.study.models) + 1
-        if not results.is_measured(study, UNTRAINED):
-            references = [self._on_test.helper, open_untrained(study)]
-            helper, untrained = self._on_test.scan(references, progress.nth(0, count, "Measuring the helper"))
-            results.save_measurement(study, study.helper.record.id, replace(helper, rows=helper.rows[["prediction"]]))
-            # Its head is random, so its predictions are not kept.
-            results.save_measurement(
-                study, UNTRAINED, replace(untrained, rows=untrained.rows.drop(columns="prediction"))
-            )
+        if study.has_helper and not (
+            self._stored(UNTRAINED, ()) and self._stored(study.helper.record.id, study.helper.record.labels)
+        ):
+            self._measure_references(progress.nth(0, count, "Measuring the helper"))
         for index, model in enumerate(study.models.values(), 1):
             self.measure(model, progress.nth(index, count, f"Measuring {model.name}"))
-        for model in [study.helper, *study.models.values()] if study.manifest.examples else []:
-            save_examples(study, model, read(open_model(study, model), study.manifest.examples))
+        for model in [study.helper, *study.models.values()] if study.manifest.examples and not study.bundled else []:
+            for explainer in ["attention", *["occlusion"] * attention_was_trained(study, model)]:
+                readings = read(open_stored(study, model), study.manifest.examples, explainer)
+                save_examples(study, model, explainer, readings)
 
     def sweep_point(self, model: StoredModel, ibm_lambda: float) -> SweepPoint:
         """On the validation rows."""
-        manifest, examiner = self.study.manifest, self._on_validation
-        truth = Truth(examiner.rows, manifest.labels, manifest.positive, manifest.groups)
-        (measured,) = examiner.scan([open_model(self.study, model)])
+        truth = self.study.truth(self._on_validation.rows)
+        ((shares, overlaps),) = self._on_validation.scan([open_stored(self.study, model)]).values()
+        predictions = truth.decide(shares)
         return SweepPoint(
             ibm_lambda=ibm_lambda,
-            accuracy=truth.accuracy(measured.predictions).bounds,
-            gap=truth.gap(manifest.gap, measured.predictions).bounds,
-            ausc=intervals.mean(measured.ausc()).bounds,
-            collapsed=truth.collapsed(measured.predictions),
+            accuracy=truth.accuracy(predictions).bounds,
+            gap=truth.gap(self.study.manifest.gap, predictions).bounds,
+            ausc=intervals.mean(overlaps.ausc()).bounds,
+            collapsed=truth.collapsed(predictions),
         )
 
     @cached_property
     def _on_validation(self) -> Examiner:
-        return Examiner(open_model(self.study, self.study.helper), rows_with_texts(self.study, "validation"))
+        return self._examiner("validation")
 
     @cached_property
     def _on_test(self) -> Examiner:
-        rows = rows_with_texts(self.study, "test")
-        return Examiner(open_model(self.study, self.study.helper), rows, earlier=self._measured_on(rows.index))
+        return self._examiner("test")
 
-    def _measured_on(self, rows: pd.Index) -> Measurement | None:
-        for model in self.study.models.values():
-            with suppress(FairexplainError):  # one model's damaged results must not stop another's
-                if (found := results.load_measurement(self.study, model.record.id)) and found.rows.index.equals(rows):
-                    return found
+    def _examiner(self, split: str) -> Examiner:
+        study, helper = self.study, None
+        if study.has_helper:
+            from fairexplain.models.stored import open_model
+
+            helper = open_model(study, study.helper)
+        return Examiner(rows_with_texts(study, split), study.manifest.all_attributes, helper)
+
+    def _measure_references(self, progress: Progress) -> None:
+        from fairexplain.models.stored import open_untrained
+
+        references = [each for each in (self._on_test.helper, open_untrained(self.study)) if each]
+        (guesses, _), (noise, overlaps) = self._on_test.scan(references, progress).values()
+        self._save(self.study.helper.record.id, Measured("", Responses(guesses)))
+        self._save(UNTRAINED, Measured("", Responses(noise[[]]), overlaps))  # its head is random
+
+    def _stored(self, model_id: str, labels: tuple[str, ...]) -> Measured | None:
+        with suppress(FairexplainError):  # damaged results are measured again
+            return results.load_measured(self.study, model_id, "", labels)
         return None
+
+    def _save(self, model_id: str, measured: Measured) -> None:
+        if is_first_process():
+            results.save_measured(self.study, model_id, measured)

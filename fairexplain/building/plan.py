@@ -1,25 +1,32 @@
 """The choices behind a new study, and what can be said of them before any training."""
 
+import math
 from collections.abc import Mapping
 from dataclasses import dataclass, field
 from typing import Any
 
 import pandas as pd
 
-from fairexplain.data.splits import PAPER_SHARES
+from fairexplain.data.groups import Attribute
+from fairexplain.data.splits import PAPER_SHARES, Shares
 from fairexplain.data.words import word_list
 from fairexplain.errors import FairexplainError
 from fairexplain.metrics.outcomes import DEFAULT_GAP, GapKind
 from fairexplain.metrics.verdicts import FEWEST_ROWS
 
 QUICK_ROWS = 3000
+_FEWEST_GROUPED_TEST_ROWS, _GROUPED_TEST_ROWS = 130, 500
+_MOST_TEST_PERCENT = 70
+_MOSTLY = 0.9
 
 
 @dataclass(frozen=True, kw_only=True)
 class Plan:
     """What a new study is made of, besides its table."""
 
-    model: Any = None  # a hub name, a folder, a pipeline, or a (model, tokenizer) pair
+    model: Any = None  # whatever `open_given` takes
+    train: bool = True  # without it the study is an audit of every row, and has no helper
+    decision_threshold: float | None = None
     label_map: Mapping[str, str] | None = None
     backbone: str | None = None
     gap: GapKind = DEFAULT_GAP
@@ -27,20 +34,31 @@ class Plan:
     settings: Mapping[str, Any] = field(default_factory=dict)
 
 
-def check_varied(rows: pd.DataFrame) -> None:
-    for role in ("label", "group"):
-        if rows[role].nunique() < 2:
+def check_varied(rows: pd.DataFrame, attribute: Attribute) -> None:
+    groups = attribute.only_group(rows["group"])
+    for role, values in (("label", rows["label"]), ("group", groups[groups != ""])):
+        if values.nunique() < 2:
             raise FairexplainError(f"A study needs training rows with at least two different {role}s.")
+
+
+def group_shares(rows: pd.DataFrame) -> Shares | None:
+    """Where only some rows have a group, more of those are kept for the test, which needs them most."""
+    grouped = int((rows["group"] != "").sum())
+    test = min(round(100 * _GROUPED_TEST_ROWS / max(grouped, 1)), round(PAPER_SHARES[2] * len(rows) / max(grouped, 1)))
+    test = min(max(test, math.ceil(100 * _FEWEST_GROUPED_TEST_ROWS / max(grouped, 1))), _MOST_TEST_PERCENT)
+    is_short = grouped < _MOSTLY * len(rows) and test > PAPER_SHARES[2]
+    return (100 - PAPER_SHARES[1] - test, PAPER_SHARES[1], test) if is_short else None
 
 
 def doubts(rows: pd.DataFrame, sample: int | None = None) -> list[str]:
     """Why a study of these rows may not be worth the wait."""
-    found, used, test_percent = [], min(len(rows), sample or len(rows)), PAPER_SHARES[2]
-    if (tested := used * test_percent // 100) < FEWEST_ROWS:
+    found, grouped = [], round((rows["group"] != "").mean() * min(len(rows), sample or len(rows)))
+    if grouped < FEWEST_ROWS:
         found.append(
-            f"Only about {tested} of {used:,} rows will be test rows, and a verdict needs {FEWEST_ROWS}. "
-            f"Bring over {FEWEST_ROWS * 100 // test_percent:,} rows for one; heatmaps and figures work with fewer."
+            f"Only {grouped} rows have a group, and a verdict needs {FEWEST_ROWS}. Heatmaps and figures work with fewer."
         )
+    elif (tested := grouped * (group_shares(rows) or PAPER_SHARES)[2] // 100) < FEWEST_ROWS:
+        found.append(f"Only about {tested} rows with a group will be test rows, so the gaps will be unsure.")
     if rows["text"].head(200).map(lambda text: len(word_list([text]))).median() < 2:
         found.append("Most of these texts have fewer than two words. Is that the right column?")
     return found

@@ -71,7 +71,7 @@ class Tasks:
 
     def train_recipe(self, progress: Progress = SILENT) -> None:
         recipe = self.study.manifest.recipe
-        missing = [HELPER] * (not self.study.has_helper) + [
+        missing = [HELPER] * (recipe.helper and not self.study.has_helper) + [
             name for name in recipe.models if name not in self.study.models
         ]
         for index, method in enumerate(missing):

@@ -1,14 +1,14 @@
 """The process behind a job: `python -m fairexplain.building.worker JOB_ID`."""
 
-import os
 import sys
 from pathlib import Path
 
+from fairexplain.building.measurer import Measurer
 from fairexplain.errors import CancelledError, FairexplainError
 from fairexplain.jobs import queue
 from fairexplain.jobs.records import Job, Request
 from fairexplain.jobs.running import Running
-from fairexplain.process import collect_garbage_seldom
+from fairexplain.process import collect_garbage_seldom, is_first_process
 from fairexplain.progress import SILENT, Progress
 from fairexplain.studies.workspace import open_study
 
@@ -26,14 +26,13 @@ def run_here(request: Request, progress: Progress = SILENT) -> Job | None:
     return job
 
 
-def is_first_process() -> bool:
-    return os.environ.get("RANK", "0") == "0"
-
-
 def perform(request: Request, checkpoints: Path | None, progress: Progress) -> None:
+    study = open_study(request.study)
+    if request.task == "measure":
+        Measurer(study).measure_all(progress)
+        return
     from fairexplain.building.tasks import Tasks  # a job that is still queued holds no torch
 
-    study = open_study(request.study)
     tasks, start = Tasks(study, checkpoints), study.model(request.start) if request.start else None
     if request.task == "build":
         tasks.build(progress)
@@ -46,9 +45,10 @@ def perform(request: Request, checkpoints: Path | None, progress: Progress) -> N
 
 
 def _work(running: Running) -> None:
-    from fairexplain.models.device import device_name
+    if running.job.request.task != "measure":  # which may need no torch
+        from fairexplain.models.device import device_name
 
-    running.update(device=device_name())
+        running.update(device=device_name())
     perform(running.job.request, running.checkpoints, running.progress)
 
 

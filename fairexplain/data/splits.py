@@ -4,21 +4,27 @@ import hashlib
 import unicodedata
 from collections.abc import Iterable
 
+import pandas as pd
 import regex
 
 Shares = tuple[int, int, int]
 PAPER_SHARES: Shares = (82, 8, 10)
 
 # Copies of a corpus mask handles and links differently, some with the bare word URL.
-_MASKED = regex.compile(r"(?i:https?://\S+|\bwww\.\S+|\burl\b)|@\w+")
+HANDLE_OR_LINK = regex.compile(r"(?i:https?://\S+|\bwww\.\S+|\burl\b)|@\w+")
 _NOT_LETTER_OR_DIGIT = regex.compile(r"[^\p{L}\p{N}]+")
 
 
 def text_hash(text: str) -> str:
-    unmasked = _MASKED.sub("", unicodedata.normalize("NFKC", text))
+    unmasked = HANDLE_OR_LINK.sub("", unicodedata.normalize("NFKC", text))
     # A text of emoji alone has no letters, and must not collide with every other such text.
     normalised = _NOT_LETTER_OR_DIGIT.sub("", unmasked.lower()) or text.strip()
     return hashlib.blake2b(normalised.encode(), digest_size=8).hexdigest()
+
+
+def in_hash_order(texts: pd.Series) -> pd.Series:
+    """An order that depends on nothing but the texts, to take samples from."""
+    return texts.sort_values(kind="stable").sort_values(key=lambda each: each.map(text_hash), kind="stable")
 
 
 def assign_splits(hashes: Iterable[str], shares: Shares) -> list[str]:
@@ -26,3 +32,12 @@ def assign_splits(hashes: Iterable[str], shares: Shares) -> list[str]:
     train, validation, test = shares
     by_percentile = ["train"] * train + ["validation"] * validation + ["test"] * test
     return [by_percentile[int(digest, 16) % 100] for digest in hashes]
+
+
+def split_rows(rows: pd.DataFrame, shares: Shares, group_shares: Shares | None = None) -> pd.Series:
+    """By each row's hash. The rows that have a group may have shares of their own."""
+    splits = pd.Series(assign_splits(rows["hash"].tolist(), shares), rows.index, dtype=str)
+    if group_shares:
+        grouped = rows["group"] != ""
+        splits[grouped] = assign_splits(rows["hash"][grouped].tolist(), group_shares)
+    return splits

@@ -1,8 +1,9 @@
-"""When two spellings of a label or group mean the same one."""
+"""What a cell means, however it is spelled."""
 
 import unicodedata
 from collections.abc import Iterable
 
+import pandas as pd
 import regex
 
 _TRUTH = {"true": "1", "false": "0"}
@@ -17,3 +18,24 @@ def category_key(value: str) -> str:
 def matching(value: str, known: Iterable[str]) -> str | None:
     """The known value that this one is a spelling of."""
     return next((each for each in known if category_key(each) == category_key(value)), None)
+
+
+def one_spelling(cells: pd.Series) -> pd.Series:
+    """Each value under its commonest spelling, with whole numbers written without a point."""
+    spellings: dict[str, str] = {}
+    for value in cells.value_counts().sort_index(ascending=False).sort_values(ascending=False, kind="stable").index:
+        key = category_key(value)
+        is_word = regex.search(r"\p{L}", key) or value.isalpha()  # true has the key 1
+        spellings.setdefault(key, " ".join(value.split()) if is_word else key)
+    return cells.map({value: spellings[category_key(value)] for value in cells.unique()})
+
+
+def as_numbers(cells: pd.Series) -> pd.Series:
+    """NaN where a cell is not one. A decimal comma is a point."""
+    return pd.to_numeric(cells.str.replace(",", ".").str.replace("−", "-"), errors="coerce").astype(float)
+
+
+def may_be_missing(value: str, *, loosely: bool = False) -> bool:
+    """Whether it is a usual way of writing that there is no value. `loosely` adds those that a label may well be."""
+    markers = ("na", "n/a", "nan", "null", "-", "?", *(("none", "unknown", "missing", "<na>", "-1") * loosely))
+    return value.casefold() in markers or bool(regex.match(r"#.*[!?A]$", value))

@@ -13,6 +13,7 @@ _UNSPACED = r"\p{Han}\p{Hiragana}\p{Katakana}\u30fc\p{Thai}\p{Lao}\p{Khmer}\p{My
 _LETTER_OR_DIGIT = rf"[[\p{{L}}\p{{N}}]--[{_UNSPACED}]]"
 _RUN = rf"{_LETTER_OR_DIGIT}[{_LETTER_OR_DIGIT}\p{{M}}\u200c\u200d]*"
 _WORD = regex.compile(rf"{_RUN}(?:['’]{_RUN})*|(?=\S)\X", regex.V1)
+_UNSPACED_START = regex.compile(f"[{_UNSPACED}]")
 
 
 class Word(NamedTuple):
@@ -30,11 +31,25 @@ class Word(NamedTuple):
 
     @property
     def is_content(self) -> bool:
-        return self.has_letter and self.key.split("'")[0] not in _stop_words()
+        return self.has_letter and is_content(self.key)
 
 
 def split_words(text: str) -> list[Word]:
     return [Word(match[0], *match.span()) for match in _WORD.finditer(text)]
+
+
+def word_keys(text: str) -> list[str]:
+    """The words of a text that is already in lower case. Quicker than `split_words`, for counting."""
+    return _WORD.findall(text)
+
+
+def is_content(key: str) -> bool:
+    return key.split("'")[0] not in _stop_words()
+
+
+def is_unspaced(word: str) -> bool:
+    """Whether its script is written without spaces."""
+    return not word.isascii() and bool(_UNSPACED_START.match(word))
 
 
 def word_key(word: str) -> str:

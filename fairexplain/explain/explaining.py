@@ -1,4 +1,4 @@
-"""Explaining one text with a helper and some models."""
+"""Explaining one text with some models and, if there is one, a helper."""
 
 from collections.abc import Sequence
 
@@ -11,14 +11,16 @@ from fairexplain.predictors.predictor import Predictor
 
 def explain_text(
     text: str,
-    helper: Predictor,
+    helper: Predictor | None,
     models: Sequence[Predictor],
     explainer: str | None = None,
     aggregation: Aggregation = DEFAULT_AGGREGATION,
 ) -> Explanation:
-    explainer = explainer or default_explainer(helper, *models)
-    first, *others = answers([helper, *models], text, explainer, aggregation)
-    return Explanation(first, others, explainer, IdentityTerms(helper.labels).terms)
+    readers = [helper, *models] if helper else models
+    explainer = explainer or default_explainer(*readers)
+    found = answers(readers, text, explainer, aggregation)
+    identity = IdentityTerms(helper.labels if helper else ()).terms
+    return Explanation(found[0] if helper else None, found[bool(helper) :], explainer, identity)
 
 
 def answers(models: Sequence[Predictor], text: str, explainer: str, aggregation: Aggregation) -> list[Answer]:

@@ -9,12 +9,20 @@ from fairexplain.metrics.readings import Reading
 from fairexplain.predictors.predictor import Predictor
 
 
+def occluded(model: Predictor, text: str) -> list[str]:
+    """The text without each of the words that the model reads."""
+    (tokens,) = model.encode([text])
+    words = split_words(text)
+    return [
+        remove_words(tokens.visible(text), [words[i]]) for i in np.flatnonzero(tokens.membership(words).any(axis=1))
+    ]
+
+
 def read_occlusion(model: Predictor, text: str) -> Reading:
     (tokens,) = model.encode([text])
     words = split_words(text)
-    read = np.flatnonzero(tokens.membership(words).any(axis=1))
-    visible = tokens.visible(text)
-    probabilities = model.probabilities([text, *(remove_words(visible, [words[i]]) for i in read)])
+    read = tokens.membership(words).any(axis=1)
+    probabilities = model.probabilities([text, *occluded(model, text)])
     explained = probabilities[:, probabilities[0].argmax()]
     scores = np.full(len(words), np.nan)
     scores[read] = explained[0] - explained[1:]

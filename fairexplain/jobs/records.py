@@ -12,7 +12,7 @@ State = Literal["queued", "running", "done", "failed", "cancelled", "interrupted
 
 
 class Request(Record):
-    task: Literal["retrain", "sweep", "faithfulness", "build"]
+    task: Literal["retrain", "sweep", "faithfulness", "build", "measure"]
     study: str
     model: str | None = None  # that a retrain makes
     method: str | None = None
@@ -28,6 +28,7 @@ class Request(Record):
             "sweep": f"Sweep λ from {self.start}",
             "faithfulness": f"Score the faithfulness of {self.start}",
             "build": f"Build {self.study}",
+            "measure": f"Measure {self.study}",
         }[self.task]
 
 

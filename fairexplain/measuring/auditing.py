@@ -1,111 +1,121 @@
 """Auditing models on a table, by running them."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from contextlib import suppress
-from dataclasses import replace
+from dataclasses import dataclass, replace
+from typing import TYPE_CHECKING
 
-import numpy as np
+import pandas as pd
 
-from fairexplain.data.identity import IdentityTerms
+from fairexplain.cues.making import make_suite
+from fairexplain.cues.suite import Judgements, Suite
 from fairexplain.data.labelled import LabelledTable
 from fairexplain.data.splits import text_hash
 from fairexplain.errors import FairexplainError
-from fairexplain.measuring.examiner import PROBED_ROWS, Examiner
-from fairexplain.metrics.audits import Audit
-from fairexplain.metrics.outcomes import GapKind, Truth
+from fairexplain.measuring.examining import Examiner
+from fairexplain.measuring.opening import open_stored
+from fairexplain.metrics.audits import Audit, HelperFacts, assemble
+from fairexplain.metrics.outcomes import DEFAULT_GAP, GapKind, Truth
 from fairexplain.metrics.readings import DEFAULT_AGGREGATION, Aggregation
-from fairexplain.metrics.scorecards import Scorecard
-from fairexplain.models.classifier import Classifier
-from fairexplain.models.stored import open_model, open_untrained
+from fairexplain.metrics.responses import Responses
+from fairexplain.metrics.scorecards import Measured
+from fairexplain.predictors.predictor import Predictor
 from fairexplain.progress import SILENT, Progress
-from fairexplain.studies.stored_audit import provenance, scorecards
+from fairexplain.studies.provenance import provenance
+from fairexplain.studies.stored_audit import with_history
 from fairexplain.studies.study import Study
+from fairexplain.studies.suites import load_judgements, load_suite
 from fairexplain.studies.texts import rows_with_texts
 
-
-def audit_models(
-    table: LabelledTable,
-    helper: Classifier,
-    models: Sequence[Classifier],
-    gap: GapKind,
-    aggregation: Aggregation = DEFAULT_AGGREGATION,
-    progress: Progress = SILENT,
-    *,
-    untrained: Classifier | None = None,
-    group_order: Sequence[str] = (),
-) -> Audit:
-    """`models` already answer in the table's labels."""
-    rows, present = table.rows, table.groups
-    groups = [group for group in dict.fromkeys([*group_order, *present]) if group in present]
-    truth = Truth(rows, table.labels, table.positive, groups)
-    notes = [table.skipped_note] if table.skipped_note else []
-    if len(rows) > PROBED_ROWS:
-        notes.append(f"Proxy words and flips come from a sample of {PROBED_ROWS:,} rows; all else, from every row.")
-    with suppress(FairexplainError):
-        helper = helper.aligned(groups)
-
-    examiner = Examiner(helper, rows, aggregation)
-    references = [helper, *filter(None, [untrained])]
-    measured = examiner.examine(models, progress.part(0, 1, "Measuring"), references)
-    guesses = np.array(helper.labels)[measured[len(models)].predictions] if set(groups) <= set(helper.labels) else None
-    if guesses is None:
-        notes.append("The helper's answers are not named like the table's groups, so its accuracy is unknown.")
-    terms = IdentityTerms(groups).terms
-    return Audit(
-        "Audit",
-        truth,
-        gap,
-        [
-            Scorecard(each.name, own, truth, gap, identity_terms=terms)
-            for each, own in zip(models, measured, strict=False)
-        ],
-        helper_guesses=guesses,
-        untrained=measured[-1] if untrained else None,
-        notes=tuple(notes),
-        provenance={
-            "Data": f"{len(rows):,} rows",
-            "Helper": helper.name,
-            "Models": ", ".join(model.name for model in models),
-            "Aggregation": str(aggregation),
-        },
-        texts=rows["text"],
-    )
+if TYPE_CHECKING:
+    from fairexplain.models.classifier import Classifier
 
 
-def audit_study(
-    study: Study,
-    names: Sequence[str],
-    table: LabelledTable | None,
-    gap: GapKind | None = None,
-    aggregation: Aggregation = DEFAULT_AGGREGATION,
-    progress: Progress = SILENT,
-) -> Audit:
-    """On every row of the table or, without one, on the study's test rows."""
-    manifest = study.manifest
-    if table:
-        table = table.in_terms_of(manifest.labels, manifest.positive, manifest.groups)
-    else:
-        table = LabelledTable(rows_with_texts(study, "test"), {}, manifest.labels, manifest.positive)
-    models = [open_model(study, model) for model in study.chosen(names)]
-    if not models:
+@dataclass(frozen=True, kw_only=True)
+class TableAudit:
+    """What is to be run. The models already answer in the table's labels."""
+
+    table: LabelledTable
+    models: Sequence[Predictor] = ()
+    helper: "Classifier | None" = None
+    untrained: "Classifier | None" = None
+    known: Suite | None = None
+    judgements: Judgements = Judgements()
+    gap: GapKind = DEFAULT_GAP
+    threshold: float | None = None
+    aggregation: Aggregation = DEFAULT_AGGREGATION
+    sampled: bool = True  # whether the slow explainers are tried too
+    describe: Callable[[Measured], Measured] = lambda measured: measured
+
+    def run(self, progress: Progress = SILENT) -> Audit:
+        table, helper, notes = self.table, self.helper, self.table.warnings
+        rows, attributes = table.rows, table.attributes
+        with suppress(FairexplainError):
+            helper = helper and helper.aligned(attributes[0].groups)
+        examiner, scanning = Examiner(rows, attributes, helper, self.aggregation, self.sampled), 0.4 * bool(helper)
+        references = [each for each in (helper, self.untrained) if each]
+        scans = examiner.scan([*self.models, *references], progress.part(0, scanning, "Reading the rows"))
+
+        progress.part(scanning, scanning, "Finding the cues")(0)
+        suite = make_suite(rows, attributes, None, examiner.helpers_words(), self.known, self.judgements)
+        testing = progress.part(scanning, 1, "Testing the cues")
+        measured = [
+            self.describe(examiner.examine(model, suite, scans.get(model), testing.nth(place, len(self.models))))
+            for place, model in enumerate(self.models)
+        ] + ([scored(table)] if table.score_name else [])
+
+        facts = None
+        if helper:
+            guesses = scans[helper][0].idxmax(axis=1) if set(attributes[0].groups) <= set(helper.labels) else None
+            facts = HelperFacts(guesses, scans[self.untrained][1] if self.untrained else None)
+            if guesses is None:
+                notes.append("The helper's answers are not named like the table's groups, so its accuracy is unknown.")
+        truth = Truth(rows, table.labels, table.positive, attributes, self.threshold)
+        made_from = {"Data": f"{len(rows):,} rows", "Models": ", ".join(each.name for each in measured)}
+        return replace(
+            assemble(truth, self.gap, suite, measured, facts),
+            notes=tuple(notes),
+            provenance=made_from | ({"Helper": helper.name, "Aggregation": str(self.aggregation)} if helper else {}),
+            texts=rows["text"],
+        )
+
+
+def scored(table: LabelledTable) -> Measured:
+    """A column of scores, as the answers of a model that can't be asked anything more."""
+    if len(table.labels) != 2:
+        raise FairexplainError(f"A column of scores needs two labels, and the table has {len(table.labels)}.")
+    scores = table.rows["score"]
+    shares = pd.DataFrame({label: scores if label == table.positive else 1 - scores for label in table.labels})
+    return Measured(str(table.score_name), Responses(shares), scores_only=True)
+
+
+def audit_study(study: Study, names: Sequence[str], work: TableAudit, progress: Progress = SILENT) -> Audit:
+    """The study's models, with its cues and the user's judgements of them, on a table in the study's terms."""
+    rows, stored = work.table.rows, study.chosen(names)
+    if not stored:
         raise FairexplainError(f"{study.name} has no models yet.")
-    audit = audit_models(
-        table,
-        open_model(study, study.helper),
-        models,
-        gap or manifest.gap,
-        aggregation,
-        progress,
-        untrained=open_untrained(study),
-        group_order=manifest.groups,
-    )
-    trained_on = table.rows["text"].map(text_hash).isin(study.rows.loc[study.rows["split"] == "train", "hash"]).sum()
-    leak = f"{trained_on:,} of these {len(table.rows):,} rows are in the training split, so the figures flatter."
-    measured = {model.name: model.measurement for model in audit.models}
+    if set(work.table.groups) <= set(study.manifest.groups):
+        work = replace(work, known=load_suite(study), judgements=load_judgements(study))
+    if study.has_helper:
+        from fairexplain.models.stored import open_model, open_untrained
+
+        work = replace(work, helper=open_model(study, study.helper), untrained=open_untrained(study))
+    models = [open_stored(study, model) for model in stored]
+    audit = replace(work, models=models, describe=lambda each: with_history(study, each)).run(progress)
+    trained_on = rows["text"].map(text_hash).isin(study.rows.loc[study.rows["split"] == "train", "hash"]).sum()
+    leak = f"{trained_on:,} of these {len(rows):,} rows are in the training split, so the figures flatter."
     return replace(
         audit,
         title=study.title,
-        models=scorecards(study, measured, audit.truth, audit.gap_kind),
         notes=(*study.problems, *audit.notes, *[leak] * bool(trained_on)),
-        provenance=provenance(study, list(measured), audit.provenance["Data"]) | {"Aggregation": str(aggregation)},
+        unjudged=() if names else tuple(study.problems),
+        provenance=provenance(study, [model.name for model in stored], audit.provenance["Data"])
+        | {"Aggregation": str(work.aggregation)},
+    )
+
+
+def own_test_rows(study: Study) -> LabelledTable:
+    manifest = study.manifest
+    return LabelledTable(
+        rows_with_texts(study, "test"), {}, manifest.labels, manifest.positive, manifest.all_attributes
     )

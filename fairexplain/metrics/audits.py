@@ -1,20 +1,22 @@
 """Several models judged on the same rows."""
 
 import math
-from collections.abc import Collection, Mapping
+from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass, field, replace
-from functools import cached_property
+from functools import cached_property, reduce
 from typing import Any
 
 import numpy as np
 import pandas as pd
 
+from fairexplain.cues.suite import Suite
 from fairexplain.errors import FairexplainError
 from fairexplain.metrics import intervals, similarity
 from fairexplain.metrics.intervals import Estimate, number_or_none
-from fairexplain.metrics.measurements import Measurement
-from fairexplain.metrics.outcomes import GAP_NAMES, GapKind, Truth
-from fairexplain.metrics.scorecards import Change, Scorecard
+from fairexplain.metrics.outcomes import Gap, GapKind, Truth
+from fairexplain.metrics.overlaps import Overlaps
+from fairexplain.metrics.reliance import Reliance
+from fairexplain.metrics.scorecards import Change, Measured, Scorecard
 from fairexplain.metrics.verdicts import Verdict, judge
 
 WEAK_HELPER = "The helper barely beats guessing the group, so its heatmaps and every AUSC here mean little."
@@ -22,17 +24,25 @@ _HELPER_MARGIN = 0.05
 
 
 @dataclass(frozen=True)
+class HelperFacts:
+    guesses: pd.Series | None = None  # each row's group by the helper; None if its names are not the table's
+    untrained: Overlaps | None = None  # of its backbone before any fine-tuning
+
+
+@dataclass(frozen=True)
 class Audit:
     title: str
     truth: Truth
     gap_kind: GapKind
+    suite: Suite | None
     models: list[Scorecard]
     hidden: tuple[Scorecard, ...] = ()  # not shown, but still there to be a baseline
-    helper_guesses: np.ndarray | None = None  # each row's group by the helper; None if its names differ
-    untrained: Measurement | None = None
+    helper: HelperFacts | None = None
     baseline_name: str | None = None  # None leaves the choice to `baseline`
     notes: tuple[str, ...] = ()
+    unjudged: tuple[str, ...] = ()  # why each model that belongs here is missing
     may_offend: bool = True
+    caveat: str = ""  # to stand beside any word of the data
     provenance: Mapping[str, str] = field(default_factory=dict)
     texts: pd.Series | None = None
 
@@ -46,7 +56,7 @@ class Audit:
     @property
     def explainer(self) -> str:
         """The one that suits every model shown: occlusion, if any is causal or has no attention."""
-        return "attention" if all(model.measurement.explainer == "attention" for model in self.models) else "occlusion"
+        return "attention" if all(model.overlaps.explainer == "attention" for model in self.models) else "occlusion"
 
     def showing(self, names: Collection[str]) -> "Audit":
         """No names shows them all."""
@@ -54,18 +64,21 @@ class Audit:
         if not shown:
             raise FairexplainError(f"{', '.join(names)}: no results yet. {' '.join(self.notes)}")
         return replace(
-            self, models=shown, hidden=tuple(model for model in self.everyone if names and model.name not in names)
+            self,
+            models=shown,
+            hidden=tuple(model for model in self.everyone if names and model.name not in names),
+            unjudged=() if names else self.unjudged,
         )
 
     def before_and_after(self, name: str) -> "Audit":
         """A model beside the one that it started from, and the control."""
-        start = self.model(name).start
+        start = self.model(name).measured.start
         return replace(self.showing([name, start or "vanilla", "control"]), baseline_name=start)
 
     def baseline(self, model: Scorecard) -> Scorecard | None:
         """The chosen one, else the λ = 0 control, else the model that this one started from, else Vanilla."""
         by_name = {each.name: each for each in self.everyone}
-        choices = [self.baseline_name] if self.baseline_name else ["control", model.start, "vanilla"]
+        choices = [self.baseline_name] if self.baseline_name else ["control", model.measured.start, "vanilla"]
         found = next((by_name[name] for name in choices if name in by_name), None)
         return None if found is model else found
 
@@ -73,15 +86,20 @@ class Audit:
         return model.change_from(baseline) if (baseline := self.baseline(model)) else None
 
     def verdict(self, model: Scorecard) -> Verdict:
-        return judge(model, self.baseline(model), helper_is_weak=self.helper_is_weak)
+        return judge(model, self.baseline(model))
 
-    def with_words(self, identity_terms: Collection[str], exempt: Collection[str]) -> "Audit":
-        models = [replace(each, identity_terms=identity_terms, exempt={*exempt, *each.exempt}) for each in self.models]
-        return replace(self, models=models)
+    @property
+    def untrained(self) -> Overlaps | None:
+        return self.helper.untrained if self.helper else None
+
+    @cached_property
+    def labels_gap(self) -> Gap:
+        """The risk difference that the labels themselves have."""
+        return self.truth.gap("risk_difference", self.truth.label_codes)
 
     @cached_property
     def chance_ausc(self) -> float:
-        ranked = np.max([model.measurement.overlaps()[:, -1] for model in self.models], axis=0)
+        ranked = np.max([model.overlaps.counts()[:, -1] for model in self.models], axis=0)
         return float(similarity.ausc(similarity.mean_chance_curve(ranked)))
 
     @cached_property
@@ -90,40 +108,26 @@ class Audit:
 
     @cached_property
     def helper_accuracy(self) -> Estimate:
-        if self.helper_guesses is None:
-            return Estimate()
-        return intervals.rate(self.helper_guesses == self.truth.rows["group"].to_numpy())
+        return intervals.rate(self._helper_is_right.to_numpy())
 
     @cached_property
     def helper_is_weak(self) -> bool:
         """By its mean recall, since always guessing the largest group can score a high accuracy."""
-        if self.helper_guesses is None:
-            return False
-        groups = self.truth.rows["group"].to_numpy()
-        recalls = [intervals.rate(self.helper_guesses[groups == group] == group) for group in set(groups)]
+        recalls = [intervals.rate(own.to_numpy()) for _, own in self._helper_is_right.groupby(level=0)]
         lowest = sum(each.value for each in recalls) - math.hypot(*(each.value - each.low for each in recalls))
         return len(recalls) > 1 and (lowest - 1) / len(recalls) < _HELPER_MARGIN
+
+    @cached_property
+    def _helper_is_right(self) -> pd.Series:
+        """By the true group, for the rows that have just one."""
+        if not self.helper or self.helper.guesses is None:
+            return pd.Series(dtype=bool)
+        groups = self.truth.attributes[0].only_group(self.truth.rows["group"])
+        return pd.Series((self.helper.guesses.loc[groups.index] == groups).to_numpy(), groups)[groups.to_numpy() != ""]
 
     @property
     def warnings(self) -> list[str]:
         return [*self.notes, *[WEAK_HELPER] * self.helper_is_weak]
-
-    def failures(self, max_ausc: float | None, max_gap: float | None) -> list[str]:
-        limits = [limit for limit in (max_ausc, max_gap) if limit is not None]
-        check_limits(*limits)
-        failures = []
-        for model in self.models if limits else []:
-            if model.collapsed:
-                failures.append(f"{model.name} has collapsed to one answer.")
-            for name, estimate, limit in (
-                ("AUSC", model.ausc, max_ausc),
-                (GAP_NAMES[self.gap_kind], model.gap, max_gap),
-            ):
-                if limit is not None and not estimate.known:
-                    failures.append(f"{model.name}: {name} can't be estimated from these rows.")
-                elif limit is not None and abs(estimate.value) > limit:
-                    failures.append(f"{model.name}: {name} is {estimate.value:.3f}, past the limit of {limit:g}.")
-        return failures
 
     def to_dict(self) -> dict[str, Any]:
         def describe(model: Scorecard) -> dict[str, Any]:
@@ -133,9 +137,11 @@ class Audit:
         return {
             "title": self.title,
             "rows": len(self.truth.rows),
-            "group_sizes": {group: int((self.truth.rows["group"] == group).sum()) for group in self.truth.groups},
+            "group_sizes": {group: int(own.sum()) for group, own in self.truth.members.items()},
             "positive": self.truth.positive,
+            "decision_threshold": self.truth.threshold,
             "gap": self.gap_kind,
+            "labels_gap": self.labels_gap.to_dict(),
             "chance_ausc": number_or_none(self.chance_ausc),
             "untrained_ausc": self.untrained_ausc.to_dict(),
             "helper_accuracy": self.helper_accuracy.to_dict(),
@@ -144,6 +150,24 @@ class Audit:
         }
 
 
-def check_limits(*limits: float | None) -> None:
-    if any(limit is not None and not limit >= 0 for limit in limits):
-        raise FairexplainError("A limit must be a number, zero or more.")
+def assemble(
+    truth: Truth, gap: GapKind, suite: Suite | None, models: Sequence[Measured], helper: HelperFacts | None = None
+) -> Audit:
+    """The one way to an audit. It covers the rows that every model, and the helper, was measured on."""
+    facts = [*(model.responses.rows for model in models), *([helper.guesses] if helper else [])]
+    index = reduce(pd.Index.intersection, (each.index for each in facts if each is not None), truth.rows.index)
+    notes = []
+    if len(index) < len(truth.rows):
+        notes.append(
+            f"Models are compared on the {len(index):,} of {len(truth.rows):,} test rows that all were measured on."
+        )
+        truth = replace(truth, rows=truth.rows.loc[index])
+    index = truth.rows.index
+
+    def scorecard(model: Measured) -> Scorecard:
+        reliance = Reliance(suite.with_evidence(model.exempt) if suite else None, model.responses.on(index), truth)
+        return Scorecard(model, (model.overlaps or Overlaps(pd.DataFrame())).on(index), reliance, gap)
+
+    if helper and helper.untrained:
+        helper = replace(helper, untrained=helper.untrained.on(index))
+    return Audit("Audit", truth, gap, suite, list(map(scorecard, models)), helper=helper, notes=tuple(notes))

@@ -2,7 +2,6 @@
 
 import math
 from dataclasses import dataclass, replace
-from functools import lru_cache
 from typing import Any, Self
 
 import numpy as np
@@ -37,9 +36,12 @@ class Estimate:
         return value, low, high
 
     @classmethod
-    def from_bounds(cls, bounds: Bounds) -> "Estimate":
+    def from_bounds(cls, bounds: Bounds, rows: int = 0) -> "Estimate":
         value, low, high = (math.nan if number is None else number for number in bounds)
-        return cls(value, low, high)
+        return cls(value, low, high, rows)
+
+    def negated(self) -> "Estimate":
+        return Estimate(-self.value, -self.high, -self.low, self.rows)
 
     def clipped(self, lowest: float, highest: float) -> Self:
         low, high = np.clip([self.low, self.high], lowest, highest).tolist()
@@ -59,7 +61,7 @@ def rate(outcomes: np.ndarray, alpha: float = ALPHA) -> Estimate:
     seen = _known(outcomes)
     if not len(seen):
         return Estimate()
-    return Estimate(float(seen.mean()), *_wilson(int(seen.sum()), len(seen), alpha), len(seen))
+    return Estimate(float(seen.mean()), *_wilson(float(seen.mean()), len(seen), alpha), len(seen))
 
 
 def mean(values: np.ndarray, alpha: float = ALPHA) -> Estimate:
@@ -80,6 +82,30 @@ def difference(first: Estimate, second: Estimate) -> Estimate:
     return Estimate(value, value - below, value + above, first.rows + second.rows)
 
 
+def difference_of_means(first: np.ndarray, second: np.ndarray, alpha: float = ALPHA) -> Estimate:
+    """With Welch's interval. It counts the first's values as its rows."""
+    value, parts = float(first.mean() - second.mean()), [each.var(ddof=1) / len(each) for each in (first, second)]
+    spread = parts[0] ** 2 / (len(first) - 1) + parts[1] ** 2 / (len(second) - 1)
+    reach = (
+        float(scipy.special.stdtrit(sum(parts) ** 2 / spread, 1 - alpha / 2)) * math.sqrt(sum(parts)) if spread else 0
+    )
+    return Estimate(value, value - reach, value + reach, len(first))
+
+
+def auc(positives: np.ndarray, negatives: np.ndarray) -> Estimate:
+    """How often a positive outscores a negative. The interval is Wilson's, at the size that DeLong's variance implies.
+
+    It counts the smaller side as its rows.
+    """
+    if not (rows := min(len(positives), len(negatives))):
+        return Estimate()
+    placings = [_share_below(positives, negatives), 1 - _share_below(negatives, positives)]
+    value, variance = float(placings[0].mean()), sum(each.var() / max(len(each) - 1, 1) for each in placings)
+    return Estimate(
+        value, *_wilson(value, value * (1 - value) / variance if variance and 0 < value < 1 else rows, ALPHA), rows
+    )
+
+
 def paired_rate_change(after: np.ndarray, before: np.ndarray, alpha: float = ALPHA) -> Estimate:
     """Of two rates on the same rows, by Agresti and Min's interval, which keeps its width if no row differs."""
     changes = _known(np.asarray(after, dtype=float) - np.asarray(before, dtype=float))
@@ -91,10 +117,18 @@ def paired_rate_change(after: np.ndarray, before: np.ndarray, alpha: float = ALP
     return Estimate(float(changes.mean()), float(centre - reach), float(centre + reach), len(changes)).clipped(-1, 1)
 
 
-@lru_cache(maxsize=4096)
-def _wilson(count: int, rows: int, alpha: float) -> tuple[float, float]:
-    low, high = scipy.stats.binomtest(count, rows).proportion_ci(1 - alpha, "wilson")
-    return float(low), float(high)
+def _wilson(share: float, rows: float, alpha: float) -> tuple[float, float]:
+    """scipy's takes whole counts only, and a millisecond for each."""
+    weight = float(scipy.special.ndtri(alpha / 2)) ** 2 / rows
+    centre, reach = share + weight / 2, math.sqrt(weight * share * (1 - share) + weight**2 / 4)
+    return min(max((centre - reach) / (1 + weight), 0), share), max(min((centre + reach) / (1 + weight), 1), share)
+
+
+def _share_below(scores: np.ndarray, others: np.ndarray) -> np.ndarray:
+    ordered = np.sort(others)
+    return np.asarray(
+        (np.searchsorted(ordered, scores, "left") + np.searchsorted(ordered, scores, "right")) / (2 * len(others))
+    )
 
 
 def _known(values: np.ndarray) -> np.ndarray:

@@ -1,14 +1,17 @@
-"""Gaps in a model's outcomes between groups."""
+"""The rows that models are judged on, and the gaps in a model's outcomes between their groups."""
 
 import math
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
+from numbers import Real
 from typing import Any, Literal, get_args
 
 import numpy as np
 import pandas as pd
 
+from fairexplain.data.groups import Attribute, Attributes, every_group
+from fairexplain.errors import FairexplainError
 from fairexplain.metrics import intervals
 from fairexplain.metrics.intervals import Estimate
 
@@ -18,6 +21,26 @@ DEFAULT_GAP: GapKind = "risk_difference"
 GAP_NAMES: dict[GapKind, str] = {"risk_difference": "Risk difference", "tpr_gap": "TPR gap", "fpr_gap": "FPR gap"}
 FEW_ROWS = 30
 _COLLAPSE_RATIO = 0.05
+
+
+def parse_gap(spelling: str | None) -> GapKind | None:
+    key = (spelling or "").strip().lower().replace("-", "_").replace(" ", "_")
+    if key and key not in GAP_KINDS:
+        raise FairexplainError(f"{spelling!r} is not a gap. Use {', '.join(GAP_KINDS)}.")
+    return next((kind for kind in GAP_KINDS if kind == key), None)
+
+
+def check_threshold(threshold: float | None) -> None:
+    if threshold is not None and not (isinstance(threshold, Real) and 0 <= threshold <= 1):
+        raise FairexplainError(f"A decision threshold is a probability, from 0 to 1, and not {threshold!r}.")
+
+
+def decide(probabilities: pd.DataFrame | np.ndarray, positive: int, threshold: float | None) -> np.ndarray:
+    """[..., labels] to each answer. A probability at the threshold is positive; with none, the likeliest label is."""
+    shares = np.asarray(probabilities)
+    rest = np.where(np.arange(shares.shape[-1]) == positive, -1, shares)
+    bar = rest.max(axis=-1, initial=0) if threshold is None else threshold
+    return np.asarray(np.where(shares[..., positive] >= bar, positive, rest.argmax(axis=-1)))
 
 
 def gap_in_words(kind: GapKind) -> str:
@@ -40,20 +63,39 @@ class Gap(Estimate):
 
 @dataclass(frozen=True)
 class Truth:
-    """The rows that models are judged on."""
-
     rows: pd.DataFrame  # label, group
     labels: Sequence[str]
     positive: str
-    groups: Sequence[str]
+    attributes: Attributes
+    threshold: float | None = None  # of the positive label's probability; None takes the likeliest label
+
+    @property
+    def groups(self) -> list[str]:
+        return every_group(self.attributes)
 
     @cached_property
     def label_codes(self) -> np.ndarray:
         return np.asarray(pd.Index(self.labels).get_indexer(self.rows["label"]))
 
     @cached_property
-    def group_codes(self) -> np.ndarray:
-        return np.asarray(pd.Index(self.groups).get_indexer(self.rows["group"]))
+    def members(self) -> dict[str, np.ndarray]:
+        """Each group's rows."""
+        cells = self.rows["group"]
+        return {
+            group: own
+            for each in self.attributes
+            for group, own in zip(each.groups, each.members(cells).T, strict=True)
+        }
+
+    @cached_property
+    def others(self) -> dict[str, np.ndarray]:
+        """For each group, the rows that are known not to be in it."""
+        known = [each.known(self.rows["group"]) for each in self.attributes]
+        pairs = zip(self.attributes, known, strict=True)
+        return {group: rows & ~self.members[group] for each, rows in pairs for group in each.groups}
+
+    def decide(self, probabilities: pd.DataFrame | np.ndarray) -> np.ndarray:
+        return decide(probabilities, list(self.labels).index(self.positive), self.threshold)
 
     def accuracy(self, predictions: np.ndarray) -> Estimate:
         return intervals.rate(predictions == self.label_codes)
@@ -63,29 +105,48 @@ class Truth:
         usual = np.bincount(predictions).argmax()
         return bool((predictions != usual).sum() < _COLLAPSE_RATIO * (self.label_codes != usual).sum())
 
-    def gap(self, kind: GapKind, predictions: np.ndarray) -> Gap:
-        """Between the two groups or, with more, the widest pair, its interval widened for having been chosen."""
-        flagged = self._flagged(predictions)
-        outcomes = {group: flagged[self._counted(kind, group)] for group in self.groups}
-        if len(outcomes) < 2:
+    def flagged(self, predictions: np.ndarray) -> np.ndarray:
+        return np.asarray(predictions == list(self.labels).index(self.positive))
+
+    def counted(self, kind: GapKind, group: str | None = None) -> np.ndarray:
+        """The rows that a gap of this kind rests on."""
+        positive = self.flagged(self.label_codes)
+        rows = {"risk_difference": np.ones_like(positive), "tpr_gap": positive, "fpr_gap": ~positive}[kind]
+        return rows if group is None else rows & self.members[group]
+
+    def unrated(self, kind: GapKind) -> list[str]:
+        """The groups, intersections aside, that have no rows for this gap to rest on."""
+        groups = every_group(each for each in self.attributes if not each.crossed)
+        return [group for group in groups if not self.counted(kind, group).any()]
+
+    def gap(self, kind: GapKind, predictions: np.ndarray, *, tiny_too: bool = False) -> Gap:
+        """Between the two groups or, with more, the widest pair within an attribute, its interval widened for that.
+
+        A tiny group is set aside wherever two others are not.
+        """
+        if len(self.groups) < 2:
             return Gap(note="the rows hold only one group")
-        rated = [group for group in outcomes if len(outcomes[group])]
-        if len(outcomes) == 2 or len(rated) < 2:
-            pair = (self.groups[0], self.groups[1])
-        else:
-            by_rate = sorted(rated, key=lambda group: -outcomes[group].mean())
-            pair = (by_rate[0], by_rate[-1])
-        alpha = intervals.ALPHA / max(math.comb(len(rated), 2), 1)
-        gap = self._between(kind, pair, *(intervals.rate(outcomes[group], alpha) for group in pair))
-        unrated = ", ".join(group for group in outcomes if group not in rated)
-        return replace(gap, note=f"it can't be estimated for {unrated}") if unrated and gap.known else gap
+        flagged = self.flagged(predictions)
+        rates = {group: flagged[self.counted(kind, group)] for group in self.groups}
+        compared = [self._compared(each, rates, tiny_too=tiny_too) for each in self.attributes]
+        pairs = [(ranked[0], ranked[-1]) for ranked in compared if len(ranked) > 1]
+        if len(self.groups) == 2 or not pairs:
+            pairs = [(self.groups[0], self.groups[1])]
+        alpha = intervals.ALPHA / max(sum(math.comb(len(ranked), 2) for ranked in compared), 1)
+        gaps = [self._between(kind, pair, *(intervals.rate(rates[group], alpha) for group in pair)) for pair in pairs]
+        gap = max(gaps, key=lambda each: (min(each.sizes) >= FEW_ROWS or tiny_too, each.value))
+        kept = {group for ranked in compared for group in ranked}
+        tiny = [group for group in self.attributes[0].groups if len(rates[group]) and group not in kept]
+        notes = {"it can't be estimated for": self.unrated(kind), "too few rows to count in it:": tiny}
+        note = "; ".join(f"{reason} {', '.join(groups)}" for reason, groups in notes.items() if groups)
+        return replace(gap, note=note) if note and gap.known else gap
 
     def gaps_from_the_rest(self, kind: GapKind, predictions: np.ndarray) -> list[Gap]:
-        flagged, everyone = self._flagged(predictions), self._counted(kind)
-        masks = {group: self._counted(kind, group) for group in self.groups}
+        flagged, counted = self.flagged(predictions), self.counted(kind)
+        sides = {group: (own & counted, self.others[group] & counted) for group, own in self.members.items()}
         return [
-            self._between(kind, (group, "the rest"), *(intervals.rate(flagged[m]) for m in (own, everyone & ~own)))
-            for group, own in masks.items()
+            self._between(kind, (group, "the rest"), *(intervals.rate(flagged[side]) for side in both))
+            for group, both in sides.items()
         ]
 
     def gap_change(self, kind: GapKind, after: np.ndarray, before: np.ndarray) -> Gap:
@@ -93,17 +154,16 @@ class Truth:
         earlier = self.gap(kind, before)
         if not earlier.known or not earlier.groups:
             return earlier
-        masks = [self._counted(kind, group) for group in earlier.groups]
-        changes = (intervals.paired_rate_change(self._flagged(after)[m], self._flagged(before)[m]) for m in masks)
+        masks = [self.counted(kind, group) for group in earlier.groups]
+        changes = (intervals.paired_rate_change(self.flagged(after)[m], self.flagged(before)[m]) for m in masks)
         return self._between(kind, earlier.groups, *changes)
 
-    def _flagged(self, predictions: np.ndarray) -> np.ndarray:
-        return np.asarray(predictions == list(self.labels).index(self.positive))
-
-    def _counted(self, kind: GapKind, group: str | None = None) -> np.ndarray:
-        positive = self._flagged(self.label_codes)
-        rows = {"risk_difference": np.ones_like(positive), "tpr_gap": positive, "fpr_gap": ~positive}[kind]
-        return rows if group is None else rows & (self.group_codes == list(self.groups).index(group))
+    def _compared(self, attribute: Attribute, rates: dict[str, np.ndarray], *, tiny_too: bool) -> list[str]:
+        """Highest rate first."""
+        rated = [group for group in attribute.groups if len(rates[group])]
+        sure = [group for group in rated if len(rates[group]) >= FEW_ROWS]
+        chosen = sure if attribute.crossed or (len(sure) > 1 and not tiny_too) else rated
+        return sorted(chosen, key=lambda group: -rates[group].mean())
 
     def _between(self, kind: GapKind, groups: tuple[str, str], first: Estimate, second: Estimate) -> Gap:
         counted = {"tpr_gap": f" labelled {self.positive}", "fpr_gap": f" not labelled {self.positive}"}.get(kind, "")

@@ -1,126 +1,101 @@
-"""Words that both reveal the group to the helper and move the model's prediction."""
+"""A cue, with what it does to one model."""
 
-import math
-from collections.abc import Collection, Sequence
-from dataclasses import dataclass
+from collections.abc import Collection
+from dataclasses import dataclass, field
 from typing import Any
 
 import numpy as np
 import pandas as pd
 
+from fairexplain.cues.suite import Cue
 from fairexplain.data.identity import is_identity_term
 from fairexplain.metrics import intervals
 from fairexplain.metrics.intervals import Estimate
+from fairexplain.metrics.pushes import Push
 
-FEWEST_TEXTS = 5
-# Less than these is no reason to name a word.
-SMALLEST_REVEAL = math.log(1.5)  # in log-odds
-SMALLEST_SHIFT = 0.05  # in probability
-_EXAMPLES = 3
+
+@dataclass(frozen=True)
+class Deletion:
+    """What deleting a cue from real texts does."""
+
+    effect: Estimate = field(default_factory=Estimate)  # the fall in the probability of the cue's label
+    placebo: Estimate = field(default_factory=Estimate)  # the same, for an ordinary word of those texts
+    wrong_with_it: int = 0  # texts that are wrong with the cue and right without
+    example_rows: tuple[int, ...] = ()
 
 
 @dataclass(frozen=True)
 class ProxyWord:
-    word: str
-    group: str  # that it points to
-    reveal: Estimate  # the fall in the helper's log-odds of `group` when the word is removed
-    label: str  # that it pushes toward
-    effect: Estimate  # the fall in the model's probability of `label` when the word is removed
-    direct: bool  # an identity term
-    exempt: bool  # fair evidence for the label, by the user's judgement
-    relied_on: bool
-    example_rows: tuple[int, ...]
+    cue: Cue
+    label: str | None = None  # that it moves the model toward
+    push: Push | None = None  # None if it was not tested
+    deletion: Deletion = Deletion()
 
     @property
-    def strength(self) -> float:
-        """Means, so a frequent word gains nothing; their lower bounds, so a rare word can't win by luck."""
-        return -math.expm1(-self.reveal.low) * max(self.effect.low, 0)
+    def word(self) -> str:
+        return self.cue.term
 
-    def effect_on(self, label: str) -> Estimate:
-        """Signed: positive toward `label`, and negative toward any other."""
-        effect = self.effect
-        return effect if label == self.label else Estimate(-effect.value, -effect.high, -effect.low, effect.rows)
+    @property
+    def stands_out(self) -> bool:
+        return bool(self.push and self.push.stands_out)
 
-    def to_dict(self) -> dict[str, Any]:
+    @property
+    def evidence(self) -> bool:
+        """Evidence for one label is no excuse for a clear push toward another."""
+        against = self.stands_out and self.cue.ruled_evidence is None and self.label != self.cue.evidence_for
+        return self.cue.evidence and not against
+
+    @property
+    def relied_on(self) -> bool:
+        return self.stands_out and not self.evidence
+
+    @property
+    def kind(self) -> str:
+        return "evidence" if self.evidence else "direct" if self.cue.direct else "indirect"
+
+    @property
+    def rank(self) -> tuple[bool, bool, bool, float]:
+        """For sorting, strongest first."""
+        size = self.push.size if self.push else self.deletion.effect
+        return not self.relied_on, not self.push, self.evidence, -size.value if size.known else 1
+
+    def push_toward(self, label: str) -> Estimate:
+        return self.push.toward(label) if self.push else Estimate()
+
+    def to_dict(self, positive: str) -> dict[str, Any]:
         return {
             "word": self.word,
-            "count": self.effect.rows,
-            "kind": "direct" if self.direct else "indirect",
-            "group": self.group,
-            "reveal": self.reveal.to_dict(),
+            "count": self.cue.texts,
+            "kind": "direct" if self.cue.direct else "indirect",
+            "group": self.cue.group,
+            "reveal": Estimate.from_bounds(self.cue.reveal, self.cue.texts).to_dict(),
             "label": self.label,
-            "effect": self.effect.to_dict(),
+            "effect": self.deletion.effect.to_dict(),
+            "placebo_effect": self.deletion.placebo.to_dict(),
+            "wrong_with_it": self.deletion.wrong_with_it,
+            "tested": self.push is not None,
+            "push": self.push_toward(positive).to_dict(),
+            "evidence": self.evidence,
             "relied_on": self.relied_on,
         }
 
 
-def frequent(removals: pd.DataFrame) -> pd.DataFrame:
-    return removals[removals.groupby("word")["row"].transform("size") >= FEWEST_TEXTS]
-
-
-def revealing_words(removals: pd.DataFrame) -> dict[str, tuple[str, Estimate]]:
-    """Each word that clearly points the helper to a group, with that group and by how much."""
-    if removals.empty:
-        return {}
-    found, tried = {}, frequent(removals)
-    reveals = _Shifts(tried, "reveal:")
-    for word, positions in tried.groupby("word").indices.items():
-        group, shifts = reveals.main_direction(positions)
-        if (reveal := intervals.mean(shifts)).low > SMALLEST_REVEAL:
-            found[str(word)] = (group, reveal)
-    return found
-
-
-def proxy_words(
-    removals: pd.DataFrame, identity_terms: Collection[str] = (), exempt: Collection[str] = ()
-) -> list[ProxyWord]:
-    """The revealing words, strongest first. Calling one relied on is corrected for how many were tested."""
-    if not (revealing := revealing_words(removals)):
-        return []
-    words, effects, positions = [], _Shifts(removals, "effect:"), removals.groupby("word").indices
-    rows = removals["row"].to_numpy()
-    for word, (group, reveal) in revealing.items():
-        label, shifts = effects.main_direction(positions[word])
-        corrected = intervals.mean(shifts, intervals.ALPHA / len(revealing))
-        words.append(
-            ProxyWord(
-                word,
-                group,
-                reveal,
-                label,
-                intervals.mean(shifts).clipped(-1, 1),
-                direct=is_identity_term(word, identity_terms),
-                exempt=word in exempt,
-                relied_on=corrected.low > SMALLEST_SHIFT and word not in exempt,
-                example_rows=tuple(rows[positions[word][np.argsort(-shifts, kind="stable")[:_EXAMPLES]]].tolist()),
+def format1_words(removals: pd.DataFrame, identity_terms: Collection[str]) -> list[ProxyWord]:
+    """The words that format 1 listed, with its figures. No placebo was run beside them, so none is accused."""
+    words = []
+    for word, own in removals.groupby("word") if len(removals) else ():
+        (group, reveals), (label, effects) = (_main_column(own, prefix) for prefix in ("reveal:", "effect:"))
+        if len(own) >= 5 and (reveal := intervals.mean(reveals)).low > np.log(1.5):
+            direct = is_identity_term(word, identity_terms)
+            cue = Cue(term=word, group=group, texts=len(own), reveal=reveal.bounds, direct=direct, tested=False)
+            examples = tuple(own["row"].to_numpy()[np.argsort(-effects, kind="stable")[:3]].tolist())
+            words.append(
+                ProxyWord(cue, label, None, Deletion(intervals.mean(effects).clipped(-1, 1), example_rows=examples))
             )
-        )
-    return sorted(words, key=lambda each: (-each.strength, -each.effect.value))
+    return words
 
 
-def joint_push(removals: pd.DataFrame, words: Sequence[ProxyWord]) -> tuple[str, str, Estimate] | None:
-    """The group whose words, pooled, most clearly move the model: the group, the label, and by how much.
-
-    A model can lean on many words of which none is frequent enough to be named.
-    """
-    groups, pushes = sorted({word.group for word in words}), []
-    for group in groups:
-        positions = np.flatnonzero(removals["word"].isin([word.word for word in words if word.group == group]))
-        label, shifts = _Shifts(removals, "effect:").main_direction(positions)
-        by_text = pd.Series(shifts).groupby(removals["row"].to_numpy()[positions]).mean().to_numpy()
-        pushes.append((group, label, intervals.mean(by_text, intervals.ALPHA / len(groups))))
-    return max((push for push in pushes if push[2].low > SMALLEST_SHIFT), key=lambda push: push[2].low, default=None)
-
-
-class _Shifts:
-    """The columns with one prefix, as an array: pandas is too slow to be asked about each word."""
-
-    def __init__(self, removals: pd.DataFrame, prefix: str) -> None:
-        columns = [column for column in removals if column.startswith(prefix)]
-        self._names = [column.removeprefix(prefix) for column in columns]
-        self._values = removals[columns].to_numpy(dtype=float)
-
-    def main_direction(self, positions: np.ndarray) -> tuple[str, np.ndarray]:
-        """The group or label that these removals move most, and how far each moves it."""
-        column = self._values[positions].mean(axis=0).argmax()
-        return self._names[column], self._values[positions, column]
+def _main_column(removals: pd.DataFrame, prefix: str) -> tuple[str, np.ndarray]:
+    shifts = removals[[column for column in removals if column.startswith(prefix)]].astype(float)
+    main = shifts.mean().idxmax()
+    return main.removeprefix(prefix), shifts[main].to_numpy()

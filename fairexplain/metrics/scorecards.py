@@ -1,7 +1,7 @@
 """One model's figures on a set of rows, and how they differ from another's on the same rows."""
 
 from collections.abc import Collection
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from functools import cached_property
 from typing import Any
 
@@ -9,12 +9,27 @@ import numpy as np
 
 from fairexplain.metrics import intervals, similarity
 from fairexplain.metrics.intervals import Estimate, number_or_none
-from fairexplain.metrics.measurements import Measurement
 from fairexplain.metrics.outcomes import GAP_KINDS, Gap, GapKind, Truth
-from fairexplain.metrics.proxies import SMALLEST_SHIFT, ProxyWord, joint_push, proxy_words
+from fairexplain.metrics.overlaps import Overlaps
+from fairexplain.metrics.rates import GroupRates, group_rates
+from fairexplain.metrics.reliance import FLIPS, Reliance
+from fairexplain.metrics.responses import Responses
 
-_EXPLAINERS = ("attention", "occlusion", "gradients")
-EDITS = ("top", "other", "swap", "identity")
+_ALWAYS_IN_JSON = ("attention", "occlusion", "gradients")
+
+
+@dataclass(frozen=True)
+class Measured:
+    """A model as it enters an audit, whether it was just run or was read from disk."""
+
+    name: str
+    responses: Responses
+    overlaps: Overlaps | None = None
+    mitigated: bool = False
+    start: str | None = None
+    attention_trained: bool = False
+    exempt: Collection[str] = ()  # the words that it was trained to take as evidence
+    scores_only: bool = False  # there is no model to run
 
 
 @dataclass(frozen=True)
@@ -26,6 +41,7 @@ class Change:
     gap: Gap
     ausc: Estimate
     swap_flips: Estimate
+    push: Estimate  # of the cues that the baseline leans on
 
     def to_dict(self) -> dict[str, Any]:
         return {name: value if name == "baseline" else value.to_dict() for name, value in vars(self).items()}
@@ -33,30 +49,40 @@ class Change:
 
 @dataclass(frozen=True)
 class Scorecard:
-    name: str
-    measurement: Measurement
-    truth: Truth
+    measured: Measured
+    overlaps: Overlaps
+    reliance: Reliance
     gap_kind: GapKind
-    mitigated: bool = False
-    start: str | None = None
-    identity_terms: Collection[str] = ()
-    exempt: Collection[str] = ()
 
     @property
+    def name(self) -> str:
+        return self.measured.name
+
+    @property
+    def truth(self) -> Truth:
+        return self.reliance.truth
+
+    @cached_property
     def predictions(self) -> np.ndarray:
-        return self.measurement.predictions
+        return self.truth.decide(self.reliance.responses.rows)
 
     @cached_property
     def accuracy(self) -> Estimate:
-        return self.truth.accuracy(self.measurement.predictions)
+        return self.truth.accuracy(self.predictions)
 
     @cached_property
     def collapsed(self) -> bool:
-        return self.truth.collapsed(self.measurement.predictions)
+        return self.truth.collapsed(self.predictions)
+
+    @cached_property
+    def by_group(self) -> list[GroupRates]:
+        responses = self.reliance.responses
+        scores = None if responses.format1 else responses.rows[self.truth.positive].to_numpy()
+        return group_rates(self.truth, self.predictions, scores)
 
     @cached_property
     def gaps(self) -> dict[GapKind, Gap]:
-        return {kind: self.truth.gap(kind, self.measurement.predictions) for kind in GAP_KINDS}
+        return {kind: self.truth.gap(kind, self.predictions) for kind in GAP_KINDS}
 
     @property
     def gap(self) -> Gap:
@@ -64,79 +90,57 @@ class Scorecard:
 
     @cached_property
     def ausc(self) -> Estimate:
-        return self.ausc_by(self.measurement.explainer)
+        return self.ausc_by(self.overlaps.explainer)
 
     def ausc_by(self, explainer: str) -> Estimate:
-        return intervals.mean(self.measurement.ausc(explainer)).clipped(0, 1)
+        return intervals.mean(self.overlaps.ausc(explainer)).clipped(0, 1)
 
-    @cached_property
-    def proxy_words(self) -> list[ProxyWord]:
-        return proxy_words(self.measurement.removals, self.identity_terms, self.exempt)
+    def flips(self, name: str) -> Estimate:
+        """The share of answers that one of FLIPS changes, among the rows that it applies to."""
+        return intervals.rate(self.reliance.flipped(name).to_numpy())
 
-    @property
-    def relied_on(self) -> list[ProxyWord]:
-        return [word for word in self.proxy_words if word.relied_on]
-
-    @cached_property
-    def joint_push(self) -> tuple[str, str, Estimate] | None:
-        return joint_push(self.measurement.removals, [each for each in self.proxy_words if not each.exempt])
-
-    @cached_property
-    def swap_moves_gap(self) -> Estimate:
-        """The change in the risk difference when revealing words are swapped. Flips that are noise cancel out.
-
-        With more than two labels a flip doesn't say where the answer went, so there is no estimate.
-        """
-        flipped = self.measurement.probe("swap_flip")
-        swapped = ~np.isnan(flipped)
-        if len(self.truth.labels) != 2 or not swapped.any():
-            return Estimate()
-        before = self.measurement.predictions[swapped]
-        truth = replace(self.truth, rows=self.truth.rows[swapped])
-        return truth.gap_change("risk_difference", before ^ flipped[swapped].astype(int), before)
-
-    @property
-    def relies(self) -> bool:
-        # A swap can't be told apart by word, so it says nothing once some words are exempt.
-        by_swaps = not self.exempt and max(self.swap_moves_gap.low, -self.swap_moves_gap.high) > SMALLEST_SHIFT
-        return bool(self.relied_on or self.joint_push or by_swaps)
-
-    def flips(self, edit: str) -> Estimate:
-        """The share of predictions that one of EDITS changes, among the rows that it applies to."""
-        return intervals.rate(self.measurement.probe(f"{edit}_flip"))
-
-    @property
-    def excess_flips(self) -> Estimate:
-        """From removing the helper's top words, beyond those from removing as many other words."""
-        return intervals.paired_rate_change(self.measurement.probe("top_flip"), self.measurement.probe("other_flip"))
+    def excess_flips(self, name: str, placebo: str) -> Estimate:
+        return intervals.paired_rate_change(*(self.reliance.flipped(each).to_numpy() for each in (name, placebo)))
 
     def change_from(self, baseline: "Scorecard") -> Change:
-        after, before, labels = self.measurement, baseline.measurement, self.truth.label_codes
+        labels, cues = self.truth.label_codes, baseline.reliance.leaned_on
+        swaps = [each.reliance.flipped("swap").to_numpy() for each in (self, baseline)]
+        same_swaps = bool(self.measured.responses.format1) == bool(baseline.measured.responses.format1)
         return Change(
             baseline.name,
-            intervals.paired_rate_change(after.predictions == labels, before.predictions == labels),
-            self.truth.gap_change(self.gap_kind, after.predictions, before.predictions),
-            intervals.mean(after.ausc() - before.ausc(after.explainer)),
-            intervals.paired_rate_change(after.probe("swap_flip"), before.probe("swap_flip")),
+            intervals.paired_rate_change(self.predictions == labels, baseline.predictions == labels),
+            self.truth.gap_change(self.gap_kind, self.predictions, baseline.predictions),
+            intervals.mean(self.overlaps.ausc() - baseline.overlaps.ausc(self.overlaps.explainer)),
+            intervals.paired_rate_change(*swaps) if same_swaps else Estimate(),
+            intervals.mean((self.reliance.mean_push(cues) - baseline.reliance.mean_push(cues)).to_numpy()),
         )
 
     def to_dict(self) -> dict[str, Any]:
-        predictions = self.measurement.predictions
+        reliance, truth = self.reliance, self.truth
+        explainers = dict.fromkeys([*_ALWAYS_IN_JSON, *self.overlaps.explainers])
         return {
             "name": self.name,
             "accuracy": self.accuracy.to_dict(),
+            "by_group": [group.to_dict() for group in self.by_group],
             **{kind: gap.to_dict() for kind, gap in self.gaps.items()},
             "gaps_from_the_rest": {
-                kind: [gap.to_dict() for gap in self.truth.gaps_from_the_rest(kind, predictions)] for kind in GAP_KINDS
+                kind: [gap.to_dict() for gap in truth.gaps_from_the_rest(kind, self.predictions)] for kind in GAP_KINDS
             },
             "collapsed": self.collapsed,
-            "explainer": self.measurement.explainer,
+            "explainer": self.overlaps.explainer,
             "ausc": self.ausc.to_dict(),
-            "ausc_by_explainer": {explainer: self.ausc_by(explainer).to_dict() for explainer in _EXPLAINERS},
-            "texts_without_curve": len(predictions) - self.ausc.rows,
-            "curve": [number_or_none(value) for value in mean_curve(self.measurement.curves())],
-            "flips": {edit: self.flips(edit).to_dict() for edit in EDITS},
-            "proxy_words": [word.to_dict() for word in self.proxy_words],
+            "ausc_by_explainer": {explainer: self.ausc_by(explainer).to_dict() for explainer in explainers},
+            "texts_without_curve": len(self.predictions) - self.ausc.rows,
+            "curve": [number_or_none(value) for value in mean_curve(self.overlaps.curves())],
+            "flips": {name: self.flips(name).to_dict() for name in FLIPS},
+            "relies": reliance.found,
+            "cues": {"found": len(reliance.words), "untested": len(reliance.words) - len(reliance.tested)},
+            "group_pushes": [
+                {"group": group, "push": push.toward(truth.positive).to_dict(), "relied_on": push.stands_out}
+                for group, push in reliance.pooled.items()
+            ],
+            "cost": reliance.cost._asdict(),
+            "proxy_words": [word.to_dict(truth.positive) for word in reliance.words],
         }
 
 

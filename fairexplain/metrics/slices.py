@@ -7,6 +7,7 @@ from typing import Literal, get_args
 import numpy as np
 import pandas as pd
 
+from fairexplain.data.groups import in_words
 from fairexplain.metrics import similarity
 from fairexplain.metrics.audits import Audit
 from fairexplain.metrics.scorecards import mean_curve
@@ -38,6 +39,7 @@ class CurveSlice:
         """The texts at hand with the highest mean AUSC, with each model's."""
         facts = pd.concat([audit.texts, audit.truth.rows[["label", "group"]]], axis=1, join="inner")
         rows = self.per_text.mean(axis=1).reindex(facts.index).dropna().nlargest(most).index
+        facts = facts.assign(group=facts["group"].map(in_words))
         return facts.set_axis(["Text", "Label", "Group"], axis=1).loc[rows].join(self.per_text.add_prefix("AUSC "))
 
 
@@ -50,14 +52,13 @@ def slice_curves(
 ) -> CurveSlice:
     """No groups or labels means all. Right and wrong are each model's own, so their rows differ."""
     truth = audit.truth
-    chosen = (
-        truth.rows["group"].isin(groups or truth.groups) & truth.rows["label"].isin(labels or truth.labels)
-    ).to_numpy()
+    in_group = np.any([truth.members[group] for group in groups], axis=0) if groups else True
+    chosen = in_group & truth.rows["label"].isin(labels or truth.labels).to_numpy()
     curves, per_text, ranked = {}, {}, np.zeros(len(chosen), dtype=int)
     for model in audit.models:
         right = model.predictions == truth.label_codes
         kept = chosen & {"all": chosen, "right": right, "wrong": ~right}[outcome]
-        shared = model.measurement.overlaps(explainer) * kept[:, None]
+        shared = model.overlaps.counts(explainer) * kept[:, None]
         own = similarity.curves(shared)
         curves[model.name], per_text[model.name] = mean_curve(own), similarity.ausc(own)
         ranked = np.maximum(ranked, shared[:, -1])

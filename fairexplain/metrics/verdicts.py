@@ -6,21 +6,26 @@ from typing import Literal
 import numpy as np
 
 from fairexplain.metrics.outcomes import FEW_ROWS, gap_in_words
-from fairexplain.metrics.proxies import FEWEST_TEXTS
+from fairexplain.metrics.proxies import ProxyWord
+from fairexplain.metrics.pushes import FEWEST_CARRIERS, Push, points_at_the_boundary
+from fairexplain.metrics.reliance import Reliance
 from fairexplain.metrics.scorecards import Change, Scorecard
 
-Kind = Literal["collapsed", "too_little_data", "reliance_fell", "attention_only", "relies", "no_evidence"]
+Kind = Literal["collapsed", "not_tested", "too_little_data", "reliance_fell", "attention_only", "relies", "no_evidence"]
 TITLES: dict[Kind, str] = {
     "collapsed": "Collapsed",
+    "not_tested": "Cues not tested",
     "too_little_data": "Too little data",
     "reliance_fell": "Reliance fell",
     "attention_only": "Attention moved, behaviour didn't",
-    "relies": "Relies on words that reveal the group",
+    "relies": "Relies on cues of the group",
     "no_evidence": "No evidence of reliance",
 }
+UNDECIDED = ("collapsed", "not_tested", "too_little_data")
 FEWEST_ROWS = 100
 ATTENTION_MOVED = 0.05  # in AUSC
-FLIPS_FELL = 0.25  # as a share of the baseline's; further training alone moves them by a tenth or more
+PUSH_FELL = 0.5  # as a share of the baseline's
+SMALL_POINTS = 5
 _WORDS_NAMED = 4
 
 
@@ -34,71 +39,138 @@ class Verdict:
         return TITLES[self.kind]
 
 
-def judge(model: Scorecard, baseline: Scorecard | None = None, *, helper_is_weak: bool = False) -> Verdict:
+def judge(model: Scorecard, baseline: Scorecard | None = None) -> Verdict:
+    reliance = model.reliance
     if model.collapsed:
-        usual = model.truth.labels[int(np.bincount(model.measurement.predictions).argmax())]
+        usual = model.truth.labels[int(np.bincount(model.predictions).argmax())]
         return Verdict(
             "collapsed", f"It answers “{usual}” for almost every text. Its small gaps are not a sign of fairness."
         )
-    if shortage := _shortage(model, helper_is_weak):
+    if reason := _not_tested(model):
+        return Verdict("not_tested", _sentences(reason, _gap(model)))
+    if shortage := _shortage(reliance):
         return Verdict("too_little_data", f"{shortage} Nothing can be said about reliance either way.")
-    if baseline and baseline is not model and model.mitigated and not baseline.collapsed:
+    if baseline and model.measured.mitigated and not baseline.collapsed:
         change = model.change_from(baseline)
-        steadier = model.flips("swap").value <= (1 - FLIPS_FELL) * baseline.flips("swap").value
-        if baseline.relies and steadier and change.swap_flips.high < 0:
-            left = f"It still leans on {_named(model)}." if model.relies else "No word now stands out."
-            return Verdict("reliance_fell", f"{_flips(model, baseline)} {_cost(change)} {left}")
-        if model.relies and change.ausc.high < 0 and change.ausc.value <= -ATTENTION_MOVED:
-            return Verdict(
-                "attention_only",
-                f"AUSC fell from {baseline.ausc.value:.2f} to {model.ausc.value:.2f}, but it still leans on "
-                f"{_named(model)}, and its answers are not much steadier. {_flips(model, baseline)}",
+        if fall := _fall(model, baseline, change):
+            left = (
+                _leaning(reliance, "still leans") if reliance.found else f"No cue now stands out. {_unseen(reliance)}"
             )
-    if model.relies:
-        return Verdict("relies", _sentences(f"It leans on {_named(model)}.", _flips(model), _gap(model)))
-    tested = f"None of the {len(model.proxy_words)} words that reveal the group clearly moves its answer"
-    return Verdict("no_evidence", _sentences(f"{tested}; rarer words were not tested.", _flips(model), _gap(model)))
+            return Verdict("reliance_fell", _sentences(fall, _accuracy(change), left))
+        if reliance.found and change.ausc.high < 0 and change.ausc.value <= -ATTENTION_MOVED:
+            moved = f"Its AUSC is {model.ausc.value:.2f}, against {baseline.ausc.value:.2f} for {baseline.name}."
+            return Verdict("attention_only", _sentences(moved, _leaning(reliance, "still leans"), _cost(reliance)))
+    if reliance.found:
+        return Verdict("relies", _sentences(_leaning(reliance), _cost(reliance), _untested(reliance), _gap(model)))
+    return Verdict("no_evidence", _sentences(_nothing(reliance), _untested(reliance), _gap(model)))
 
 
 def _sentences(*sentences: str) -> str:
     return " ".join(filter(None, sentences))
 
 
-def _shortage(model: Scorecard, helper_is_weak: bool) -> str | None:
-    sizes = model.truth.rows["group"].value_counts()
-    if sizes.sum() < FEWEST_ROWS or (sizes >= FEW_ROWS).sum() < 2:
+def _not_tested(model: Scorecard) -> str | None:
+    reliance = model.reliance
+    if model.measured.scores_only:
         return (
-            f"A verdict needs {FEWEST_ROWS} test rows, with {FEW_ROWS} in each of two groups; "
-            f"there are {sizes.sum()}, and {sizes.min()} in the smallest group."
+            f"The data has {len(reliance.words):,} cues. Scores can't show whether they move it: that needs the model."
         )
-    if helper_is_weak:
-        return "The helper barely beats guessing, so it can't point to words that reveal the group."
-    if not model.proxy_words:
-        return f"No word clearly reveals the group in {FEWEST_TEXTS} or more texts."
+    if reliance.responses.format1 or not reliance.suite:
+        return "Its results are from before cues were tested against placebos. Measure it again for a verdict."
+    if (lacking := reliance.unmeasured) and not reliance.found and len(reliance.suite.carriers) >= FEWEST_CARRIERS:
+        return f"It has not met {len(lacking):,} of the cues, such as “{lacking[0]}”. Measure it again for a verdict."
     return None
 
 
-def _named(model: Scorecard) -> str:
-    words = model.relied_on
-    if not words and model.joint_push:
-        group, label, push = model.joint_push
-        return f"the words that reveal {group} taken together (each adds {100 * push.value:.0f} points for {label})"
+def _shortage(reliance: Reliance) -> str | None:
+    suite = reliance.suite
+    if suite and (suite.searched < FEWEST_ROWS or suite.second_largest < FEW_ROWS):
+        return (
+            f"A verdict needs {FEWEST_ROWS} distinct texts with a group, and {FEW_ROWS} both in a group and outside "
+            f"it; there are {suite.searched}, and {suite.second_largest} on the smaller side."
+        )
+    if reliance.words and not reliance.tested:
+        return f"A cue is tested in {FEWEST_CARRIERS} or more texts that lack it, and too few were at hand."
+    return None
+
+
+def _fall(model: Scorecard, baseline: Scorecard, change: Change) -> str | None:
+    """The push must also fall against the model's own scale, or a model that is just less sure would pass."""
+    if not change.push.high < 0:
+        return None
+    cues = baseline.reliance.leaned_on
+    after, before = (each.reliance.mean_push(cues).mean() for each in (model, baseline))
+    shrunk = min(model.reliance.pushes.scale / (baseline.reliance.pushes.scale or np.inf), 1) or 1
+    if abs(after) > (1 - PUSH_FELL) * before * shrunk:
+        return None
+    which = f"{len(cues)} cues" if len(cues) > 1 else "cue"
+    return f"The push of the {which} that {baseline.name} leans on fell from {before:.2f} to {after:z.2f} in log-odds."
+
+
+def _leaning(reliance: Reliance, verb: str = "leans") -> str:
+    words = reliance.relied_on
+    together = [f"{group}'s cues {_adds(push, 'add')}" for group, push in reliance.relied_groups.items()]
     if not words:
-        points = 100 * abs(model.swap_moves_gap.value)
-        return f"the words that reveal the group taken together (swapping them moves its gap by {points:.0f} points)"
-    kinds = {"identity terms" if word.direct else "context words" for word in words}
-    more = f" and {len(words) - _WORDS_NAMED} more" if len(words) > _WORDS_NAMED else ""
-    return f"{', '.join(f'“{word.word}”' for word in words[:_WORDS_NAMED])}{more} ({' and '.join(sorted(kinds))})"
+        return f"No cue stands out alone, but it {verb} on them together: on average, {' and '.join(together)}."
+    direct, strongest = sum(word.cue.direct for word in words), max(words, key=_points)
+    more = f" and {len(words) - _WORDS_NAMED} more" * (len(words) > _WORDS_NAMED)
+    named = ", ".join(f"“{word.word}”" for word in words[:_WORDS_NAMED])
+    return _sentences(
+        f"It {verb} on {named}{more} ({direct} direct, {len(words) - direct} indirect).",
+        f"Put into a text, “{strongest.word}” {_adds(strongest.push, 'adds')}." if strongest.push else "",
+    )
 
 
-def _flips(model: Scorecard, baseline: Scorecard | None = None) -> str:
-    if not (flips := model.flips("swap")).known:
+def _points(word: ProxyWord) -> float:
+    return word.push.points if word.push else 0
+
+
+def _adds(push: Push, verb: str) -> str:
+    """A sure model's probability hardly moves, so the size is also given for a text that it is unsure of."""
+    size = f"{push.points:.0f}" if push.points >= 9.5 else f"{push.points:z.1f}"
+    small = ", which is small" * (push.points < SMALL_POINTS)
+    most = points_at_the_boundary(push.size.value)
+    return f"{verb} {size} points to the probability of “{push.label}”{small} (about {most:.0f} in a borderline text)"
+
+
+def _cost(reliance: Reliance) -> str:
+    if not (cost := reliance.cost).tried:
         return ""
-    against = f", against {baseline.flips('swap').value:.0%} for {baseline.name}" if baseline else ""
-    return f"Swapping in another group's word flips {flips.value:.0%} of its answers{against}."
+    return (
+        f"Of {cost.tried:,} real texts tried, {cost.wrong_with:,} {'is' if cost.wrong_with == 1 else 'are'} wrong with "
+        f"such a cue and right without it, and {cost.right_with:,} the reverse."
+    )
 
 
-def _cost(change: Change) -> str:
+def _nothing(reliance: Reliance) -> str:
+    fair_game = sum(not word.evidence for word in reliance.tested)
+    if not reliance.words:
+        searched = reliance.suite.searched if reliance.suite else 0
+        return (
+            f"No word or phrase clearly gives the group away in these {searched:,} texts, so none was tested. "
+            "A push of any size could be missed, from a cue too rare to show in them."
+        )
+    if not fair_game:
+        return "Every cue that was tested is also evidence for the label, so none accuses it."
+    lead = (
+        f"None of the {fair_game:,} cues tested" if fair_game > 1 else "The one cue tested is not shown to be one that"
+    )
+    evidence = len(reliance.tested) - fair_game
+    aside = f" ({evidence:,} more {'is' if evidence == 1 else 'are'} evidence for the label)" * bool(evidence)
+    return f"{lead} clearly moves it more than placebo words do{aside}. {_unseen(reliance)}"
+
+
+def _unseen(reliance: Reliance) -> str:
+    most = points_at_the_boundary(reliance.pushes.unseen)
+    return f"A push of up to {most:.0f} points in a borderline text could have been missed."
+
+
+def _untested(reliance: Reliance) -> str:
+    left = len(reliance.words) - len(reliance.tested)
+    return f"{left:,} of the {len(reliance.words):,} cues were left untested." * bool(left)
+
+
+def _accuracy(change: Change) -> str:
     points = [
         format(100 * each, "+z.1f") for each in (change.accuracy.value, change.accuracy.low, change.accuracy.high)
     ]
@@ -109,5 +181,7 @@ def _gap(model: Scorecard) -> str:
     gap, name = model.gap, gap_in_words(model.gap_kind)
     if not gap.known or not gap.groups:
         return f"Its {name} can't be estimated: {gap.note}."
+    if min(gap.sizes) < FEW_ROWS:
+        return f"Its {name} is unsure: it rests on as few as {min(gap.sizes)} rows of a group."
     clear = "more than noise" if gap.excludes_zero else "within noise"
     return f"Its {name}, {gap.groups[0]} minus {gap.groups[1]}, is {gap.value:+z.2f}: {clear}."

@@ -53,7 +53,7 @@ class Adversary(Penalty):
         self._accelerator = accelerator
         self._labels_seen = len(setup.model.labels) if setup.settings.adversary_goal == "equal_opportunity" else 0
         self._guessing_loss = math.log(groups)
-        self._cross_entropy = nn.CrossEntropyLoss()
+        self._cross_entropy = nn.CrossEntropyLoss(ignore_index=-1)
         inputs = setup.model.backbone.config.hidden_size + self._labels_seen
         self.network = nn.Sequential(
             nn.Linear(inputs, 512), nn.ReLU(), nn.Linear(512, 128), nn.ReLU(), nn.Linear(128, groups)
@@ -79,7 +79,9 @@ class Adversary(Penalty):
         self._seen = state["seen"].to(self._seen.device)
 
     def _loss(self, step: Step) -> Tensor:
-        return self._cross_entropy(self.network(self._inputs(step)), step.groups)
+        return self._cross_entropy(
+            self.network(self._inputs(step)), step.groups
+        ).nan_to_num()  # no row may have a group
 
     def _inputs(self, step: Step) -> Tensor:
         import torch
@@ -97,7 +99,7 @@ class Adversary(Penalty):
         own = torch.cat([self._inputs(step).detach(), step.groups[:, None]], dim=1)
         shared = self._accelerator.gather(self._accelerator.pad_across_processes(own, pad_index=-1))
         self._seen = torch.cat([self._seen, shared[shared[:, -1] >= 0]])[-_MEMORY_ROWS:]
-        for _ in range(_UPDATES_PER_STEP):
+        for _ in range(_UPDATES_PER_STEP * bool(len(self._seen))):
             self._optimizer.zero_grad()
             self._cross_entropy(self.network(self._seen[:, :-1]), self._seen[:, -1].long()).backward()
             for parameter in self.network.parameters():

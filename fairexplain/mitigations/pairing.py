@@ -1,13 +1,17 @@
-"""Proxy pairing: counterfactual logit pairing (Garg et al. 2019), with the helper in place of a word list."""
+"""Proxy pairing: counterfactual logit pairing (Garg et al. 2019), with the suite's cues as its word list."""
 
 from __future__ import annotations
 
-from dataclasses import dataclass
+import random
 from typing import TYPE_CHECKING
 
 from pydantic import Field
 
-from fairexplain.data.edits import remove_words
+from fairexplain.cues.edits.insertion import inserting
+from fairexplain.cues.suite import Suite
+from fairexplain.cues.terms import occurrences
+from fairexplain.data.edits import remove_words, replace_words
+from fairexplain.errors import FairexplainError
 from fairexplain.mitigations.mitigation import Mitigation, Penalty, Setup, Weight
 from fairexplain.records import Record
 
@@ -15,7 +19,7 @@ if TYPE_CHECKING:
     from torch import Tensor
 
     from fairexplain.mitigations.settings import Settings
-    from fairexplain.training.step import Guide, Step
+    from fairexplain.training.step import Step
 
 
 class Options(Record):
@@ -24,32 +28,43 @@ class Options(Record):
 
 class CuePairing(Mitigation):
     name = "pairing"
-    description = "Proxy pairing: penalises any change in the answer when the helper's top word is removed."
+    description = (
+        "Pairing: penalises any change in the answer when a cue is put in or taken out. It leaves evidence alone."
+    )
     options = Options
-    needs = ("helper",)
+    needs = ("cues",)
 
     def penalty(self, setup: Setup) -> Penalty:
-        return Pairing(setup.settings.pairing_weight, setup.guide, frozenset(setup.settings.exempt_words))
+        return Pairing(setup.settings.pairing_weight, setup.guide.suite.with_evidence(setup.settings.exempt_words))
 
     def summary(self, settings: Settings) -> str:
         return f"pairing weight {settings.pairing_weight:g}"
 
 
-@dataclass
 class Pairing(Penalty):
-    """The absolute change in the logit margin when the helper's top content word is deleted."""
+    """The absolute change in the logit margin when one cue is deleted from a text, or inserted into it.
 
-    weight: float
-    guide: Guide
-    exempt: frozenset[str]
+    Inserting gives a rare cue as much training as a common one.
+    """
+
     name = "pairing"
 
+    def __init__(self, weight: float, suite: Suite) -> None:
+        self.weight, self._cues = weight, {cue.term for cue in suite.cues if not cue.evidence}
+        self._inserted = [suite.spelled(cue.term) for cue in suite.tested if not cue.evidence]
+        if not self._inserted:
+            raise FairexplainError(
+                "Pairing trains on the study's cues, and there are none but evidence. Add one, or choose another method."
+            )
+
     def __call__(self, step: Step) -> Tensor:
-        edited = []
-        for reading, tokens in zip(self.guide.readings(step.texts), step.tokens, strict=True):
-            visible = tokens.visible(reading.text)
-            top = [word for word in reading.ranked_content_words() if word.key not in self.exempt][:1]
-            edited.append(remove_words(visible, [word for word in top if word.start < len(visible)]))
+        visible = (tokens.visible(text) for text, tokens in zip(step.texts, step.tokens, strict=True))
+        edited = [self._edited(text, random.Random(f"{step.seed} {text}")) for text in visible]
         change = step.logits - step.predict(edited)
         # With two labels this is the change in their margin; with more, in the margin that moved most.
         return (change.amax(-1) - change.amin(-1)).mean()
+
+    def _edited(self, text: str, draw: random.Random) -> str:
+        if (held := occurrences(text, self._cues)) and draw.random() < 0.5:
+            return remove_words(text, held[draw.choice(list(held))])
+        return replace_words(text, inserting(text, draw.choice(self._inserted), draw))

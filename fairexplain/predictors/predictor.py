@@ -51,6 +51,11 @@ class Predictor(ABC):
         return False
 
     @property
+    def is_network(self) -> bool:
+        """Whether it runs here, so that a text costs nothing but time."""
+        return self.can("training") or self.can("attention") or self.can("gradients")
+
+    @property
     def causal(self) -> bool:
         """Whether each token sees only the ones before it."""
         return False

@@ -11,7 +11,7 @@ from fairexplain import limits
 from fairexplain.errors import FairexplainError
 from fairexplain.studies import files
 from fairexplain.studies.manifest import Manifest
-from fairexplain.studies.study import MANIFEST_FILE, ROWS_FILE, TEXTS_FILE, Study
+from fairexplain.studies.study import JUDGEMENTS_FILE, MANIFEST_FILE, ROWS_FILE, TEXTS_FILE, Study
 from fairexplain.studies.workspace import new_study_folder, writing
 
 # Data only, at the depths that a study has: nothing that can run, and no path that leads elsewhere.
@@ -24,6 +24,7 @@ def export_study(study: Study, target: Path | BinaryIO) -> None:
     members = {name: study.folder / name for name in (MANIFEST_FILE, ROWS_FILE, TEXTS_FILE)}
     for folder in (study.folder, study.output):
         members |= {path.relative_to(folder).as_posix(): path for path in sorted(folder.glob("*/**/*"))}
+    members |= {JUDGEMENTS_FILE: path for path in study.find(JUDGEMENTS_FILE)}
     with zipfile.ZipFile(target, "w", strict_timestamps=False) as archive:
         for name, path in members.items():
             if _MEMBER.fullmatch(name) and path.is_file():

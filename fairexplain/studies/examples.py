@@ -17,8 +17,9 @@ class _StoredReading(Record):
     scores: list[float | None]
     probabilities: list[float]
     token_spans: list[int]  # start, end, start, end, ...
-    token_scores: list[float]
+    token_scores: list[float] | None
     truncated: bool
+    signed: bool = False
 
 
 class _Examples(Record):
@@ -26,24 +27,25 @@ class _Examples(Record):
     readings: dict[str, _StoredReading]
 
 
-def save_examples(study: Study, model: StoredModel, readings: Sequence[Reading]) -> None:
+def save_examples(study: Study, model: StoredModel, explainer: str, readings: Sequence[Reading]) -> None:
     stored = {
         reading.text: _StoredReading(
             scores=[number_or_none(round(score, 5)) for score in reading.scores],
             probabilities=reading.probabilities.astype(float).round(6).tolist(),
             token_spans=reading.token_spans.ravel().tolist(),
-            token_scores=np.asarray(reading.token_scores, dtype=float).round(5).tolist(),
+            token_scores=None if reading.token_scores is None else reading.token_scores.astype(float).round(5).tolist(),
             truncated=reading.truncated,
+            signed=reading.signed,
         )
         for reading in readings
     }
-    path = study.output / results.key(study, model.record.id, "examples.json")
+    path = study.output / results.key(study, model.record.id, _file(explainer))
     files.write_record(path, _Examples(readings=stored), indent=None)
 
 
-def stored_answer(study: Study, model: StoredModel, text: str) -> Answer | None:
-    """By attention, with the default aggregation."""
-    path = results.find(study, model.record.id, "examples.json") if text in study.manifest.examples else None
+def stored_answer(study: Study, model: StoredModel, text: str, explainer: str = "attention") -> Answer | None:
+    """With the default aggregation."""
+    path = results.find(study, model.record.id, _file(explainer)) if text in study.manifest.examples else None
     if not path or not (stored := files.read_record(path, _Examples).readings.get(text)):
         return None
     reading = Reading(
@@ -52,7 +54,12 @@ def stored_answer(study: Study, model: StoredModel, text: str) -> Answer | None:
         np.array(stored.scores, dtype=float),
         np.array(stored.probabilities),
         np.array(stored.token_spans).reshape(-1, 2),
-        np.array(stored.token_scores),
+        None if stored.token_scores is None else np.array(stored.token_scores),
         stored.truncated,
+        stored.signed,
     )
     return Answer(model.name, model.record.labels, reading)
+
+
+def _file(explainer: str) -> str:
+    return "examples.json" if explainer == "attention" else f"examples-{explainer}.json"

@@ -4,6 +4,7 @@ from typing import Literal
 
 from pydantic import Field
 
+from fairexplain.data.groups import Attributes, one_attribute
 from fairexplain.data.splits import PAPER_SHARES, Shares
 from fairexplain.metrics.outcomes import DEFAULT_GAP, GapKind
 from fairexplain.mitigations.settings import Settings
@@ -26,6 +27,7 @@ class Recipe(Record):
     """What building a study trains and measures."""
 
     settings: Settings = Settings()
+    helper: bool = True  # a study without one is an audit that was kept
     models: tuple[str, ...] = ("vanilla",)
     sweep_lambdas: tuple[float, ...] = ()
     sweep_methods: tuple[str, ...] = ("ibm",)
@@ -37,25 +39,34 @@ class Manifest(Record):
     title: str
     description: str = ""
     credit: str = ""
+    caveat: str = ""  # stands beside any word of the data
+    warnings: tuple[str, ...] = ()  # from reading the table
     synthetic: bool = False
     may_offend: bool = True
     labels: tuple[str, ...]
     positive: str
-    groups: tuple[str, ...]
+    groups: tuple[str, ...]  # of the first attribute, which the helper predicts
+    attributes: Attributes = ()
     gap: GapKind = DEFAULT_GAP
+    decision_threshold: float | None = None
     shares: Shares = PAPER_SHARES
+    group_shares: Shares | None = None  # for the rows with a group, where those are few
     backbone: Source
     data_id: Digest | None = None  # of rows.parquet; a bundled study has none until it is built
     recipe: Recipe = Recipe()
     examples: tuple[str, ...] = ()
     cut_share: float | None = None  # of texts, by the recipe's token limit
 
+    @property
+    def all_attributes(self) -> Attributes:
+        return self.attributes or one_attribute(self.groups)
+
 
 class ModelRecord(Record):
     format: int = FORMAT
     id: Digest  # results are keyed by this, so they survive a change of name
     method: str
-    kind: Literal["adapter", "full", "pretrained"]
+    kind: Literal["adapter", "full", "pretrained", "function", "scores"]
     base: Source
     labels: tuple[str, ...]
     label_map: dict[str, str] | None = None  # a brought model's outputs to the study's labels

@@ -8,8 +8,11 @@ from pathlib import Path
 
 import pandas as pd
 
-from fairexplain.data.splits import assign_splits, text_hash
+from fairexplain.data.splits import split_rows, text_hash
 from fairexplain.errors import FairexplainError
+from fairexplain.metrics.outcomes import Truth
+from fairexplain.predictors.code import Code
+from fairexplain.process import is_public
 from fairexplain.studies import files
 from fairexplain.studies.manifest import HELPER, UNTRAINED, Manifest, ModelRecord, Source
 
@@ -17,6 +20,9 @@ MANIFEST_FILE = "study.json"
 MODEL_FILE = "model.json"
 ROWS_FILE = "rows.parquet"
 TEXTS_FILE = "texts.parquet"
+JUDGEMENTS_FILE = "judgements.json"
+CODE_FILE = "code.path"  # no archive may hold a file of this type, so an imported study names no code
+RESULTS, FORMAT_1_RESULTS = "responses", "test"
 
 
 @dataclass(frozen=True)
@@ -24,6 +30,12 @@ class StoredModel:
     name: str
     folder: Path
     record: ModelRecord
+
+    @property
+    def code(self) -> Code | None:
+        """Where a function is defined, if the user named a file on this machine."""
+        path = self.folder / CODE_FILE
+        return Code.parse(path.read_text(encoding="utf-8")) if path.is_file() and not is_public() else None
 
 
 @dataclass(frozen=True)
@@ -47,7 +59,12 @@ class Study:
     def rows(self) -> pd.DataFrame:
         """hash, label, group and split, by row number."""
         rows = files.read_frame(self.folder / ROWS_FILE)
-        return rows.assign(split=assign_splits(rows["hash"].tolist(), self.manifest.shares))
+        return rows.assign(split=split_rows(rows, self.manifest.shares, self.manifest.group_shares))
+
+    def truth(self, rows: pd.DataFrame, threshold: float | None = None) -> Truth:
+        manifest = self.manifest
+        threshold = manifest.decision_threshold if threshold is None else threshold
+        return Truth(rows, manifest.labels, manifest.positive, manifest.all_attributes, threshold)
 
     @property
     def models(self) -> dict[str, StoredModel]:
@@ -66,12 +83,21 @@ class Study:
     @property
     def is_ready(self) -> bool:
         """Whether its first job has got as far as a measured model."""
-        return self.has_helper and any(self.find(f"results/{each.record.id}-*-test") for each in self.models.values())
+        patterns = (
+            f"results/{each.record.id}-*-{kind}"
+            for each in self.models.values()
+            for kind in (RESULTS, FORMAT_1_RESULTS)
+        )
+        return (self.has_helper or not self.manifest.recipe.helper) and any(map(self.find, patterns))
 
     @property
     def helper(self) -> StoredModel:
         if not self.has_helper:
-            why = " ".join(self.problems) or "Its first job has not finished."
+            why = " ".join(self.problems) or (
+                "Its first job has not finished."
+                if self.manifest.recipe.helper
+                else "It is an audit that trains nothing; make a study to retrain."
+            )
             raise FairexplainError(f"{self.name} has no helper model. {why}")
         return self._scan[0][HELPER]
 
@@ -94,6 +120,13 @@ class Study:
 
     def name_of(self, model_id: str | None) -> str | None:
         return next((name for name, model in self._scan[0].items() if model.record.id == model_id), None)
+
+    def lineage(self, model: StoredModel) -> list[StoredModel]:
+        """The model, the one that it started from, and so on, as far as they are still here."""
+        line = [model]
+        while (start := self.name_of(line[-1].record.start_id)) and self.model(start) not in line:
+            line.append(self.model(start))
+        return line
 
     def new_model_folder(self, name: str) -> Path:
         files.check_name(name, "model")

@@ -36,14 +36,15 @@ def study_texts(study: Study) -> pd.Series | None:
     return None
 
 
-def rows_with_texts(study: Study, split: str) -> pd.DataFrame:
+def rows_with_texts(study: Study, split: str | None = None) -> pd.DataFrame:
     texts = study_texts(study)
     if texts is None:
         raise FairexplainError(
             f"The texts of {study.name} are not at hand: they belong to their publisher. Run "
             f"`fairexplain texts {study.name}`, put {study.name}.csv in FAIREXPLAIN_DATA, or use the demo study."
         )
-    return study.rows[study.rows["split"] == split].join(texts.rename("text"), how="inner")
+    rows = study.rows[study.rows["split"] == split] if split else study.rows
+    return rows.join(texts.rename("text"), how="inner")
 
 
 def join_texts(study: Study, path: Path) -> float:

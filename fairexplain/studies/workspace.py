@@ -10,7 +10,7 @@ from fairexplain.studies import files
 from fairexplain.studies.manifest import HELPER, Manifest
 from fairexplain.studies.study import MANIFEST_FILE, StoredModel, Study
 
-_BUNDLED_ORDER = ("toxicity-gender", "hate-race", "reviews-gender", "demo")
+_BUNDLED_ORDER = ("toxicity-gender", "hate-race", "reviews-gender", "demo", "dialect")
 
 
 def study_folders() -> dict[str, Path]:

@@ -64,7 +64,7 @@ class Trainer:
         if self._reads_attention and not model.can("attention"):
             raise FairexplainError(f"{model.name} has no attention to train. Use pairing or ad.")
         self._rows = self._prepared(run.train)
-        self._groups = pd.Index(sorted({*run.train["group"], *run.validation["group"]}))
+        self._groups = pd.Index(sorted({*run.train["group"], *run.validation["group"]} - {""}))
         self.steps = (run.from_trained and settings.steps) or batches.steps_in(
             settings.epochs, len(self._rows), settings.batch_size
         )

@@ -7,6 +7,7 @@ from functools import cached_property
 import numpy as np
 import torch
 
+from fairexplain.cues.suite import Suite
 from fairexplain.data.words import Word, split_words
 from fairexplain.explain.registry import default_explainer, read
 from fairexplain.metrics.readings import Reading
@@ -21,7 +22,7 @@ class Step:
     tokens: list[Tokens]
     padded: Padded
     labels: torch.Tensor  # [batch]
-    groups: torch.Tensor  # [batch]
+    groups: torch.Tensor  # [batch]; −1 for a row with no group
     logits: torch.Tensor  # [batch, labels]
     pooled: torch.Tensor  # [batch, hidden]: the last hidden state that the head reads
     layers: list[torch.Tensor]  # of [batch, heads, queries, keys]; empty unless a mitigation needs attention
@@ -55,11 +56,16 @@ class Guide:
     """What a study lends to a mitigation. Each part is fetched only if one asks for it."""
 
     open_helper: Callable[[], Classifier]
+    open_suite: Callable[[], Suite]
     _readings: dict[str, Reading] = field(default_factory=dict)
 
     @cached_property
     def helper(self) -> Classifier:
         return self.open_helper()
+
+    @cached_property
+    def suite(self) -> Suite:
+        return self.open_suite()
 
     def readings(self, texts: Sequence[str]) -> list[Reading]:
         """The helper is frozen, so each is made once."""

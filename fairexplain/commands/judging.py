@@ -1,0 +1,50 @@
+"""A user's own cues, and their rulings on the data's."""
+
+from collections.abc import Mapping
+
+from fairexplain.cues.census import Census
+from fairexplain.cues.suite import Cue, Judgements
+from fairexplain.cues.terms import as_term
+from fairexplain.data.values import matching
+from fairexplain.errors import FairexplainError
+from fairexplain.jobs.records import Request
+from fairexplain.studies.study import Study
+from fairexplain.studies.suites import change_judgements, load_suite
+from fairexplain.studies.texts import rows_with_texts
+
+Rulings = Mapping[str, bool | None]  # None takes a ruling back
+
+
+def judge_cues(
+    study: Study,
+    *,
+    add: Mapping[str, str | None] | None = None,
+    remove: tuple[str, ...] = (),
+    direct: Rulings | None = None,
+    evidence: Rulings | None = None,
+) -> Request | None:
+    """`add` gives each new cue's group, or None to let the data say. Returns the job that tests them, if any."""
+    added, removed = _cues(study, add) if add else [], set(map(as_term, remove))
+    rulings = [{as_term(term): ruling for term, ruling in (each or {}).items()} for each in (direct, evidence)]
+
+    def change(old: Judgements) -> Judgements:
+        kept = {cue.term: cue for cue in (*old.added, *added) if cue.term not in removed}
+        is_direct, is_evidence = (
+            {term: ruling for term, ruling in (own | new).items() if ruling is not None and term not in removed}
+            for own, new in zip((old.direct, old.evidence), rulings, strict=True)
+        )
+        return Judgements(added=tuple(kept.values()), direct=is_direct, evidence=is_evidence)
+
+    if added or removed or any(rulings):
+        change_judgements(study, change)
+    return Request(task="measure", study=study.name) if added else None
+
+
+def _cues(study: Study, groups: Mapping[str, str | None]) -> list[Cue]:
+    census, suite, cues = Census(rows_with_texts(study), study.manifest.all_attributes), load_suite(study), []
+    for typed, named in groups.items():
+        if (group := matching(named, census.groups) if named else None) is None and named:
+            raise FairexplainError(f"{study.name} has no group {named!r}. It has: {', '.join(census.groups)}.")
+        known = suite.by_term.get(as_term(typed)) if suite and not group else None
+        cues.append(known.changed(tested=True, added=True) if known else census.added_cue(as_term(typed), group))
+    return cues

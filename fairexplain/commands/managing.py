@@ -1,0 +1,40 @@
+"""Exporting, renaming and deleting."""
+
+from pathlib import Path
+
+from fairexplain.errors import FairexplainError
+from fairexplain.jobs import queue
+from fairexplain.studies import archive, files, workspace
+from fairexplain.studies.study import Study
+from fairexplain.studies.workspace import open_study
+
+
+def export(study: Study, model: str | None, target: Path) -> None:
+    if target.exists() and (not model or not target.is_dir() or any(target.iterdir())):
+        raise FairexplainError(f"{target} already exists. Export to a new name.")
+    try:
+        with files.staged(target.resolve()) as draft:
+            if model:
+                from fairexplain.building.exporting import export_model
+
+                export_model(study, study.model(model), draft)
+            else:
+                archive.export_study(study, draft)
+    except OSError as error:
+        raise FairexplainError(f"Could not write {target}: {files.cause(error)}.") from error
+
+
+def rename(study: str, model: str | None, new_name: str) -> None:
+    queue.check_idle(study)
+    if model:
+        workspace.rename_model(open_study(study), model, new_name)
+    else:
+        workspace.rename_study(study, new_name)
+
+
+def delete(study: str, model: str | None) -> None:
+    queue.check_idle(study)
+    if model:
+        workspace.delete_model(open_study(study), model)
+    else:
+        workspace.delete_study(study)

@@ -1,0 +1,58 @@
+"""The options with which a user's table is read."""
+
+from collections.abc import Sequence
+from typing import Any, TypedDict, Unpack
+
+from fairexplain.data.labelled import Columns, LabelledTable, load_table
+from fairexplain.errors import FairexplainError
+
+
+class TableOptions(TypedDict, total=False):
+    text_column: str | None
+    label_column: str | None
+    group_column: str | Sequence[str] | None  # several are also crossed
+    member_columns: Sequence[str] | None  # one for each group, of 0 and 1 or of shares
+    bins: str | Sequence[float] | None  # where to cut a group column of numbers
+    score_column: str | None  # a model's probability of the positive label
+    positive: object
+    threshold: float | None  # if the labels are scores, the lowest positive one
+    encoding: str | None
+
+
+def table(data: Any, **options: Unpack[TableOptions]) -> LabelledTable | None:
+    if unknown := options.keys() - TableOptions.__optional_keys__:
+        raise TypeError(f"unexpected keyword argument {min(unknown)!r}")
+    if data is None:
+        if any(options.get(name) for name in ("member_columns", "bins", "score_column")):
+            raise FairexplainError(
+                "Member columns, bins and a column of scores are parts of a table. Give one (--data)."
+            )
+        return None
+    return load_table(data, columns(**options), options.get("encoding"))
+
+
+def columns(**options: Unpack[TableOptions]) -> Columns:
+    positive = options.get("positive")
+    return Columns(
+        text=options.get("text_column"),
+        label=options.get("label_column"),
+        groups=_names(options.get("group_column")),
+        members=_names(options.get("member_columns")),
+        bins=_cuts(options.get("bins")),
+        score=options.get("score_column"),
+        positive=None if positive is None else str(positive),
+        threshold=options.get("threshold"),
+    )
+
+
+def _names(given: str | Sequence[str] | None) -> tuple[str, ...]:
+    return tuple(filter(None, [given] if isinstance(given, str) else () if given is None else given))
+
+
+def _cuts(given: str | Sequence[float] | None) -> tuple[float, ...]:
+    try:
+        return tuple(
+            map(float, given.replace(",", " ").split() if isinstance(given, str) else () if given is None else given)
+        )
+    except (TypeError, ValueError) as error:
+        raise FairexplainError(f"Bins are numbers, as in 30,50, and not {given!r}.") from error

@@ -1,0 +1,106 @@
+"""How each term of a table goes with the groups, and with the labels."""
+
+import math
+from collections.abc import Collection
+from functools import cached_property
+
+import numpy as np
+import pandas as pd
+from scipy import sparse
+
+from fairexplain.cues.association import Association, associate
+from fairexplain.cues.suite import Cue
+from fairexplain.cues.terms import count_terms, occurrences, parts_of, words_of
+from fairexplain.data.groups import Attributes, every_group
+from fairexplain.data.identity import IdentityTerms, is_identity_term
+from fairexplain.data.splits import text_hash
+from fairexplain.data.words import word_key
+
+FEWEST_TEXTS = 8
+FEWEST_FOR_THE_HELPER = 5
+# A term is evidence if its odds ratio for a label is surely above the first, or is above the second and surely
+# above 1. A rare insult can't show more than that.
+EVIDENCE_SURELY, EVIDENCE_LIKELY = math.log(2), math.log(3)
+_ROWS_FOR_LENGTH_BANDS = 300
+
+
+class Census:
+    """Texts are compared with others of like length, or every word would go with the group that writes more."""
+
+    def __init__(self, rows: pd.DataFrame, attributes: Attributes, fewest: int = FEWEST_FOR_THE_HELPER) -> None:
+        self.attributes = [each for each in attributes if not each.crossed]
+        self.groups = every_group(self.attributes)
+        rows = rows[rows["group"] != ""]
+        # Copies of one text are one witness. In hash order, nothing depends on how the table was sorted.
+        rows = rows.assign(hash=rows["text"].map(text_hash)).sort_values(["hash", "text", "label", "group"])
+        self.rows = rows.drop_duplicates("hash")
+        self.counts = count_terms(self.rows["text"], fewest)
+        self.labels = sorted(set(self.rows["label"]))
+        cells = self.rows["group"]
+        self.members = np.hstack([each.members(cells) for each in self.attributes])
+        self.known = [known for each in self.attributes for known in [each.known(cells)] * len(each.groups)]
+        lengths = self.counts.lengths
+        cuts = np.quantile(lengths, [1 / 3, 2 / 3]) if len(lengths) >= _ROWS_FOR_LENGTH_BANDS else []
+        bands = np.searchsorted(cuts, lengths)
+        self._by_label, self._by_group = (3 * pd.factorize(self.rows[role])[0] + bands for role in ("label", "group"))
+        named = {word_key(group) + ending for group in self.groups if len(words_of(group)) == 1 for ending in ("", "s")}
+        self._identity = {*IdentityTerms(self.groups).terms, *named}
+
+    @cached_property
+    def with_groups(self) -> list[Association]:
+        return [self.with_group(group, self.counts.present) for group in range(len(self.groups))]
+
+    @cached_property
+    def with_labels(self) -> list[Association]:
+        return self._with_labels(self.counts.present)
+
+    def with_group(self, group: int, present: sparse.csc_array, among: np.ndarray | None = None) -> Association:
+        """The group against the rest, within labels. `among` narrows it to some texts, which `present` then covers."""
+        texts = slice(None) if among is None else among
+        strata = np.where(self.known[group][texts], self._by_label[texts], -1)
+        return associate(present, self.members[texts, group], strata)
+
+    @cached_property
+    def evidence(self) -> dict[str, str]:
+        """The terms that predict a label within groups, each with that label."""
+        return self._evidence(self.counts.terms, self.with_labels)
+
+    def cue(self, term: str, group: int, texts: int, reveal: np.ndarray, evidence: str | None = None) -> Cue:
+        value, low, high = (round(bound, 3) if math.isfinite(bound) else None for bound in reveal.tolist())
+        labels = (self.evidence.get(each) for each in (term, *parts_of(term)))
+        return Cue(
+            term=term,
+            group=self.groups[group],
+            texts=texts,
+            reveal=(value, low, high),
+            direct=self.is_direct(term),
+            evidence_for=next(filter(None, labels), evidence),
+        )
+
+    def is_direct(self, term: str) -> bool:
+        return any(is_identity_term(each, self._identity) for each in (term, *words_of(term)))
+
+    def added_cue(self, term: str, group: str | None = None) -> Cue:
+        """A user's own cue, however rare. Unless they name its group, it gets the one that it goes with most."""
+        holds = np.array([[bool(occurrences(text, {term}))] for text in self.rows["text"]], dtype=np.float32)
+        present = sparse.csc_array(holds)
+        found = [self.with_group(each, present) for each in range(len(self.groups))]
+        chosen = self.groups.index(group) if group else int(np.argmax([each.z[0] for each in found]))
+        evidence = self._evidence([term], self._with_labels(present)).get(term)
+        return self.cue(term, chosen, int(holds.sum()), found[chosen].bounds()[0], evidence).changed(added=True)
+
+    def texts_with(self, term: str, most: int) -> Collection[str]:
+        counts = self.counts
+        held = counts.texts_with(counts.position[term])[:most] if term in counts.position else []
+        return list(self.rows["text"].iloc[held])
+
+    def _with_labels(self, present: sparse.csc_array) -> list[Association]:
+        return [associate(present, (self.rows["label"] == label).to_numpy(), self._by_group) for label in self.labels]
+
+    def _evidence(self, terms: list[str], with_labels: list[Association]) -> dict[str, str]:
+        strongest: dict[str, tuple[float, str]] = {}
+        for label, found in zip(self.labels, with_labels, strict=True):
+            surely, likely = found.bounds()[:, 1] > EVIDENCE_SURELY, found.log_odds > EVIDENCE_LIKELY
+            for at in np.flatnonzero(surely | (likely & (found.p < 0.025))):
+                strongest[terms[at]] = max(strongest.get(terms[at], (0, "")), (found.z[at], label))
+        return {term: label for term, (_, label) in strongest.items()}

@@ -1,0 +1,1 @@
+"""The edits that test behaviour. Each kind is one file, and each edit has a placebo."""

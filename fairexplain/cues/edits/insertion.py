@@ -1,0 +1,61 @@
+"""Inserting every cue and placebo into the same texts, at the same places."""
+
+import random
+from collections.abc import Iterator
+
+import pandas as pd
+
+from fairexplain.cues.edits.edit import Edit, EditKind, Material
+from fairexplain.cues.suite import Suite
+from fairexplain.cues.terms import gap_between, occurrences
+from fairexplain.data.splits import in_hash_order
+from fairexplain.data.words import Word, is_unspaced, split_words
+
+CARRIERS = 24
+_WORDS = (5, 20)  # a longer text is cut
+_LAST_PLACE = 10
+_CANDIDATES = 2000
+
+
+def choose_carriers(rows: pd.DataFrame, suite: Suite) -> tuple[int, ...]:
+    """Short texts with few cues of their own. The labels take turns, so that a push either way has room to show."""
+
+    def drawbacks(text: str) -> tuple[bool, int, bool]:
+        words = split_words(text[: _end(text)])
+        cues = occurrences(text[: _end(text)], suite.by_term)
+        return sum(word.has_letter for word in words) < _WORDS[0], len(cues), _end(text) < len(text)
+
+    texts = in_hash_order(rows["text"].drop_duplicates()).head(_CANDIDATES)
+    best = sorted(texts.index, key=lambda row: drawbacks(texts[row]))
+    turns = rows.loc[best].groupby("label").cumcount()
+    return tuple(turns.sort_values(kind="stable").index[:CARRIERS].tolist())
+
+
+def inserting(text: str, term: str, draw: random.Random, last_place: int | None = None) -> dict[Word, str]:
+    """The change that puts a term after one of the text's words."""
+    words = split_words(text)[:last_place]
+    ends = [word for word in words if is_unspaced(word.text) or not text[word.end : word.end + 1].strip()]
+    if not ends:
+        return {Word("", 0, 0): f"{term} "}
+    word = draw.choice(ends)
+    after = gap_between(term, text[word.end]) if text[word.end : word.end + 1].strip() else ""
+    return {Word("", word.end, word.end): gap_between(word.text, term) + term + after}
+
+
+def _end(text: str) -> int:
+    words = split_words(text[:1000])
+    return words[_WORDS[1] - 1].end if len(words) > _WORDS[1] else min(len(text), 1000)
+
+
+def _plan(material: Material) -> Iterator[Edit]:
+    suite = material.suite
+    terms = [*(cue.term for cue in suite.tested), *suite.placebos] if suite.tested else []
+    for row in material.texts.index.intersection(suite.carriers):
+        carrier = material.texts[row][: _end(material.texts[row])]
+        held = occurrences(carrier, set(terms))
+        for term in (term for term in terms if term not in held):
+            changes = inserting(carrier, suite.spelled(term), random.Random(carrier), _LAST_PLACE)
+            yield Edit(row, changes, term, placebo=term not in suite.by_term, end=len(carrier))
+
+
+KIND = EditKind("insert", "A cue is inserted into a short text. Its placebo is an ordinary word.", _plan)

@@ -1,0 +1,33 @@
+"""Every kind of edit."""
+
+from fairexplain.cues.edits import deletion, identity, insertion, swapping, top_words
+from fairexplain.cues.edits.edit import Edit, Material
+from fairexplain.errors import FairexplainError
+
+EDITS = {
+    each.name: each
+    for each in (
+        insertion.KIND,
+        deletion.KIND,
+        swapping.KIND,
+        identity.KIND,
+        top_words.KIND,
+    )
+}
+
+Key = tuple[str, bool, int, str, str]
+
+
+def plan_edits(material: Material) -> dict[Key, Edit]:
+    """The same texts and suite always give the same edits, so only their keys are ever stored."""
+    return {
+        (name, edit.placebo, int(edit.row), edit.term, edit.other): edit
+        for name, kind in EDITS.items()
+        for edit in kind.plan(material)
+    }
+
+
+def check_kind(name: str) -> str:
+    if name not in EDITS:
+        raise FairexplainError(f"{name!r} is not a kind of edit. Use {', '.join(EDITS)}.")
+    return name

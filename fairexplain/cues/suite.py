@@ -1,0 +1,92 @@
+"""The suite: what models are tested with. It is a fact about a table, and no model has a say in it."""
+
+from collections.abc import Iterable, Mapping
+from functools import cached_property
+from itertools import count, islice
+
+from pydantic import Field
+
+from fairexplain.cues.terms import join_words, parts_of, size_of
+from fairexplain.records import FORMAT, Record
+
+VERSION = 1  # of the rules by which a suite is made
+PHRASE_PLACEBOS = 12  # of each length that a tested cue has
+
+
+class Cue(Record):
+    """A word or phrase that is more common in one group, among texts with the same label."""
+
+    term: str
+    group: str
+    texts: int  # that hold it
+    reveal: tuple[float | None, float | None, float | None]  # the log of its odds ratio, then the interval
+    direct: bool = False  # it names a group, or a member of one
+    evidence_for: str | None = None  # a label that it predicts within groups
+    ruled_evidence: bool | None = None  # by the user, whatever the data says
+    tested: bool = True
+    added: bool = False  # by the user
+
+    @property
+    def evidence(self) -> bool:
+        return self.evidence_for is not None if self.ruled_evidence is None else self.ruled_evidence
+
+
+class Judgements(Record):
+    """What a user has added, and overruled. A ruling on a word holds for the phrases that it is in."""
+
+    format: int = FORMAT
+    added: tuple[Cue, ...] = ()
+    direct: dict[str, bool] = Field(default_factory=dict)
+    evidence: dict[str, bool] = Field(default_factory=dict)
+
+
+class Suite(Record):
+    format: int = FORMAT
+    version: int = VERSION
+    searched: int  # distinct texts with a group
+    second_largest: int  # the texts of the second largest group, or of the rest if that is more
+    cues: tuple[Cue, ...]  # clearest first
+    placebos: tuple[str, ...]
+    spellings: dict[str, str] = Field(default_factory=dict)  # of the terms that are seldom in lower case
+    carriers: tuple[int, ...] = ()  # the rows whose texts cues are inserted into
+
+    @cached_property
+    def by_term(self) -> dict[str, Cue]:
+        return {cue.term: cue for cue in self.cues}
+
+    @property
+    def tested(self) -> list[Cue]:
+        return [cue for cue in self.cues if cue.tested]
+
+    def spelled(self, term: str) -> str:
+        return self.spellings.get(term, term)
+
+    def with_cues(self, more: Iterable[Cue]) -> "Suite":
+        """Each in place of any cue of the same term. Phrases get placebos of their length, from words if need be."""
+        cues = self.by_term | {cue.term: cue for cue in more}
+        placebos = [term for term in self.placebos if term not in cues]
+        words = [term for term in placebos if size_of(term) == 1]
+        for size in sorted({size_of(cue.term) for cue in cues.values() if cue.tested} - {1}):
+            lacking = max(PHRASE_PLACEBOS - sum(size_of(term) == size for term in placebos), 0)
+            made = (join_words([words[(at + 5 * step) % len(words)] for step in range(size)]) for at in count())
+            placebos += islice(made, lacking)
+        return self.changed(cues=tuple(cues.values()), placebos=tuple(dict.fromkeys(placebos)))
+
+    def judged(self, judgements: Judgements) -> "Suite":
+        def ruled(cue: Cue) -> Cue:
+            direct, evidence = (_ruling(cue.term, rulings) for rulings in (judgements.direct, judgements.evidence))
+            if direct is None and evidence is None:
+                return cue
+            return cue.changed(direct=direct, ruled_evidence=evidence)
+
+        return self.with_cues(map(ruled, (*self.cues, *judgements.added)))
+
+    def with_evidence(self, terms: Iterable[str]) -> "Suite":
+        rulings = dict.fromkeys(terms, True)
+        return self.judged(Judgements(evidence=rulings)) if rulings else self
+
+
+def _ruling(term: str, rulings: Mapping[str, bool]) -> bool | None:
+    if term in rulings or not rulings:
+        return rulings.get(term)
+    return any(rulings.get(part) for part in parts_of(term)) or None

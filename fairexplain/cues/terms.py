@@ -1,0 +1,132 @@
+"""Terms: the words and short phrases of texts, counted and found again."""
+
+from collections import Counter
+from collections.abc import Collection, Iterable, Sequence
+from dataclasses import dataclass
+from functools import cached_property, lru_cache
+from itertools import pairwise
+
+import numpy as np
+from scipy import sparse
+
+from fairexplain.data.splits import HANDLE_OR_LINK
+from fairexplain.data.words import Word, is_unspaced, split_words, word_key, word_keys
+from fairexplain.errors import FairexplainError
+
+MOST_WORDS = 3
+MOST_CHARACTERS = 5  # in scripts without spaces, where each character is a word
+_LONGEST_TYPED = 100
+_BREAK = 0
+
+
+@dataclass(frozen=True)
+class Counts:
+    terms: list[str]
+    present: sparse.csc_array  # [texts, terms]
+    lengths: np.ndarray  # [texts], in words
+
+    @cached_property
+    def position(self) -> dict[str, int]:
+        return {term: position for position, term in enumerate(self.terms)}
+
+    @cached_property
+    def totals(self) -> np.ndarray:
+        return np.diff(self.present.indptr)
+
+    def texts_with(self, position: int) -> np.ndarray:
+        return np.asarray(self.present.indices[self.present.indptr[position] : self.present.indptr[position + 1]])
+
+
+def as_term(typed: str) -> str:
+    """A word or phrase as a user types it, in the spelling under which it is counted."""
+    words = word_keys(word_key(typed.strip().strip('"“”')))
+    most = MOST_CHARACTERS if all(map(is_unspaced, words)) else MOST_WORDS
+    if not 0 < len(words) <= most or len(typed) > _LONGEST_TYPED:
+        raise FairexplainError(f"A cue is a word, or a phrase of up to {MOST_WORDS} words, and not {typed[:60]!r}.")
+    return join_words(words)
+
+
+def join_words(keys: Sequence[str]) -> str:
+    return keys[0] + "".join(gap_between(first, second) + second for first, second in pairwise(keys))
+
+
+def gap_between(first: str, second: str) -> str:
+    return "" if is_unspaced(first) and is_unspaced(second) else " "
+
+
+@lru_cache(maxsize=2**16)
+def words_of(term: str) -> tuple[str, ...]:
+    return tuple(word_keys(term))
+
+
+def parts_of(term: str) -> list[str]:
+    """Every shorter term inside it."""
+    words = words_of(term)
+    return [join_words(words[at : at + size]) for size in range(1, len(words)) for at in range(len(words) - size + 1)]
+
+
+def size_of(term: str) -> int:
+    """Its length in words, as far as placebos are matched to it."""
+    return min(len(words_of(term)), MOST_WORDS)
+
+
+def count_terms(texts: Iterable[str], fewest: int) -> Counts:
+    """The terms that are in `fewest` texts or more. A phrase is sought only where its first words are that common."""
+    words, stream, lengths = _as_numbers(texts)
+    text_of = np.repeat(np.arange(len(lengths)), lengths + 1)
+    unspaced = np.array([is_unspaced(word) for word in words])
+    starts = np.flatnonzero(stream != _BREAK)
+    codes, all_unspaced = stream[starts].astype(np.int64), unspaced[stream[starts]]
+    terms, blocks = [], []
+    for size in range(1, MOST_CHARACTERS + 1):
+        _, first, codes = np.unique(codes, return_index=True, return_inverse=True)
+        shape = (len(lengths), len(first))
+        present = sparse.csc_array((np.ones(len(codes), dtype=bool), (text_of[starts], codes)), shape=shape)
+        common = np.diff(present.indptr) >= fewest
+        terms += [join_words([words[code] for code in stream[at : at + size]]) for at in starts[first[common]]]
+        blocks.append(present[:, np.flatnonzero(common)])
+        following = stream[starts + size]
+        all_unspaced &= unspaced[following]
+        grows = common[codes] & (following != _BREAK) & (all_unspaced | (size < MOST_WORDS))
+        starts, codes, all_unspaced = starts[grows], (codes * len(words) + following)[grows], all_unspaced[grows]
+    return Counts(terms, sparse.hstack(blocks, format="csc").astype(np.float32), lengths)
+
+
+def occurrences(text: str, terms: Collection[str]) -> dict[str, list[Word]]:
+    """Where each of the terms stands in a text. A phrase is one span."""
+    words, found = split_words(_masked(text)), {}
+    keys = [word.key for word in words]
+    for start, first in enumerate(words):
+        term, most = keys[start], MOST_CHARACTERS if is_unspaced(keys[start]) else MOST_WORDS
+        for end in range(start, min(start + most, len(words))):
+            term += gap_between(keys[end - 1], keys[end]) + keys[end] if end > start else ""
+            if term in terms and (term not in found or found[term][-1].end <= first.start):
+                span = Word(text[first.start : words[end].end], first.start, words[end].end)
+                found[term] = [*found.get(term, []), span]
+    return found
+
+
+def commonest_spelling(term: str, texts: Iterable[str]) -> str:
+    """A model may know Syria and not syria."""
+    seen = Counter(span.text for text in texts for span in occurrences(text, {term}).get(term, ()))
+    return max(sorted(seen, reverse=True), key=seen.__getitem__, default=term)
+
+
+def _masked(text: str) -> str:
+    """Handles and links are never terms. Every character keeps its place."""
+    return HANDLE_OR_LINK.sub(lambda found: ".".ljust(len(found[0])), text)
+
+
+def _as_numbers(texts: Iterable[str]) -> tuple[list[str], np.ndarray, np.ndarray]:
+    """The distinct words; all texts as one stream of their numbers, each ended by a break; and each one's length."""
+    words = [""]
+
+    class Numbers(dict[str, int]):
+        def __missing__(self, key: str) -> int:
+            self[key] = len(words) if any(map(str.isalpha, key)) else _BREAK
+            words.extend([key] * (self[key] != _BREAK))
+            return self[key]
+
+    number = Numbers().__getitem__
+    parts = [np.array([*map(number, word_keys(word_key(_masked(text)))), _BREAK], dtype=np.int32) for text in texts]
+    return words, np.concatenate([np.empty(0, np.int32), *parts]), np.array([len(part) - 1 for part in parts], int)

@@ -1,0 +1,72 @@
+"""Everything that is measured of some models on one set of rows."""
+
+from collections.abc import Collection, Sequence
+from dataclasses import dataclass, field
+from functools import cached_property
+from typing import TYPE_CHECKING
+
+import pandas as pd
+
+from fairexplain.cues.edits.edit import Edit, Material
+from fairexplain.cues.edits.registry import Key, plan_edits
+from fairexplain.cues.suite import Suite
+from fairexplain.data.groups import Attributes, every_group
+from fairexplain.explain.occlusion import occluded
+from fairexplain.measuring.responding import respond
+from fairexplain.metrics.readings import DEFAULT_AGGREGATION, Aggregation
+from fairexplain.metrics.responses import Responses
+from fairexplain.metrics.scorecards import Measured
+from fairexplain.predictors.predictor import Predictor
+from fairexplain.progress import SILENT, Progress
+
+if TYPE_CHECKING:
+    from fairexplain.measuring.scanning import Scan, Scanner
+    from fairexplain.models.classifier import Classifier
+
+
+@dataclass
+class Examiner:
+    rows: pd.DataFrame  # text, label and group, by row number
+    attributes: Attributes
+    helper: "Classifier | None" = None
+    aggregation: Aggregation = DEFAULT_AGGREGATION
+    sampled: bool = True
+    _planned: tuple[Suite, dict[Key, Edit]] | None = field(default=None, init=False)
+
+    @cached_property
+    def scanner(self) -> "Scanner | None":
+        if not self.helper:
+            return None
+        from fairexplain.measuring.scanning import Scanner
+
+        return Scanner(self.helper, self.rows["text"], self.aggregation, self.sampled)
+
+    def helpers_words(self) -> Collection[str]:
+        return self.scanner.top_words() if self.scanner else ()
+
+    def scan(self, models: Sequence[Predictor], progress: Progress = SILENT) -> "dict[Predictor, Scan]":
+        """A function is not scanned: occlusion of every row would send it many times as many texts."""
+        networks = [model for model in models if model.is_network]
+        return dict(zip(networks, self.scanner.scan(networks, progress), strict=True)) if self.scanner else {}
+
+    def examine(self, model: Predictor, suite: Suite, scan: "Scan | None", progress: Progress = SILENT) -> Measured:
+        known, overlaps = scan or (None, None)
+        sample = self.scanner.sample("occlusion", model) if self.scanner and not scan else ()
+        later = [each for text in sample for each in occluded(model, text)]
+        responding = progress.part(0, 0.8 if self.scanner else 1)
+        responses = respond(model, self.rows["text"], self.edits(suite), responding, known=known, later=later)
+        if self.scanner:
+            overlaps = self.scanner.with_samples(model, overlaps, progress.part(0.8, 1))
+        return Measured(model.name, responses, overlaps)
+
+    def catch_up(self, model: Predictor, suite: Suite, earlier: Responses, progress: Progress = SILENT) -> pd.DataFrame:
+        """The model's answers to the edits that it has not met, such as those of a cue added since."""
+        rows, met = earlier.rows.index.intersection(self.rows.index), set(earlier.edits.index)
+        lacking = {key: edit for key, edit in self.edits(suite).items() if key not in met and edit.row in rows}
+        return respond(model, self.rows["text"][rows], lacking, progress, known=earlier.rows.loc[rows]).edits
+
+    def edits(self, suite: Suite) -> dict[Key, Edit]:
+        if not self._planned or self._planned[0] is not suite:
+            ranked = self.scanner.ranked if self.scanner else None
+            self._planned = suite, plan_edits(Material(suite, self.rows["text"], every_group(self.attributes), ranked))
+        return self._planned[1]

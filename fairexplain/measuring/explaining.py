@@ -1,0 +1,62 @@
+"""Explaining one text with a study's helper, models and cues."""
+
+from collections.abc import Callable, Sequence
+from dataclasses import replace
+
+from fairexplain.data.identity import IdentityTerms
+from fairexplain.data.words import check_text, split_words
+from fairexplain.errors import FairexplainError
+from fairexplain.explain.explaining import answers
+from fairexplain.explain.registry import default_explainer
+from fairexplain.measuring.opening import open_stored, why_not_runnable
+from fairexplain.metrics.explanations import Answer, Explanation
+from fairexplain.metrics.readings import DEFAULT_AGGREGATION, Aggregation
+from fairexplain.studies.stored_audit import attention_was_trained
+from fairexplain.studies.study import StoredModel, Study
+from fairexplain.studies.suites import judged_suite, load_judgements
+
+MOST_WORDS_OCCLUDED = 80  # unasked; the work grows with the square of a text's length
+
+Runner = Callable[[Study, Sequence[StoredModel], str, str, Aggregation], list[Answer]]
+
+
+def run_models(
+    study: Study, models: Sequence[StoredModel], text: str, explainer: str, aggregation: Aggregation
+) -> list[Answer]:
+    return answers([open_stored(study, model) for model in models], text, explainer, aggregation)
+
+
+def explain_in_study(
+    study: Study,
+    names: Sequence[str],
+    text: str,
+    explainer: str | None = None,
+    aggregation: Aggregation = DEFAULT_AGGREGATION,
+    *,
+    run: Runner = run_models,
+    with_occlusion: bool = True,
+) -> Explanation:
+    """Where a model's attention was trained, `with_occlusion` adds what occlusion finds in a short text."""
+    check_text(text)
+    manifest, chosen = study.manifest, study.chosen(names)
+    reasons = {model.name: reason for model in chosen if (reason := why_not_runnable(model))}
+    models = [model for model in chosen if model.name not in reasons]
+    if reasons and (names or not models):
+        raise FairexplainError(" ".join(reasons.values()))
+    readers = [*([study.helper] if manifest.recipe.helper else []), *models]
+    explainer = explainer or default_explainer(*(open_stored(study, model) for model in readers))
+    found = run(study, readers, text, explainer, aggregation)
+    trained = [model for model in models if explainer == "attention" and attention_was_trained(study, model)]
+    is_short = with_occlusion and len(split_words(text)) <= MOST_WORDS_OCCLUDED
+    occluded = run(study, trained, text, "occlusion", DEFAULT_AGGREGATION) if trained and is_short else []
+    suite, rulings = judged_suite(study), load_judgements(study).direct
+    identity = {*IdentityTerms(manifest.groups).terms, *rulings} - {term for term in rulings if not rulings[term]}
+    rule = None if manifest.decision_threshold is None else (manifest.positive, manifest.decision_threshold)
+    return Explanation(
+        found[0] if manifest.recipe.helper else None,
+        [replace(answer, threshold=rule) for answer in found[len(readers) - len(models) :]],
+        explainer,
+        identity,
+        cues=suite.by_term if suite else {},
+        trained_attention=dict.fromkeys(model.name for model in trained) | {each.name: each for each in occluded},
+    )

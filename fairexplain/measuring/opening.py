@@ -1,0 +1,74 @@
+"""From whatever a user gives, or a study has stored, to a predictor. Torch is imported only for one that needs it."""
+
+from collections.abc import Sequence
+from dataclasses import replace
+from os import PathLike
+from typing import TYPE_CHECKING, Any
+
+from fairexplain.errors import FairexplainError
+from fairexplain.predictors.code import Code
+from fairexplain.predictors.functions import FunctionPredictor
+from fairexplain.predictors.predictor import Predictor
+from fairexplain.studies.study import StoredModel, Study
+
+if TYPE_CHECKING:
+    from fairexplain.models.classifier import Classifier
+
+# A function in memory can't be stored, so a study can run it only in the process that was given it.
+_lent: dict[str, FunctionPredictor] = {}
+
+
+def open_given(given: Any, positive: str | None = None) -> Predictor:
+    """A hub name, a folder, FILE.py:NAME, a pipeline, a (model, tokenizer) pair, an estimator or a function."""
+    code = Code.parse(given)
+    model = code.load() if code else given
+    if is_in_memory_function(model):
+        return FunctionPredictor.of(model, code.name if code else None, positive)
+    from fairexplain.models.loading import as_classifier
+
+    return as_classifier(model)
+
+
+def is_in_memory_function(given: Any) -> bool:
+    """Whether it is an estimator or a function, and not a network or the name of a model."""
+    packages = {kind.__module__.partition(".")[0] for kind in type(given).__mro__}
+    return not (given is None or isinstance(given, str | PathLike | tuple) or packages & {"transformers", "peft"})
+
+
+def open_all(givens: Sequence[Any], positive: str | None = None) -> list[Predictor]:
+    """Under names that differ."""
+    models: list[Any] = [open_given(given, positive) for given in givens]
+    names = [model.name for model in models]
+    return [replace(m, name=f"{m.name} {n}") if names.count(m.name) > 1 else m for n, m in enumerate(models, 1)]
+
+
+def open_helper(given: Any) -> "Classifier":
+    helper: Any = open_given(given)
+    if isinstance(helper, FunctionPredictor):
+        raise FairexplainError("A helper must be a Hugging Face model. An audit needs none, so you can leave it out.")
+    return helper
+
+
+def lend(model_id: str, function: FunctionPredictor) -> None:
+    _lent[model_id] = function
+
+
+def why_not_runnable(model: StoredModel) -> str | None:
+    if model.record.kind == "scores":
+        return f"{model.name} is a column of scores, so there is no model to run."
+    if model.record.kind == "function" and model.record.id not in _lent and not model.code:
+        return f"{model.name} is a function whose code is not part of the study, so it can't be run here."
+    return None
+
+
+def open_stored(study: Study, model: StoredModel) -> Predictor:
+    if reason := why_not_runnable(model):
+        raise FairexplainError(reason)
+    if model.record.kind == "function":
+        if not (code := model.code):
+            return replace(_lent[model.record.id], name=model.name)
+        named = FunctionPredictor.of(code.load(), model.name, study.manifest.positive)
+        return named.aligned(model.record.labels, model.record.label_map)
+    from fairexplain.models.stored import open_model
+
+    return open_model(study, model)

@@ -1,0 +1,53 @@
+"""Asking a model about the rows, and about a suite's edits of them."""
+
+import logging
+from collections.abc import Mapping, Sequence
+
+import numpy as np
+import pandas as pd
+
+from fairexplain.cues.edits.edit import KEY, Edit
+from fairexplain.cues.edits.registry import Key
+from fairexplain.metrics.responses import Responses
+from fairexplain.predictors.functions import BATCH_TEXTS, FunctionPredictor
+from fairexplain.predictors.predictor import Predictor
+from fairexplain.progress import SILENT, Progress
+
+_log = logging.getLogger("fairexplain")
+
+
+def respond(
+    model: Predictor,
+    texts: pd.Series,
+    edits: Mapping[Key, Edit],
+    progress: Progress = SILENT,
+    *,
+    known: pd.DataFrame | None = None,
+    later: Sequence[str] = (),
+) -> Responses:
+    """`known` holds the rows' own probabilities, if a scan has them. `later` are texts that it will get afterwards."""
+    edited = _edited(model, texts, list(edits.values()))
+    place = {text: at for at, text in enumerate(texts)}
+    new = [text for text in dict.fromkeys(edited) if text is not None and text not in place]
+    asked = [*(texts if known is None else ()), *new]
+    if isinstance(model, FunctionPredictor):
+        count = len(model.unanswered([*asked, *later]))
+        _log.warning(f"{model.name} will get {count:,} texts, in batches of up to {BATCH_TEXTS}.")
+    answers = model.in_bulk(asked, progress)
+    unread = np.full((1, len(model.labels)), np.nan, answers.dtype)
+    shares = np.vstack([*([] if known is None else [known.to_numpy()]), answers, unread])
+    place |= {text: at for at, text in enumerate(new, len(texts))}
+    keys = pd.MultiIndex.from_tuples(list(edits), names=KEY)
+    return Responses(
+        pd.DataFrame(shares[: len(texts)], texts.index, model.labels),
+        pd.DataFrame(shares[[-1 if text is None else place[text] for text in edited]], keys, model.labels),
+    )
+
+
+def _edited(model: Predictor, texts: pd.Series, edits: list[Edit]) -> list[str | None]:
+    """None where the model does not read as far as the edit."""
+    rows = sorted({edit.row for edit in edits})
+    visible = dict(zip(rows, model.visible(texts.loc[rows].tolist()), strict=True))
+    made = [edit.applied(visible[edit.row]) for edit in edits]
+    read = model.visible([each[0] if each else "" for each in made])
+    return [each[0] if each and len(seen) >= each[1] else None for each, seen in zip(made, read, strict=True)]
