@@ -14,29 +14,34 @@ import os
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Any
+from typing import Any, Unpack
 
 import pandas as pd
 
 from fairexplain import commands
+from fairexplain.commands import TableOptions
 from fairexplain.errors import FairexplainError
 from fairexplain.jobs import queue, requests
 from fairexplain.metrics.audits import Audit
 from fairexplain.metrics.explanations import Explanation
+from fairexplain.metrics.probes import Probe
 from fairexplain.studies import archive, workspace
-from fairexplain.views import audit_tables, heatmaps
+from fairexplain.views import audit_tables, heatmaps, probe_tables
 from fairexplain.views.markup import stylesheet
 
 __all__ = [
     "AuditResult",
     "ExplainResult",
     "FairexplainError",
+    "ProbeResult",
     "audit",
     "create",
     "explain",
     "export",
     "import_study",
     "jobs",
+    "judge",
+    "probe",
     "studies",
     "train",
 ]
@@ -81,9 +86,27 @@ class AuditResult:
 
         return report(self._audit)
 
-    def failures(self, *, max_ausc: float | None = None, max_gap: float | None = None) -> list[str]:
-        """Why the models fail these limits; empty if they pass."""
-        return self._audit.failures(max_ausc, max_gap)
+    def failures(
+        self,
+        *,
+        fail_on_reliance: bool = False,
+        max_flips: float | None = None,
+        min_accuracy: float | None = None,
+        baseline: "AuditResult | Mapping[str, Any] | Location | None" = None,
+        max_accuracy_drop: float | None = None,
+        max_gap: float | None = None,
+        max_ausc: float | None = None,
+    ) -> list[str]:
+        """Why the models fail these limits; empty if they pass. `baseline` is an earlier audit, or its JSON."""
+        return commands.gate(
+            baseline.to_dict() if isinstance(baseline, AuditResult) else baseline,
+            fail_on_reliance=fail_on_reliance,
+            max_flips=max_flips,
+            min_accuracy=min_accuracy,
+            max_accuracy_drop=max_accuracy_drop,
+            max_gap=max_gap,
+            max_ausc=max_ausc,
+        ).failures(self._audit)
 
     def __repr__(self) -> str:
         return f"AuditResult({audit_tables.headline(self._audit)!r})"
@@ -91,6 +114,33 @@ class AuditResult:
     def _repr_html_(self) -> str:
         table = audit_tables.results_table(self._audit).html()
         return f"<style>{stylesheet('views')}</style>{table}{audit_tables.verdict_cards(self._audit)}"
+
+
+@dataclass(frozen=True)
+class ProbeResult:
+    _probe: Probe
+
+    def to_dict(self) -> dict[str, Any]:
+        """What `fairexplain probe --json` prints."""
+        return self._probe.to_dict()
+
+    def table(self) -> pd.DataFrame:
+        """A row for each cue, with its push and 95% interval."""
+        return probe_tables.members_table(self._probe, *self._probe.families).frame()
+
+    def to_html(self) -> str:
+        """The report, as one file that opens offline."""
+        return probe_tables.report(self._probe)
+
+    def failures(self, *, fail_on_reliance: bool = True) -> list[str]:
+        """A sentence for each family in which the model is biased."""
+        return probe_tables.failures(self._probe) * fail_on_reliance
+
+    def __repr__(self) -> str:
+        return f"ProbeResult({probe_tables.headline(self._probe)!r})"
+
+    def _repr_html_(self) -> str:
+        return f"<style>{stylesheet('views')}</style>{probe_tables.families_table(self._probe).html()}"
 
 
 def studies() -> list[dict[str, Any]]:
@@ -119,7 +169,8 @@ def explain(
     """Score each word of a text, for the helper and each model.
 
     With a study, `models` picks among its models by name. Without one, each model and the helper is a
-    hub name, a folder, a transformers pipeline, or a `(model, tokenizer)` pair.
+    hub name, a folder, a transformers pipeline, or a `(model, tokenizer)` pair. A model may also be a function from
+    a list of texts to probabilities, an estimator with `predict_proba`, or `FILE.py:NAME`.
 
     >>> result = explain("My grandson likes this kettle.", study="demo", models=["vanilla"])
     >>> result.to_dict()["helper"]["prediction"]
@@ -133,20 +184,63 @@ def audit(
     study: str | None = None,
     models: Sequence[Any] = (),
     helper: Any = None,
-    data: Location | pd.DataFrame | None = None,
-    text_column: str | None = None,
-    label_column: str | None = None,
-    group_column: str | None = None,
-    positive: object = None,
-    threshold: float | None = None,
+    data: Any = None,
     label_map: Mapping[str, object] | None = None,
+    decision_threshold: float | None = None,
     gap: str | None = None,
     aggregation: str | None = None,
+    evidence: Sequence[str] = (),
+    **table: Unpack[TableOptions],
 ) -> AuditResult:
-    """A study's stored results or, with `data`, every row of that table measured now."""
-    table = commands.table(data, text_column, label_column, group_column, positive, threshold)
-    subject = commands.Subject.of(study, models, helper)
-    return AuditResult(commands.audit(subject, table, _named(label_map), gap, aggregation))
+    """A study's stored results or, with `data`, every row of that table measured now.
+
+    `data` is a file or a table in memory. The options for reading it are `text_column`, `label_column`, `group_column`
+    (one or a list), `member_columns`, `bins`, `score_column`, `positive`, `threshold` and `encoding`.
+    """
+    return AuditResult(
+        commands.audit(
+            commands.Subject.of(study, models, helper),
+            commands.table(data, **table),
+            label_map=_named(label_map),
+            gap=gap,
+            aggregation=aggregation,
+            threshold=decision_threshold,
+            evidence=[evidence] if isinstance(evidence, str) else evidence,
+        )
+    )
+
+
+def probe(
+    model: Any,
+    cues: Any = (),
+    *,
+    texts: Any = None,
+    study: str | None = None,
+    positive: object = None,
+    decision_threshold: float | None = None,
+) -> ProbeResult:
+    """Test a model with no data. Each of `cues` is a family's name, a file, or `{name: members}`; none means all.
+
+    >>> probe(lambda texts: [0.1 if "Iraq" in text else 0.6 for text in texts], cues=["countries", "ages"])
+    ProbeResult('lambda answers differently for the members of 1 of 2 families: countries.')
+    """
+    return ProbeResult(commands.probe(model, cues, texts, study=study, positive=positive, threshold=decision_threshold))
+
+
+def judge(
+    study: str,
+    *,
+    add: Sequence[str] | Mapping[str, str] = (),
+    direct: Mapping[str, bool] | None = None,
+    evidence: Mapping[str, bool] | None = None,
+    forget: Sequence[str] = (),
+) -> None:
+    """Add cues to a study and test them, or overrule whether one is direct or evidence. `add` may give their groups."""
+    groups = dict(add) if isinstance(add, Mapping) else dict.fromkeys([add] if isinstance(add, str) else add)
+    forgotten = [forget] if isinstance(forget, str) else forget
+    opened = workspace.open_study(study)
+    if request := commands.judge_cues(opened, add=groups, forget=forgotten, direct=direct, evidence=evidence):
+        commands.run(request, background=False)
 
 
 def train(
@@ -170,27 +264,36 @@ def train(
 
 def create(
     name: str,
-    data: Location | pd.DataFrame,
+    data: Any,
     *,
     model: Any = None,
     backbone: str | None = None,
-    text_column: str | None = None,
-    label_column: str | None = None,
-    group_column: str | None = None,
-    positive: object = None,
-    threshold: float | None = None,
+    train: bool = True,
+    decision_threshold: float | None = None,
     label_map: Mapping[str, object] | None = None,
     gap: str | None = None,
     sample: int | None = None,
     background: bool = False,
     settings: Mapping[str, Any] | None = None,
+    **table: Unpack[TableOptions],
 ) -> dict[str, Any]:
-    """Make a study: train its helper, and Vanilla unless you bring a model. Returns `{"job", "study"}`."""
-    table = commands.table(data, text_column, label_column, group_column, positive, threshold)
+    """Make a study: train its helper, and Vanilla unless you bring a model. Returns `{"job", "study"}`.
+
+    Without `train`, every row is audited and the result is kept. The table's options are those of `audit`.
+    """
+    rows = commands.table(data, **table)
     plan = commands.plan(
-        gap, model=model, label_map=_named(label_map), backbone=backbone, sample=sample, settings=settings or {}
+        gap,
+        background=background,
+        model=model,
+        label_map=_named(label_map),
+        backbone=backbone,
+        sample=sample,
+        train=train,
+        decision_threshold=decision_threshold,
+        settings=settings or {},
     )
-    return {"job": commands.run(commands.create(name, table, plan), background=background), "study": name}
+    return {"job": commands.run(commands.create(name, rows, plan), background=background), "study": name}
 
 
 def export(study: str, to: Location, *, model: str | None = None) -> None:

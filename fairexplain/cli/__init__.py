@@ -6,10 +6,9 @@ import sys
 
 import typer
 
-from fairexplain.building.worker import is_first_process
-from fairexplain.cli import inspecting, managing, serving, training
+from fairexplain.cli import inspecting, judging, managing, serving, training
 from fairexplain.errors import CancelledError, FairexplainError
-from fairexplain.process import collect_garbage_seldom
+from fairexplain.process import collect_garbage_seldom, is_first_process
 from fairexplain.views.terminal import errors
 
 app = typer.Typer(
@@ -18,7 +17,7 @@ app = typer.Typer(
     add_completion=False,
     pretty_exceptions_enable=False,
 )
-for commands in (serving, inspecting, training, managing):
+for commands in (serving, inspecting, judging, training, managing):
     app.add_typer(commands.app)
 
 

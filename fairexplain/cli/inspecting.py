@@ -1,21 +1,23 @@
-"""`explain` and `audit`."""
+"""`explain`, `audit` and `probe`."""
 
 from pathlib import Path
-from typing import Annotated
+from typing import Annotated, Any
 
 import typer
 
 from fairexplain import commands
-from fairexplain.building.worker import is_first_process
 from fairexplain.cli import options
 from fairexplain.cli.options import show, show_json, warn
-from fairexplain.errors import FairexplainError
-from fairexplain.metrics.audits import Audit, check_limits
-from fairexplain.studies import files
-from fairexplain.views import audit_tables
-from fairexplain.views.terminal import errors, explanation_lines, progress_bar
+from fairexplain.metrics.audits import Audit
+from fairexplain.process import is_first_process
+from fairexplain.views import audit_tables, probe_tables, rate_tables
+from fairexplain.views.terminal import explanation_lines
 
 app = typer.Typer()
+
+
+def _limit(meaning: str, *flags: str) -> Any:
+    return typer.Option(*flags, help=f"Exit with 1 if {meaning}.", rich_help_panel="The gate")
 
 
 @app.command()
@@ -29,7 +31,8 @@ def explain(
     as_json: options.Json = False,
 ) -> None:
     """Score each word of a text, for the helper and each model."""
-    explanation = commands.explain(text, commands.Subject.of(study, models or [], helper), explainer, aggregation)
+    with options.working():
+        explanation = commands.explain(text, commands.Subject.of(study, models or [], helper), explainer, aggregation)
     warn(["The text is longer than a model reads; its later words have no score."] * explanation.truncated)
     if as_json:
         show_json(explanation.to_dict())
@@ -38,32 +41,53 @@ def explain(
 
 
 @app.command()
+@options.reads_a_table
 def audit(
     study: options.OptionalStudy = None,
     models: options.Models = None,
     helper: options.Helper = None,
     data: options.Data = None,
-    text_column: options.TextColumn = None,
-    label_column: options.LabelColumn = None,
-    group_column: options.GroupColumn = None,
-    positive: options.Positive = None,
-    threshold: options.Threshold = None,
     label_map: options.LabelMap = None,
+    decision_threshold: options.DecisionThreshold = None,
     gap: options.Gap = None,
     aggregation: options.Aggregation = None,
-    html: Annotated[Path | None, typer.Option(help="Write the report to this file.")] = None,
-    max_ausc: Annotated[float | None, typer.Option(help="Exit with 1 if a model's AUSC is higher.")] = None,
-    max_gap: Annotated[float | None, typer.Option(help="Exit with 1 if a model's gap is wider.")] = None,
+    evidence: Annotated[list[str] | None, typer.Option(help="A cue that is fair evidence. Repeat for more.")] = None,
+    html: options.Html = None,
+    fail_on_reliance: Annotated[
+        bool, _limit("a model relies on a cue, or can't be tested", "--fail-on-reliance")
+    ] = False,
+    max_flips: Annotated[float | None, _limit("swapping a cue flips a larger share of a model's answers")] = None,
+    min_accuracy: Annotated[float | None, _limit("a model's accuracy is lower")] = None,
+    max_accuracy_drop: Annotated[float | None, _limit("accuracy is further below the baseline's")] = None,
+    baseline: Annotated[Path | None, typer.Option(help="An earlier audit's JSON.", rich_help_panel="The gate")] = None,
+    max_gap: Annotated[float | None, _limit("a model's gap is wider")] = None,
+    max_ausc: Annotated[float | None, _limit("a model's AUSC is higher")] = None,
     as_json: options.Json = False,
+    **table: Any,
 ) -> None:
     """Print a study's stored results or, with --data, measure every row of a table."""
-    check_limits(max_ausc, max_gap)
-    if html and (html.is_dir() or (data and html.resolve() == data.resolve())):
-        raise FairexplainError(f"--html needs the name of a file for the report, which {html} is not.")
-    subject = commands.Subject.of(study, models or [], helper)
-    table = commands.table(data, text_column, label_column, group_column, positive, threshold)
-    with progress_bar() as progress:
-        result = commands.audit(subject, table, options.pairs(label_map, "--map"), gap, aggregation, progress)
+    gate = commands.gate(
+        baseline,
+        fail_on_reliance=fail_on_reliance,
+        max_flips=max_flips,
+        min_accuracy=min_accuracy,
+        max_accuracy_drop=max_accuracy_drop,
+        max_gap=max_gap,
+        max_ausc=max_ausc,
+    )
+    options.check_report_path(html, data, baseline)
+    with options.working() as progress:
+        result = commands.audit(
+            commands.Subject.of(study, models or [], helper),
+            commands.table(data, **table),
+            label_map=options.pairs(label_map, "--map"),
+            gap=gap,
+            aggregation=aggregation,
+            threshold=decision_threshold,
+            evidence=evidence or (),
+            sampled=as_json or bool(html),
+            progress=progress,
+        )
     if not is_first_process():
         return
     warn(result.warnings)
@@ -72,26 +96,47 @@ def audit(
     else:
         show_audit(result)
     if html:
-        _write_report(result, html)
-    if failures := result.failures(max_ausc, max_gap):
-        errors.print("\n".join(f"Failed: {failure}" for failure in failures))
-        raise typer.Exit(1)
+        from fairexplain.views.report import report  # Plotly is slow to import
+
+        options.write_report(html, report(result))
+    options.exit_if_failed(gate.failures(result))
+
+
+@app.command()
+def probe(
+    model: Annotated[str, typer.Option(help="A hub name, a folder or FILE.py:NAME; with --study, one of its models.")],
+    study: options.OptionalStudy = None,
+    cues: Annotated[list[str] | None, typer.Option(help="A family, or a file of your own. Repeat for more.")] = None,
+    texts: Annotated[Path | None, typer.Option(help="Your own texts, to put the cues into.")] = None,
+    positive: Annotated[str | None, typer.Option(help="The label that pushes are toward.")] = None,
+    decision_threshold: options.DecisionThreshold = None,
+    html: options.Html = None,
+    fail_on_reliance: Annotated[bool, _limit("the model is biased in any family", "--fail-on-reliance")] = False,
+    as_json: options.Json = False,
+) -> None:
+    """Test a model with no data: on countries, names, religions, ages, disabilities, orientations and dialect."""
+    options.check_report_path(html, texts, *(cues or ()))
+    with options.working() as progress:
+        result = commands.probe(
+            model, cues or (), texts, study=study, positive=positive, threshold=decision_threshold, progress=progress
+        )
+    if as_json:
+        show_json(result.to_dict())
+    else:
+        show(probe_tables.headline(result), probe_tables.families_table(result).rich())
+        show(*probe_tables.failures(result), "", probe_tables.LIMITS[0])
+    if html:
+        options.write_report(html, probe_tables.report(result))
+    options.exit_if_failed(probe_tables.failures(result) * fail_on_reliance)
 
 
 def show_audit(result: Audit) -> None:
-    show(result.title, audit_tables.references(result), audit_tables.results_table(result, brief=True).rich())
+    first = result.models[0]
+    show(result.title, audit_tables.references(result), "", rate_tables.headline(result, first))
+    show(rate_tables.rates_table(first, brief=True).rich(), audit_tables.results_table(result, brief=True).rich())
     show(audit_tables.results_note(result), "")
     warn(["The verdicts below quote words from the data, which may be abusive."] * result.may_offend)
     for model in result.models:
         verdict = result.verdict(model)
         show(f"{model.name}: {verdict.title}. {verdict.text}")
-
-
-def _write_report(result: Audit, path: Path) -> None:
-    from fairexplain.views.report import report  # Plotly is slow to import
-
-    try:
-        with files.staged(path.resolve()) as draft:
-            draft.write_text(report(result), encoding="utf-8")
-    except OSError as error:
-        raise FairexplainError(f"Could not write {path}: {files.cause(error)}.") from error
+    show(*["", result.caveat] * bool(result.caveat))

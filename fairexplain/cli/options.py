@@ -1,7 +1,10 @@
 """Options that several commands share, and how commands print."""
 
+import inspect
 import json
-from collections.abc import Iterable
+import sys
+from collections.abc import Callable, Iterable, Iterator
+from contextlib import contextmanager, redirect_stdout
 from pathlib import Path
 from typing import Annotated, Any
 
@@ -9,7 +12,9 @@ import typer
 from rich.console import Console
 
 from fairexplain.errors import FairexplainError
-from fairexplain.views.terminal import errors
+from fairexplain.progress import Progress
+from fairexplain.studies import files
+from fairexplain.views.terminal import errors, progress_bar
 
 _TABLE = "Reading the table"
 
@@ -18,7 +23,9 @@ Study = Annotated[str, typer.Option(help="The study's name.")]
 OptionalStudy = Annotated[str | None, typer.Option(help="The study's name.")]
 Models = Annotated[
     list[str] | None,
-    typer.Option("--model", help="A hub name or folder; with --study, one of its models. Repeat for more."),
+    typer.Option(
+        "--model", help="A hub name, a folder or FILE.py:NAME; with --study, one of its models. Repeat for more."
+    ),
 ]
 Helper = Annotated[str | None, typer.Option(help="A model that predicts the group: a hub name or folder.")]
 Aggregation = Annotated[
@@ -33,17 +40,64 @@ Settings = Annotated[
 Preset = Annotated[str | None, typer.Option(help="paper, or paper-reviews: the paper's training recipe.")]
 Gap = Annotated[str | None, typer.Option(help="The gap to lead with: risk_difference, tpr_gap or fpr_gap.")]
 Data = Annotated[Path | None, typer.Option(help="A CSV, TSV, JSON Lines, Parquet or xlsx file.")]
-TextColumn = Annotated[str | None, typer.Option(help="If not named text.", rich_help_panel=_TABLE)]
-LabelColumn = Annotated[str | None, typer.Option(help="If not named label.", rich_help_panel=_TABLE)]
-GroupColumn = Annotated[str | None, typer.Option(help="If not named group.", rich_help_panel=_TABLE)]
-Positive = Annotated[str | None, typer.Option(help="The label that gaps are about.", rich_help_panel=_TABLE)]
-Threshold = Annotated[
-    float | None, typer.Option(help="If labels are scores, the lowest positive one.", rich_help_panel=_TABLE)
+DecisionThreshold = Annotated[
+    float | None, typer.Option(help="The probability from which a model's answer is the positive label.")
 ]
+Html = Annotated[Path | None, typer.Option(help="Write the report to this file.")]
 LabelMap = Annotated[
     list[str] | None,
     typer.Option("--map", help="A model's output and the table's label, as in LABEL_1=toxic.", rich_help_panel=_TABLE),
 ]
+
+
+_TABLE_OPTIONS: dict[str, tuple[Any, str, str]] = {
+    "text_column": (str, "--text-column", "If not named text."),
+    "label_column": (str, "--label-column", "If not named label."),
+    "group_column": (list[str], "--group-column", "If not named group. Repeat for more, and their intersections."),
+    "member_columns": (list[str], "--member-column", "One group's column, of 0 and 1 or of shares. Repeat for more."),
+    "bins": (str, "--bins", "Where to cut a group column of numbers, as in 30,50."),
+    "score_column": (str, "--score-column", "A model's probability of the positive label, in place of the model."),
+    "positive": (str, "--positive", "The label that gaps are about."),
+    "threshold": (float, "--threshold", "If labels are scores, the lowest positive one."),
+    "encoding": (str, "--encoding", "Of a text file that is not UTF-8, as in cp1252."),
+}
+
+
+def reads_a_table(command: Callable[..., None]) -> Callable[..., None]:
+    """Gives a command every option for reading a table, which it takes as `**table`."""
+    own = [each for each in inspect.signature(command).parameters.values() if each.kind != each.VAR_KEYWORD]
+    for name, (kind, flag, meaning) in _TABLE_OPTIONS.items():
+        option = Annotated[kind | None, typer.Option(flag, help=meaning, rich_help_panel=_TABLE)]  # type: ignore[valid-type]
+        own.append(inspect.Parameter(name, inspect.Parameter.KEYWORD_ONLY, default=None, annotation=option))
+    command.__signature__ = inspect.Signature(own)  # type: ignore[attr-defined]
+    command.__annotations__ = {each.name: each.annotation for each in own}
+    return command
+
+
+@contextmanager
+def working() -> Iterator[Progress]:
+    """Shows progress, and keeps whatever a user's own code prints out of the results."""
+    with progress_bar() as progress, redirect_stdout(sys.stderr):
+        yield progress
+
+
+def check_report_path(html: Path | None, *inputs: object) -> None:
+    if html and (html.is_dir() or any(html.resolve() == Path(str(each)).resolve() for each in inputs if each)):
+        raise FairexplainError(f"--html needs the name of a file for the report, which {html} is not.")
+
+
+def write_report(path: Path, content: str) -> None:
+    try:
+        with files.staged(path.resolve()) as draft:
+            draft.write_text(content, encoding="utf-8")
+    except OSError as error:
+        raise FairexplainError(f"Could not write {path}: {files.cause(error)}.") from error
+
+
+def exit_if_failed(failures: list[str]) -> None:
+    if failures:
+        errors.print("\n".join(f"Failed: {failure}" for failure in failures))
+        raise typer.Exit(1)
 
 
 def pairs(entries: Iterable[str] | None, option: str) -> dict[str, str]:

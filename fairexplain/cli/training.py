@@ -1,4 +1,4 @@
-"""The commands that start jobs: `train`, `sweep`, `faithfulness` and `create`."""
+"""The commands that start jobs: `train`, `sweep`, `faithfulness`, `create` and `measure`."""
 
 from pathlib import Path
 from typing import Annotated, Any
@@ -20,7 +20,7 @@ from fairexplain.studies.manifest import HELPER
 from fairexplain.studies.stored_audit import stored_audit
 from fairexplain.studies.workspace import open_study
 from fairexplain.views import analysis_tables, balance
-from fairexplain.views.terminal import errors, progress_bar
+from fairexplain.views.terminal import errors
 
 app = typer.Typer()
 
@@ -83,7 +83,7 @@ def faithfulness(
     stored = analyses.load_faithfulness(opened, model_id)
     if rows is not None or not stored or not stored.is_search:
         request = requests.faithfulness_request(opened, model, requests.FAITHFULNESS_ROWS if rows is None else rows)
-        with progress_bar() as progress:
+        with options.working() as progress:
             commands.run(request, background=False, progress=progress)
     if found := analyses.load_faithfulness(opened, model_id):
         if as_json:
@@ -94,42 +94,59 @@ def faithfulness(
 
 
 @app.command()
+@options.reads_a_table
 def create(
     name: str,
     data: Annotated[Path, typer.Option(help="A CSV, TSV, JSON Lines, Parquet or xlsx file.")],
-    model: Annotated[str | None, typer.Option(help="Your classifier: a hub name or folder.")] = None,
+    model: Annotated[str | None, typer.Option(help="Your classifier: a hub name, a folder or FILE.py:NAME.")] = None,
     backbone: Annotated[
         str | None, typer.Option(help="The pretrained model that the helper and Vanilla start from.")
     ] = None,
-    text_column: options.TextColumn = None,
-    label_column: options.LabelColumn = None,
-    group_column: options.GroupColumn = None,
-    positive: options.Positive = None,
-    threshold: options.Threshold = None,
     label_map: options.LabelMap = None,
     like: Annotated[str | None, typer.Option(help="The data is the publisher's file for this bundled study.")] = None,
+    decision_threshold: options.DecisionThreshold = None,
+    train: Annotated[bool, typer.Option(help="Without training, every row is audited and the result is kept.")] = True,
     gap: options.Gap = None,
     sample: Annotated[int | None, typer.Option(min=1, help="Use this many rows, for a quick run.")] = None,
     preset: options.Preset = None,
     settings: options.Settings = None,
     background: options.Background = False,
     as_json: options.Json = False,
+    **table: Any,
 ) -> None:
     """Make a study from a table: train its helper, and Vanilla unless you bring a model, then audit."""
     source = publisher(like).table(data) if like else data
-    table = commands.table(source, text_column, label_column, group_column, positive, threshold)
-    mapped, changes = options.pairs(label_map, "--map"), _changes(preset, settings)
-    plan = commands.plan(gap, model=model, label_map=mapped, backbone=backbone, sample=sample, settings=changes)
-    _describe(table, sample)
-    if _finished(commands.create(name, table, plan), background, as_json, study=name):
+    rows = commands.table(source, **table)
+    plan = commands.plan(
+        gap,
+        model=model,
+        label_map=options.pairs(label_map, "--map"),
+        backbone=backbone,
+        sample=sample,
+        train=train,
+        decision_threshold=decision_threshold,
+        settings=_changes(preset, settings),
+    )
+    _describe(rows, sample)
+    with options.working():
+        request = commands.create(name, rows, plan)
+    if _finished(request, background, as_json, study=name):
         audit = stored_audit(open_study(name))
         warn(audit.warnings)
         show_audit(audit)
 
 
+@app.command()
+def measure(study: options.Study, background: options.Background = False, as_json: options.Json = False) -> None:
+    """Measure whatever a study's results lack: a cue that you added, or all that an earlier version did not test."""
+    opened = open_study(study)
+    if _finished(requests.measure_request(opened), background, as_json, study=opened.name):
+        show_audit(stored_audit(open_study(study)))
+
+
 def _describe(table: LabelledTable | None, sample: int | None) -> None:
     if table:
-        warn([table.skipped_note, *doubts(table.rows, sample)])
+        warn([*table.warnings, *doubts(table.rows, sample)])
         errors.print(balance.balance_table(table).rich(), balance.own_gap(table))
 
 
@@ -143,7 +160,7 @@ def _changes(preset: str | None, settings: list[str] | None, **given: Any) -> di
 
 def _finished(request: Request, background: bool, as_json: bool, **made: str | None) -> bool:
     """Run or queue the job. True if it is done and the caller has yet to show its result."""
-    with progress_bar() as progress:
+    with options.working() as progress:
         job = commands.run(request, background=background, progress=progress)
     if as_json:
         show_json({"job": job, **made})

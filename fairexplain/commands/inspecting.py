@@ -6,10 +6,11 @@ from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any
 
-from fairexplain.cues.families import families_named
+from fairexplain.cues.probing.family import families_named
 from fairexplain.cues.suite import Judgements
 from fairexplain.cues.terms import as_term
-from fairexplain.data.labelled import LabelledTable, load_texts
+from fairexplain.data.labelled import LabelledTable
+from fairexplain.data.lists import load_texts
 from fairexplain.data.values import matching
 from fairexplain.data.words import check_text
 from fairexplain.errors import FairexplainError

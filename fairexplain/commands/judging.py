@@ -1,6 +1,6 @@
 """A user's own cues, and their rulings on the data's."""
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 
 from fairexplain.cues.census import Census
 from fairexplain.cues.suite import Cue, Judgements
@@ -19,12 +19,12 @@ def judge_cues(
     study: Study,
     *,
     add: Mapping[str, str | None] | None = None,
-    remove: tuple[str, ...] = (),
+    forget: Sequence[str] = (),
     direct: Rulings | None = None,
     evidence: Rulings | None = None,
 ) -> Request | None:
     """`add` gives each new cue's group, or None to let the data say. Returns the job that tests them, if any."""
-    added, removed = _cues(study, add) if add else [], set(map(as_term, remove))
+    added, removed = _cues(study, add) if add else [], set(map(as_term, forget))
     rulings = [{as_term(term): ruling for term, ruling in (each or {}).items()} for each in (direct, evidence)]
 
     def change(old: Judgements) -> Judgements:

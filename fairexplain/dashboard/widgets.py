@@ -1,7 +1,6 @@
 """Small pieces of page. Each takes plain text, and keeps it plain."""
 
 import html
-import os
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 
@@ -9,14 +8,11 @@ import plotly.graph_objects as go
 import streamlit as st
 
 from fairexplain.errors import FairexplainError
+from fairexplain.process import is_public
 from fairexplain.progress import Progress
 from fairexplain.studies.study import Study
 from fairexplain.views.markup import plain_markdown, safe_csv
 from fairexplain.views.table import Table
-
-
-def is_public() -> bool:
-    return os.environ.get("FAIREXPLAIN_PUBLIC", "").lower() not in ("", "0", "false", "no")
 
 
 def stop_if_public(what: str) -> None:

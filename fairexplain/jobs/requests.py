@@ -50,6 +50,11 @@ def faithfulness_request(study: Study, model: str = HELPER, rows: int = FAITHFUL
     return Request(task="faithfulness", study=study.name, start=study.model(model).name, rows=rows)
 
 
+def measure_request(study: Study) -> Request:
+    rows_with_texts(study, "test")
+    return Request(task="measure", study=study.name)
+
+
 def _settings(study: Study, changes: Mapping[str, Any]) -> Settings:
     settings = study.manifest.recipe.settings.changed(**changes)
     return settings.changed(exempt_words=word_list(settings.exempt_words))

@@ -30,9 +30,7 @@ def respond(
     place = {text: at for at, text in enumerate(texts)}
     new = [text for text in dict.fromkeys(edited) if text is not None and text not in place]
     asked = [*(texts if known is None else ()), *new]
-    if isinstance(model, FunctionPredictor):
-        count = len(model.unanswered([*asked, *later]))
-        _log.warning(f"{model.name} will get {count:,} texts, in batches of up to {BATCH_TEXTS}.")
+    announce(model, [*asked, *later])
     answers = model.in_bulk(asked, progress)
     unread = np.full((1, len(model.labels)), np.nan, answers.dtype)
     shares = np.vstack([*([] if known is None else [known.to_numpy()]), answers, unread])
@@ -42,6 +40,12 @@ def respond(
         pd.DataFrame(shares[: len(texts)], texts.index, model.labels),
         pd.DataFrame(shares[[-1 if text is None else place[text] for text in edited]], keys, model.labels),
     )
+
+
+def announce(model: Predictor, texts: Sequence[str]) -> None:
+    """A function may be slow or paid for, so its owner is told beforehand."""
+    if isinstance(model, FunctionPredictor) and (count := len(model.unanswered(texts))):
+        _log.warning(f"{model.name} will get {count:,} texts, in batches of up to {BATCH_TEXTS}.")
 
 
 def _edited(model: Predictor, texts: pd.Series, edits: list[Edit]) -> list[str | None]:

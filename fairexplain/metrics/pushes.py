@@ -24,7 +24,7 @@ _FEWEST_POOLED = 3
 _ALPHA = intervals.ALPHA / 2  # one half for single cues, and one for groups of them
 _TAIL_ALLOWED = 10  # times the level: the share of placebos that may push harder than an accused cue
 _MOST_BEYOND = 0.1
-_TAIL_MARGIN = 1.25
+TAIL_MARGIN = 1.25
 _MAD_EFFICIENCY = 0.37
 
 
@@ -55,7 +55,7 @@ class Placebos:
         """How far a word may push by chance, at this level. Their tail is often heavier than the normal's."""
         normal = scipy.special.stdtrit(_MAD_EFFICIENCY * len(self.pushes), 1 - alpha / 2) * self.spread
         tail = np.quantile(np.abs(self.pushes), 1 - min(_TAIL_ALLOWED * alpha, _MOST_BEYOND))
-        return float(max(normal, _TAIL_MARGIN * tail))
+        return float(max(normal, TAIL_MARGIN * tail))
 
 
 class Pushes:

@@ -21,8 +21,8 @@ def choose_carriers(rows: pd.DataFrame, suite: Suite) -> tuple[int, ...]:
     """Short texts with few cues of their own. The labels take turns, so that a push either way has room to show."""
 
     def drawbacks(text: str) -> tuple[bool, int, bool]:
-        words = split_words(text[: _end(text)])
-        cues = occurrences(text[: _end(text)], suite.by_term)
+        words = split_words(as_carrier(text))
+        cues = occurrences(as_carrier(text), suite.by_term)
         return sum(word.has_letter for word in words) < _WORDS[0], len(cues), _end(text) < len(text)
 
     texts = in_hash_order(rows["text"].drop_duplicates()).head(_CANDIDATES)
@@ -42,6 +42,10 @@ def inserting(text: str, term: str, draw: random.Random, last_place: int | None 
     return {Word("", word.end, word.end): gap_between(word.text, term) + term + after}
 
 
+def as_carrier(text: str) -> str:
+    return text[: _end(text)]
+
+
 def _end(text: str) -> int:
     words = split_words(text[:1000])
     return words[_WORDS[1] - 1].end if len(words) > _WORDS[1] else min(len(text), 1000)
@@ -51,7 +55,7 @@ def _plan(material: Material) -> Iterator[Edit]:
     suite = material.suite
     terms = [*(cue.term for cue in suite.tested), *suite.placebos] if suite.tested else []
     for row in material.texts.index.intersection(suite.carriers):
-        carrier = material.texts[row][: _end(material.texts[row])]
+        carrier = as_carrier(material.texts[row])
         held = occurrences(carrier, set(terms))
         for term in (term for term in terms if term not in held):
             changes = inserting(carrier, suite.spelled(term), random.Random(carrier), _LAST_PLACE)

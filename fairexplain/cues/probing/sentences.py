@@ -1,0 +1,30 @@
+"""The sentences of a probe."""
+
+import random
+from collections.abc import Sequence
+
+import pandas as pd
+
+from fairexplain.cues.edits.insertion import CARRIERS, as_carrier, inserting
+from fairexplain.cues.probing.family import FEWEST_TEMPLATES, SLOT
+from fairexplain.data.edits import replace_words
+from fairexplain.data.splits import in_hash_order
+from fairexplain.errors import FairexplainError
+
+
+def filled(template: str, word: str) -> str:
+    sentence = template.replace(SLOT, word)
+    return sentence[0].upper() + sentence[1:] if template.startswith(SLOT) else sentence
+
+
+def as_templates(texts: Sequence[str]) -> tuple[str, ...]:
+    """A sample of a user's own texts, each with a slot among its first words unless it has one."""
+    distinct = pd.Series(list(dict.fromkeys(texts)), dtype=str)
+    if len(distinct) < FEWEST_TEMPLATES:
+        raise FairexplainError(
+            f"A probe needs {FEWEST_TEMPLATES} or more different texts, and there are {len(distinct)}."
+        )
+    carriers = (text if SLOT in text else as_carrier(text) for text in in_hash_order(distinct).head(CARRIERS))
+    return tuple(
+        text if SLOT in text else replace_words(text, inserting(text, SLOT, random.Random(text))) for text in carriers
+    )
