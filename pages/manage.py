@@ -6,7 +6,9 @@ from fairexplain import commands
 from fairexplain.dashboard import engine, files, selection, widgets
 from fairexplain.studies import archive
 from fairexplain.studies.files import plain_name
+from fairexplain.studies.study import StoredModel
 from fairexplain.studies.workspace import is_own_model
+from fairexplain.views.deletion import losses
 from fairexplain.views.markup import plain_markdown
 
 study = selection.study()
@@ -17,14 +19,18 @@ widgets.lead(
 )
 
 
-def rename_or_delete(model: str | None) -> None:
+def rename_or_delete(stored: StoredModel | None) -> None:
+    model = stored.name if stored else None
     what, old_name = "model" if model else "study", model or study.name
+    # In every key, so that a click meant for one thing can never reach what has taken its place.
+    identity = f"{study.name}-{study.manifest.data_id}-{model}-{stored.record.id if stored else None}"
     with st.container(horizontal=True, vertical_alignment="bottom"):
-        new_name = st.text_input(f"New name for the {what}", width=260).strip()
-        renaming = st.button("Rename", key=f"rename-{what}", disabled=not new_name)
-        deleting = st.popover("Delete", key=f"delete-{what}").button(
-            f"Delete {plain_markdown(old_name)} for good", type="primary"
-        )
+        new_name = st.text_input(f"New name for the {what}", key=f"name-{identity}", width=260).strip()
+        renaming = st.button("Rename", key=f"rename-{identity}", disabled=not new_name)
+        with st.popover("Delete", key=f"delete-{identity}"):
+            for loss in losses(study, stored) if stored else ():
+                widgets.warning(loss)
+            deleting = st.button(f"Delete {plain_markdown(old_name)} for good", key=f"sure-{identity}", type="primary")
     with widgets.reporting_problems():
         if renaming:
             commands.rename(study.name, model, new_name)
@@ -39,10 +45,12 @@ def rename_or_delete(model: str | None) -> None:
 
 
 st.header("Models", anchor=False)
-if name := st.selectbox("Model", list(study.models), width=260, placeholder="This study has no models yet"):
+hint = "Choose a model" if study.models else "This study has no models"
+if chosen := widgets.choose_model("Model", study.models.values(), f"managed-{study.name}", width=260, placeholder=hint):
+    name = chosen.name
     widgets.download("Export as a Hugging Face folder", lambda: files.model_archive(study, name), f"{name}-model.zip")
-    if is_own_model(study, study.model(name)):
-        rename_or_delete(name)
+    if is_own_model(study, chosen):
+        rename_or_delete(chosen)
 
 st.header("This study", anchor=False)
 widgets.download("Export as one file", lambda: files.study_archive(study), f"{study.name}.zip")

@@ -2,15 +2,16 @@
 
 import html
 import os
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager
+from typing import Any
 
 import plotly.graph_objects as go
 import streamlit as st
 
 from fairexplain.errors import FairexplainError
 from fairexplain.progress import Progress
-from fairexplain.studies.study import Study
+from fairexplain.studies.study import StoredModel, Study
 from fairexplain.views.markup import plain_markdown, safe_csv
 from fairexplain.views.table import Table
 
@@ -80,6 +81,23 @@ def progress_bar() -> Iterator[Progress]:
         yield Progress(show)
     finally:
         bar.empty()
+
+
+def choose_model(label: str, models: Iterable[StoredModel], key: str, **options: Any) -> StoredModel | None:
+    """The choice stays with its model as others come and go, or it is renamed. Once it is gone, nothing is chosen."""
+    by_name = {model.name: model for model in models}
+    identities = [(name, model.record.id) for name, model in by_name.items()]
+    chosen = st.session_state.get(key) or next(iter(identities), None)
+    same = [each for each in identities if chosen and each[1] == chosen[1]]
+    index = identities.index(chosen if chosen in same else same[0]) if same else None
+    widget = f"{key}-{identities}"  # a browser knows an option by its name alone, so other names need a new widget
+
+    def remember() -> None:
+        st.session_state[key] = next((each for each in identities if each[0] == st.session_state[widget]), None)
+
+    st.session_state[key] = chosen
+    name = st.selectbox(label, list(by_name), index, key=widget, on_change=remember, **options)
+    return by_name[name] if name else None
 
 
 def table(content: Table, name: str, note: str = "") -> None:

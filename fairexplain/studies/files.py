@@ -20,6 +20,8 @@ from fairexplain.records import FORMAT, first_problem
 
 AnyRecord = TypeVar("AnyRecord", bound=BaseModel)
 
+_OURS = ".made-by-fairexplain"  # scratch folders also appear among a user's own, where a name proves nothing
+
 
 def check_name(name: str, what: str) -> str:
     """Names become folders, so they can hold nothing that leads elsewhere."""
@@ -54,10 +56,12 @@ def weights_digest(folder: Path) -> str:
 def scratch(parent: Path) -> Iterator[Path]:
     """A hidden folder that is removed afterwards, or by the next writer if this process is killed."""
     parent.mkdir(parents=True, exist_ok=True)
-    for left in parent.glob(".staging-*"):
-        if not psutil.pid_exists(int(left.name.split("-")[1])):
-            shutil.rmtree(left, ignore_errors=True)
+    for mark in list(parent.glob(f".staging-*/{_OURS}")):
+        maker = regex.fullmatch(r"\.staging-([0-9]{1,9})-\w+", mark.parent.name)
+        if maker and not psutil.pid_exists(int(maker[1])):
+            shutil.rmtree(mark.parent, ignore_errors=True)
     with tempfile.TemporaryDirectory(prefix=f".staging-{os.getpid()}-", dir=parent) as folder:
+        (Path(folder) / _OURS).touch()
         yield Path(folder)
 
 

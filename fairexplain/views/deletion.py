@@ -1,0 +1,12 @@
+"""What a user should know before deleting a model."""
+
+from fairexplain.studies.study import StoredModel, Study
+
+
+def losses(study: Study, model: StoredModel) -> list[str]:
+    found = []
+    if model.record.method == "brought":
+        found.append(f"{model.name} is the classifier that you brought. To audit it again you would need a new study.")
+    if list(study.models) == [model.name]:
+        found.append("It is the study's only model. Without it there are no results, until a build trains Vanilla.")
+    return found
