@@ -1,8 +1,14 @@
+import bz2
 import csv
+import gzip
 import io
 import json
+import lzma
 
+import numpy as np
+import openpyxl
 import pandas as pd
+import pyarrow
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
@@ -10,7 +16,7 @@ from hypothesis import strategies as st
 from fairexplain import limits
 from fairexplain.data.columns import suggest_columns
 from fairexplain.data.labelled import Columns, label_cells, load_table
-from fairexplain.data.tables import parse_table
+from fairexplain.data.tables import from_memory, parse_table
 from fairexplain.errors import FairexplainError
 
 HEADER = ["text", "label", "group"]
@@ -21,6 +27,10 @@ ROWS = [
     ["007", "0", "NA"],
     ["=1+1\tx", "0", "7"],
 ]
+
+RECORDS = [dict(zip(HEADER, row, strict=True)) for row in ROWS]
+FRAME = pd.DataFrame(RECORDS)
+IN_LISTS = [record | {"label": [int(record["label"])]} for record in RECORDS]
 
 
 def delimited(rows=(HEADER, *ROWS), **dialect):
@@ -69,6 +79,15 @@ SAVED = {
     "list.json": json.dumps([dict(zip(["Text", "Label", "Group"], row, strict=True)) for row in ROWS], indent=1),
     "typed.parquet": pd.DataFrame(relabelled(1, 0), columns=HEADER).to_parquet(),
     "sheet.xlsx": workbook(notes=[["About"], ["this file"]], data=[["A title"], [], HEADER, *relabelled(1, 0)]),
+    "rows.csv.gz": gzip.compress(delimited().encode()),
+    "rows.TSV.BZ2": bz2.compress(delimited(delimiter="\t").encode()),
+    "rows.jsonl.xz": lzma.compress("\n".join(map(json.dumps, RECORDS)).encode()),
+    "lists.jsonl": "\n".join(map(json.dumps, IN_LISTS)),
+    "lists.parquet": pd.DataFrame(IN_LISTS).to_parquet(),
+    "lines.json": "\n".join(map(json.dumps, RECORDS)),
+    "wrapped.json": json.dumps({"version": 2, "tags": ["a"], "data": RECORDS}, indent=1),
+    "columns.json": json.dumps(FRAME.to_dict("list")),
+    "pandas.json": FRAME.to_json(),
 }
 
 
@@ -124,7 +143,19 @@ def test_skipped_rows_are_counted_and_named():
         ("text,label,group\na,1,x\nb,2,y", "a.csv", "--positive"),
         ("text,label,team\na,1,x", "a.csv", "--group-column"),
         ("text,label,Label,group\na,1,0,x", "a.csv", "2 columns are named"),
-        ("text,label,group\ncafé,1,x".encode("cp1252"), "a.csv", r"not UTF-8 \(see line 2\)"),
+        ("text,label,group\ncafé,1,x".encode("cp1252"), "a.csv", r"not UTF-8 \(see line 2\).*--encoding"),
+        (b"text,label,group\n" + b"a,1,x\n" * 9000 + b"\xe9,1,x", "a.csv", "see line 9002"),
+        ('text,label,group\n"a,1,x\nb,0,y\n24",1,x\nc,0,y', "a.csv", "row 2 .* 3 lines which look like rows"),
+        ('text\tlabel\tgroup\n"two\nlines"\t1\tx\n"a" b\t0\ty', "a.tsv", "row 3 has a quotation mark"),
+        (gzip.compress(delimited().encode())[:-20], "a.csv.gz", "ended before"),
+        ("nonsense", "a.csv.xz", "Could not read a.csv.xz"),
+        ("[" * 100_000 + "]" * 100_000, "a.json", "nested too deeply"),
+        ('{"a":' * 100_000 + "1" + "}" * 100_000, "a.jsonl", "nested too deeply"),
+        ('[{"text": "a"}\n{"text": "b"}]', "a.json", "line 2 is not valid JSON"),
+        ('[{"text": "a"}]\n[{"text": "b"}]', "a.json", "line 2 is not valid JSON"),
+        ('[{"text": "a"},', "a.json", "not valid JSON"),
+        (json.dumps({"train": RECORDS, "test": RECORDS}), "a.json", "'train', 'test' could each be the table"),
+        ('{"text": "a", "label": 1, "Label": 0, "group": "x"}', "a.jsonl", "2 columns are named"),
         ("text,label,group\na,1,x".encode("utf-16-le"), "a.csv", "not UTF-8"),
         ("", "a.csv", "no rows"),
         ("\n", "a.jsonl", "it has no rows"),
@@ -178,3 +209,135 @@ def test_any_text_survives_a_round_trip(texts, separator):
 def test_a_threshold_that_no_score_reaches_is_named_as_the_cause():
     with pytest.raises(FairexplainError, match=r"No score reaches the threshold, 4\. The highest is 0\.7"):
         read(delimited([HEADER, *relabelled(0.7, 0.2)]), threshold=4)
+
+
+@pytest.mark.parametrize(
+    "texts", [['"best ever', "fine", 'a screen of 24"', "good"], ['"best', '24"'], ['"So" good', "x"], ['"open', "x"]]
+)
+@pytest.mark.parametrize("order", [HEADER, HEADER[::-1]])
+def test_in_a_tsv_with_no_quoting_a_quotation_mark_is_text(texts, order):
+    rows = pd.DataFrame({"text": texts, "label": "1", "group": "x"})[order]
+    content = "\n".join(map("\t".join, [order, *rows.to_numpy()]))
+    assert read(content, "a.tsv").rows["text"].tolist() == texts
+
+
+def test_a_quoted_text_whose_lines_have_as_many_commas_as_a_row_is_one_text():
+    assert read('label,group,text\n1,x,"Dear Sir\nwell, yes, no"').rows["text"].tolist() == ["Dear Sir\nwell, yes, no"]
+
+
+@pytest.mark.parametrize("encoding", ["cp1252", "utf-16", "utf-8"])
+@pytest.mark.parametrize(("name", "content"), [("a.csv", "text,label\ncafé,1"), ("a.json", '[{"text": "café"}]')])
+def test_a_named_encoding_is_used(name, content, encoding):
+    marked = "\ufeff" * (encoding == "utf-8") + content
+    assert parse_table(marked.encode(encoding), name, encoding=encoding)["text"].tolist() == ["café"]
+
+
+@pytest.mark.parametrize("encoding", ["klingon", "zip"])
+def test_an_unknown_encoding_is_named(encoding):
+    with pytest.raises(FairexplainError, match=f"'{encoding}' is not an encoding"):
+        parse_table(b"a,b", "a.csv", encoding=encoding)
+
+
+def test_a_sheets_errors_are_missing_its_escapes_are_read_and_its_strays_are_left():
+    book, content = openpyxl.Workbook(), io.BytesIO()
+    for row in (HEADER, ["#N/A", 1, "x"], ["a_x000D_\nb _xD83D__xDE0D_", 1.0, "x", None, "note"], ["c", "#REF!", "x"]):
+        book.active.append(row)
+    book.save(content)
+    table = read(content.getvalue(), "a.xlsx")
+    assert table.rows.to_numpy().tolist() == [["a\nb 😍", "1", "x"]]
+    assert table.skipped == {"with no text": [2], "with no label": [4]}
+
+
+@pytest.mark.parametrize("form", ["json", "parquet", "records"])
+def test_nested_fields_get_dotted_names_and_lists_stay_whole(form):
+    records = [
+        {"data": {"text": "a"}, "marks": [{"choices": ["é"]}], "votes": [1, 0]},
+        {"data": {"text": None}, "marks": [{"choices": ["é", "b"]}], "votes": []},
+    ]
+    content = json.dumps(records).encode() if form == "json" else pd.DataFrame(records).to_parquet()
+    cells = from_memory(records) if form == "records" else parse_table(content, f"a.{form}")
+    expected = {"data.text": ["a", ""], "marks.choices": ["é", '["é", "b"]'], "votes": ["[1, 0]", ""]}
+    assert cells.to_dict("list") == expected
+
+
+class Dataset:
+    """As much of datasets.Dataset as is used."""
+
+    def __init__(self, columns, features):
+        self._table, self.features = pyarrow.table(columns), features
+
+    def with_format(self, kind):
+        assert kind == "arrow"
+        return self
+
+    def iter(self, batch_size):
+        return (self._table.slice(start, batch_size) for start in range(0, len(self._table), batch_size))
+
+
+@pytest.mark.parametrize(
+    "data",
+    [
+        RECORDS,
+        FRAME.set_axis([9, 9, 3, 2, 1]),
+        FRAME.assign(label=[np.array([label]) for label in FRAME["label"]]),
+        FRAME.assign(text=FRAME["text"].map(str.encode)),
+        FRAME.to_dict("list"),
+        dict(FRAME.items()),
+        pyarrow.Table.from_pylist(IN_LISTS),
+        Dataset(FRAME.to_dict("list"), None),
+    ],
+    ids=lambda data: type(data).__name__,
+)
+def test_a_table_in_memory_gives_the_clean_cells(data):
+    cells = from_memory(data)
+    assert (list(cells), list(cells.index), cells.to_numpy().tolist()) == (HEADER, [1, 2, 3, 4, 5], ROWS)
+
+
+def test_every_kind_of_missing_value_is_an_empty_cell():
+    missing = [None, float("nan"), np.float32("nan"), pd.NA, pd.NaT, [], [None]]
+    assert from_memory({"text": missing})["text"].tolist() == [""] * len(missing)
+
+
+def test_a_datasets_class_labels_are_read_by_name():
+    kind = type("ClassLabel", (), {"names": ["bad", "good"], "int2str": None})
+    assert from_memory(Dataset({"label": [1, 0, -1]}, {"label": kind}))["label"].tolist() == ["good", "bad", ""]
+
+
+@pytest.mark.parametrize(
+    ("data", "message"),
+    [
+        (7, "the int as a table: give a file's path"),
+        (FRAME["text"], "the Series as a table: give"),
+        (ROWS, "row 1 is not an object with named fields"),
+        ([], "no rows"),
+        (RECORDS[0], "'text' is not a list"),
+        ({"text": ["a"], "label": [1, 0]}, "differ in length"),
+        ({"train": Dataset({"text": ["a"]}, {})}, r"such as data\['train'\]"),
+    ],
+)
+def test_what_is_no_table_is_refused(data, message):
+    with pytest.raises(FairexplainError, match=message):
+        from_memory(data)
+
+
+@pytest.mark.parametrize("name", ["clean.csv", "lines.jsonl", "list.json", "typed.parquet", "sheet.xlsx"])
+@pytest.mark.parametrize("limit", ["ROWS", "COLUMNS", "CELLS", "TABLE_CHARACTERS"])
+def test_every_reader_keeps_every_limit(monkeypatch, name, limit):
+    monkeypatch.setattr(limits, limit, 2)
+    with pytest.raises(FairexplainError, match="the limit is 2"):
+        read(SAVED[name], name)
+
+
+@pytest.mark.parametrize(
+    ("name", "content"),
+    [
+        ("a.csv", "text,label\n" + "a,1\n" * 100 + '"open'),
+        ("a.jsonl", '{"a": 1}\n' * 100 + "{oops"),
+        ("a.json", "[" + '{"a": 1},' * 100 + "oops"),
+    ],
+    ids=["csv", "jsonl", "json"],
+)
+def test_reading_stops_at_the_row_limit(monkeypatch, name, content):
+    monkeypatch.setattr(limits, "ROWS", 60)
+    with pytest.raises(FairexplainError, match="too many rows"):
+        read(content, name)

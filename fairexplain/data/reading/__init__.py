@@ -1,0 +1,1 @@
+"""One reader for each kind of table. tables.py chooses among them."""
