@@ -1,9 +1,12 @@
 """English terms that name a group outright, and swapping them for another group's."""
 
 from collections.abc import Iterable
+from functools import cache
+from itertools import permutations
 
 from fairexplain.data.edits import match_case, replace_words
-from fairexplain.data.words import Word, split_words, word_list
+from fairexplain.data.possessives import is_possessive
+from fairexplain.data.words import split_words, word_list
 
 # For each attribute: pairs that swap, then further terms that have no twin.
 _ATTRIBUTES = (
@@ -28,48 +31,62 @@ _ATTRIBUTES = (
     ),
     ("older/younger elderly/young pensioner/teenager pensioners/teenagers", "senior seniors teen teens youth"),
 )
-# What follows "her" or "his" when it is not a possessive before a noun: "told her that", "his to keep".
-_NOT_A_NOUN = word_list(
-    [
-        "a an the this that these those to of in on at by for from with without about as into onto over off out up "
-        "down away and or but so because if when while than what how why where who is was are were has had will "
-        "would can could should again too now then here there not i you he she it we they my your his her our "
-        "their some any all anymore alone yet either though before after like through around until since"
-    ]
+# Names that groups have and texts don't, as sets that point to an attribute when all of one is there.
+_GROUP_NAMES = (
+    "m/f m/w h/f gender sex fem masc",
+    "b/w race ethnicity aae aave nonwhite poc",
+    "religion",
+    "sexuality orientation",
+    "age old",
 )
+_TWINS = [
+    {term: twin for pair in pairs.split() for term, twin in permutations(pair.split("/"))} for pairs, _ in _ATTRIBUTES
+]
 
 
 class IdentityTerms:
     """The terms of each attribute that a study's group names point to, or of every attribute if none does."""
 
     def __init__(self, groups: Iterable[str] = ()) -> None:
-        named = set(word_list(groups))
-        chosen = [each for each in _ATTRIBUTES if named & set(word_list(each))] or list(_ATTRIBUTES)
-        self.terms = word_list(part for attribute in chosen for part in attribute)
-        pairs = [pair.split("/") for swapping, _ in chosen for pair in swapping.split()]
-        self._twins = {term: twin for first, second in pairs for term, twin in ((first, second), (second, first))}
+        names = set(word_list(groups))
+        self._named = [number for number in range(len(_ATTRIBUTES)) if _points_to(names, number)]
+        self.terms = word_list(
+            part for number in self._named or range(len(_ATTRIBUTES)) for part in _ATTRIBUTES[number]
+        )
 
     def swap(self, text: str) -> str:
         """Keeps case and grammar: "His car" becomes "Her car", and "an African" becomes "a European"."""
         words = split_words(text)
-        replacements = {}
-        for before, word, after in zip([None, *words], words, [*words[1:], None], strict=False):
-            stem = word.key.partition("'")[0]
-            if stem not in self._twins:
+        stems = [word.key.partition("'")[0] for word in words]
+        twins, replacements = self._twins(stems), {}
+        for position, (word, stem) in enumerate(zip(words, stems, strict=True)):
+            if stem not in twins:
                 continue
-            twin = self._twins[stem]
-            if stem in ("her", "his") and _may_be_owned(after):
+            twin = twins[stem]
+            if stem in ("her", "his") and is_possessive(words, position):
                 twin = "his" if stem == "her" else "her"
             replacements[word] = match_case(twin, word.text[: len(stem)]) + word.text[len(stem) :]
-            if before and before.key in ("a", "an"):
+            if position and (before := words[position - 1]).key in ("a", "an"):
                 article = "an" if twin[0] in "aeiou" and not twin.startswith("eu") else "a"
                 replacements[before] = match_case(article, before.text * (1 + word.text.isupper()))
         return replace_words(text, replacements)
+
+    def _twins(self, stems: list[str]) -> dict[str, str]:
+        """Where the groups name no attribute, one is swapped in each text, so that a change has one cause."""
+        if self._named:
+            return {term: twin for number in self._named for term, twin in _TWINS[number].items()}
+        return next((twins for twins in _TWINS if not twins.keys().isdisjoint(stems)), {})
 
 
 def is_identity_term(key: str, terms: Iterable[str]) -> bool:
     return key.partition("'")[0] in terms
 
 
-def _may_be_owned(following: Word | None) -> bool:
-    return following is not None and following.text[0].isalnum() and following.key not in _NOT_A_NOUN
+def _points_to(names: set[str], attribute: int) -> bool:
+    signs = [*_terms_of(attribute), *_GROUP_NAMES[attribute].split()]
+    return any(names.issuperset(sign.split("/")) for sign in signs)
+
+
+@cache
+def _terms_of(attribute: int) -> tuple[str, ...]:
+    return word_list(_ATTRIBUTES[attribute])
