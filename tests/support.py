@@ -11,6 +11,8 @@ from pathlib import Path
 import pytest
 
 from fairexplain.jobs import queue
+from fairexplain.studies.study import write_rows
+from fairexplain.studies.workspace import open_study
 
 ROOT = Path(__file__).parent.parent
 SHARED = ROOT.parent / "shared" / "data"
@@ -25,6 +27,13 @@ def need(present, reason):
 
 def need_shared():
     need(SHARED.is_dir(), "needs the real data in ../shared/data")
+
+
+def bundle_without_texts(rows, folder, monkeypatch):
+    """Makes the bundled hate-race one of these rows, so that no real text is needed, and returns their texts."""
+    write_rows(folder / "app" / "assets" / "studies" / "hate-race", rows, open_study("hate-race").manifest)
+    monkeypatch.setattr("fairexplain.studies.workspace.app_root", lambda: folder / "app")
+    return rows["text"]
 
 
 def strict_json(text):

@@ -1,19 +1,22 @@
 """Publishers' files, as stand-ins with their columns."""
 
-import functools
+import hashlib
 import http.server
 import threading
+from dataclasses import replace
+from types import SimpleNamespace
 
 import pandas as pd
 import pytest
+from huggingface_hub import constants
 
 from fairexplain import api
 from fairexplain.data import publishers
+from fairexplain.data.downloads import WebFile
 from fairexplain.data.publishers import PUBLISHERS
-from fairexplain.studies.study import write_rows
-from fairexplain.studies.texts import study_texts
+from fairexplain.studies.texts import fetch_texts, join_texts, study_texts
 from fairexplain.studies.workspace import open_study
-from tests.support import SHARED, need_shared
+from tests.support import SHARED, bundle_without_texts, need_shared
 
 
 def annotations(texts):
@@ -22,23 +25,48 @@ def annotations(texts):
 
 
 @pytest.fixture
-def served(tmp_path, monkeypatch):
-    """Where to put the file that the stand-in for the hub serves."""
-    handler = functools.partial(http.server.SimpleHTTPRequestHandler, directory=tmp_path)
-    with http.server.ThreadingHTTPServer(("127.0.0.1", 0), handler) as server:
-        threading.Thread(target=server.serve_forever, daemon=True).start()
-        monkeypatch.setattr(publishers, "hf_hub_url", lambda *_, **__: f"http://127.0.0.1:{server.server_port}/file")
-        yield tmp_path / "file"
+def hub(tmp_path, monkeypatch):
+    """A stand-in that serves `file` under any name, and keeps each request's method and token."""
+    state = SimpleNamespace(file=tmp_path / "file", requests=[])
+
+    class Handler(http.server.BaseHTTPRequestHandler):
+        def do_HEAD(self):
+            state.requests.append((self.command, self.headers["Authorization"]))
+            content = state.file.read_bytes() if state.file.exists() else b""
+            self.send_response(200 if content else 404)
+            for header in ("ETag", "X-Repo-Commit"):
+                self.send_header(header, hashlib.sha1(content).hexdigest())
+            self.send_header("Content-Length", str(len(content)))
+            self.end_headers()
+            return content
+
+        def do_GET(self):
+            self.wfile.write(self.do_HEAD())
+
+        def log_message(self, *_):
+            pass
+
+    with http.server.ThreadingHTTPServer(("127.0.0.1", 0), Handler) as server:
+        threading.Thread(target=server.serve_forever, args=(0.01,), daemon=True).start()
+        url = f"http://127.0.0.1:{server.server_port}"
+        monkeypatch.setattr(constants, "HUGGINGFACE_CO_URL_TEMPLATE", url + "/{repo_id}/resolve/{revision}/{filename}")
+        monkeypatch.setattr(constants, "ENDPOINT", url)
+        monkeypatch.setattr(constants, "HF_HUB_CACHE", str(tmp_path / "cache"))
+        monkeypatch.setattr(constants, "HF_HUB_OFFLINE", False)
+        monkeypatch.setenv("HF_TOKEN", "stand-in")
+        monkeypatch.setitem(PUBLISHERS, "dialect", replace(PUBLISHERS["dialect"], origin=WebFile(url)))
+        yield state
         server.shutdown()
 
 
 @pytest.fixture
+def served(hub):
+    return hub.file
+
+
+@pytest.fixture
 def textless(tmp_path, monkeypatch, reviews):
-    """A bundled hate-race whose rows are the demo's, so that no real text is needed."""
-    manifest = open_study("hate-race").manifest
-    write_rows(tmp_path / "app" / "assets" / "studies" / "hate-race", reviews, manifest)
-    monkeypatch.setattr("fairexplain.studies.workspace.app_root", lambda: tmp_path / "app")
-    return reviews["text"]
+    return bundle_without_texts(reviews, tmp_path, monkeypatch)
 
 
 def test_fetched_texts_join_by_hash_however_they_are_masked(run, served, textless):
@@ -57,12 +85,43 @@ def test_too_few_texts_offer_a_new_study(run, served, textless):
     assert "--like hate-race" in result.err
 
 
-def test_a_failed_download_names_its_cause_and_keeps_nothing(run, served, home):
+def test_a_failed_download_names_its_cause_and_keeps_nothing(run, served):
     assert "answered 404" in run("texts", "hate-race").err
     served.write_text("<html>Sign in</html>")
     assert "is not Measuring Hate Speech" in run("texts", "hate-race").err
-    assert not list((home / "downloads").iterdir())
+    assert study_texts(open_study("hate-race")) is None
     assert "needs a login" in run("texts", "reviews-gender").err
+
+
+def test_the_hub_is_sent_the_users_token_and_asked_for_a_file_once(hub, textless):
+    annotations(textless).to_parquet(hub.file)
+    assert fetch_texts(open_study("hate-race")) == fetch_texts(open_study("hate-race"))
+    assert [token for method, token in hub.requests if method == "GET"] == ["Bearer stand-in"]
+
+
+@pytest.mark.parametrize("form", ["fetched", "saved again"])
+def test_tweets_are_cleaned_before_they_are_joined(served, textless, tmp_path, form):
+    study = replace(open_study("hate-race"), name="dialect")
+    tweets = "RT @some_one: " + textless + " &amp;\n&#128514; http://t.co/a1"
+    table = pd.DataFrame({"class": 2, "tweet": tweets})
+    table.to_csv(served)
+    table.to_json(tmp_path / "again.json", orient="records")
+    assert join_texts(study, fetch_texts(study) if form == "fetched" else tmp_path / "again.json") == 1
+    assert study_texts(study).tolist() == ("@user " + textless + " & 😂").tolist()
+
+
+def test_a_page_that_is_not_the_publishers_file_is_not_kept(served, textless, home):
+    served.write_text("<html>Sign in</html>")
+    with pytest.raises(api.FairexplainError, match="lacks the publisher's columns"):
+        fetch_texts(replace(open_study("hate-race"), name="dialect"))
+    assert not list((home / "downloads").iterdir())
+
+
+def test_texts_come_from_a_named_column_in_a_named_encoding(run, textless, tmp_path):
+    pd.DataFrame({"text": "other", "said": textless}).to_csv(tmp_path / "a.csv", encoding="utf-16")
+    command = ["texts", "hate-race", "--data", tmp_path / "a.csv", "--encoding", "utf-16"]
+    assert "--text-column" in run(*command).err
+    assert "100.0%" in run(*command, "--text-column", "said").out
 
 
 def test_hate_speech_annotations_are_pooled_by_comment(tmp_path):

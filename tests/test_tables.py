@@ -178,6 +178,10 @@ def test_named_columns_are_found_under_a_title(tmp_path):
     assert table.rows.to_numpy().tolist() == [["hello", "1", "x"]]
 
 
+def test_a_header_over_unnamed_row_numbers_is_the_header():
+    assert list(parse_table(b",said,kind\n0,hello,a\n1,goodbye,b\n", "a.csv")) == ["", "said", "kind"]
+
+
 def test_columns_are_suggested_by_name_then_by_content():
     cells = parse_table(b"id,said,kind,Gender\n1,a long remark,a,f\n1,another remark,b,m\n", "a.csv")
     assert suggest_columns(cells) == {"text": "said", "label": "kind", "group": "Gender"}

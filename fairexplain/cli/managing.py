@@ -12,7 +12,6 @@ from fairexplain.jobs import queue
 from fairexplain.studies import archive, workspace
 from fairexplain.studies.texts import fetch_texts, join_texts, require_enough
 from fairexplain.views.table import Cell, Table
-from fairexplain.views.terminal import progress_bar
 
 app = typer.Typer()
 
@@ -58,12 +57,17 @@ def jobs(
 
 
 @app.command()
-def texts(study: str, data: Annotated[Path | None, typer.Option(help="A file that you already have.")] = None) -> None:
+def texts(
+    study: str,
+    data: Annotated[Path | None, typer.Option(help="A file that you already have.")] = None,
+    text_column: options.TextColumn = None,
+    encoding: Annotated[str | None, typer.Option(help="The file's encoding, if it is not UTF-8.")] = None,
+) -> None:
     """Get a bundled study's texts from their publisher, so that it can be retrained."""
     opened = workspace.open_study(study)
-    with progress_bar() as progress:
-        share = join_texts(opened, data) if data else join_texts(opened, fetch_texts(opened, progress))
-    require_enough(opened, share)
+    path = data or fetch_texts(opened)
+    share = join_texts(opened, path, text_column, encoding)
+    require_enough(opened, share, path)
     show(f"Found {share:.1%} of the texts of {opened.name}.")
 
 

@@ -1,26 +1,28 @@
 """Getting a bundled study's texts, and showing texts once they are at hand."""
 
 import tempfile
-from collections.abc import Iterator
+from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager
 from pathlib import Path
 
+import pandas as pd
 import streamlit as st
 from streamlit.typing import UploadedFile
 
 from fairexplain import commands
 from fairexplain.building.plan import Plan
-from fairexplain.dashboard import engine, job_panels, selection, widgets
-from fairexplain.data.labelled import Columns, load_table
-from fairexplain.data.publishers import PUBLISHERS
+from fairexplain.dashboard import engine, files, job_panels, selection, widgets
+from fairexplain.data.columns import ROLES, suggest_columns
+from fairexplain.data.labelled import Columns, LabelledTable, load_table
+from fairexplain.data.publishers import PUBLISHERS, Publisher
 from fairexplain.data.tables import SUFFIXES
 from fairexplain.studies.study import Study
-from fairexplain.studies.texts import ENOUGH_SHARE, downloaded_file, fetch_texts, join_texts
+from fairexplain.studies.texts import ENOUGH_SHARE, column_texts, fetch_texts, keep_texts
 from fairexplain.views.heatmaps import quoted
 
 
 def offer_texts(study: Study, purpose: str) -> None:
-    source = PUBLISHERS.get(study.name)
+    source, fetched = PUBLISHERS.get(study.name), f"fetched-{study.name}"
     with st.container(border=True):
         st.subheader(f"{purpose} needs this study's texts", anchor=False)
         widgets.caption("They belong to their publisher, so they are not bundled. The demo study needs nothing.")
@@ -30,20 +32,23 @@ def offer_texts(study: Study, purpose: str) -> None:
                 st.rerun()
             if widgets.is_public():
                 return
-            fetch = bool(source and source.url) and st.button(
+            fetch = bool(source and source.origin) and st.button(
                 "Fetch the publisher's file", icon=":material/cloud_download:"
             )
-        wanted = source.title if source else "a table that holds them"
-        upload = st.file_uploader(f"Or upload {wanted}", [*SUFFIXES], key=f"upload-{study.name}")
+        wanted = f"{source.title}, or any table" if source else "a table"
+        upload = st.file_uploader(f"Or upload {wanted} that holds them", [*SUFFIXES], key=f"upload-{study.name}")
+        typed = st.text_input("Or name a file on this machine", key=f"path-{study.name}", disabled=bool(upload))
         with widgets.reporting_problems():
             if fetch:
-                with widgets.progress_bar() as progress:
-                    fetch_texts(study, progress)
-            if upload:
-                with _on_disk(upload) as path:
-                    _join(study, path, upload.file_id)
-            elif downloaded_file(study.name).exists():
-                _join(study, downloaded_file(study.name), "download")
+                with st.spinner("Downloading", show_time=True):
+                    st.session_state[fetched] = str(fetch_texts(study))
+            path = typed.strip().strip('"') or st.session_state.get(fetched, "")
+            if upload or path:
+                with _on_disk(upload, path) as file:
+                    if source and source.wrote(file):
+                        _use_publishers(study, source, file, files.table_id(upload, path))
+                    else:
+                        _use_table(study, upload, path)
 
 
 def example(text: str, key: str, highlight: str | None = None, note: str | None = None) -> None:
@@ -55,31 +60,61 @@ def example(text: str, key: str, highlight: str | None = None, note: str | None 
             selection.open_in_explain(text)
 
 
-def _join(study: Study, path: Path, file_id: str) -> None:
-    key = f"share-{study.name}-{file_id}"
+def _use_publishers(study: Study, source: Publisher, file: Path, table_id: str) -> None:
+    _join(study, table_id, lambda: source.texts(file))
+    if source.label:
+        _offer_new_study(study, lambda: load_table(source.table(file), Columns()))
+
+
+def _use_table(study: Study, upload: UploadedFile | None, path: str) -> None:
+    table_id = files.table_id(upload, path)
+    cells = files.cells(table_id, upload, path)
+    options, guesses = list(dict.fromkeys(cells.columns)), suggest_columns(cells)
+
+    def choose(role: str) -> str | None:
+        index = None if (guess := guesses[role]) is None else options.index(guess)
+        return st.selectbox(f"{role.capitalize()} column", options, index, key=f"{role}-{table_id}", width=260)
+
+    if (text := choose("text")) is None:
+        return
+    _join(study, f"{table_id}-{text}", lambda: [column_texts(study, cells, text)])
+    with st.container(horizontal=True):
+        label, group = map(choose, ROLES[1:])
+    if label is not None and group is not None:
+        _offer_new_study(study, lambda: files.labelled(table_id, Columns(text=text, label=label, group=group), cells))
+
+
+def _join(study: Study, texts_id: str, texts: Callable[[], Iterable[pd.Series]]) -> None:
+    """Returns only if too few of the study's texts are among them."""
+    key = f"share-{study.name}-{texts_id}"
     if key not in st.session_state:
         with st.spinner("Matching the file's texts to the study's rows", show_time=True):
-            st.session_state[key] = join_texts(study, path)
-        if st.session_state[key] >= ENOUGH_SHARE:
-            st.toast(f"Found {st.session_state[key]:.1%} of the study's texts.", duration="long")
+            share = keep_texts(study, texts())
+        if share >= ENOUGH_SHARE:
+            st.toast(f"Found {share:.1%} of the study's texts.", duration="long")
             st.rerun()
+        st.session_state[key] = share
     widgets.warning(
         f"That file holds {st.session_state[key]:.1%} of this study's texts, and {ENOUGH_SHARE:.0%} are needed."
     )
-    name = st.text_input("Make a new study from it instead, named", f"{study.name}-full")
+
+
+def _offer_new_study(study: Study, rows: Callable[[], LabelledTable]) -> None:
+    name = st.text_input("Make a new study from it instead, named", f"{study.name}-full").strip()
     if st.button("Make the study", type="primary"):
-        source = PUBLISHERS.get(study.name)
         with st.spinner("Reading the file", show_time=True):
             engine.import_models()
-            rows = load_table(source.table(path) if source and source.wrote(path) else path, Columns())
-            request = commands.create(name, rows, Plan(gap=study.manifest.gap))
+            request = commands.create(name, rows(), Plan(gap=study.manifest.gap))
         selection.switch_study(name)
         job_panels.start(request)
 
 
 @contextmanager
-def _on_disk(upload: UploadedFile) -> Iterator[Path]:
+def _on_disk(upload: UploadedFile | None, path: str) -> Iterator[Path]:
+    if not upload:
+        yield Path(path).expanduser()
+        return
     with tempfile.TemporaryDirectory() as folder:
-        path = Path(folder) / f"upload{Path(upload.name).suffix.lower()}"
-        path.write_bytes(upload.getbuffer())
-        yield path
+        file = Path(folder) / f"upload{Path(upload.name).suffix.lower()}"
+        file.write_bytes(upload.getbuffer())
+        yield file

@@ -10,12 +10,12 @@ import pandas as pd
 
 from fairexplain.data import demo
 from fairexplain.data.columns import find_column, suggest_columns
-from fairexplain.data.publishers import PUBLISHERS, publisher
+from fairexplain.data.downloads import HubFile
+from fairexplain.data.publishers import PUBLISHERS, Publisher, publisher
 from fairexplain.data.splits import text_hash
 from fairexplain.data.tables import read_table
 from fairexplain.errors import FairexplainError
 from fairexplain.paths import workspace_root
-from fairexplain.progress import SILENT, Progress
 from fairexplain.studies import files
 from fairexplain.studies.study import TEXTS_FILE, Study
 from fairexplain.studies.workspace import writing
@@ -46,37 +46,55 @@ def rows_with_texts(study: Study, split: str) -> pd.DataFrame:
     return study.rows[study.rows["split"] == split].join(texts.rename("text"), how="inner")
 
 
-def join_texts(study: Study, path: Path) -> float:
-    """The share of the study's rows that the file holds. Their texts are kept if that is enough to work with."""
-    if study.manifest.synthetic or (study.folder / TEXTS_FILE).exists():
-        raise FairexplainError(f"{study.name} already has its texts.")
-    texts = _join(study, _texts_in(study, path))
+def join_texts(study: Study, path: Path, column: str | None = None, encoding: str | None = None) -> float:
+    _check_textless(study)
+    return keep_texts(study, _texts_in(study, path, column, encoding))
+
+
+def keep_texts(study: Study, pieces: Iterable[pd.Series]) -> float:
+    """The share of the study's rows that these texts hold. They are kept if that is enough to work with."""
+    texts = _join(study, pieces)
     if len(texts) >= _enough(study):
         with writing():
             files.write_frame(texts_file(study), texts.to_frame("text"))
     return len(texts) / len(study.rows)
 
 
-def fetch_texts(study: Study, progress: Progress = SILENT) -> Path:
+def column_texts(study: Study, cells: pd.DataFrame, column: str | None = None) -> pd.Series:
+    """A publisher's file that was saved again in another form still needs its texts cleaned."""
+    texts = find_column(cells, "text", column or suggest_columns(cells)["text"]).str.strip()
+    source = PUBLISHERS.get(study.name)
+    return texts.map(source.clean) if source else texts
+
+
+def fetch_texts(study: Study) -> Path:
     """The publisher's file. It is kept, so that a full-size study can be made from it too."""
-    source, target = publisher(study.name), downloaded_file(study.name)
-    if not target.exists():
-        with writing(), files.staged(target) as draft:
-            source.download(draft, progress.part(0, 1, f"Downloading {source.title}"))
-            if not source.wrote(draft):
-                raise FairexplainError(f"What was downloaded is not {source.title}: it lacks the publisher's columns.")
-    return target
+    _check_textless(study)
+    source = publisher(study.name)
+    kept = workspace_root() / "downloads" / f"{study.name}.{'parquet' if isinstance(source.origin, HubFile) else 'csv'}"
+    if kept.exists():
+        return kept
+    if not source.origin:
+        raise FairexplainError(f"{source.title} needs a login. Download it yourself, and give it with --data.")
+    if isinstance(source.origin, HubFile):
+        return _checked(source, source.origin.fetch())
+    with writing(), files.staged(kept) as draft:
+        source.origin.save(draft)
+        _checked(source, draft)
+    return kept
 
 
-def downloaded_file(study_name: str) -> Path:
-    return workspace_root() / "downloads" / f"{study_name}.parquet"
-
-
-def require_enough(study: Study, share: float) -> None:
+def require_enough(study: Study, share: float, path: Path) -> None:
     if share < ENOUGH_SHARE:
+        source = PUBLISHERS.get(study.name)
+        advice = (
+            f"Make a new study from it instead: `fairexplain create NAME --data {path} --like {study.name}`."
+            if source and source.label and source.wrote(path)
+            else "If the wrong column was read, name the right one with --text-column."
+        )
         raise FairexplainError(
             f"That file holds {share:.1%} of the texts of {study.name}, and retraining needs {ENOUGH_SHARE:.0%}. "
-            f"Make a new study from it instead: `fairexplain create NAME --data FILE --like {study.name}`."
+            + advice
         )
 
 
@@ -96,11 +114,21 @@ def texts_file(study: Study) -> Path:
     return study.folder / TEXTS_FILE if own else joined
 
 
-def _texts_in(study: Study, path: Path) -> Iterable[pd.Series]:
-    if (source := PUBLISHERS.get(study.name)) and source.wrote(path):
+def _check_textless(study: Study) -> None:
+    if study.manifest.synthetic or (study.folder / TEXTS_FILE).exists():
+        raise FairexplainError(f"{study.name} already has its texts.")
+
+
+def _checked(source: Publisher, download: Path) -> Path:
+    if not source.wrote(download):
+        raise FairexplainError(f"What was downloaded is not {source.title}: it lacks the publisher's columns.")
+    return download
+
+
+def _texts_in(study: Study, path: Path, column: str | None = None, encoding: str | None = None) -> Iterable[pd.Series]:
+    if not column and not encoding and (source := PUBLISHERS.get(study.name)) and source.wrote(path):
         return source.texts(path)
-    cells = read_table(path)
-    return [find_column(cells, "text", suggest_columns(cells)["text"]).str.strip()]
+    return [column_texts(study, read_table(path, [column] if column else [], encoding), column)]
 
 
 def _join(study: Study, pieces: Iterable[pd.Series]) -> pd.Series:

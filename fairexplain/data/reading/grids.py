@@ -64,8 +64,9 @@ def _header_position(sample: list[Row], wanted: Sequence[str], is_sheet: bool) -
     if max(roles) >= 2:
         return roles.index(max(roles))
     width, fullest = usual_width(sample)[0], max(_filled(cells) for _, cells in sample)
-    wide = ((is_sheet or len(cells) == width) and _filled(cells) >= 0.7 * fullest for _, cells in sample)
-    return next((position for position, is_wide in enumerate(wide) if is_wide), 0)
+    # A column of row numbers, as pandas and R write it, has no name.
+    named = (_filled(cells) + (not cells[0].strip()) if is_sheet or len(cells) == width else 0 for _, cells in sample)
+    return next((position for position, count in enumerate(named) if count >= 0.7 * fullest), 0)
 
 
 def _roles(cells: list[str], wanted: Sequence[str]) -> int:
