@@ -6,10 +6,9 @@ from pathlib import Path
 from typing import Annotated, Any
 
 import typer
-from rich.console import Console
 
 from fairexplain.errors import FairexplainError
-from fairexplain.views.terminal import errors
+from fairexplain.views.terminal import PlainConsole, errors
 
 _TABLE = "Reading the table"
 
@@ -57,7 +56,7 @@ def pairs(entries: Iterable[str] | None, option: str) -> dict[str, str]:
 
 
 def show(*things: Any) -> None:
-    console = Console(markup=False, highlight=False, emoji=False)
+    console = PlainConsole()
     if not console.is_terminal:
         console.width = 160
     for thing in things:

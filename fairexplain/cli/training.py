@@ -65,7 +65,9 @@ def sweep(
         opened, method, _changes(None, settings, seed=seed), start=start, lambdas=lambdas or ()
     )
     if _finished(request, background, as_json=False) and (
-        found := analyses.load_sweep(opened, opened.model(str(request.start)).record.id, str(request.method))
+        found := analyses.load_sweep(
+            opened, opened.model(str(request.start)).record.id, str(request.method), latest=True
+        )
     ):
         show(analysis_tables.sweep_table(found, opened.manifest.gap).rich(), analysis_tables.suggestion(found, budget))
 
@@ -81,13 +83,13 @@ def faithfulness(
     opened = open_study(study)
     model_id = opened.model(model).record.id
     stored = analyses.load_faithfulness(opened, model_id)
-    if rows is not None or not stored or not stored.is_search:
+    if anew := rows is not None or not stored or not stored.is_search:
         request = requests.faithfulness_request(opened, model, requests.FAITHFULNESS_ROWS if rows is None else rows)
         with progress_bar() as progress:
             commands.run(request, background=False, progress=progress)
-    if found := analyses.load_faithfulness(opened, model_id):
+    if found := analyses.load_faithfulness(opened, model_id, latest=anew):
         if as_json:
-            show_json({"best": found.best, **found.model_dump(exclude={"format"})})
+            show_json({"best": found.best, "tied": found.rivals, **found.model_dump(exclude={"format"})})
         else:
             table = analysis_tables.faithfulness_table(analysis_tables.ranked_scores(found, 5))
             show(analysis_tables.faithfulness_headline(model, found), table.rich())

@@ -147,6 +147,7 @@ def rename(study: str, model: str | None, new_name: str) -> None:
         workspace.rename_model(open_study(study), model, new_name)
     else:
         workspace.rename_study(study, new_name)
+        queue.follow_rename(study, new_name)
 
 
 def delete(study: str, model: str | None) -> None:

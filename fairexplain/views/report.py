@@ -34,7 +34,7 @@ def report(audit: Audit) -> str:
         verdicts=audit_tables.verdict_cards(audit),
         charts={
             heading: figure.update_layout(template="plotly_white").to_html(
-                full_html=False, include_plotlyjs=position == 0, config={"displaylogo": False}
+                full_html=False, include_plotlyjs=position == 0, config=charts.TOOLBAR
             )
             for position, (heading, figure) in enumerate(figures.items())
         },
