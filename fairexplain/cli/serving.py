@@ -1,12 +1,9 @@
 """`serve`."""
 
 import os
-import sys
 from typing import Annotated
 
 import typer
-
-from fairexplain.paths import app_root
 
 app = typer.Typer()
 
@@ -22,5 +19,6 @@ def serve(
     """Open the dashboard."""
     if public:
         os.environ["FAIREXPLAIN_PUBLIC"] = "1"
-    command = [sys.executable, "-P", "-m", "streamlit", "run", str(app_root() / "app.py"), "--server.address", host]
-    os.execv(sys.executable, [*command, *(["--server.port", str(port)] if port else [])])
+    from fairexplain.dashboard.server import run_server  # Streamlit is slow to import
+
+    run_server(host, port)

@@ -1,4 +1,4 @@
-"""Users' text, kept as text in HTML, Markdown, chart labels and spreadsheets."""
+"""Users' text, kept as text in HTML, Markdown, chart labels, terminals and spreadsheets."""
 
 import html
 from functools import cache
@@ -31,6 +31,11 @@ def plain_markdown(text: object) -> str:
 def plain_label(text: object) -> str:
     """For Plotly, which reads some HTML in labels and %{...} in hover text."""
     return html.escape(str(text), quote=False).replace("%{", "%\u2060{").replace("$", "&#36;")
+
+
+def printable(text: str) -> str:
+    """A control character would be a command to a terminal. Each becomes a space, so that positions hold."""
+    return regex.sub(r"[^\P{Cc}\n]", " ", text)
 
 
 def safe_csv(table: pd.DataFrame) -> bytes:

@@ -1,31 +1,46 @@
 """Progress and heatmaps for the command line."""
 
 import math
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
+from typing import Any
 
-import regex
 import rich.progress
-from rich.console import Console
+from rich.console import Console, ConsoleOptions, RenderableType
+from rich.segment import Segment
 from rich.text import Text
 
 from fairexplain.metrics.explanations import Explanation
 from fairexplain.progress import Progress
 from fairexplain.views import palette
 from fairexplain.views.heatmaps import DEFAULT_PERCENT
+from fairexplain.views.markup import printable
 
-errors = Console(stderr=True, markup=False, highlight=False, emoji=False, soft_wrap=True)
+
+class PlainConsole(Console):
+    """Whatever it is given stays text: no markup is read, and no control character reaches the terminal."""
+
+    def __init__(self, **options: Any) -> None:
+        super().__init__(markup=False, highlight=False, emoji=False, **options)
+
+    def render(self, renderable: RenderableType, options: ConsoleOptions | None = None) -> Iterable[Segment]:
+        for segment in super().render(renderable, options):
+            yield segment if segment.control else segment._replace(text=printable(segment.text))
+
+
+errors = PlainConsole(stderr=True, soft_wrap=True)
 
 
 def explanation_lines(explanation: Explanation) -> Iterator[Text]:
-    # A control character in the text would be a command to the terminal.
-    printable = regex.sub(r"[^\P{Cc}\n]", " ", explanation.text)
     for answer in (explanation.helper, *explanation.models):
         heading = f"{answer.prediction}, {answer.confidence:.0%}"
         if answer is not explanation.helper and not math.isnan(ausc := explanation.ausc(answer)):
             heading += f"; AUSC {ausc:.2f} (chance {explanation.chance_ausc(answer):.2f})"
         hue = palette.HELPER_HUE if answer is explanation.helper else palette.MODEL_HUE
-        text, top = (Text(printable), [explanation.words[at] for at in explanation.top(answer, DEFAULT_PERCENT)])
+        text, top = (
+            Text(printable(explanation.text)),
+            [explanation.words[at] for at in explanation.top(answer, DEFAULT_PERCENT)],
+        )
         for word in top:
             text.stylize(f"{palette.INK} on {palette.tint(hue, 0.7)}", word.start, word.end)
         named = ", ".join(word.text for word in top) or "none"

@@ -1,0 +1,69 @@
+"""What the command line says to a terminal, and to a script."""
+
+import errno
+import socket
+import sys
+
+import pytest
+import typer
+
+from fairexplain.errors import FairexplainError
+from fairexplain.studies import workspace
+from fairexplain.views.table import Cell, Table
+from fairexplain.views.terminal import PlainConsole
+from tests.support import run_process
+
+COMMANDS = "\x1b[2J\x1b]0;title\x07\x9b2Jolder"
+
+
+def failing_with(monkeypatch, error):
+    def fail():
+        raise error
+
+    monkeypatch.setattr(workspace, "list_studies", fail)
+    # Typer wraps both streams when a pipe closes.
+    for stream in ("stdout", "stderr"):
+        monkeypatch.setattr(f"sys.{stream}", getattr(sys, stream))
+
+
+@pytest.mark.parametrize(
+    ("error", "status", "said"),
+    [
+        (typer.Exit(1), 1, ""),
+        (KeyError("ours"), 2, "KeyError: 'ours'"),
+        (MemoryError(), 2, "MemoryError"),
+        (OSError(errno.ENOSPC, "No space left"), 2, "Error: [Errno 28] No space left"),
+        (BrokenPipeError(errno.EPIPE, "Broken pipe"), 2, ""),
+        (SystemExit(1), 2, ""),
+        (SystemExit("from a user's code"), 2, "from a user's code"),
+        (EOFError(), 130, ""),
+        (KeyboardInterrupt(), 130, ""),
+    ],
+    ids=repr,
+)
+def test_status_1_is_only_the_gates(run, monkeypatch, error, status, said):
+    failing_with(monkeypatch, error)
+    result = run("studies")
+    assert result.status == status
+    assert said in result.err
+
+
+def test_a_busy_port_is_not_a_failed_gate(monkeypatch):
+    monkeypatch.setenv("STREAMLIT_SERVER_HEADLESS", "true")
+    with socket.create_server(("127.0.0.1", 0)) as taken:
+        done = run_process("serve", "--host", "127.0.0.1", "--port", taken.getsockname()[1], timeout=120)
+    assert done.returncode == 2
+    assert "not available" in done.stderr
+
+
+def test_control_characters_in_a_message_stay_out_of_the_terminal(run, monkeypatch):
+    failing_with(monkeypatch, FairexplainError(COMMANDS))
+    assert run("studies").err == "Error:  [2J ]0;title 2Jolder\n"
+
+
+def test_and_so_do_those_in_a_table():
+    console = PlainConsole()
+    with console.capture() as printed:
+        console.print(Table([COMMANDS], [[Cell(COMMANDS, COMMANDS)]]).rich())
+    assert printed.get().count("older") == 3
+    assert printed.get().replace("\n", "").isprintable()
