@@ -69,6 +69,12 @@ def small(built_workspace, home):
 
 
 @pytest.fixture
+def no_workers(monkeypatch):
+    """Jobs are queued, and wait for the test to run or end them."""
+    monkeypatch.setattr(queue, "spawn_worker", lambda _: psutil.Process().pid)
+
+
+@pytest.fixture
 def part_of_demo():
     """Only a few of the demo's texts are at hand, so that retraining it is quick."""
     study, sizes = open_study("demo"), {"train": 64, "validation": 4, "test": 6}

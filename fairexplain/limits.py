@@ -16,6 +16,18 @@ LABELS = 50
 GROUPS = 50
 QUEUED_JOBS = 20
 MAX_LAMBDA = 1_000
+SWEEP_LAMBDAS = 50
+EXEMPT_WORDS = 10_000
+RUN_STEPS = 1_000_000
+SETTINGS = {
+    "steps": 100_000,
+    "epochs": 100,
+    "batch_size": 4_096,
+    "max_tokens": 32_768,
+    "read_tokens": 32_768,
+    "learning_rate": 1,
+    "retrain_learning_rate": 1,
+}
 
 
 def check(amount: int, limit: int, what: str) -> None:

@@ -6,6 +6,7 @@ from streamlit.testing.v1 import AppTest
 
 from fairexplain.studies import files
 from fairexplain.studies.study import MODEL_FILE
+from fairexplain.studies.workspace import open_study
 from tests.support import ROOT
 
 
@@ -51,11 +52,11 @@ def lead(app):
     return next(each.proto.body for each in app.get("html") if "fx-lead" in each.proto.body)
 
 
-def add_twin(study, name, **changes):
+def add_twin(study, name, like="vanilla", **changes):
     """Another model with Vanilla's weights and results, which takes no training."""
-    vanilla = study.model("vanilla")
+    vanilla = open_study(study.name).model(like)
     record = vanilla.record.changed(id=files.digest(name), created=vanilla.record.created + len(name), **changes)
     shutil.copytree(vanilla.folder, vanilla.folder.with_name(name))
     files.write_record(vanilla.folder.with_name(name) / MODEL_FILE, record)
-    for results in study.find(f"results/{vanilla.record.id}-*-test"):
+    for results in study.find(f"results/{vanilla.record.id}-*/"):
         shutil.copytree(results, results.with_name(results.name.replace(vanilla.record.id, record.id)))

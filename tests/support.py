@@ -10,7 +10,10 @@ from pathlib import Path
 
 import pytest
 
+from fairexplain.building import worker
 from fairexplain.jobs import queue
+from fairexplain.jobs.running import Running
+from fairexplain.studies import files
 from fairexplain.studies.study import write_rows
 from fairexplain.studies.workspace import open_study
 
@@ -56,6 +59,15 @@ def wait_for(condition, seconds=180):
         assert time.monotonic() < deadline, "timed out"
         time.sleep(0.05)
     return result
+
+
+def end_as(job, state, **changes):
+    files.write_record(queue.job_folder(job.id) / queue.JOB_FILE, job.changed(state=state, **changes))
+    return job.id
+
+
+def work_on(job_id, **options):
+    return Running(job_id, **options).run(worker._work)
 
 
 def ended(job_id):

@@ -1,4 +1,4 @@
-"""The long tasks that add to a study. Each skips what is already there, so it can be run again to resume."""
+"""The long tasks that add to a study. Each can be run again to resume."""
 
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
@@ -18,7 +18,7 @@ from fairexplain.studies import analyses, files
 from fairexplain.studies.analyses import Sweep
 from fairexplain.studies.manifest import HELPER
 from fairexplain.studies.study import StoredModel, Study
-from fairexplain.studies.texts import rows_with_texts
+from fairexplain.studies.texts import rows_with_texts, training_rows
 
 
 @dataclass
@@ -27,16 +27,20 @@ class Tasks:
     checkpoints: Path | None = None
 
     def retrain(
-        self, name: str, method: str, start: StoredModel | None, settings: Settings, progress: Progress = SILENT
+        self,
+        name: str,
+        method: str,
+        start: StoredModel | None,
+        settings: Settings,
+        progress: Progress = SILENT,
+        made: Callable[[str], None] = lambda _: None,
     ) -> None:
-        """The model appears only once it is whole and measured."""
-        made = self.study.models.get(name)
-        if made and (made.record.method, made.record.start_id) == (method, start.record.id if start else None):
-            return  # this job was killed after it had published the model
+        """The model appears only once it is whole and measured. `made` is told its id just before."""
         self.study.new_model_folder(name)
         with self._fitter.fit(name, method, start, settings, progress.part(0, 0.55, "Training")) as model:
             Measurer(self.study).measure(model, progress.part(0.55, 1, "Measuring on the test rows"))
             progress.part(1, 1, "Saving")(1)
+            made(model.record.id)
             self._publish(model, self.study.new_model_folder)
 
     def sweep(
@@ -71,9 +75,10 @@ class Tasks:
 
     def train_recipe(self, progress: Progress = SILENT) -> None:
         recipe = self.study.manifest.recipe
-        missing = [HELPER] * (not self.study.has_helper) + [
-            name for name in recipe.models if name not in self.study.models
-        ]
+        wanted = recipe.models if self.study.models else recipe.models or ("vanilla",)  # a brought model was deleted
+        missing = [HELPER] * (not self.study.has_helper) + [name for name in wanted if name not in self.study.models]
+        if missing:
+            recipe.settings.check_length(training_rows(self.study), from_trained=False)
         for index, method in enumerate(missing):
             start = None if method == HELPER else default_start(method, self.study.models)
             step = progress.nth(index, len(missing), f"Training {method}")

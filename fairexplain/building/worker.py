@@ -2,15 +2,15 @@
 
 import os
 import sys
+from collections.abc import Callable
 from pathlib import Path
 
 from fairexplain.errors import CancelledError, FairexplainError
-from fairexplain.jobs import queue
+from fairexplain.jobs import queue, subjects
 from fairexplain.jobs.records import Job, Request
 from fairexplain.jobs.running import Running
 from fairexplain.process import collect_garbage_seldom
 from fairexplain.progress import SILENT, Progress
-from fairexplain.studies.workspace import open_study
 
 
 def run_here(request: Request, progress: Progress = SILENT) -> Job | None:
@@ -30,15 +30,17 @@ def is_first_process() -> bool:
     return os.environ.get("RANK", "0") == "0"
 
 
-def perform(request: Request, checkpoints: Path | None, progress: Progress) -> None:
+def perform(
+    request: Request, checkpoints: Path | None, progress: Progress, made: Callable[[str], None] = lambda _: None
+) -> None:
     from fairexplain.building.tasks import Tasks  # a job that is still queued holds no torch
 
-    study = open_study(request.study)
-    tasks, start = Tasks(study, checkpoints), study.model(request.start) if request.start else None
+    study, start = subjects.resolve(request)
+    tasks = Tasks(study, checkpoints)
     if request.task == "build":
         tasks.build(progress)
     elif request.task == "retrain" and request.model and request.method:
-        tasks.retrain(request.model, request.method, start, request.settings, progress)
+        tasks.retrain(request.model, request.method, start, request.settings, progress, made)
     elif request.task == "sweep" and start and request.method:
         tasks.sweep(start, request.method, request.lambdas, request.settings, progress)
     elif request.task == "faithfulness" and start:
@@ -49,7 +51,7 @@ def _work(running: Running) -> None:
     from fairexplain.models.device import device_name
 
     running.update(device=device_name())
-    perform(running.job.request, running.checkpoints, running.progress)
+    perform(running.job.request, running.checkpoints, running.progress, lambda made: running.update(model_id=made))
 
 
 if __name__ == "__main__":

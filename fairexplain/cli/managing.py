@@ -34,6 +34,7 @@ def studies(as_json: options.Json = False) -> None:
 def jobs(
     cancel: Annotated[str | None, typer.Option(help="Cancel the job with this id.")] = None,
     resume: Annotated[str | None, typer.Option(help="Resume an unfinished job from its checkpoint.")] = None,
+    forget: Annotated[str | None, typer.Option(help="Remove an ended job's record and checkpoints.")] = None,
     as_json: options.Json = False,
 ) -> None:
     """List the jobs, oldest first."""
@@ -41,6 +42,8 @@ def jobs(
         queue.cancel(cancel)
     if resume:
         queue.resume(resume)
+    if forget:
+        queue.forget(forget)
     if as_json:
         show_json([job.to_dict() for job in queue.list_jobs()])
     else:

@@ -46,7 +46,7 @@ def is_possessive(words: Sequence[Word], position: int) -> bool:
     keys = [each.key for each in following]
     if keys[:1] in (["or"], ["and"], ["/"]) and keys[1:2] in (["her"], ["his"]):  # "his or her car"
         return _starts_noun(following[2:])
-    if len(keys) > 1 and keys[0] in "\"'“‘($#" and word.end < following[0].start:
+    if len(keys) > 1 and keys[0] in "\"'“\u2018($#" and word.end < following[0].start:
         following = following[1:]
     if word.key == "her":
         verb = words[position - 1].key if position else ""

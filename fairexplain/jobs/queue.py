@@ -5,18 +5,16 @@ No server owns them, so they outlive one, and any number of servers see the same
 
 import os
 import secrets
-import subprocess
-import sys
-import threading
 import time
-from contextlib import suppress
 from pathlib import Path
 
 from filelock import FileLock
 
 from fairexplain import limits
 from fairexplain.errors import FairexplainError
+from fairexplain.jobs import subjects
 from fairexplain.jobs.records import Job, Request, process_birth
+from fairexplain.jobs.spawning import spawn_worker
 from fairexplain.paths import workspace_root
 from fairexplain.studies import files
 from fairexplain.studies.workspace import writing
@@ -36,33 +34,27 @@ def queue_lock() -> FileLock:
 
 
 def list_jobs() -> list[Job]:
-    """Oldest first. A job whose record is damaged is left out."""
-    jobs = []
-    for path in workspace_root().glob(f"jobs/*/{JOB_FILE}"):
-        with suppress(FairexplainError):
-            jobs.append(read_job(path.parent.name))
-    return sorted(jobs, key=lambda job: job.queued_at)
+    """Oldest first."""
+    jobs = (_read(path) for path in workspace_root().glob(f"jobs/[!.]*/{JOB_FILE}"))
+    return sorted(filter(None, jobs), key=lambda job: job.queued_at)
 
 
 def read_job(job_id: str) -> Job:
-    path = job_folder(job_id) / JOB_FILE
-    if not path.exists():
+    if not (job := _read(job_folder(job_id) / JOB_FILE)):
         raise FairexplainError(f"There is no job {job_id!r}.")
-    job = files.read_record(path, Job)
-    if not job.is_open or job.worker_is_alive:
-        return job
-    job = files.read_record(path, Job)  # it may have finished between the two looks
-    if not job.is_open or job.worker_is_alive:
-        return job
-    if path.with_name(CANCEL_FILE).exists():
-        return job.changed(state="cancelled")
-    return job.changed(state="interrupted", error="Its process was killed, or the machine went down.")
+    return job
 
 
-def submit(request: Request, *, spawn: bool = True, job_id: str | None = None) -> Job:
-    """Queue a job. Without `spawn` the calling process is its worker, and must run it."""
+def submit(request: Request, *, spawn: bool = True, job_id: str | None = None, once: bool = False) -> Job:
+    """Queue a job. Without `spawn` the calling process is its worker, and must run it.
+
+    With `once`, a job in the queue that does the same is returned in its place.
+    """
+    request = subjects.pinned(request)
     with writing(), queue_lock():
         waiting = [job for job in list_jobs() if job.is_open]
+        if once and (same := [job for job in waiting if request.repeats(job.request)]):
+            return same[0]
         limits.check(len(waiting) + 1, limits.QUEUED_JOBS, "jobs in the queue")
         if job_id in {job.id for job in waiting}:
             raise FairexplainError(f"Job {job_id} is already under way.")
@@ -74,7 +66,7 @@ def submit(request: Request, *, spawn: bool = True, job_id: str | None = None) -
         (folder / CANCEL_FILE).unlink(missing_ok=True)
         # Given up when the job ends, so that even on a full disk there is room to say why.
         (folder / RESERVE_FILE).write_bytes(os.urandom(_RESERVE_BYTES))
-        pid = _spawn(job_id) if spawn else os.getpid()
+        pid = spawn_worker(folder) if spawn else os.getpid()
         job = Job(id=job_id, request=request, pid=pid, process_birth=process_birth(pid), queued_at=time.time())
         files.write_record(folder / JOB_FILE, job)
     return job
@@ -83,9 +75,43 @@ def submit(request: Request, *, spawn: bool = True, job_id: str | None = None) -
 def resume(job_id: str) -> Job:
     """Queue an unfinished job again. It goes on from its checkpoint."""
     job = read_job(job_id)
-    if job.state == "done":
-        raise FairexplainError(f"Job {job_id} is done.")
+    if job.is_open:
+        raise FairexplainError(f"Job {job_id} is already under way.")
+    if job.state != "done" and subjects.made_model(job):  # it was stopped with nothing left to do
+        return _rewrite(job.changed(state="done", stage="Done", progress=1.0).model_copy(update={"error": None}))
+    if why := obstacle(job):
+        raise FairexplainError(f"Job {job_id} can't be resumed. {why}")
     return submit(job.request, job_id=job_id)
+
+
+def obstacle(job: Job) -> str | None:
+    """Why a job that has ended can't be resumed."""
+    if job.state == "done":
+        return "It is done."
+    if job.request.task == "unknown":
+        return job.error
+    try:
+        job.request.settings.check_limits()
+        study, _ = subjects.resolve(job.request)
+    except FairexplainError as error:
+        return str(error)
+    if (name := job.request.model) and name.casefold() in study.taken_names() and not subjects.made_model(job):
+        return f"Another model has taken the name {name!r}. Rename that one first."
+    return None
+
+
+def forget(job_id: str) -> None:
+    """Remove the record, log and checkpoints of a job that has ended."""
+    with writing(), queue_lock():
+        if read_job(job_id).is_open:
+            raise FairexplainError(f"Job {job_id} is under way. Cancel it first.")
+        files.discard(job_folder(job_id))
+
+
+def follow_rename(study: str, new_name: str) -> None:
+    for job in list_jobs():
+        if job.request.study.casefold() == study.strip().casefold():
+            _rewrite(job.changed(request=job.request.changed(study=new_name)))
 
 
 def cancel(job_id: str) -> None:
@@ -108,16 +134,30 @@ def check_idle(study: str) -> None:
         raise FairexplainError(f"A job is working on {study}. Wait for it, or cancel it.")
 
 
-def _spawn(job_id: str) -> int:
-    environment = os.environ | {"FAIREXPLAIN_HOME": str(workspace_root())}
-    with (job_folder(job_id) / "log.txt").open("ab") as log:
-        process = subprocess.Popen(
-            [sys.executable, "-P", "-m", "fairexplain.building.worker", job_id],
-            stdin=subprocess.DEVNULL,
-            stdout=log,
-            stderr=log,
-            env=environment,
-            start_new_session=True,
-        )
-    threading.Thread(target=process.wait, daemon=True).start()  # or it would linger as a zombie
-    return process.pid
+def _rewrite(job: Job) -> Job:
+    with writing(), queue_lock():
+        files.write_record(job_folder(job.id) / JOB_FILE, job, indent=None)
+    return job
+
+
+def _read(path: Path) -> Job | None:
+    """A job whose record is damaged has failed. None if it is gone."""
+    try:
+        return _as_it_stands(path)
+    except FairexplainError as error:
+        if not path.exists():
+            return None
+        unknown = {"request": Request(task="unknown", study=""), "pid": 0, "process_birth": 0, "stage": "Unknown"}
+        return Job(id=path.parent.name, state="failed", error=str(error), queued_at=path.stat().st_mtime, **unknown)
+
+
+def _as_it_stands(path: Path) -> Job:
+    job = files.read_record(path, Job)
+    if not job.is_open or job.worker_is_alive:
+        return job
+    job = files.read_record(path, Job)  # it may have finished between the two looks
+    if not job.is_open or job.worker_is_alive:
+        return job
+    if path.with_name(CANCEL_FILE).exists():
+        return job.changed(state="cancelled")
+    return job.changed(state="interrupted", error="Its process was killed, or the machine went down.")

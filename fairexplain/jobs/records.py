@@ -1,18 +1,19 @@
 """What a job is asked to do, and how far it has come."""
 
+import re
 import time
 from typing import Any, Literal
 
 import psutil
 
 from fairexplain.mitigations.settings import Settings
-from fairexplain.records import FORMAT, Record
+from fairexplain.records import FORMAT, Digest, Record
 
 State = Literal["queued", "running", "done", "failed", "cancelled", "interrupted"]
 
 
 class Request(Record):
-    task: Literal["retrain", "sweep", "faithfulness", "build"]
+    task: Literal["retrain", "sweep", "faithfulness", "build", "unknown"]
     study: str
     model: str | None = None  # that a retrain makes
     method: str | None = None
@@ -20,6 +21,9 @@ class Request(Record):
     settings: Settings = Settings()
     lambdas: tuple[float, ...] = ()
     rows: int = 0
+    # Names can pass to other things while a job waits to be resumed, so queueing adds what they stood for.
+    data_id: Digest | None = None
+    start_id: Digest | None = None
 
     @property
     def title(self) -> str:
@@ -28,7 +32,13 @@ class Request(Record):
             "sweep": f"Sweep λ from {self.start}",
             "faithfulness": f"Score the faithfulness of {self.start}",
             "build": f"Build {self.study}",
+            "unknown": "A job whose record is damaged",
         }[self.task]
+
+    def repeats(self, other: "Request") -> bool:
+        """Whether they differ at most in the number that keeps two runs' names apart."""
+        first, second = (each.changed(model=re.sub(r"-run\d+$", "", each.model or "")) for each in (self, other))
+        return first == second
 
 
 class Job(Record):
@@ -46,6 +56,7 @@ class Job(Record):
     device: str | None = None
     losses: tuple[dict[str, float], ...] = ()
     error: str | None = None
+    model_id: Digest | None = None  # of what a retrain made, noted just before it appears
 
     @property
     def is_open(self) -> bool:

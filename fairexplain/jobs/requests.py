@@ -4,15 +4,17 @@ from collections.abc import Mapping, Sequence
 from itertools import count
 from typing import Any
 
+from fairexplain import limits
 from fairexplain.data.words import word_list
 from fairexplain.errors import FairexplainError
 from fairexplain.jobs.queue import promised_names
 from fairexplain.jobs.records import Request
 from fairexplain.mitigations.registry import default_start, mitigations_of, parse_method
 from fairexplain.mitigations.settings import Settings
+from fairexplain.studies.analyses import Faithfulness
 from fairexplain.studies.manifest import HELPER
 from fairexplain.studies.study import Study
-from fairexplain.studies.texts import rows_with_texts
+from fairexplain.studies.texts import rows_with_texts, training_rows
 
 SWEEP_LAMBDAS = (0.0, 1.0, 2.0, 5.0, 10.0, 20.0)
 FAITHFULNESS_ROWS = 100
@@ -28,6 +30,7 @@ def retrain_request(
     name = name or _free_name(study, f"{method}-{settings.ibm_lambda:g}" if "ibm" in method else method)
     study.new_model_folder(name)
     start = _start(study, method, start)
+    settings.check_length(training_rows(study), from_trained=bool(start))
     return Request(task="retrain", study=study.name, model=name, method=method, start=start, settings=settings)
 
 
@@ -38,6 +41,8 @@ def sweep_request(
     if "ibm" not in mitigations_of(method):
         raise FairexplainError(f"A sweep varies λ, the weight of ibm, which {method} does not include.")
     settings = _settings(study, changes)
+    limits.check(len(lambdas), limits.SWEEP_LAMBDAS, "values of λ")
+    settings.check_length(training_rows(study), from_trained=True)
     checked = tuple(settings.changed(ibm_lambda=value).ibm_lambda for value in lambdas or SWEEP_LAMBDAS)
     start = _start(study, method, start)
     return Request(task="sweep", study=study.name, method=method, start=start, settings=settings, lambdas=checked)
@@ -50,9 +55,17 @@ def faithfulness_request(study: Study, model: str = HELPER, rows: int = FAITHFUL
     return Request(task="faithfulness", study=study.name, start=study.model(model).name, rows=rows)
 
 
+def is_full_search(study: Study, found: Faithfulness | None) -> bool:
+    enough = min(FAITHFULNESS_ROWS, (study.rows["split"] == "validation").sum())
+    return bool(found and found.is_search and found.rows >= enough)
+
+
 def _settings(study: Study, changes: Mapping[str, Any]) -> Settings:
     settings = study.manifest.recipe.settings.changed(**changes)
-    return settings.changed(exempt_words=word_list(settings.exempt_words))
+    settings.check_limits()
+    exempt = word_list(settings.exempt_words)
+    limits.check(len(exempt), limits.EXEMPT_WORDS, "exempt words")
+    return settings.changed(exempt_words=exempt)
 
 
 def _start(study: Study, method: str, start: str | None) -> str | None:

@@ -73,6 +73,6 @@ class Running:
 
     def _end(self, **outcome: Any) -> None:
         (self._folder / queue.RESERVE_FILE).unlink(missing_ok=True)
-        if outcome["state"] != "failed":
+        if outcome["state"] == "done":
             shutil.rmtree(self.checkpoints, ignore_errors=True)
         self.update(**outcome, ended_at=time.time())

@@ -1,10 +1,12 @@
 """The settings of a training run: the loop's own, and every mitigation's."""
 
+import math
 from collections.abc import Collection
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, Self
 
 from pydantic import ConfigDict, Field, model_validator
 
+from fairexplain import limits
 from fairexplain.errors import FairexplainError
 from fairexplain.mitigations.registry import MITIGATIONS
 from fairexplain.records import Record
@@ -38,6 +40,27 @@ class Settings(Record):
     @property
     def reading_limit(self) -> int:
         return max(self.max_tokens, self.read_tokens)
+
+    def changed(self, **changes: Any) -> Self:
+        """The upper limits apply here, and not to reading, so that whatever has been stored still opens."""
+        settings = super().changed(**changes)
+        settings.check_limits([name for name in changes if getattr(settings, name, None) != getattr(self, name, None)])
+        return settings
+
+    def check_limits(self, names: Collection[str] = limits.SETTINGS) -> None:
+        for name, most in limits.SETTINGS.items():
+            if name in names and getattr(self, name) > most:
+                raise FairexplainError(f"Bad setting: {name}: the limit is {most:,}.")
+
+    def steps_over(self, rows: int, *, from_trained: bool) -> float:
+        return self.steps if from_trained and self.steps else self.epochs * math.ceil(rows / self.batch_size)
+
+    def check_length(self, rows: int, *, from_trained: bool) -> None:
+        if self.steps_over(rows, from_trained=from_trained) > limits.RUN_STEPS:
+            raise FairexplainError(
+                f"Bad setting: epochs: {self.epochs:g} over {rows:,} rows in batches of {self.batch_size} pass the "
+                f"limit of {limits.RUN_STEPS:,} steps. Use fewer epochs or larger batches."
+            )
 
     @classmethod
     def names(cls) -> Collection[str]:

@@ -1,11 +1,16 @@
-"""Stored sweeps of λ, and scores of faithfulness."""
+"""Stored sweeps of λ, and scores of faithfulness. A run that is smaller than the stored one is kept as a *trial*."""
 
-from fairexplain.metrics.intervals import Bounds
+from contextlib import suppress
+from pathlib import Path
+
+from fairexplain.errors import FairexplainError
+from fairexplain.metrics.intervals import Bounds, Estimate
 from fairexplain.mitigations.settings import Settings
 from fairexplain.records import FORMAT, Digest, Record
 from fairexplain.studies import files
 from fairexplain.studies.results import find, key
 from fairexplain.studies.study import Study
+from fairexplain.studies.texts import training_rows
 
 PERCENTS_MASKED = (20, 30, 40)
 RANDOM_RANKING = "random"
@@ -47,6 +52,13 @@ class FaithfulnessScores(Record):
         pairs = zip(self.comprehensiveness, self.sufficiency, strict=True)
         return sum((needed[0] or 0) - (lacking[0] or 0) for needed, lacking in pairs) / len(PERCENTS_MASKED)
 
+    @property
+    def merit_estimate(self) -> Estimate:
+        """Its interval is the mean of its parts', which holds however they are correlated."""
+        parts = [Estimate.from_bounds(bounds) for bounds in self.comprehensiveness + self.sufficiency]
+        reach = sum(part.high - part.low for part in parts) / 2 / len(PERCENTS_MASKED)
+        return Estimate(self.merit, self.merit - reach, self.merit + reach)
+
 
 class Faithfulness(Record):
     format: int = FORMAT
@@ -63,20 +75,51 @@ class Faithfulness(Record):
         aggregations = [name for name in self.scores if name != RANDOM_RANKING]
         return max(aggregations, key=lambda name: self.scores[name].merit)
 
+    @property
+    def rivals(self) -> list[str]:
+        """The other distinct aggregations whose interval of merit overlaps the best one's. Mean ranks as sum does."""
+        others = [name for name in self.scores if name not in (RANDOM_RANKING, self.best) and "mean" not in name]
+        return sorted(filter(self.ties_with_best, others), key=lambda name: -self.scores[name].merit)
 
-def load_sweep(study: Study, start_id: str, method: str) -> Sweep | None:
-    path = find(study, start_id, f"sweep-{method}.json")
+    def ties_with_best(self, name: str) -> bool:
+        return not self.scores[name].merit_estimate.high < self.scores[self.best].merit_estimate.low
+
+
+def load_sweep(study: Study, start_id: str, method: str, *, latest: bool = False) -> Sweep | None:
+    path = _find(study, start_id, f"sweep-{method}", latest)
     return files.read_record(path, Sweep) if path else None
 
 
 def save_sweep(study: Study, sweep: Sweep) -> None:
-    files.write_record(study.output / key(study, sweep.start_id, f"sweep-{sweep.method}.json"), sweep)
+    def rows_seen(settings: Settings) -> float:
+        return settings.batch_size * settings.steps_over(training_rows(study), from_trained=True)
+
+    is_trial = False
+    with suppress(FairexplainError):  # a damaged one is replaced
+        if kept := load_sweep(study, sweep.start_id, sweep.method):
+            is_trial = len(sweep.points) < len(kept.points) or rows_seen(sweep.settings) < rows_seen(kept.settings)
+    _save(study, sweep.start_id, f"sweep-{sweep.method}", sweep, is_trial)
 
 
-def load_faithfulness(study: Study, model_id: str) -> Faithfulness | None:
-    path = find(study, model_id, "faithfulness.json")
+def load_faithfulness(study: Study, model_id: str, *, latest: bool = False) -> Faithfulness | None:
+    path = _find(study, model_id, "faithfulness", latest)
     return files.read_record(path, Faithfulness) if path else None
 
 
 def save_faithfulness(study: Study, model_id: str, faithfulness: Faithfulness) -> None:
-    files.write_record(study.output / key(study, model_id, "faithfulness.json"), faithfulness)
+    is_trial = False
+    with suppress(FairexplainError):
+        if kept := load_faithfulness(study, model_id):
+            is_trial = faithfulness.rows < kept.rows or len(faithfulness.scores) < len(kept.scores)
+    _save(study, model_id, "faithfulness", faithfulness, is_trial)
+
+
+def _find(study: Study, model_id: str, kind: str, latest: bool) -> Path | None:
+    return (find(study, model_id, f"{kind}-trial.json") if latest else None) or find(study, model_id, f"{kind}.json")
+
+
+def _save(study: Study, model_id: str, kind: str, record: Record, is_trial: bool) -> None:
+    full, trial = (study.output / key(study, model_id, name) for name in (f"{kind}.json", f"{kind}-trial.json"))
+    files.write_record(trial if is_trial else full, record)
+    if not is_trial:
+        trial.unlink(missing_ok=True)

@@ -5,7 +5,8 @@ import json
 import os
 import shutil
 import tempfile
-from collections.abc import Iterator
+import time
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from pathlib import Path
 from typing import TypeVar
@@ -19,7 +20,9 @@ from fairexplain.errors import FairexplainError
 from fairexplain.records import FORMAT, first_problem
 
 AnyRecord = TypeVar("AnyRecord", bound=BaseModel)
+Result = TypeVar("Result")
 
+_WAITS = (0.01, 0.02, 0.05, 0.1, 0.2, 0.5, 1, 2)
 _OURS = ".made-by-fairexplain"  # scratch folders also appear among a user's own, where a name proves nothing
 
 
@@ -60,7 +63,9 @@ def scratch(parent: Path) -> Iterator[Path]:
         maker = regex.fullmatch(r"\.staging-([0-9]{1,9})-\w+", mark.parent.name)
         if maker and not psutil.pid_exists(int(maker[1])):
             shutil.rmtree(mark.parent, ignore_errors=True)
-    with tempfile.TemporaryDirectory(prefix=f".staging-{os.getpid()}-", dir=parent) as folder:
+    with tempfile.TemporaryDirectory(
+        prefix=f".staging-{os.getpid()}-", dir=parent, ignore_cleanup_errors=True
+    ) as folder:
         (Path(folder) / _OURS).touch()
         yield Path(folder)
 
@@ -79,13 +84,13 @@ def publish(draft: Path, target: Path) -> None:
             with path.open("rb+") as file:
                 os.fsync(file.fileno())
     target.parent.mkdir(parents=True, exist_ok=True)
-    draft.replace(target)
+    _patiently(lambda: draft.replace(target))
 
 
 def discard(path: Path) -> None:
     """Remove a folder or file so that no reader sees it half gone."""
     with scratch(path.parent) as folder:
-        path.rename(folder / path.name)
+        _patiently(lambda: path.rename(folder / path.name))
 
 
 def write_record(path: Path, record: BaseModel, indent: int | None = 1) -> None:
@@ -95,7 +100,7 @@ def write_record(path: Path, record: BaseModel, indent: int | None = 1) -> None:
 
 def read_record(path: Path, kind: type[AnyRecord]) -> AnyRecord:
     try:
-        fields = json.loads(path.read_bytes())
+        fields = json.loads(_patiently(path.read_bytes))
         if isinstance(fields, dict) and isinstance(fields.get("format"), int) and fields["format"] > FORMAT:
             raise FairexplainError(
                 f"{_short(path)} is in format {fields['format']}, and this version reads up to {FORMAT}. "
@@ -104,7 +109,7 @@ def read_record(path: Path, kind: type[AnyRecord]) -> AnyRecord:
         return kind.model_validate(fields)
     except ValidationError as error:
         raise FairexplainError(f"{_short(path)} is damaged: {first_problem(error)}.") from error
-    except (OSError, ValueError) as error:
+    except (OSError, ValueError, RecursionError) as error:
         raise FairexplainError(f"{_short(path)} is damaged or missing: {cause(error)}.") from error
 
 
@@ -122,6 +127,16 @@ def read_frame(path: Path) -> pd.DataFrame:
 
 def cause(error: Exception) -> str:
     return str(getattr(error, "strerror", None) or error).strip().partition("\n")[0].rstrip(".")
+
+
+def _patiently(act: Callable[[], Result]) -> Result:
+    """Windows refuses to replace a file that someone is reading, or to read one that is being replaced."""
+    for seconds in _WAITS if psutil.WINDOWS else ():
+        try:
+            return act()
+        except PermissionError:
+            time.sleep(seconds)
+    return act()
 
 
 def _short(path: Path) -> str:

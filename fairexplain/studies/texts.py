@@ -46,6 +46,10 @@ def rows_with_texts(study: Study, split: str) -> pd.DataFrame:
     return study.rows[study.rows["split"] == split].join(texts.rename("text"), how="inner")
 
 
+def training_rows(study: Study) -> int:
+    return int((study.rows["split"] == "train").sum())
+
+
 def join_texts(study: Study, path: Path, column: str | None = None, encoding: str | None = None) -> float:
     _check_textless(study)
     return keep_texts(study, _texts_in(study, path, column, encoding))
