@@ -10,7 +10,12 @@ from pathlib import Path
 
 import pytest
 
+from fairexplain.building import worker
 from fairexplain.jobs import queue
+from fairexplain.jobs.running import Running
+from fairexplain.studies import files
+from fairexplain.studies.study import write_rows
+from fairexplain.studies.workspace import open_study
 
 ROOT = Path(__file__).parent.parent
 SHARED = ROOT.parent / "shared" / "data"
@@ -25,6 +30,13 @@ def need(present, reason):
 
 def need_shared():
     need(SHARED.is_dir(), "needs the real data in ../shared/data")
+
+
+def bundle_without_texts(rows, folder, monkeypatch):
+    """Makes the bundled hate-race one of these rows, so that no real text is needed, and returns their texts."""
+    write_rows(folder / "app" / "assets" / "studies" / "hate-race", rows, open_study("hate-race").manifest)
+    monkeypatch.setattr("fairexplain.studies.workspace.app_root", lambda: folder / "app")
+    return rows["text"]
 
 
 def strict_json(text):
@@ -47,6 +59,15 @@ def wait_for(condition, seconds=180):
         assert time.monotonic() < deadline, "timed out"
         time.sleep(0.05)
     return result
+
+
+def end_as(job, state, **changes):
+    files.write_record(queue.job_folder(job.id) / queue.JOB_FILE, job.changed(state=state, **changes))
+    return job.id
+
+
+def work_on(job_id, **options):
+    return Running(job_id, **options).run(worker._work)
 
 
 def ended(job_id):

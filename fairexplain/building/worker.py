@@ -1,16 +1,16 @@
 """The process behind a job: `python -m fairexplain.building.worker JOB_ID`."""
 
 import sys
+from collections.abc import Callable
 from pathlib import Path
 
 from fairexplain.building.measurer import Measurer
 from fairexplain.errors import CancelledError, FairexplainError
-from fairexplain.jobs import queue
+from fairexplain.jobs import queue, subjects
 from fairexplain.jobs.records import Job, Request
 from fairexplain.jobs.running import Running
 from fairexplain.process import collect_garbage_seldom, is_first_process
 from fairexplain.progress import SILENT, Progress
-from fairexplain.studies.workspace import open_study
 
 
 def run_here(request: Request, progress: Progress = SILENT) -> Job | None:
@@ -26,18 +26,20 @@ def run_here(request: Request, progress: Progress = SILENT) -> Job | None:
     return job
 
 
-def perform(request: Request, checkpoints: Path | None, progress: Progress) -> None:
-    study = open_study(request.study)
+def perform(
+    request: Request, checkpoints: Path | None, progress: Progress, made: Callable[[str], None] = lambda _: None
+) -> None:
+    study, start = subjects.resolve(request)
     if request.task == "measure":
         Measurer(study).measure_all(progress)
         return
     from fairexplain.building.tasks import Tasks  # a job that is still queued holds no torch
 
-    tasks, start = Tasks(study, checkpoints), study.model(request.start) if request.start else None
+    tasks = Tasks(study, checkpoints)
     if request.task == "build":
         tasks.build(progress)
     elif request.task == "retrain" and request.model and request.method:
-        tasks.retrain(request.model, request.method, start, request.settings, progress)
+        tasks.retrain(request.model, request.method, start, request.settings, progress, made)
     elif request.task == "sweep" and start and request.method:
         tasks.sweep(start, request.method, request.lambdas, request.settings, progress)
     elif request.task == "faithfulness" and start:
@@ -49,7 +51,7 @@ def _work(running: Running) -> None:
         from fairexplain.models.device import device_name
 
         running.update(device=device_name())
-    perform(running.job.request, running.checkpoints, running.progress)
+    perform(running.job.request, running.checkpoints, running.progress, lambda made: running.update(model_id=made))
 
 
 if __name__ == "__main__":

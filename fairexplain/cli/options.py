@@ -9,12 +9,11 @@ from pathlib import Path
 from typing import Annotated, Any
 
 import typer
-from rich.console import Console
 
 from fairexplain.errors import FairexplainError
 from fairexplain.progress import Progress
 from fairexplain.studies import files
-from fairexplain.views.terminal import errors, progress_bar
+from fairexplain.views.terminal import PlainConsole, errors, progress_bar
 
 _TABLE = "Reading the table"
 
@@ -111,7 +110,7 @@ def pairs(entries: Iterable[str] | None, option: str) -> dict[str, str]:
 
 
 def show(*things: Any) -> None:
-    console = Console(markup=False, highlight=False, emoji=False)
+    console = PlainConsole()
     if not console.is_terminal:
         console.width = 160
     for thing in things:
