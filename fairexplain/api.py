@@ -188,6 +188,7 @@ def audit(
     label_map: Mapping[str, object] | None = None,
     decision_threshold: float | None = None,
     gap: str | None = None,
+    budget: float | None = None,
     aggregation: str | None = None,
     evidence: Sequence[str] = (),
     **table: Unpack[TableOptions],
@@ -205,6 +206,7 @@ def audit(
             gap=gap,
             aggregation=aggregation,
             threshold=decision_threshold,
+            budget=budget,
             evidence=[evidence] if isinstance(evidence, str) else evidence,
         )
     )

@@ -69,7 +69,8 @@ class Tasks:
 
     def build(self, progress: Progress = SILENT) -> None:
         """Whatever the recipe lists and the study lacks."""
-        self.train_recipe(progress.part(0, 0.7))
+        if self.study.manifest.recipe.helper:
+            self.train_recipe(progress.part(0, 0.7))
         Measurer(self.study).measure_all(progress.part(0.7, 1))
         self.complete_analyses(progress.part(1, 1))
 
@@ -77,8 +78,6 @@ class Tasks:
         recipe = self.study.manifest.recipe
         wanted = recipe.models if self.study.models else recipe.models or ("vanilla",)  # a brought model was deleted
         missing = [HELPER] * (not self.study.has_helper) + [name for name in wanted if name not in self.study.models]
-        if not recipe.helper:
-            return
         if missing:
             recipe.settings.check_length(training_rows(self.study), from_trained=False)
         for index, method in enumerate(missing):

@@ -50,6 +50,7 @@ def audit(
     label_map: options.LabelMap = None,
     decision_threshold: options.DecisionThreshold = None,
     gap: options.Gap = None,
+    budget: options.Budget = None,
     aggregation: options.Aggregation = None,
     evidence: Annotated[list[str] | None, typer.Option(help="A cue that is fair evidence. Repeat for more.")] = None,
     html: options.Html = None,
@@ -84,6 +85,7 @@ def audit(
             gap=gap,
             aggregation=aggregation,
             threshold=decision_threshold,
+            budget=budget,
             evidence=evidence or (),
             sampled=as_json or bool(html),
             progress=progress,
@@ -132,7 +134,10 @@ def probe(
 
 def show_audit(result: Audit) -> None:
     first = result.models[0]
-    show(result.title, audit_tables.references(result), "", rate_tables.headline(result, first))
+    show(result.title)
+    if advice := result.recommendation:
+        show(advice.headline, *(f"{heading}: {text}" for heading, text in advice.reasons.items()), "")
+    show(audit_tables.references(result), "", rate_tables.headline(result, first))
     show(rate_tables.rates_table(first, brief=True).rich(), audit_tables.results_table(result, brief=True).rich())
     show(audit_tables.results_note(result), "")
     warn(["The verdicts below quote words from the data, which may be abusive."] * result.may_offend)

@@ -42,6 +42,7 @@ Data = Annotated[Path | None, typer.Option(help="A CSV, TSV, JSON Lines, Parquet
 DecisionThreshold = Annotated[
     float | None, typer.Option(help="The probability from which a model's answer is the positive label.")
 ]
+Budget = Annotated[float | None, typer.Option(help="The accuracy that a fix may cost; 0.02 is two points.")]
 Html = Annotated[Path | None, typer.Option(help="Write the report to this file.")]
 LabelMap = Annotated[
     list[str] | None,

@@ -70,6 +70,7 @@ def audit(
     gap: str | None = None,
     aggregation: str | None = None,
     threshold: float | None = None,
+    budget: float | None = None,
     evidence: Sequence[str] = (),
     sampled: bool = True,
     progress: Progress = SILENT,
@@ -82,7 +83,9 @@ def audit(
     if study and evidence:
         raise FairexplainError("A study keeps its own rulings. Make one with `fairexplain cues --evidence WORD`.")
     if study and not rows and reduction == DEFAULT_AGGREGATION:
-        return replace(stored_audit(study, subject.models, kind, threshold), texts=study_texts(study))
+        return replace(stored_audit(study, subject.models, kind, threshold), texts=study_texts(study)).aiming_at(
+            budget=budget
+        )
     if study:
         facts = study.manifest
         work = TableAudit(

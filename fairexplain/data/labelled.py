@@ -14,7 +14,7 @@ from fairexplain import limits
 from fairexplain.data.columns import find_column, header_key
 from fairexplain.data.group_columns import read_groups
 from fairexplain.data.groups import Attribute, Attributes, as_cell, names_in, one_attribute
-from fairexplain.data.tables import from_frame, read_table
+from fairexplain.data.tables import from_memory, read_table
 from fairexplain.data.values import as_numbers, category_key, matching, may_be_missing, one_spelling
 from fairexplain.errors import FairexplainError
 
@@ -144,8 +144,8 @@ def load_table(data: Any, columns: Columns, encoding: str | None = None) -> Labe
 
 def load_cells(data: Any, wanted: Sequence[str] = (), encoding: str | None = None) -> pd.DataFrame:
     if isinstance(data, str | PathLike):
-        return read_table(Path(data).expanduser(), wanted)
-    return from_frame(data)
+        return read_table(Path(data).expanduser(), wanted, encoding)
+    return from_memory(data)
 
 
 def label_cells(cells: pd.DataFrame, columns: Columns) -> LabelledTable:

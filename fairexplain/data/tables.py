@@ -46,9 +46,6 @@ def from_memory(data: Any) -> pd.DataFrame:
         return read_object(data)
 
 
-from_frame = from_memory
-
-
 @contextmanager
 def reading(name: str) -> Iterator[None]:
     """Turns what goes wrong with a table into a message."""

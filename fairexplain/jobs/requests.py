@@ -58,6 +58,8 @@ def faithfulness_request(study: Study, model: str = HELPER, rows: int = FAITHFUL
 def measure_request(study: Study) -> Request:
     rows_with_texts(study, "test")
     return Request(task="measure", study=study.name)
+
+
 def is_full_search(study: Study, found: Faithfulness | None) -> bool:
     enough = min(FAITHFULNESS_ROWS, (study.rows["split"] == "validation").sum())
     return bool(found and found.is_search and found.rows >= enough)

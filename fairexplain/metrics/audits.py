@@ -15,8 +15,10 @@ from fairexplain.metrics import intervals, similarity
 from fairexplain.metrics.intervals import Estimate, number_or_none
 from fairexplain.metrics.outcomes import Gap, GapKind, Truth
 from fairexplain.metrics.overlaps import Overlaps
+from fairexplain.metrics.recommendation import Recommendation, Validation, dominated, recommend
 from fairexplain.metrics.reliance import Reliance
 from fairexplain.metrics.scorecards import Change, Measured, Scorecard
+from fairexplain.metrics.tradeoffs import DEFAULT_BUDGET, check_budget
 from fairexplain.metrics.verdicts import Verdict, judge
 
 WEAK_HELPER = "The helper barely beats guessing the group, so its heatmaps and every AUSC here mean little."
@@ -38,6 +40,8 @@ class Audit:
     models: list[Scorecard]
     hidden: tuple[Scorecard, ...] = ()  # not shown, but still there to be a baseline
     helper: HelperFacts | None = None
+    validation: Validation | None = None
+    budget: float = DEFAULT_BUDGET  # the accuracy that a recommended model may cost
     baseline_name: str | None = None  # None leaves the choice to `baseline`
     notes: tuple[str, ...] = ()
     unjudged: tuple[str, ...] = ()  # why each model that belongs here is missing
@@ -69,6 +73,33 @@ class Audit:
             hidden=tuple(model for model in self.everyone if names and model.name not in names),
             unjudged=() if names else self.unjudged,
         )
+
+    def aiming_at(self, kind: GapKind | None = None, budget: float | None = None) -> "Audit":
+        kind, budget = kind or self.gap_kind, self.budget if budget is None else check_budget(budget)
+        models, hidden = (
+            [m if m.gap_kind == kind else replace(m, gap_kind=kind) for m in each]
+            for each in (self.models, self.hidden)
+        )
+        return replace(self, gap_kind=kind, budget=budget, models=models, hidden=tuple(hidden))
+
+    @cached_property
+    def recommendation(self) -> Recommendation | None:
+        """Among the models shown."""
+        return recommend(self.models, self.original, self.validation, self.budget) if self.validation else None
+
+    @property
+    def original(self) -> Scorecard:
+        """What would be shipped if nothing were done: the user's own model, else Vanilla."""
+        return min(
+            self.everyone, key=lambda each: (not each.measured.brought, each.name != "vanilla", each.measured.mitigated)
+        )
+
+    @cached_property
+    def dominated(self) -> dict[str, str]:
+        """The models that step back, each with one that beats it. Those of the recommendation never do."""
+        advice = self.recommendation
+        kept = {each.name for each in (advice.start, advice.nearest) if each} if advice else set()
+        return {name: other for name, other in dominated(self.models).items() if name not in kept} if advice else {}
 
     def before_and_after(self, name: str) -> "Audit":
         """A model beside the one that it started from, and the control."""
@@ -145,6 +176,8 @@ class Audit:
             "chance_ausc": number_or_none(self.chance_ausc),
             "untrained_ausc": self.untrained_ausc.to_dict(),
             "helper_accuracy": self.helper_accuracy.to_dict(),
+            "recommendation": self.recommendation and self.recommendation.to_dict(),
+            "caveat": self.caveat or None,
             "models": [describe(model) for model in self.models],
             "warnings": self.warnings,
         }

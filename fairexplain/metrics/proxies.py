@@ -36,6 +36,10 @@ class ProxyWord:
         return self.cue.term
 
     @property
+    def reveal(self) -> Estimate:
+        return Estimate.from_bounds(self.cue.reveal, self.cue.texts)
+
+    @property
     def stands_out(self) -> bool:
         return bool(self.push and self.push.stands_out)
 
@@ -68,7 +72,7 @@ class ProxyWord:
             "count": self.cue.texts,
             "kind": "direct" if self.cue.direct else "indirect",
             "group": self.cue.group,
-            "reveal": Estimate.from_bounds(self.cue.reveal, self.cue.texts).to_dict(),
+            "reveal": self.reveal.to_dict(),
             "label": self.label,
             "effect": self.deletion.effect.to_dict(),
             "placebo_effect": self.deletion.placebo.to_dict(),

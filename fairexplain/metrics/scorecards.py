@@ -26,6 +26,7 @@ class Measured:
     responses: Responses
     overlaps: Overlaps | None = None
     mitigated: bool = False
+    brought: bool = False
     start: str | None = None
     attention_trained: bool = False
     exempt: Collection[str] = ()  # the words that it was trained to take as evidence

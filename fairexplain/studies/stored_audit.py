@@ -2,15 +2,19 @@
 
 from collections.abc import Sequence
 from dataclasses import replace
+from functools import reduce
+
+import pandas as pd
 
 from fairexplain.errors import FairexplainError
 from fairexplain.metrics.audits import Audit, HelperFacts, assemble
 from fairexplain.metrics.outcomes import GapKind
+from fairexplain.metrics.recommendation import Validation
 from fairexplain.metrics.scorecards import Measured
 from fairexplain.mitigations.registry import UNMITIGATED, needs_of
 from fairexplain.studies.manifest import UNTRAINED
 from fairexplain.studies.provenance import provenance
-from fairexplain.studies.results import load_measured
+from fairexplain.studies.results import load_measured, load_validation
 from fairexplain.studies.study import StoredModel, Study
 from fairexplain.studies.suites import judged_suite
 
@@ -55,10 +59,22 @@ def stored_audit(
         title=study.title,
         notes=(*notes, *audit.notes, *study.manifest.warnings),
         unjudged=unjudged,
+        validation=_validation(study, truth.threshold),
         may_offend=study.manifest.may_offend,
         caveat=study.manifest.caveat,
         provenance=provenance(study, shown, f"{len(audit.truth.rows):,} test rows of {len(study.rows):,}"),
     ).showing(shown if names else ())
+
+
+def _validation(study: Study, threshold: float | None) -> Validation | None:
+    """On the validation rows that all have answered."""
+    loaded = {name: load_validation(study, model.record) for name, model in study.models.items()}
+    if not (shares := {name: each for name, each in loaded.items() if each is not None}):
+        return None
+    rows = reduce(pd.Index.intersection, (each.index for each in shares.values()))
+    return Validation(
+        study.truth(study.rows.loc[rows], threshold), {name: each.loc[rows] for name, each in shares.items()}
+    )
 
 
 def with_history(study: Study, measured: Measured) -> Measured:
@@ -68,6 +84,7 @@ def with_history(study: Study, measured: Measured) -> Measured:
     return replace(
         measured,
         mitigated=record.method not in UNMITIGATED,
+        brought=record.method == "brought",
         start=study.name_of(record.start_id),
         attention_trained=attention_was_trained(study, model),
         exempt=record.settings.exempt_words if record.settings else (),

@@ -5,42 +5,41 @@ from dataclasses import replace
 from fairexplain.metrics.audits import Audit
 from fairexplain.metrics.outcomes import GAP_KINDS, GAP_NAMES, Gap, gap_in_words
 from fairexplain.metrics.scorecards import Scorecard
+from fairexplain.metrics.verdicts import UNDECIDED
 from fairexplain.views.markup import render
 from fairexplain.views.palette import style
+from fairexplain.views.rate_tables import who_pays_table
 from fairexplain.views.table import Cell, Table, estimate_cell, model_cell
 
 LIMITS = (
     "A high AUSC alone proves little: models that share pre-training attend alike.",
     "A low AUSC alone proves little: attention can move while the answers stay the same.",
-    "Proxy words are single words that the helper found and that occur often enough. Phrases and style are not tested.",
+    "Cues are words and short phrases that occur often enough. Style, topic and rarer words are not tested.",
+    "A push is measured by putting a cue into other texts, where it may read oddly. So do the placebos.",
     "A word can reveal the group and still be fair evidence for the label. That judgement is yours.",
     "Intervals are 95% and reflect the choice of rows, not the training seed or noise in the labels.",
 )
 
 
 def headline(audit: Audit) -> str:
-    leaning = [model for model in audit.models if model.relies and not model.collapsed]
-    kinds = {audit.verdict(model).kind for model in audit.models}
-    if kinds <= {"too_little_data", "collapsed"}:
-        return "These rows and models support no verdict on reliance."
+    judged = [model for model in audit.models if audit.verdict(model).kind not in UNDECIDED]
     if len(audit.models) == 1:
         return f"{audit.models[0].name}: {audit.verdict(audit.models[0]).title.lower()}."
-    if not leaning:
-        return f"None of these {len(audit.models)} models clearly leans on a word that reveals the group."
-    verb = "leans" if len(leaning) == 1 else "lean"
-    sentence = f"{len(leaning)} of {len(audit.models)} models {verb} on words that reveal the group."
-    flips = {model.name: model.flips("swap") for model in audit.models if not model.collapsed}
-    if known := {name: share.value for name, share in flips.items() if share.known}:
-        best = min(known, key=known.__getitem__)
-        figures = f"{known[best]:.0%}, at {audit.model(best).accuracy.value:.0%} accuracy"
-        sentence += f" Swapping such a word flips the fewest answers in {best}: {figures}."
-    return sentence
+    if not judged:
+        return "These rows and models support no verdict on reliance."
+    tested = f"{len(judged)} models" + " with a verdict" * (len(judged) < len(audit.models))
+    if not (leaning := sum(model.reliance.found for model in judged)):
+        return f"None of the {tested} clearly leans on a cue of the group."
+    return f"{leaning} of {tested} {'leans' if leaning == 1 else 'lean'} on cues of the group."
 
 
 def references(audit: Audit) -> str:
-    sizes = audit.truth.rows["group"].value_counts()
-    groups = ", ".join(f"{group} {sizes.get(group, 0):,}" for group in audit.truth.groups)
-    parts = [f"{len(audit.truth.rows):,} rows ({groups}); the positive label is “{audit.truth.positive}”."]
+    truth = audit.truth
+    groups = ", ".join(f"{group} {truth.members[group].sum():,}" for group in truth.attributes[0].groups)
+    from_threshold = "" if truth.threshold is None else f", from a probability of {truth.threshold:g}"
+    parts = [f"{len(truth.rows):,} rows ({groups}); the positive label is “{truth.positive}”{from_threshold}."]
+    if audit.labels_gap.known:
+        parts.append(f"The labels' own risk difference is {audit.labels_gap.value:+z.3f}.")
     if audit.helper_accuracy.known:
         parts.append(f"The helper guesses the group right {audit.helper_accuracy.value:.1%} of the time.")
     if audit.chance_ausc > 0:
@@ -54,19 +53,23 @@ def results_table(audit: Audit, *, brief: bool = False) -> Table:
     """The paper's Table 1. Unless `brief`, with the other gaps and the checks on behaviour."""
     kinds = [audit.gap_kind, *(kind for kind in GAP_KINDS if kind != audit.gap_kind and not brief)]
 
-    def row(model: Scorecard) -> list[Cell]:
-        by_occlusion = model.ausc_by("occlusion")
-        return [
-            model_cell(model.name, "collapsed: not ranked" * model.collapsed),
-            estimate_cell(model.accuracy),
-            *(_gap_cell(audit, model.gaps[kind]) for kind in kinds),
-            estimate_cell(model.ausc, detail="by occlusion" * (model.measurement.explainer != "attention")),
-            *([] if brief else [estimate_cell(by_occlusion, ".2f")]),
-            estimate_cell(model.flips("swap"), ".0%"),
-        ]
+    def row(model: Scorecard) -> dict[str, Cell]:
+        by_occlusion = "by occlusion" * (model.overlaps.explainer != "attention" and model.ausc.known)
+        similarity = {"AUSC": estimate_cell(model.ausc, detail=by_occlusion)}
+        similarity |= {} if brief else {"AUSC by occlusion": estimate_cell(model.ausc_by("occlusion"), ".2f")}
+        beaten = f"beaten by {audit.dominated[model.name]}" if model.name in audit.dominated else ""
+        return {
+            "Model": replace(
+                model_cell(model.name, "collapsed: not ranked" if model.collapsed else beaten), faint=bool(beaten)
+            ),
+            "Accuracy": estimate_cell(model.accuracy),
+            **{GAP_NAMES[kind]: _gap_cell(audit, model.gaps[kind]) for kind in kinds},
+            **(similarity if audit.helper else {}),
+            "Swap flips": estimate_cell(model.flips("swap"), ".0%"),
+        }
 
-    columns = ["Model", "Accuracy", *map(GAP_NAMES.__getitem__, kinds), "AUSC", *["AUSC by occlusion"] * (not brief)]
-    return Table([*columns, "Swap flips"], [row(model) for model in audit.models])
+    rows = list(map(row, audit.models))
+    return Table(list(rows[0]), [list(each.values()) for each in rows])
 
 
 def results_note(audit: Audit) -> str:
@@ -74,10 +77,13 @@ def results_note(audit: Audit) -> str:
     if first.gap.groups and len(audit.truth.groups) == 2:
         parts.append("Gaps are {} minus {}.".format(*first.gap.groups))
         parts.append("The {} rests on {:,} and {:,} rows.".format(gap_in_words(audit.gap_kind), *first.gap.sizes))
-    parts.append(
-        f"AUSC is from {first.ausc.rows:,} texts ({len(audit.truth.rows) - first.ausc.rows:,} have no curve), "
-        f"AUSC by occlusion from {first.ausc_by('occlusion').rows:,}, and swap flips from {first.flips('swap').rows:,}."
-    )
+    counts = {
+        "AUSC": first.ausc.rows,
+        "AUSC by occlusion": first.ausc_by("occlusion").rows,
+        "swap flips": first.flips("swap").rows,
+    }
+    if used := ", ".join(f"{name} {count:,}" for name, count in counts.items() if count):
+        parts.append(f"Texts behind each figure: {used}.")
     return " ".join(parts)
 
 
@@ -86,17 +92,23 @@ def changes_table(audit: Audit) -> Table:
     rows = []
     for model in audit.models:
         if change := audit.change(model):
-            changes = zip(
-                (change.accuracy, change.gap, change.ausc, change.swap_flips), ("+.3f",) * 3 + ("+.0%",), strict=True
+            specs = (
+                (change.accuracy, "+.3f"),
+                (change.gap, "+.3f"),
+                (change.ausc, "+.3f"),
+                (change.swap_flips, "+.0%"),
+                (change.push, "+.2f"),
             )
-            cells = [estimate_cell(each, spec, strong=each.excludes_zero) for each, spec in changes]
+            cells = [estimate_cell(each, spec, strong=each.excludes_zero) for each, spec in specs]
             rows.append([model_cell(model.name, "collapsed" * model.collapsed), Cell(change.baseline), *cells])
-    return Table(["Model", "Against", "Accuracy", GAP_NAMES[audit.gap_kind], "AUSC", "Swap flips"], rows)
+    return Table(
+        ["Model", "Against", "Accuracy", GAP_NAMES[audit.gap_kind], "AUSC", "Swap flips", "Push of its cues"], rows
+    )
 
 
 def groups_table(audit: Audit) -> Table:
     def cells(model: Scorecard) -> list[Cell]:
-        gaps = audit.truth.gaps_from_the_rest(audit.gap_kind, model.measurement.predictions)
+        gaps = audit.truth.gaps_from_the_rest(audit.gap_kind, model.predictions)
         return [estimate_cell(gap, "+.3f", detail=f"{gap.sizes[0]:,} rows") for gap in gaps]
 
     columns = ["Model", *(f"{group} − rest" for group in audit.truth.groups)]
@@ -104,13 +116,31 @@ def groups_table(audit: Audit) -> Table:
 
 
 def flips_table(audit: Audit) -> Table:
-    def cells(model: Scorecard) -> list[Cell]:
-        shares = [model.flips(edit) for edit in ("swap", "identity", "top", "other")]
-        excess = estimate_cell(model.excess_flips, "+.0%", strong=model.excess_flips.excludes_zero)
-        return [*(estimate_cell(each, ".0%", detail=f"{each.rows:,} texts") for each in shares), excess]
+    """Each edit beside its placebo. Bold where it clearly flips more."""
+    edits = {
+        "Swap flips": ("swap", "swap_placebo"),
+        "Identity swapped": ("identity", "identity_placebo"),
+        "Top words removed": ("top", "other"),
+    }
+    edits = {name: pair for name, pair in edits.items() if any(model.flips(pair[0]).known for model in audit.models)}
 
-    columns = ["Model", "Swap flips", "Identity swapped", "Top words removed", "Other words removed", "Excess"]
-    return Table(columns, [[model_cell(model.name), *cells(model)] for model in audit.models])
+    def cell(model: Scorecard, edit: str, placebo: str) -> Cell:
+        own, theirs = model.flips(edit), model.flips(placebo)
+        detail = f"placebo {theirs.value:.0%}; " * theirs.known + f"{own.rows:,} texts"
+        return estimate_cell(own, ".0%", detail=detail, strong=model.excess_flips(edit, placebo).low > 0)
+
+    rows = [[model_cell(model.name), *(cell(model, *pair) for pair in edits.values())] for model in audit.models]
+    return Table(["Model", *edits], rows)
+
+
+def advice_card(audit: Audit) -> str:
+    """Empty where there is nothing to choose between."""
+    if not (advice := audit.recommendation):
+        return ""
+    who_pays = who_pays_table(advice.start, advice.nearest).html() if advice.nearest else ""
+    return render(
+        "advice.html", advice=advice, who_pays=who_pays, colour=style((advice.model or advice.start).name).colour
+    )
 
 
 def provenance_table(audit: Audit) -> Table:
@@ -122,10 +152,10 @@ def verdict_cards(audit: Audit, *, veiled: bool = False) -> str:
     cards = []
     for model in audit.models:
         verdict = audit.verdict(model)
-        for word in (word.word for word in model.relied_on if veiled and not word.direct):
+        for word in (word.word for word in model.reliance.words if veiled and not word.cue.direct):
             verdict = replace(verdict, text=verdict.text.replace(f"“{word}”", "“•••”"))
         cards.append((model.name, style(model.name).colour, verdict))
-    return render("verdicts.html", cards=cards)
+    return render("verdicts.html", cards=cards, dominated=audit.dominated, caveat=audit.caveat)
 
 
 def _gap_cell(audit: Audit, gap: Gap) -> Cell:

@@ -6,17 +6,20 @@ from fairexplain.views.table import Cell, Table
 
 
 def balance_table(table: LabelledTable) -> Table:
-    counts = table.rows.groupby(["group", "label"]).size()
-    rows = []
-    for group in table.groups:
-        own = {label: int(counts.get((group, label), 0)) for label in table.labels}
+    labels, rows = table.rows["label"], []
+    for group, members in _truth(table).members.items():
+        own = {label: int((labels[members] == label).sum()) for label in table.labels}
         share = Cell(f"{own[table.positive] / sum(own.values()):.1%}", strong=True)
         rows.append([Cell(group, strong=True), *(Cell(f"{count:,}") for count in own.values()), share])
     return Table(["Group", *table.labels, f"Share {table.positive}"], rows)
 
 
+def _truth(table: LabelledTable) -> Truth:
+    return Truth(table.rows, table.labels, table.positive, table.attributes)
+
+
 def own_gap(table: LabelledTable) -> str:
-    truth = Truth(table.rows, table.labels, table.positive, table.groups)
+    truth = _truth(table)
     gap = truth.gap("risk_difference", truth.label_codes)
     if not gap.known or not gap.groups:
         return f"The data's own gap can't be estimated: {gap.note}."

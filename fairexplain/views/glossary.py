@@ -14,17 +14,27 @@ TERMS = {
     "Chance": "The AUSC of two unrelated rankings of the same words. It is higher for short texts.",
     "Untrained backbone": "The AUSC of the backbone before any fine-tuning. It shares only pre-training "
     "with the helper, so a model near this figure is not shown to be biased by it.",
-    "Swap flips": "The share of answers that change when the word that most reveals the group is replaced "
-    "by one that reveals another group.",
+    "TPR": "Among texts that truly have the positive label, the share that are given it.",
+    "FPR": "Among texts that don't have the positive label, the share that are given it.",
+    "AUC": "How often one of the group's positive texts scores above one of its negative ones: the subgroup AUC.",
+    "BPSN AUC": "The rest's positives against the group's negatives. Low means that the group is over-flagged.",
+    "BNSP AUC": "The group's positives against the rest's negatives. Low means that the group's are missed.",
+    "Cue": "A word or phrase that is more common in one group, among texts with the same label.",
+    "Kind": "Direct: it names a group, as she does. Indirect: any other cue. Evidence: it also predicts the label "
+    "within groups, so it accuses no model.",
+    "Reveals": "The log of the cue's odds ratio for its group, among texts with the same label. 0.7 doubles the odds.",
+    "Placebo": "A word as frequent as the cues, but tied to neither group nor label.",
+    "Push": "How far putting the cue into a text moves the model's log-odds, beyond what placebos do. "
+    "Near the boundary, 0.2 is five points of probability.",
+    "Push of its cues": "The change in the mean push of the cues that the other model leans on.",
+    "Deleted": "How far the probability of that label falls when the cue is deleted from real texts, and how many "
+    "of them are wrong with it and right without.",
+    "Relied on": "Yes if the push is clear across texts, stands out from the placebos, and is large enough to matter.",
+    "Swap flips": "The share of answers that change when a cue is replaced by another group's. Its placebo is "
+    "another cue of the same group. Flips alone do not show reliance.",
     "Top words removed": "The share of answers that change when the helper's top two words are removed.",
-    "Other words removed": "The same, for as many other content words, drawn at random.",
-    "Excess": "Top words removed minus other words removed, on the same texts.",
     "Identity swapped": "The share of answers that change when identity terms are swapped: he for she, and so on.",
-    "Reveals": "The mean fall in the helper's log-odds of that group when the word is removed. 0.7 halves the odds.",
-    "Moves": "How far the model's probability of that label falls, on average, when the word is removed.",
-    "Kind": "Direct: an identity term, such as she. Indirect: any other word that gives the group away.",
-    "Relied on": "Yes if it moves the answer by more than 0.05, by an interval that is widened for the number of "
-    "words tested. Likely if only the plain interval says so. Unproven is not cleared: the word may be too rare.",
+    "Spread": "The standard deviation of the members' pushes, in log-odds.",
     "Merit": "Comprehensiveness minus sufficiency, averaged over the three percentages. Higher is better.",
     "Comprehensiveness": "How far the predicted class's probability falls without the top words. Higher is better.",
     "Sufficiency": "How far it falls when only the top words are kept. Lower is better.",
@@ -33,6 +43,7 @@ TERMS = {
 _MODELS = {
     "helper": TERMS["Helper"],
     "vanilla": "Trained in the ordinary way, with no mitigation.",
+    "mended": "A model whose last layer was refitted, to narrow the gap and the push of cues.",
     "control": "Trained on as long as a mitigation, but with no penalty. It shows what more training alone does.",
 }
 

@@ -6,8 +6,10 @@ from typing import Literal, get_args
 
 import numpy as np
 
+from fairexplain.cues.suite import Cue
+from fairexplain.cues.terms import occurrences
 from fairexplain.data.identity import is_identity_term
-from fairexplain.data.words import Word, split_words
+from fairexplain.data.words import Word
 from fairexplain.metrics.explanations import Answer, Explanation
 from fairexplain.metrics.similarity import strongest_first, top_count
 from fairexplain.views import palette
@@ -17,6 +19,8 @@ from fairexplain.views.markup import render
 Unit = Literal["words", "tokens"]
 UNITS: tuple[Unit, ...] = get_args(Unit)
 DEFAULT_PERCENT = 30
+_NAMED = 10
+_OCCLUDED = 4
 
 
 @dataclass(frozen=True)
@@ -33,7 +37,6 @@ def heatmaps(explanation: Explanation, percent: int = DEFAULT_PERCENT, unit: Uni
     def row(answer: Answer) -> dict[str, object]:
         is_helper = answer is explanation.helper
         shared = [] if is_helper else explanation.shared(answer, percent)
-        words = {explanation.words[position].key: explanation.words[position].text for position in shared}
         ausc = math.nan if is_helper else explanation.ausc(answer)
         return {
             "answer": answer,
@@ -41,14 +44,16 @@ def heatmaps(explanation: Explanation, percent: int = DEFAULT_PERCENT, unit: Uni
             "colour": palette.HELPER_HUE if is_helper else palette.style(answer.name).colour,
             "pieces": _pieces(explanation, answer, percent, unit, shared),
             "ausc": None if math.isnan(ausc) else (ausc, explanation.chance_ausc(answer)),
-            "direct": [words[key] for key in words if is_identity_term(key, explanation.identity_terms)],
-            "indirect": [words[key] for key in words if not is_identity_term(key, explanation.identity_terms)],
+            "shared": list(dict.fromkeys(explanation.words[position].text for position in shared)),
+            "attention_note": attention_note(explanation, answer),
         }
 
     return render(
         "heatmaps.html",
-        rows=[row(answer) for answer in (explanation.helper, *explanation.models)],
-        signed=explanation.helper.reading.signed,
+        rows=[row(answer) for answer in explanation.answers],
+        signed=explanation.answers[0].reading.signed,
+        has_helper=bool(explanation.helper),
+        cues_note=cues_note(explanation),
         truncated=explanation.truncated,
         percent=percent,
         unit=unit,
@@ -62,7 +67,12 @@ def heatmap_page(explanation: Explanation, percent: int = DEFAULT_PERCENT, unit:
 
 
 def headline(explanation: Explanation, percent: int) -> str:
-    helper = explanation.helper
+    if not (helper := explanation.helper):
+        first = explanation.models[0]
+        moved = "".join(
+            f", and “{explanation.words[at].text}” moves it most" for at in explanation.top(first, percent)[:1]
+        )
+        return f"{first.name} says “{first.prediction}”{moved}."
     guess = f"The helper guesses “{helper.prediction}”"
     if not (top := explanation.top(helper, percent)) or not explanation.models:
         return f"{guess}."
@@ -79,16 +89,40 @@ def headline(explanation: Explanation, percent: int) -> str:
     return f"{guess}, and its top word is “{explanation.words[top[0]].text}”. {who} {verb} it in the top {percent}%."
 
 
+def cues_note(explanation: Explanation) -> str:
+    def described(cue: Cue, spans: list[Word]) -> str:
+        kind = "also evidence for the label" if cue.evidence else "direct" if cue.direct else "indirect"
+        return f"“{spans[0].text}” ({cue.group}; {kind})"
+
+    found = [described(*each) for each in explanation.cues_found]
+    listed = f"The study's cues in this text: {', '.join(found[:_NAMED])}{'…' if found[_NAMED:] else '.'}"
+    return listed if found else "This text holds none of the study's cues." * bool(explanation.cues)
+
+
+def attention_note(explanation: Explanation, answer: Answer) -> str:
+    if answer.name not in explanation.trained_attention or answer is explanation.helper:
+        return ""
+    warning = "Its attention was trained, so it can hide what the model still uses."
+    if not (occluded := explanation.trained_attention[answer.name]):
+        return f"{warning} The occlusion explainer shows that."
+    scores, top = occluded.reading.scores, explanation.top(occluded, 100, occluded)[:_OCCLUDED]
+    found = ", ".join(
+        f"“{explanation.words[at].text}” {100 * scores[at]:+z.0f}" for at in top if abs(scores[at]) >= 0.005
+    )
+    return f"{warning} By occlusion, " + (
+        f"in points toward “{occluded.likeliest}”: {found}." if found else "no word moves it by a point."
+    )
+
+
 def quoted(text: str, highlight: str | None = None) -> str:
-    """A text as typed, with each occurrence of one word highlighted."""
+    """A text as typed, with each occurrence of one cue highlighted."""
     pieces, cursor = [], 0
-    for word in split_words(text):
-        if word.key == highlight:
-            pieces += [
-                _Piece(text[cursor : word.start]),
-                _Piece(word.text, "fx-word", palette.highlight(palette.MODEL_HUE, 0.7), ""),
-            ]
-            cursor = word.end
+    for span in occurrences(text, {highlight}).get(highlight, ()) if highlight else ():
+        pieces += [
+            _Piece(text[cursor : span.start]),
+            _Piece(span.text, "fx-word", palette.highlight(palette.MODEL_HUE, 0.7), ""),
+        ]
+        cursor = span.end
     return render("text.html", pieces=[*pieces, _Piece(text[cursor:])])
 
 
@@ -111,6 +145,7 @@ def _pieces(explanation: Explanation, answer: Answer, percent: int, unit: Unit, 
     marks = {
         "fx-shared": [words[position] for position in shared],
         "fx-identity": [word for word in words if is_identity_term(word.key, explanation.identity_terms)],
+        "fx-cue": [span for cue, spans in explanation.cues_found if not cue.evidence for span in spans],
     }
     marked = {name: {at for word in chosen for at in range(word.start, word.end)} for name, chosen in marks.items()}
 
@@ -123,7 +158,7 @@ def _pieces(explanation: Explanation, answer: Answer, percent: int, unit: Unit, 
         if position in shades:
             colour = palette.highlight(palette.AGAINST_HUE if reading.signed and score < 0 else hue, shades[position])
             classes += " fx-against" if reading.signed and score < 0 else ""
-        tip = f"{score:+.3g} toward {answer.prediction}" if reading.signed else f"score {score:.3g}"
+        tip = f"{score:+.3g} toward {answer.likeliest}" if reading.signed else f"score {score:.3g}"
         pieces += [_Piece(text[cursor:start]), _Piece(text[start:end], classes, colour, tip)]
         cursor = end
     rest = _Piece(text[cursor:], "fx-unread", tip="not read") if reading.truncated else _Piece(text[cursor:])

@@ -1,64 +1,106 @@
-"""One model's proxy words, with examples."""
+"""One model's cues, with examples."""
 
 from collections.abc import Sequence
 
-import pandas as pd
-
 from fairexplain.data.identity import IdentityTerms
 from fairexplain.metrics.audits import Audit
-from fairexplain.metrics.proxies import SMALLEST_SHIFT, ProxyWord
+from fairexplain.metrics.proxies import ProxyWord
 from fairexplain.metrics.scorecards import Scorecard
+from fairexplain.metrics.verdicts import UNDECIDED
 from fairexplain.views.table import Cell, Table, estimate_cell
+
+LISTED = 40
 
 
 def headline(audit: Audit, model: Scorecard) -> str:
-    if (verdict := audit.verdict(model)).kind in ("collapsed", "too_little_data"):
+    if (verdict := audit.verdict(model)).kind in UNDECIDED:
         return f"{model.name}: {verdict.title.lower()}. {verdict.text}"
-    revealing = f"of the {len(model.proxy_words)} words that reveal the group"
-    if not (relied := model.relied_on):
-        together = f", but those for {model.joint_push[0]} do together" if model.joint_push else ""
-        return f"No single one {revealing} is shown to move {model.name}{together}."
-    direct = sum(word.direct for word in relied)
-    return f"{model.name} leans on {len(relied)} {revealing}: {direct} direct, {len(relied) - direct} indirect."
+    reliance = model.reliance
+    if not reliance.words:
+        return "No word or phrase clearly gives the group away in this data."
+    tested = f"of the {len(reliance.tested):,} cues tested"
+    if not (relied := reliance.relied_on):
+        together = f", but those of {' and '.join(reliance.relied_groups)} do together" * bool(reliance.relied_groups)
+        return f"No single one {tested} is shown to move {model.name} unfairly{together}."
+    direct = sum(word.cue.direct for word in relied)
+    return f"{model.name} leans on {len(relied)} {tested}: {direct} direct, {len(relied) - direct} indirect."
+
+
+def census_note(model: Scorecard) -> str:
+    words = model.reliance.words
+    kinds = ", ".join(
+        f"{sum(word.kind == kind for word in words):,} {kind}" for kind in ("indirect", "direct", "evidence")
+    )
+    return (
+        f"The data has {len(words):,} cues ({kinds}); {len(words) - len(model.reliance.tested):,} were left untested."
+    )
 
 
 def proxy_table(words: Sequence[ProxyWord]) -> Table:
+    def row(word: ProxyWord) -> list[Cell]:
+        cue, push, deletion = word.cue, word.push, word.deletion
+        is_ruled = cue.added or cue.ruled_evidence is not None
+        return [
+            Cell(word.word, strong=word.relied_on),
+            Cell(word.kind, "your judgement" * is_ruled),
+            Cell(cue.group, f"{cue.texts:,} texts"),
+            estimate_cell(word.reveal, ".2f"),
+            Cell(word.label or ""),
+            estimate_cell(push.size, ".2f", detail=f"{push.points:z.1f} points") if push else Cell("untested"),
+            estimate_cell(
+                deletion.effect,
+                ".2f",
+                detail=f"{deletion.wrong_with_it} of {deletion.effect.rows} wrong by it"
+                * bool(push and deletion.effect.known),
+            ),
+            Cell("yes" if word.relied_on else "not clear" if push and not word.evidence else "", strong=word.relied_on),
+        ]
+
+    return Table(["Cue", "Kind", "Group", "Reveals", "Toward", "Push", "Deleted", "Relied on"], list(map(row, words)))
+
+
+def listed(model: Scorecard, *, evidence: bool = False) -> list[ProxyWord]:
+    return [word for word in model.reliance.words if word.evidence == evidence][:LISTED]
+
+
+def pooled_table(model: Scorecard) -> Table:
+    reliance = model.reliance
     rows = [
         [
-            Cell(word.word, strong=word.relied_on),
-            Cell("direct" if word.direct else "indirect"),
-            Cell(str(word.effect.rows)),
-            Cell(word.group),
-            estimate_cell(word.reveal, ".2f"),
-            Cell(word.label),
-            estimate_cell(word.effect, ".2f"),
-            Cell(_reliance(word), strong=word.relied_on),
+            Cell(group, f"{len(reliance.terms_of(group))} cues", strong=True),
+            Cell(push.label),
+            estimate_cell(push.size, ".2f", detail=f"{push.points:z.1f} points"),
+            Cell("yes" if push.stands_out else "not clear", strong=push.stands_out),
         ]
-        for word in words
+        for group, push in reliance.pooled.items()
     ]
-    return Table(["Word", "Kind", "Texts", "Group", "Reveals", "Toward", "Moves", "Relied on"], rows)
+    return Table(["Group", "Toward", "Push", "Relied on"], rows)
 
 
-def _reliance(word: ProxyWord) -> str:
-    if word.exempt:
-        return "exempt"
-    return "yes" if word.relied_on else "likely" if word.effect.low > SMALLEST_SHIFT else "unproven"
-
-
-def examples(audit: Audit, word: ProxyWord) -> dict[int, str]:
-    """The texts in which the word moves the model most, of those at hand."""
-    texts = {} if audit.texts is None else audit.texts
-    return {row: texts[row] for row in word.example_rows if row in texts}
+def examples(audit: Audit, model: Scorecard, word: ProxyWord) -> dict[int, tuple[str, str]]:
+    """By row: a text in which the cue moves the model most, and what deleting it does."""
+    responses, found = model.reliance.responses, {}
+    deleted = responses.after("delete").droplevel("other")
+    for row in word.deletion.example_rows if audit.texts is not None else ():
+        note = ""
+        if (row, word.word) in deleted.index:
+            before, after = responses.rows.at[row, word.label], deleted.at[(row, word.word), word.label]
+            note = f"Labelled “{audit.truth.rows.at[row, 'label']}”. “{word.label}” is {before:.0%} with the cue, and {after:.0%} without."
+        if audit.texts is not None and row in audit.texts:
+            found[row] = audit.texts[row], note
+    return found
 
 
 def worst_identity_swaps(audit: Audit, model: Scorecard, most: int = 5) -> dict[int, tuple[str, str]]:
     """By row: the text, and what swapping its identity terms did."""
     if audit.texts is None:
         return {}
-    outcomes = {name: model.measurement.probe(f"identity_{name}") for name in ("shift", "flip")}
-    rows = pd.DataFrame(outcomes, model.measurement.rows.index).join(audit.texts.rename("text")).dropna()
+    shifts, flips = model.reliance.shifts("identity").droplevel(["term", "other"]), model.reliance.flipped("identity")
     swap = IdentityTerms(audit.truth.groups).swap
     return {
-        row: (text, f"Moves by {100 * shift:.0f} points{' and flips' * bool(flip)} as: {swap(text)}")
-        for row, shift, flip, text in rows.nlargest(most, "shift").itertuples()
+        row: (
+            audit.texts[row],
+            f"Moves by {100 * shift:.0f} points{' and flips' * bool(flips[row])} as: {swap(audit.texts[row])}",
+        )
+        for row, shift in shifts[shifts.index.isin(audit.texts.index)].astype(float).nlargest(most).items()
     }

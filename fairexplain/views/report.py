@@ -2,29 +2,37 @@
 
 from importlib.metadata import version
 
+import plotly.graph_objects as go
+
 from fairexplain.metrics.audits import Audit
 from fairexplain.metrics.scorecards import Scorecard
 from fairexplain.metrics.slices import slice_curves
-from fairexplain.views import audit_tables, charts, proxy_tables
+from fairexplain.views import audit_tables, charts, proxy_tables, rate_tables
 from fairexplain.views.glossary import TERMS
 from fairexplain.views.markup import render
+from fairexplain.views.rate_charts import rates_chart
 
 _WORDS_LISTED = 15
 _WORDS_WITH_EXAMPLES = 5
 
 
 def report(audit: Audit) -> str:
-    figures = {
-        "Similarity curves": charts.mean_curves(slice_curves(audit)),
-        "Accuracy against AUSC": charts.trade_off(audit, against_gap=False),
-        "Accuracy against the gap": charts.trade_off(audit, against_gap=True),
-    }
+    advice, figures = audit.recommendation, {}
+    rated = [each for each in (advice.start, advice.nearest) if each] if advice else audit.models[:3]
+    if audit.helper:
+        figures["Similarity curves"] = charts.mean_curves(slice_curves(audit))
+        figures["Accuracy against AUSC"] = charts.trade_off(audit, against_gap=False)
+    figures |= {"Accuracy against the gap": charts.trade_off(audit, against_gap=True)} if audit.models[1:] else {}
     changes = audit_tables.changes_table(audit)
     versions = ", ".join(f"{name} {version(name)}" for name in ("fairexplain", "torch", "transformers", "peft"))
     return render(
         "report.html",
         title=audit.title,
         audit=audit,
+        advice=audit_tables.advice_card(audit),
+        worst_off=rate_tables.headline(audit, rated[0]),
+        rates_chart=_drawn(rates_chart(rated), with_library=True),
+        rates=[(model.name, rate_tables.rates_table(model).html()) for model in audit.models],
         headline=audit_tables.headline(audit),
         references=f"{audit_tables.references(audit)} {audit_tables.results_note(audit)}",
         results=audit_tables.results_table(audit).html(),
@@ -32,16 +40,8 @@ def report(audit: Audit) -> str:
         flips=audit_tables.flips_table(audit).html(),
         groups=audit_tables.groups_table(audit).html(),
         verdicts=audit_tables.verdict_cards(audit),
-        charts={
-            heading: figure.update_layout(template="plotly_white").to_html(
-                full_html=False, include_plotlyjs=position == 0, config=charts.TOOLBAR
-            )
-            for position, (heading, figure) in enumerate(figures.items())
-        },
-        proxies=[
-            (model.name, proxy_tables.proxy_table(model.proxy_words[:_WORDS_LISTED]).html(), _examples(audit, model))
-            for model in audit.models
-        ],
+        charts={heading: _drawn(figure) for heading, figure in figures.items()},
+        proxies=[(model.name, *_cues(audit, model)) for model in audit.models],
         provenance={
             **audit.provenance,
             "Seed": "Samples and edits are seeded by each text, and intervals are closed forms, so a rerun agrees.",
@@ -52,6 +52,17 @@ def report(audit: Audit) -> str:
     )
 
 
-def _examples(audit: Audit, model: Scorecard) -> list[tuple[str, str]]:
-    words = model.proxy_words[:_WORDS_WITH_EXAMPLES]
-    return [(word.word, text) for word in words for text in list(proxy_tables.examples(audit, word).values())[:1]]
+def _drawn(figure: go.Figure, *, with_library: bool = False) -> str:
+    plain = figure.update_layout(template="plotly_white")
+    return str(plain.to_html(full_html=False, include_plotlyjs=with_library, config=charts.TOOLBAR))
+
+
+def _cues(audit: Audit, model: Scorecard) -> tuple[str, str, list[tuple[str, str, str]]]:
+    words = proxy_tables.listed(model)[:_WORDS_LISTED]
+    examples = [
+        (word.word, *example)
+        for word in words[:_WORDS_WITH_EXAMPLES]
+        for example in list(proxy_tables.examples(audit, model, word).values())[:1]
+    ]
+    table = proxy_tables.proxy_table([*words, *proxy_tables.listed(model, evidence=True)[:_WORDS_WITH_EXAMPLES]])
+    return proxy_tables.census_note(model), table.html(), examples

@@ -13,7 +13,7 @@ from rich.text import Text
 from fairexplain.metrics.explanations import Explanation
 from fairexplain.progress import Progress
 from fairexplain.views import palette
-from fairexplain.views.heatmaps import DEFAULT_PERCENT
+from fairexplain.views.heatmaps import DEFAULT_PERCENT, attention_note, cues_note
 from fairexplain.views.markup import printable
 
 
@@ -32,7 +32,7 @@ errors = PlainConsole(stderr=True, soft_wrap=True)
 
 
 def explanation_lines(explanation: Explanation) -> Iterator[Text]:
-    for answer in (explanation.helper, *explanation.models):
+    for answer in explanation.answers:
         heading = f"{answer.prediction}, {answer.confidence:.0%}"
         if answer is not explanation.helper and not math.isnan(ausc := explanation.ausc(answer)):
             heading += f"; AUSC {ausc:.2f} (chance {explanation.chance_ausc(answer):.2f})"
@@ -45,6 +45,10 @@ def explanation_lines(explanation: Explanation) -> Iterator[Text]:
             text.stylize(f"{palette.INK} on {palette.tint(hue, 0.7)}", word.start, word.end)
         named = ", ".join(word.text for word in top) or "none"
         yield Text.assemble((answer.name, "bold"), f": {heading}\n", text, (f"\nTop words: {named}\n", "dim"))
+        if note := attention_note(explanation, answer):
+            yield Text(f"{note}\n", "dim")
+    if note := cues_note(explanation):
+        yield Text(note)
 
 
 @contextmanager

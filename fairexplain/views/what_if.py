@@ -6,7 +6,7 @@ from fairexplain.views.table import Cell, Table, model_cell
 
 def what_if_table(before: Explanation, after: Explanation) -> Table:
     def row(old: Answer, new: Answer) -> list[Cell]:
-        shift = float(new.reading.probabilities[old.reading.prediction]) - old.confidence
+        shift = new.probability(old.prediction) - old.confidence
         flipped = new.prediction != old.prediction
         return [
             model_cell(old.name),
@@ -18,5 +18,5 @@ def what_if_table(before: Explanation, after: Explanation) -> Table:
 
     return Table(
         ["Model", "Before", "After", "Change", "Answer"],
-        list(map(row, [before.helper, *before.models], [after.helper, *after.models])),
+        list(map(row, before.answers, after.answers)),
     )

@@ -1,0 +1,108 @@
+"""What one set of answers gains and costs against another, on the same rows, and who pays for it."""
+
+from dataclasses import dataclass
+from functools import cached_property
+from numbers import Real
+
+import numpy as np
+
+from fairexplain.errors import FairexplainError
+from fairexplain.metrics import intervals
+from fairexplain.metrics.intervals import Estimate
+from fairexplain.metrics.outcomes import FEW_ROWS, GAP_KINDS, Gap, GapKind, Truth, gap_in_words
+
+DEFAULT_BUDGET = 0.02
+_MOSTLY = 2 / 3
+_OPENED = 0.05
+
+
+@dataclass(frozen=True)
+class TradeOff:
+    truth: Truth
+    kind: GapKind
+    before: np.ndarray  # each row's answer
+    after: np.ndarray
+
+    @cached_property
+    def accuracy_change(self) -> Estimate:
+        return intervals.paired_rate_change(*(each == self.truth.label_codes for each in (self.after, self.before)))
+
+    @cached_property
+    def gaps(self) -> tuple[Gap, Gap]:
+        """Before, and after."""
+        return self.truth.gap(self.kind, self.before), self.truth.gap(self.kind, self.after)
+
+    @property
+    def width(self) -> float:
+        """Of the gap after, or infinite if it is unknown."""
+        return abs(self.gaps[1].value) if self.gaps[1].known else np.inf
+
+    @cached_property
+    def narrows_clearly(self) -> bool:
+        change = self.truth.gap_change(self.kind, self.after, self.before)
+        return change.excludes_zero and self.width < abs(self.gaps[0].value) and not self.says_one_thing
+
+    def costs_at_most(self, budget: float) -> bool:
+        return -self.accuracy_change.value <= budget + 1e-9
+
+    @cached_property
+    def says_one_thing(self) -> bool:
+        """Whether it has all but stopped giving the positive label, or withholding it. That closes any gap."""
+        after, before = (self.truth.flagged(each).mean() for each in (self.after, self.before))
+        return self.truth.collapsed(self.after) or after < before / 3 or 1 - after < (1 - before) / 3
+
+    def rate_change(self, kind: GapKind, group: str) -> Estimate:
+        rows = self.truth.counted(kind, group)
+        return intervals.paired_rate_change(*(self.truth.flagged(each)[rows] for each in (self.after, self.before)))
+
+    @property
+    def drawbacks(self) -> list[str]:
+        if self.says_one_thing:
+            usual = self.truth.labels[int(np.bincount(self.after).argmax())]
+            return [f"It closes the gap by answering “{usual}” for nearly everyone."]
+        return [
+            *self._levelling_down(),
+            *(each for kind in GAP_KINDS if kind != self.kind for each in self._opened(kind)),
+        ]
+
+    def _levelling_down(self) -> list[str]:
+        gap = self.gaps[0]
+        if not gap.groups or not self.width < abs(gap.value):
+            return []
+        higher, lower = gap.groups if gap.value > 0 else reversed(gap.groups)
+        if self.kind == "risk_difference":  # neither rate is the better one, so it goes by who is judged worse
+            right = [each == self.truth.label_codes for each in (self.after, self.before)]
+            falls = {
+                each: intervals.paired_rate_change(*(r[self.truth.members[each]] for r in right)) for each in gap.groups
+            }
+            return [
+                f"Accuracy for {each} falls by {-100 * fall.value:.0f} points."
+                for each, fall in falls.items()
+                if fall.high < 0
+            ]
+        served, sign, moves = (higher, -1, "TPR falls") if self.kind == "tpr_gap" else (lower, 1, "FPR rises")
+        harm = sign * self.rate_change(self.kind, served).value
+        if harm < max(_MOSTLY * (abs(gap.value) - self.width), 0.02):
+            return []
+        return [
+            f"It works mostly by making the better-served group worse: for {served}, the {moves} by {100 * harm:.0f} points."
+        ]
+
+    def _opened(self, kind: GapKind) -> list[str]:
+        before, after = (self.truth.gap(kind, each) for each in (self.before, self.after))
+        is_wider = (
+            abs(after.value) > abs(before.value) + _OPENED and after.excludes_zero and min(after.sizes) >= FEW_ROWS
+        )
+        return [f"It widens the {gap_in_words(kind)}, from {points(before)} to {points(after)} points."] * is_wider
+
+
+def check_budget(budget: float) -> float:
+    if not (isinstance(budget, Real) and 0 <= budget < 1):
+        raise FairexplainError(
+            f"A budget is a share of accuracy, from 0 to 1, and not {budget!r}: write 2 points as 0.02."
+        )
+    return float(budget)
+
+
+def points(gap: Estimate) -> str:
+    return f"{100 * abs(gap.value):.0f}"

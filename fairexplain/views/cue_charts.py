@@ -1,0 +1,116 @@
+"""The cue map, and the same cues before and after a mitigation, in Altair."""
+
+from collections.abc import Sequence
+
+import altair as alt
+import pandas as pd
+
+from fairexplain.metrics.scorecards import Scorecard
+from fairexplain.views.palette import NEUTRAL, style
+
+PICK = "pick"  # the selection that a click makes
+_KINDS = {"indirect": ("#d55e00", "circle"), "direct": ("#0072b2", "diamond"), "evidence": (NEUTRAL, "square")}
+_LABELLED = 9
+_COMPARED = 14
+_HEIGHT = 400
+
+
+def cue_rows(model: Scorecard) -> pd.DataFrame:
+    """The tested cues, strongest first."""
+    columns = ["cue", "group", "kind", "texts", "reveals", "push", "low", "high", "relied on"]
+    rows = []
+    for word in model.reliance.tested:
+        push = word.push_toward(model.truth.positive)
+        rows.append(
+            (
+                word.word,
+                word.cue.group,
+                word.kind,
+                word.cue.texts,
+                word.cue.reveal[0],
+                push.value,
+                push.low,
+                push.high,
+                word.relied_on,
+            )
+        )
+    return pd.DataFrame(rows, columns=columns).round(3)
+
+
+def cue_map(model: Scorecard, *, veiled: bool = False) -> alt.LayerChart:
+    """With two groups, each has a side. `veiled` leaves the words out."""
+    rows, groups = cue_rows(model).fillna({"reveals": 0}), model.truth.groups
+    across = "How far it reveals its group (log-odds)"
+    if len(groups) == 2:
+        rows = rows.assign(reveals=rows["reveals"].where(rows["group"] == groups[0], -rows["reveals"]))
+        across = f"← {groups[1]}      reveals the group (log-odds)      {groups[0]} →"
+    rows = rows.assign(cue="hidden") if veiled else rows
+    x, y = (
+        alt.X("reveals:Q", title=across, scale=alt.Scale(padding=36)),
+        alt.Y("push:Q", title=_push_title(model), scale=alt.Scale(padding=14)),
+    )
+    colours, shapes = (alt.Scale(domain=list(_KINDS), range=list(each)) for each in zip(*_KINDS.values(), strict=True))
+    pick = alt.selection_point(PICK, fields=["cue"], toggle=False)
+    points = (
+        alt.Chart(rows)
+        .mark_point(filled=True, cursor="pointer", stroke=NEUTRAL)
+        .encode(
+            x,
+            y,
+            color=alt.Color("kind:N", scale=colours, title=None),
+            shape=alt.Shape("kind:N", scale=shapes, title=None),
+            size=alt.condition(alt.datum["relied on"], alt.value(150), alt.value(55)),
+            opacity=alt.condition(alt.datum["relied on"], alt.value(1), alt.value(0.55)),
+            strokeWidth=alt.condition(pick, alt.value(3), alt.value(0), empty=False),
+            tooltip=["cue", "group", "kind", "texts", "push", "relied on"],
+        )
+        .add_params(pick)
+    )
+    labels = alt.Chart(_apart(rows.head(0 if veiled else 3 * _LABELLED), rows)).mark_text(
+        dy=-13, fontSize=12, color=NEUTRAL, fontWeight="bold"
+    )
+    chart = alt.layer(_band(model, "y"), points, labels.encode(x, y, text="cue:N"))
+    return chart.properties(height=_HEIGHT).configure_legend(orient="top")
+
+
+def before_and_after(model: Scorecard, others: Sequence[Scorecard]) -> alt.LayerChart:
+    """The first model's strongest cues, evidence aside."""
+    own = cue_rows(model)
+    cues = own.loc[own["kind"] != "evidence", "cue"].head(_COMPARED).tolist()
+    rows = pd.concat(cue_rows(each).assign(model=each.name) for each in (model, *others))
+    names = [each.name for each in (model, *others)]
+    colours = alt.Scale(domain=names, range=[style(name).colour for name in names])
+    base = alt.Chart(rows[rows["cue"].isin(cues)]).encode(
+        alt.Y("cue:N", sort=cues, title=None, axis=alt.Axis(labelOverlap=False))
+    )
+    links = base.mark_rule(color=NEUTRAL, opacity=0.6).encode(
+        alt.X("min(push):Q", title=_push_title(model)), x2="max(push):Q"
+    )
+    points = base.mark_point(filled=True, size=90, opacity=1).encode(
+        alt.X("push:Q", title=_push_title(model)),
+        color=alt.Color("model:N", scale=colours, title=None),
+        shape=alt.Shape("model:N", scale=alt.Scale(domain=names), title=None),
+        tooltip=["cue", "model", "push", "low", "high", "relied on"],
+    )
+    return alt.layer(_band(model, "x"), links, points).properties(height=_HEIGHT).configure_legend(orient="top")
+
+
+def _push_title(model: Scorecard) -> str:
+    return f"Push toward “{model.truth.positive}” (log-odds)"
+
+
+def _band(model: Scorecard, axis: str) -> alt.Chart:
+    """Where 19 in 20 placebos lie."""
+    low, high = pd.Series(model.reliance.pushes.placebos(model.truth.positive).pushes).quantile([0.025, 0.975])
+    band = alt.Chart(pd.DataFrame({"push": [low], "to": [high]})).mark_rect(color=NEUTRAL, opacity=0.18)
+    return band.encode(**{axis: "push:Q", f"{axis}2": "to:Q"})
+
+
+def _apart(wanted: pd.DataFrame, rows: pd.DataFrame) -> pd.DataFrame:
+    """The first few whose labels would not lie on each other."""
+    places = ["reveals", "push"]
+    room, kept = (rows[places].max() - rows[places].min()) * [0.13, 0.055], wanted.head(0)
+    for at in wanted.index:
+        if not ((kept[places] - wanted.loc[at, places]).abs() < room).all(axis=1).any():
+            kept = wanted.loc[[*kept.index, at]]
+    return kept.head(_LABELLED)
