@@ -73,7 +73,7 @@ def test_occlusion_is_the_fall_of_the_original_class(family):
 
 def test_gradients_add_up_to_the_change_from_the_baseline():
     network, tokenizer = pair("bert")
-    reading = read_gradients(as_classifier((network, tokenizer)), TEXTS[0], steps=400)
+    (reading,) = read_gradients(as_classifier((network, tokenizer)), TEXTS[:1], steps=400)
     blank = copy.deepcopy(network)
     with torch.no_grad():
         words = blank.get_input_embeddings().weight

@@ -4,20 +4,26 @@ import time
 from pathlib import Path
 from typing import Any
 
-from fairexplain.models.classifier import Backbone, Classifier
-from fairexplain.models.loading import current_revision, is_adapter
+import numpy as np
+
+from fairexplain.errors import FairexplainError
+from fairexplain.models.backbone import Backbone
+from fairexplain.models.classifier import Classifier
+from fairexplain.models.loading import as_classifier
 from fairexplain.studies import files
 from fairexplain.studies.manifest import ModelRecord, Source
 from fairexplain.studies.study import MODEL_FILE, Study
 
+_TRIAL_TEXTS = ("The lamp is fine.", "Naïve, they said: it's 100% NOT what we ordered 😍")
+
 
 def source_of(given: Any, backbone: Backbone, study_folder: Path) -> Source:
     """A hub model is named with its revision. Anything else is copied in, so that the study stands alone."""
-    if isinstance(given, str) and not Path(given).expanduser().exists() and not is_adapter(given):
-        return Source(name=given, revision=current_revision(given))
+    if backbone.revision:
+        return Source(name=str(given), revision=backbone.revision)
     with files.scratch(study_folder / "bases") as scratch:
         backbone.save(scratch / "copy")
-        copy_id = files.weights_digest(scratch / "copy")
+        copy_id = _copy_id(scratch / "copy")
         if not (study_folder / "bases" / copy_id).exists():
             files.publish(scratch / "copy", study_folder / "bases" / copy_id)
     return Source(name=_plain_name(given), copy_id=copy_id)
@@ -25,6 +31,8 @@ def source_of(given: Any, backbone: Backbone, study_folder: Path) -> Source:
 
 def add_brought(study: Study, model: Classifier, given: Any) -> None:
     base = source_of(given, model.backbone, study.folder)
+    if not isinstance(given, str | Path):
+        _check_copy(model, study.location(base)[0])
     record = ModelRecord(
         id=files.digest(repr(base), repr(model.head.label_map)),
         method="brought",
@@ -37,6 +45,26 @@ def add_brought(study: Study, model: Classifier, given: Any) -> None:
     name = _plain_name(given)
     name = f"{name}-model" if name.casefold() in study.taken_names() else name
     files.write_record(study.new_model_folder(name) / MODEL_FILE, record)
+
+
+def _copy_id(folder: Path) -> str:
+    """The same weights answer otherwise under another config or tokenizer."""
+    settings = (path.read_bytes() for path in sorted(folder.glob("*.json")))
+    return files.digest(files.weights_digest(folder), *settings)
+
+
+def _check_copy(model: Classifier, folder: str) -> None:
+    """Files hold weights and settings, but no code: not a subclass, a hook or a replaced layer."""
+    refusal = FairexplainError(
+        f"{model.name} answers otherwise once it is saved and loaded again, so a study can't keep it. "
+        "Changes made to a model in code are not saved. It can still be explained and audited."
+    )
+    try:
+        stored = as_classifier(folder).aligned(model.labels, model.head.label_map)
+    except FairexplainError as error:
+        raise refusal from error
+    if not np.allclose(stored.probabilities(_TRIAL_TEXTS), model.probabilities(_TRIAL_TEXTS), atol=1e-5):
+        raise refusal
 
 
 def _plain_name(given: Any) -> str:

@@ -47,7 +47,11 @@ def word_list(entries: Iterable[str]) -> tuple[str, ...]:
     return tuple(sorted({word.key for entry in entries for word in split_words(entry) if word.has_letter}))
 
 
-def check_text(text: str) -> None:
+def check_text(text: object) -> None:
+    if isinstance(text, tuple | list | dict):
+        raise FairexplainError("Give one text, as a string. Pairs and lists of texts are not supported.")
+    if not isinstance(text, str):
+        raise FairexplainError(f"The text must be a string, not {type(text).__name__}.")
     if not text.strip():
         raise FairexplainError("The text is empty. Type or paste something to explain.")
     limits.check(len(text), limits.TEXT_CHARACTERS, "characters of text")

@@ -2,50 +2,64 @@
 
 from __future__ import annotations
 
+from collections.abc import Sequence
+from functools import partial
 from typing import TYPE_CHECKING
+
+import numpy as np
 
 from fairexplain.data.words import split_words
 from fairexplain.explain.attention import word_means
-from fairexplain.explain.explainer import Explainer, text_by_text
+from fairexplain.explain.explainer import Explainer
 from fairexplain.metrics.readings import Reading
 
 if TYPE_CHECKING:
     from torch import Tensor
 
     from fairexplain.models.classifier import Classifier
+    from fairexplain.models.tokens import Padded
 
 
-def read_gradients(model: Classifier, text: str, steps: int = 20) -> Reading:
+def read_gradients(model: Classifier, texts: Sequence[str], steps: int = 20) -> list[Reading]:
     """The path starts from zero embeddings, which every model has, with special tokens left in place."""
+    encoded, readings = model.encode(texts), []
+    found = model.with_copies(encoded, steps, partial(_integrate, model, steps))
+    for text, tokens, (probabilities, padded) in zip(texts, encoded, found, strict=True):
+        words, by_token = split_words(text), padded[: len(tokens.ids)][tokens.is_text]
+        by_word = word_means(words, tokens, by_token)
+        readings.append(
+            Reading(text, words, by_word, probabilities, tokens.spans, by_token, tokens.truncated, signed=True)
+        )
+    return readings
+
+
+def _integrate(model: Classifier, steps: int, batch: Padded, copies: int) -> list[tuple[np.ndarray, np.ndarray]]:
+    """Each text's probabilities and [tokens] attributions: those of the factors that scale its embeddings."""
+    import torch
     from captum.attr import IntegratedGradients
 
-    (tokens,) = model.encode([text])
-    batch = model.pad([tokens])
-    probabilities = model.finite(model.run(batch))[0]
-    explained = int(probabilities.argmax())
-    with model.active() as network:
+    def log_odds(presence: Tensor) -> Tensor:
+        # A probability is flat wherever the model is sure, and so has no gradient to follow.
+        logits = model.faded_logits(batch, presence)
+        return torch.stack([model.head.log_odds(logits, label) for label in range(len(model.labels))], dim=1)
 
-        def predict(embeddings: Tensor) -> Tensor:
-            # A probability is flat wherever the model is sure, and so has no gradient to follow.
-            return model.head.log_odds(model.head.logits(network(inputs_embeds=embeddings).logits), explained)
-
-        embedded = network.get_input_embeddings()(batch.ids).detach()
-        attribution = IntegratedGradients(predict).attribute(
-            embedded,
-            baselines=embedded * ~batch.is_text[:, :, None],
+    probabilities = model.finite(model.run(batch))
+    baseline = (~batch.is_text).float()
+    with model.active():  # switching adapters before the backward pass would spoil it
+        attributions = IntegratedGradients(log_odds).attribute(
+            torch.ones_like(baseline),
+            baseline,
+            target=probabilities.argmax(1).tolist(),
             n_steps=steps,
-            internal_batch_size=model.copies_at_once(tokens),
+            internal_batch_size=copies * len(baseline),
         )
-    token_scores = model.finite(attribution.sum(-1)[batch.is_text])
-    words = split_words(text)
-    scores = word_means(words, tokens, token_scores)
-    return Reading(text, words, scores, probabilities, tokens.spans, token_scores, tokens.truncated, signed=True)
+    return list(zip(probabilities, model.finite(attributions), strict=True))
 
 
 EXPLAINER = Explainer(
     name="gradients",
     description="Gradients fade each word in to see what moves the answer, which is slowest.",
-    read=text_by_text(read_gradients),
+    read=lambda model, texts, _: read_gradients(model, texts),
     needs="gradients",
     sample=15,
 )

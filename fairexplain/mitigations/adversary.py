@@ -54,12 +54,13 @@ class Adversary(Penalty):
         self._labels_seen = len(setup.model.labels) if setup.settings.adversary_goal == "equal_opportunity" else 0
         self._guessing_loss = math.log(groups)
         self._cross_entropy = nn.CrossEntropyLoss()
-        inputs = setup.model.backbone.config.hidden_size + self._labels_seen
+        inputs = setup.model.pooled_size() + self._labels_seen
+        device = setup.model.backbone.network.device
         self.network = nn.Sequential(
             nn.Linear(inputs, 512), nn.ReLU(), nn.Linear(512, 128), nn.ReLU(), nn.Linear(128, groups)
-        ).to(accelerator.device)
+        ).to(device)
         self._optimizer = torch.optim.AdamW(self.network.parameters(), lr=1e-3)
-        self._seen = torch.empty(0, inputs + 1, device=accelerator.device)  # inputs, then the group
+        self._seen = torch.empty(0, inputs + 1, device=device)  # inputs, then the group
 
     def __call__(self, step: Step) -> Tensor:
         self._learn(step)

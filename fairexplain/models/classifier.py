@@ -1,19 +1,17 @@
 """A Hugging Face classifier: an adapter on a shared backbone, or a whole model."""
 
-import threading
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import contextmanager, nullcontext
-from dataclasses import dataclass, field, replace
-from functools import cached_property
-from pathlib import Path
+from dataclasses import dataclass, replace
 from typing import Any, TypeVar
 
 import numpy as np
 import torch
 
 from fairexplain.errors import FairexplainError
-from fairexplain.models import listening
-from fairexplain.models.device import batch_tokens, device
+from fairexplain.models import architectures, fading, listening, trials
+from fairexplain.models.backbone import Backbone
+from fairexplain.models.device import batch_tokens, device, device_turn, is_out_of_memory
 from fairexplain.models.heads import Head
 from fairexplain.models.sharding import sharded
 from fairexplain.models.tokens import Padded, Tokens, like_length_batches, pad
@@ -21,42 +19,6 @@ from fairexplain.predictors.predictor import Ability, Predictor
 from fairexplain.progress import SILENT, Progress
 
 Row = TypeVar("Row")
-
-
-@dataclass(eq=False)
-class Backbone:
-    """Weights and a tokenizer. Neither is safe across threads, so both are used under `lock`."""
-
-    network: Any
-    tokenizer: Any
-    config: Any
-    lock: threading.RLock = field(default_factory=threading.RLock)
-    adapters: set[str] = field(default_factory=set)
-    has_attention: bool | None = None
-
-    @cached_property
-    def token_limit(self) -> int:
-        positions = getattr(self.config, "max_position_embeddings", None) or 512
-        for name, module in self.network.named_modules():
-            # RoBERTa counts positions from after its padding index.
-            if name.endswith("position_embeddings") and getattr(module, "padding_idx", None) is not None:
-                positions -= module.padding_idx + 1
-        return int(min(positions, self.tokenizer.model_max_length))
-
-    @cached_property
-    def causal(self) -> bool:
-        flags = [module.is_causal for module in self.network.modules() if hasattr(module, "is_causal")]
-        return bool(flags) and all(flags)
-
-    def merge_adapter(self) -> None:
-        """Fold a private backbone's adapter, if it has one, into its weights."""
-        if self.adapters:
-            self.network = self.network.merge_and_unload()
-            self.adapters.clear()
-
-    def save(self, folder: Path) -> None:
-        self.network.save_pretrained(folder)
-        self.tokenizer.save_pretrained(folder)
 
 
 @dataclass(frozen=True, eq=False)
@@ -81,7 +43,8 @@ class Classifier(Predictor):
         return self.backbone.causal
 
     def can(self, ability: Ability) -> bool:
-        return self._has_attention() if ability == "attention" else True
+        trial = {"attention": trials.gives_attention, "gradients": trials.gives_gradients}.get(ability)
+        return trial is None or trials.passes(replace(self, row_adapters=()), trial)
 
     def aligned(self, labels: Sequence[str], label_map: Mapping[str, str] | None = None) -> "Classifier":
         try:
@@ -93,18 +56,11 @@ class Classifier(Predictor):
         if not texts:
             return []
         with self.backbone.lock:
-            encoded = self.backbone.tokenizer(
-                list(texts),
-                truncation=True,
-                max_length=self.token_limit,
-                split_special_tokens=True,  # a typed [SEP] stays text
-            )
-        result = []
-        for encoding in encoded.encodings:
-            is_text = ~np.array(encoding.special_tokens_mask, dtype=bool)
-            spans = np.array(encoding.offsets, dtype=np.int32).reshape(-1, 2)[is_text]
-            result.append(Tokens(spans, bool(encoding.overflowing), encoding.ids, is_text))
-        return result
+            encoded = self.backbone.encoder(texts, self.token_limit)
+            if (last := max(max(tokens.ids, default=0) for tokens in encoded)) >= self.backbone.known_tokens:
+                token = self.backbone.tokenizer.convert_ids_to_tokens(last)
+                raise FairexplainError(f"{self.name} has no embedding for {token!r}: its tokenizer is not its own.")
+        return encoded
 
     def lengths(self, texts: Sequence[str]) -> np.ndarray:
         """In tokens."""
@@ -124,39 +80,63 @@ class Classifier(Predictor):
         return max(batch_tokens() // max(len(tokens.ids), 1), 1)
 
     def pad(self, batch: Sequence[Tokens]) -> Padded:
-        return pad(batch, self.backbone.config.pad_token_id)
+        return pad(batch, self.backbone.pad_id)
 
     @contextmanager
     def active(self) -> Iterator[Any]:
         """The network with this model's adapter switched on, and no other thread able to switch it."""
-        with self.backbone.lock:
+        with device_turn(), self.backbone.lock:
             network = self.backbone.network
             if self.adapter and network.active_adapter != self.adapter:
                 network.set_adapter(self.adapter, inference_mode=True)
             with network.disable_adapter() if self.backbone.adapters and not self.adapter else nullcontext():
                 yield network
 
-    def run(self, batch: Padded, listener: listening.Listener | None = None) -> torch.Tensor:
-        """[batch, labels] probabilities."""
+    def logits(self, batch: Padded, listener: listening.Listener | None = None) -> torch.Tensor:
+        """[batch, outputs], as the network gives them."""
         mixed = {"adapter_names": list(self.row_adapters)} if self.row_adapters else {}
         with self.active() as network, torch.inference_mode(), _unhooking(network) if mixed else nullcontext():
-            output = listening.forward(
-                network, self.backbone.config, listener, input_ids=batch.ids, attention_mask=batch.attended, **mixed
-            )
-        return self.head.probabilities(self.head.logits(output.logits))
+            return self.backbone.forward(network, batch, listener, **mixed).logits
+
+    def run(self, batch: Padded, listener: listening.Listener | None = None) -> torch.Tensor:
+        """[batch, labels] probabilities."""
+        return self.head.probabilities(self.head.logits(self.logits(batch, listener)))
+
+    def faded_logits(self, batch: Padded, presence: torch.Tensor) -> torch.Tensor:
+        """[copies × batch, labels], with gradients, after scaling each token's embedding by its `presence`."""
+        with self.active() as network:
+            return self.head.logits(fading.forward(self.backbone, network, batch, presence).logits)
+
+    def pooled_size(self) -> int:
+        """Of the state that the head reads, which is not always the hidden size."""
+        with self.active() as network, torch.no_grad():
+            batch = self.pad(self.encode([trials.TEXT]))
+            output = self.backbone.forward(network, batch, output_hidden_states=True)
+            return self.backbone.pooled(output, batch).shape[1]
 
     def in_batches(self, texts: Sequence[Tokens], work: Callable[[Padded], Sequence[Row]]) -> list[Row]:
         """`work`'s result for each text, in order, from batches of like length that halve if memory runs out."""
+        return self.with_copies(texts, 1, lambda batch, _: work(batch))
+
+    def with_copies(
+        self, texts: Sequence[Tokens], most: int, work: Callable[[Padded, int], Sequence[Row]]
+    ) -> list[Row]:
+        """`in_batches` for work that runs `most` copies of each text. It is told how many of those fit at once."""
         results: dict[int, Row] = {}
-        pending = list(like_length_batches(texts, batch_tokens()))
+        batches = like_length_batches(texts, batch_tokens() // most, self._batch_kind(texts))
+        pending = [(batch, min(self.copies_at_once(texts[batch[-1]]), most)) for batch in batches]
         while pending:
-            batch = pending.pop()
+            batch, copies = pending.pop()
             try:
-                results.update(zip(batch, work(self.pad([texts[i] for i in batch])), strict=True))
-            except torch.OutOfMemoryError as error:
-                if len(batch) == 1 or self.row_adapters:
+                with device_turn():
+                    results.update(zip(batch, work(self.pad([texts[i] for i in batch]), copies), strict=True))
+            except RuntimeError as error:
+                if not is_out_of_memory(error):
+                    raise
+                if self.row_adapters or len(batch) * copies == 1:
                     raise FairexplainError(f"{self.name} ran out of device memory on one text.") from error
-                pending += [batch[: len(batch) // 2], batch[len(batch) // 2 :]]
+                half = len(batch) // 2
+                pending += [(batch[:half], copies), (batch[half:], copies)] if half else [(batch, copies // 2)]
         return [results[position] for position in range(len(texts))]
 
     def probabilities(self, texts: Sequence[str]) -> np.ndarray:
@@ -175,6 +155,8 @@ class Classifier(Predictor):
 
     def panel_with(self, others: Sequence[Predictor], text: str) -> "Classifier | None":
         """One short text leaves most of a processor idle, so this is quicker than a pass for each model."""
+        if not architectures.mixes_adapters(self.backbone.config):
+            return None
         alike = [
             model
             for model in (self, *others)
@@ -198,15 +180,13 @@ class Classifier(Predictor):
         for start in range(0, len(texts), 128):
             yield from self.encode(texts[start : start + 128])
 
-    def _has_attention(self) -> bool:
-        """Whether the model gives a full token-by-token map for each layer. One trial answers for the backbone."""
-        if self.backbone.has_attention is None:
-            batch = self.pad(self.encode(["a short text"] * max(len(self.row_adapters), 1)))
-            shapes: set[torch.Size] = set()
-            self.run(batch, lambda layer: shapes.add(layer.shape[2:]))
-            one_stack = not getattr(self.backbone.config, "is_encoder_decoder", False)
-            self.backbone.has_attention = one_stack and shapes == {(batch.ids.shape[1],) * 2}
-        return self.backbone.has_attention
+    def _batch_kind(self, texts: Sequence[Tokens]) -> Callable[[Tokens], object]:
+        """What the texts of a batch must share, for each to be answered as it is alone."""
+        config = self.backbone.config
+        if len({len(tokens.ids) for tokens in texts}) > 1 and not trials.passes(self, trials.ignores_padding):
+            return lambda tokens: len(tokens.ids)
+        # These heads refuse a batch whose texts differ in their number of closing tokens.
+        return lambda tokens: config.is_encoder_decoder and tokens.ids.count(config.eos_token_id)
 
 
 @contextmanager

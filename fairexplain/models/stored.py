@@ -7,7 +7,9 @@ from dataclasses import replace
 
 from fairexplain.errors import FairexplainError
 from fairexplain.models import adapters
-from fairexplain.models.classifier import Backbone, Classifier
+from fairexplain.models.backbone import Backbone
+from fairexplain.models.classifier import Classifier
+from fairexplain.models.device import device_turn
 from fairexplain.models.heads import Head
 from fairexplain.models.loading import load_backbone, naming_failures
 from fairexplain.studies.files import weights_digest
@@ -60,7 +62,7 @@ def _weights(study: Study, model: StoredModel) -> _Weights:
 
 
 def _shared(weights: _Weights) -> Backbone:
-    with _loading:
+    with device_turn(), _loading:
         if weights not in _backbones or len(_backbones[weights].adapters) >= MOST_ADAPTERS:
             _backbones[weights] = load_backbone(weights[0], weights[1], new_head=weights[2])
         _backbones.move_to_end(weights)

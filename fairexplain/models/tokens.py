@@ -1,10 +1,14 @@
 """Tokenised texts, and their padding."""
 
-from collections.abc import Iterator, Sequence
+import json
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
+from functools import cached_property
+from typing import Any
 
 import numpy as np
 import torch
+from tokenizers import Encoding, Tokenizer
 
 from fairexplain.models.device import device
 from fairexplain.predictors.predictor import Extent
@@ -13,35 +17,75 @@ from fairexplain.predictors.predictor import Extent
 @dataclass(frozen=True)
 class Tokens(Extent):
     ids: list[int]
+    types: list[int]
     is_text: np.ndarray  # [ids]; False for the special tokens that the tokenizer added
 
 
 @dataclass(frozen=True)
 class Padded:
     ids: torch.Tensor  # [batch, tokens]
+    types: torch.Tensor  # [batch, tokens]
     attended: torch.Tensor  # [batch, tokens]; False on padding
     is_text: torch.Tensor  # [batch, tokens]; False on padding and special tokens
+
+
+class Encoder:
+    """Tokenises as the model's owner does, except that a typed [SEP], or any token that frames a text, stays text."""
+
+    def __init__(self, tokenizer: Any) -> None:
+        self._tokenizer = tokenizer
+        roles = ("cls_token", "sep_token", "bos_token", "eos_token", "pad_token")
+        framing = {str(token) for role in roles if (token := tokenizer.special_tokens_map.get(role))}
+        self._framing = set() if tokenizer.split_special_tokens else framing
+
+    def __call__(self, texts: Sequence[str], limit: int) -> list[Tokens]:
+        encodings = self._tokenizer(list(texts), truncation=True, max_length=limit).encodings
+        return [
+            _tokens(self._literally(text, limit) if any(token in text for token in self._framing) else encoding)
+            for text, encoding in zip(texts, encodings, strict=True)
+        ]
+
+    def _literally(self, text: str, limit: int) -> Encoding:
+        self._literal.enable_truncation(limit, direction=self._tokenizer.truncation_side)
+        return self._literal.encode(text)
+
+    @cached_property
+    def _literal(self) -> Tokenizer:
+        """A tokenizer splits all of its special tokens or none, so in this copy only the framing ones are special."""
+        layout = json.loads(self._tokenizer.backend_tokenizer.to_str())
+        for token in layout["added_tokens"]:
+            token["special"] = token["content"] in self._framing
+        literal = Tokenizer.from_str(json.dumps(layout))
+        literal.encode_special_tokens = True
+        return literal
 
 
 def pad(batch: Sequence[Tokens], pad_id: int) -> Padded:
     # A model without special tokens gets nothing for an empty text, and still needs one position.
     lengths = np.array([max(len(tokens.ids), 1) for tokens in batch])
     ids = np.full((len(batch), lengths.max()), pad_id)
-    is_text = np.zeros(ids.shape, dtype=bool)
+    types, is_text = np.zeros_like(ids), np.zeros(ids.shape, dtype=bool)
     for row, tokens in enumerate(batch):
-        ids[row, : len(tokens.ids)] = tokens.ids
-        is_text[row, : len(tokens.ids)] = tokens.is_text
+        own = row, slice(len(tokens.ids))
+        ids[own], types[own], is_text[own] = tokens.ids, tokens.types, tokens.is_text
     attended = np.arange(ids.shape[1]) < lengths[:, None]
-    return Padded(*(torch.from_numpy(array).to(device()) for array in (ids, attended, is_text)))
+    return Padded(*(torch.from_numpy(array).to(device()) for array in (ids, types, attended, is_text)))
 
 
-def like_length_batches(texts: Sequence[Tokens], budget: int) -> Iterator[list[int]]:
-    """Positions of texts, batched so that each batch pads to at most `budget` tokens."""
+def like_length_batches(texts: Sequence[Tokens], budget: int, kind: Callable[[Tokens], object]) -> Iterator[list[int]]:
+    """Positions of texts, batched so that each batch is of one `kind` and pads to at most `budget` tokens."""
     batch: list[int] = []
     for position in sorted(range(len(texts)), key=lambda position: len(texts[position].ids)):
-        if batch and (len(batch) + 1) * len(texts[position].ids) > budget:
+        tokens = texts[position]
+        if batch and ((len(batch) + 1) * len(tokens.ids) > budget or kind(tokens) != kind(texts[batch[0]])):
             yield batch
             batch = []
         batch.append(position)
     if batch:
         yield batch
+
+
+def _tokens(encoding: Encoding) -> Tokens:
+    is_text = ~np.array(encoding.special_tokens_mask, dtype=bool)
+    spans = np.array(encoding.offsets, dtype=np.int32).reshape(-1, 2)[is_text]
+    return Tokens(spans, bool(encoding.overflowing), encoding.ids, encoding.type_ids, is_text)

@@ -11,6 +11,7 @@ import pandas as pd
 import torch
 from accelerate import Accelerator, DistributedDataParallelKwargs
 from torch.nn.functional import cross_entropy
+from torch.optim.lr_scheduler import LinearLR, SequentialLR
 
 from fairexplain.errors import FairexplainError
 from fairexplain.mitigations import tensors
@@ -19,7 +20,7 @@ from fairexplain.mitigations.registry import mitigations_of, needs_of
 from fairexplain.mitigations.settings import Settings
 from fairexplain.models import listening
 from fairexplain.models.classifier import Classifier
-from fairexplain.models.device import device
+from fairexplain.models.device import device, device_turn, has_fast_bfloat16, is_out_of_memory
 from fairexplain.models.tokens import Padded
 from fairexplain.progress import SILENT, Progress
 from fairexplain.studies.manifest import HELPER
@@ -45,18 +46,27 @@ class Run:
 
 
 def accelerator_for_device() -> Accelerator:
-    fast_halves = device().type == "cuda" and torch.cuda.is_bf16_supported()
     return Accelerator(
         cpu=device().type == "cpu",
-        mixed_precision="bf16" if fast_halves else "no",
+        device_placement=False,  # it would move the network to the first GPU, whichever was chosen
+        mixed_precision="bf16" if has_fast_bfloat16() else "no",
         # Pairing runs two forward passes a step, and a broadcast between them breaks the backward pass.
         kwargs_handlers=[DistributedDataParallelKwargs(broadcast_buffers=False)],
     )
 
 
+def _warm_up_then_decay(optimizer: torch.optim.Optimizer, steps: int) -> SequentialLR:
+    """Unlike transformers' linear schedule, it wastes no first step on a rate of zero."""
+    warm_up = math.ceil(_WARM_UP_SHARE * steps)
+    rise = LinearLR(optimizer, 1 / warm_up, 1, total_iters=warm_up - 1)
+    fall = LinearLR(optimizer, 1, 0, total_iters=max(steps - warm_up, 1))
+    return SequentialLR(optimizer, [rise, fall], milestones=[warm_up])
+
+
 class Trainer:
     """Trains `model` in place. A step's rows and randomness depend on its number alone, so a run resumes exactly."""
 
+    @device_turn()
     def __init__(self, model: Classifier, run: Run) -> None:
         self._model, self._run = model, run
         settings, self._mitigations = run.settings, mitigations_of(run.method).values()
@@ -70,7 +80,7 @@ class Trainer:
         )
         lengths = model.lengths(self._rows["text"].tolist())
         self._schedule = batches.schedule(lengths, settings.batch_size, self.steps, settings.seed)
-        self._peak_rate = settings.retrain_learning_rate if run.from_trained else settings.learning_rate
+        peak_rate = settings.retrain_learning_rate if run.from_trained else settings.learning_rate
 
         torch.manual_seed(settings.seed)
         self._accelerator = accelerator_for_device()
@@ -79,7 +89,8 @@ class Trainer:
         setup = Setup(settings, model, run.guide, len(self._groups), self._accelerator)
         self.penalties = [penalty for each in self._mitigations if (penalty := each.penalty(setup))]
         self._weights = {name: weight for name, weight in network.named_parameters() if weight.requires_grad}
-        self._optimizer = torch.optim.AdamW(self._weights.values(), lr=self._peak_rate, fused=True)
+        self._optimizer = torch.optim.AdamW(self._weights.values(), lr=peak_rate, fused=True)
+        self._rates = _warm_up_then_decay(self._optimizer, self.steps)
         self._network = self._accelerator.prepare(network)
 
         self._done, self._rows_at_once = 0, settings.batch_size
@@ -101,6 +112,7 @@ class Trainer:
         self._load_weights(self._best)
         self._accelerator.unwrap_model(self._network, keep_fp32_wrapper=False).eval()
 
+    @device_turn()
     def advance(self) -> dict[str, float]:
         """One optimiser step. Returns the cross-entropy and each penalty before its weight."""
         settings, rows = self._run.settings, self._rows.iloc[self._schedule[self._done]]
@@ -112,17 +124,18 @@ class Trainer:
         losses = self._gradients_within_memory(share)
         if not self._accelerator.clip_grad_norm_(self._weights.values(), 1.0).isfinite():
             raise FairexplainError("Training diverged: the loss is not finite. Try a lower weight or rate.")
-        warm_up = math.ceil(_WARM_UP_SHARE * self.steps)
-        factor = min((self._done + 1) / warm_up, (self.steps - self._done) / max(self.steps - warm_up, 1))
-        self._optimizer.param_groups[0]["lr"] = self._peak_rate * factor
-        self._optimizer.step()
-        self._optimizer.zero_grad()
-        self._done += 1
+        self._update()
         return losses
 
     @property
     def _seed(self) -> int:
         return self._run.settings.seed * 1_000_003 + self._done
+
+    def _update(self) -> None:
+        self._optimizer.step()
+        self._optimizer.zero_grad()
+        self._rates.step()
+        self._done += 1
 
     def _prepared(self, rows: pd.DataFrame) -> pd.DataFrame:
         for mitigation in self._mitigations:
@@ -136,7 +149,9 @@ class Trainer:
             try:
                 losses = [self._add_gradients(rows.iloc[part], len(part) / len(rows)) for part in parts]
                 return {name: sum(each[name] for each in losses) for name in losses[0]}
-            except torch.OutOfMemoryError as error:
+            except RuntimeError as error:
+                if not is_out_of_memory(error):
+                    raise
                 # Several processes must make the same passes, or they wait for each other forever.
                 if len(parts[0]) == 1 or self._accelerator.num_processes > 1:
                     raise FairexplainError("The device ran out of memory. Lower batch_size or max_tokens.") from error
@@ -152,8 +167,7 @@ class Trainer:
         return {name: share * loss.item() for name, loss in losses.items()}
 
     def _call(self, padded: Padded, listener: listening.Listener | None = None) -> Any:
-        inputs = {"input_ids": padded.ids, "attention_mask": padded.attended, "output_hidden_states": True}
-        return listening.forward(self._network, self._model.backbone.config, listener, **inputs)
+        return self._model.backbone.forward(self._network, padded, listener, output_hidden_states=True)
 
     def _forward(self, rows: pd.DataFrame) -> Step:
         model, texts = self._model, rows["text"].tolist()
@@ -161,7 +175,6 @@ class Trainer:
         padded = model.pad(tokens)
         layers: list[torch.Tensor] = []
         output = self._call(padded, layers.append if self._reads_attention else None)
-        read_position = padded.attended.sum(1) - 1 if model.causal else 0
         return Step(
             self._seed,
             texts,
@@ -170,11 +183,12 @@ class Trainer:
             labels=torch.tensor(pd.Index(model.labels).get_indexer(rows["label"]), device=device()),
             groups=torch.tensor(self._groups.get_indexer(rows["group"]), device=device()),
             logits=model.head.logits(output.logits),
-            pooled=output.hidden_states[-1][torch.arange(len(texts)), read_position],
+            pooled=model.backbone.pooled(output, padded),
             layers=layers,
             predict=lambda edited: model.head.logits(self._call(model.pad(model.encode(edited))).logits),
         )
 
+    @device_turn()
     @torch.no_grad()
     def _keep_if_best(self) -> None:
         self._network.eval()
@@ -189,11 +203,13 @@ class Trainer:
             self.chosen_step, self._best_loss = self._done, total
             self._best = {name: weight.detach().clone() for name, weight in self._weights.items()}
 
+    @device_turn()
     @torch.no_grad()
     def _load_weights(self, weights: tensors.Tensors) -> None:
         for name, values in weights.items():
             self._weights[name].copy_(values)
 
+    @device_turn()
     def _save(self) -> None:
         if self._run.checkpoint and self._accelerator.is_main_process:
             state = tensors.sections(
@@ -205,10 +221,13 @@ class Trainer:
             position = torch.tensor([self._done, self.chosen_step, self._best_loss], dtype=torch.float64)
             checkpoints.write(self._run.checkpoint, state | {"position": position})
 
+    @device_turn()
     def _resume(self) -> None:
         if self._run.checkpoint and (state := checkpoints.read(self._run.checkpoint)):
             done, chosen, self._best_loss = state["position"].tolist()
-            self._done, self.chosen_step = int(done), int(chosen)
+            self.chosen_step = int(chosen)
+            while self._done < done:
+                self._update()  # without gradients, only the learning rate moves
             self._load_weights(tensors.section(state, "weights"))
             self._best = tensors.section(state, "best")
             tensors.restore_optimizer(self._optimizer, tensors.section(state, "optimizer"))

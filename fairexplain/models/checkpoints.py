@@ -1,0 +1,67 @@
+"""Reading a whole checkpoint with transformers, and accounting for every weight that it lacks."""
+
+from typing import Any
+
+import torch
+import transformers
+from transformers import AutoConfig, AutoModelForSequenceClassification, AutoTokenizer
+
+from fairexplain.errors import FairexplainError
+from fairexplain.models.architectures import head_modules
+from fairexplain.models.hub import Location
+
+# The load report would warn of every new head that is about to be trained.
+transformers.logging.set_verbosity_error()
+transformers.logging.disable_progress_bar()
+
+
+def read_config(location: Location) -> Any:
+    return AutoConfig.from_pretrained(location.name, **location.options)
+
+
+def read_tokenizer(location: Location) -> Any:
+    return AutoTokenizer.from_pretrained(location.name, **location.options)
+
+
+def read_network(location: Location, config: Any) -> tuple[Any, set[str]]:
+    """The network, and the names of the weights that were drawn at random."""
+    network, report = AutoModelForSequenceClassification.from_pretrained(
+        location.name,
+        config=config,
+        dtype=torch.float32,
+        attn_implementation="eager",
+        ignore_mismatched_sizes=True,
+        output_loading_info=True,
+        **location.options,
+    )
+    return network, {*report["missing_keys"], *(name for name, *_ in report["mismatched_keys"])}
+
+
+def read_trained(location: Location) -> Any:
+    config = read_config(location)
+    own_class = "AutoModelForSequenceClassification" in (getattr(config, "auto_map", None) or {})
+    if own_class and not all(hasattr(transformers, name) for name in config.architectures or ()):
+        # The stock class of its type might take the same weights, and answer otherwise.
+        raise FairexplainError(f"{location.name} needs its own code to load, which is never run.")
+    network, drawn = read_network(location, config)
+    if drawn:
+        raise FairexplainError(
+            f"{location.name} has no trained classifier head (it lacks {min(drawn)}), so its "
+            "answers would be noise. Use it as a study's backbone instead."
+        )
+    return network
+
+
+def read_with_new_head(location: Location, outputs: int) -> tuple[Any, set[str]]:
+    """The network, and the weights of its head that were drawn at random."""
+    config = read_config(location)
+    config.num_labels, config.problem_type = outputs, None
+    network, drawn = read_network(location, config)
+    # No adapter saves a pooler, so one that is missing has to come out the same on each load.
+    pooler = {name for name in drawn if "pooler" in name.split(".")}
+    for weight in map(network.get_parameter, pooler):
+        (torch.nn.init.eye_ if weight.dim() == 2 else torch.nn.init.zeros_)(weight)
+    head = head_modules(network)
+    if lost := {name for name in drawn - pooler if name.partition(".")[0] not in head}:
+        raise FairexplainError(f"{location.name} can't be a backbone: its weights lack {min(lost)}, or misshape it.")
+    return network, drawn - pooler

@@ -1,0 +1,70 @@
+"""Finding a checkpoint's files: in a folder, on the hub, or in the hub's cache when it does not answer."""
+
+import os
+from dataclasses import dataclass, replace
+from pathlib import Path
+from typing import Any
+
+from huggingface_hub import constants, get_hf_file_metadata, hf_hub_url, is_offline_mode
+from huggingface_hub.errors import GatedRepoError, RemoteEntryNotFoundError, RepositoryNotFoundError
+from transformers.utils import cached_file
+
+from fairexplain.errors import FairexplainError
+from fairexplain.studies.files import cause
+
+CONFIG = "config.json"
+ADAPTER_CONFIG = "adapter_config.json"
+_LONGEST_WAIT_SECONDS = 15
+
+# Otherwise, loading a .bin checkpoint by name asks a service to open a pull request on its owner's repository.
+os.environ.setdefault("DISABLE_SAFETENSORS_CONVERSION", "1")
+
+
+@dataclass(frozen=True)
+class Location:
+    name: str
+    revision: str | None = None  # None for a folder
+    cached_only: bool = False
+
+    @property
+    def options(self) -> dict[str, Any]:
+        """For `from_pretrained`."""
+        return {"revision": self.revision, "local_files_only": self.cached_only, "trust_remote_code": False}
+
+    def file(self, *names: str) -> Path | None:
+        """The first of these files that the checkpoint has."""
+        options = self.options | {"_raise_exceptions_for_missing_entries": False}
+        return next((Path(found) for name in names if (found := cached_file(self.name, name, **options))), None)
+
+
+def is_folder(name: str) -> bool:
+    return Path(name).expanduser().is_dir()
+
+
+def locate(name: str, revision: str | None = None) -> Location:
+    """A hub name comes back pinned to a commit, so that all its files are of one version."""
+    if is_folder(name):
+        return Location(str(Path(name).expanduser()))
+    obstacle = _obstacle(hf_hub_url(name, CONFIG, revision=revision))
+    location = Location(name, revision, cached_only=bool(obstacle))
+    if config := location.file(CONFIG, ADAPTER_CONFIG):
+        return replace(location, revision=config.parent.name)
+    reason = f"{obstacle}, and no copy is cached" if obstacle else f"it has no {CONFIG}"
+    raise FairexplainError(f"Could not load {name}: {reason}.")
+
+
+def _obstacle(url: str) -> str | None:
+    """Why the hub will not serve a model. This asks once, where a download would retry for minutes."""
+    if is_offline_mode():
+        return "HF_HUB_OFFLINE is set"
+    try:
+        get_hf_file_metadata(url, timeout=min(constants.HF_HUB_ETAG_TIMEOUT, _LONGEST_WAIT_SECONDS))
+    except RemoteEntryNotFoundError:
+        return None  # an adapter has no such file
+    except GatedRepoError:
+        return "it is gated (accept its terms on the hub, then run `hf auth login`)"
+    except RepositoryNotFoundError:
+        return "it is neither a folder nor a model on the hub (a private one needs `hf auth login`)"
+    except Exception as error:  # the hub's errors and its HTTP client's share no base class
+        return f"the hub did not answer ({cause(error)})"
+    return None
