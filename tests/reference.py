@@ -4,9 +4,20 @@ import math
 from fractions import Fraction
 
 import numpy as np
+import pytest
 import torch
+import transformers
+from captum.attr import IntegratedGradients
 
 from fairexplain.data.words import split_words
+
+
+def piped(model, texts, tokenizer=None, **options):
+    """What the owner of a folder, a network or a pipeline gets for each text, as {label: probability}."""
+    if not isinstance(model, transformers.Pipeline):
+        model = transformers.pipeline("text-classification", model, tokenizer=tokenizer, device="cpu", **options)
+    answers = model(list(texts), top_k=None)
+    return [{each["label"]: pytest.approx(each["score"], abs=1e-5) for each in answer} for answer in answers]
 
 
 def word_scores(network, tokenizer, text, aggregation=("sum", "sum", "sum"), limit=512):
@@ -35,6 +46,22 @@ def word_scores(network, tokenizer, text, aggregation=("sum", "sum", "sum"), lim
         ]
         scores.append(float(np.mean(own)) if own else math.nan)
     return scores
+
+
+def token_gradients(network, tokenizer, text):
+    """Captum's integrated gradients on the embeddings themselves, for a network of two labels."""
+    encoded = tokenizer(text, return_tensors="pt", return_special_tokens_mask=True)
+    special = encoded["special_tokens_mask"].bool()
+    embedded = network.get_input_embeddings()(encoded["input_ids"]).detach()
+    label = int(network(inputs_embeds=embedded).logits.argmax())
+
+    def log_odds(embeddings):
+        logits = network(inputs_embeds=embeddings).logits
+        return logits[:, label] - logits[:, 1 - label]
+
+    return (
+        IntegratedGradients(log_odds).attribute(embedded, embedded * special[:, :, None], n_steps=20).sum(-1)[~special]
+    )
 
 
 def curve(words, first, second):

@@ -84,6 +84,16 @@ def test_gradients_add_up_to_the_change_from_the_baseline():
     assert reading.token_scores.sum() == pytest.approx(change, abs=2e-3)
 
 
+@pytest.mark.parametrize("family", ["bert", "roberta", "xlnet"])
+def test_gradients_of_texts_in_one_batch_are_those_of_each_alone(family):
+    network, tokenizer = pair(family)
+    model, texts, rows = as_classifier((network, tokenizer)), ["ok", "a lovely sturdy kettle", "it is cheap"], []
+    model.backbone.network.register_forward_hook(lambda _, __, output: rows.append(len(output.logits)))
+    for text, reading in zip(texts, read(model, texts, "gradients"), strict=True):
+        assert reading.token_scores == pytest.approx(reference.token_gradients(network, tokenizer, text), abs=1e-4)
+    assert rows[-1] == 20 * len(texts)
+
+
 @pytest.mark.parametrize("explainer", EXPLAINERS)
 def test_every_explainer_finds_the_obvious_word(explainer):
     study = open_study("demo")

@@ -16,7 +16,7 @@ from fairexplain.explain.registry import read
 from fairexplain.models import stored as stored_models
 from fairexplain.models.loading import as_classifier
 from fairexplain.studies.workspace import open_study
-from tests import tiny
+from tests import reference, tiny
 
 TEXT = "The naïve lamp 😍 in my dorm is lovely"
 
@@ -31,8 +31,7 @@ def explained(model, helper, text=TEXT, **options):
 
 
 def piped(model, text=TEXT, **options):
-    answers = transformers.pipeline("text-classification", model=model, top_k=None, device="cpu", **options)([text])[0]
-    return {answer["label"]: pytest.approx(answer["score"], abs=1e-5) for answer in answers}
+    return reference.piped(model, [text], **options)[0]
 
 
 @pytest.mark.parametrize("family", tiny.FAMILIES)

@@ -11,7 +11,29 @@ from fairexplain.data import demo
 from fairexplain.data.words import split_words
 
 FAMILIES = ("bert", "distilbert", "roberta", "xlm-roberta", "gpt2")
-_SIZES = {"hidden_size": 32, "num_hidden_layers": 2, "num_attention_heads": 2}
+_SIZES = {"hidden_size": 32, "num_hidden_layers": 2, "num_attention_heads": 2, "intermediate_size": 64}
+_ENCODER = _SIZES | {"max_position_embeddings": 512}
+_DECODER = _ENCODER | {"num_key_value_heads": 1, "bos_token_id": 0, "eos_token_id": 2}
+_STACK = {"layers": 1, "attention_heads": 2, "ffn_dim": 64}
+_STACKS = {f"{stack}_{name}": size for stack in ("encoder", "decoder") for name, size in _STACK.items()}
+_CONFIGS = {
+    "albert": _ENCODER | {"embedding_size": 16},
+    "bart": _STACKS | {"d_model": 32, "init_std": 0.2, "max_position_embeddings": 512},
+    "deberta-v2": _ENCODER | {"relative_attention": True, "pos_att_type": ["p2c", "c2p"], "pooler_hidden_size": 32},
+    "distilbert": {"dim": 32, "n_layers": 2, "n_heads": 2, "hidden_dim": 64},
+    "fnet": {"hidden_size": 32, "num_hidden_layers": 1, "intermediate_size": 64, "pad_token_id": 0},
+    "gpt2": {"n_embd": 32, "n_layer": 2, "n_head": 2, "n_positions": 512, "bos_token_id": 0, "eos_token_id": 2},
+    "llama": _DECODER,
+    "longformer": _SIZES | {"attention_window": 8, "max_position_embeddings": 514},
+    "modernbert": _ENCODER | {"pad_token_id": 0, "cls_token_id": 2, "sep_token_id": 3, "local_attention": 8},
+    "qwen2": _DECODER,
+    "roberta": _SIZES | {"max_position_embeddings": 514},
+    "t5": {"d_model": 32, "d_kv": 16, "d_ff": 64, "num_layers": 1, "num_heads": 2}
+    | {"pad_token_id": 1, "eos_token_id": 2, "decoder_start_token_id": 1},
+    "xlm-roberta": _SIZES | {"max_position_embeddings": 514},
+    "xlnet": {"d_model": 32, "n_layer": 2, "n_head": 2, "d_inner": 64, "pad_token_id": 0},
+}
+_TOKENIZES_LIKE = {"bart": "roberta", "longformer": "roberta", "t5": "roberta", "llama": "gpt2", "qwen2": "gpt2"}
 
 
 @cache
@@ -51,6 +73,8 @@ def _subwords(family):
 
 @cache
 def tokenizer_of(family):
+    if family in _TOKENIZES_LIKE:
+        return tokenizer_of(_TOKENIZES_LIKE[family])
     tokenizer, specials = _subwords(family) if family in FAMILIES[2:] else _word_pieces()
     return hf.PreTrainedTokenizerFast(
         tokenizer_object=tokenizer, model_input_names=["input_ids", "attention_mask"], **specials
@@ -58,11 +82,7 @@ def tokenizer_of(family):
 
 
 def network_of(family, labels=("positive", "negative"), seed=0, **options):
-    sizes = {
-        "distilbert": {"dim": 32, "n_layers": 2, "n_heads": 2, "hidden_dim": 64},
-        "gpt2": {"n_embd": 32, "n_layer": 2, "n_head": 2, "n_positions": 512, "bos_token_id": 0, "eos_token_id": 2},
-        "fnet": {"hidden_size": 32, "num_hidden_layers": 1, "intermediate_size": 64, "pad_token_id": 0},
-    }.get(family, {**_SIZES, "intermediate_size": 64, "max_position_embeddings": 514 if "roberta" in family else 512})
+    sizes = _CONFIGS.get(family, _ENCODER)
     names = {"id2label": dict(enumerate(labels)), "label2id": {label: i for i, label in enumerate(labels)}}
     # Wide initial weights, so that attention and predictions differ between words and texts.
     options = {"initializer_range": 0.2, "vocab_size": len(tokenizer_of(family))} | sizes | names | options

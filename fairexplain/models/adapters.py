@@ -31,6 +31,8 @@ def add_new(backbone: Backbone) -> None:
     }
     # XLNet's projections are bare weights, so there the other layers are adapted.
     targets = [name for name in layers if _ATTENTION_BLOCKS & set(name.split("."))] or list(layers)
+    if not targets:
+        raise FairexplainError("This model has no layers that LoRA can adapt. Train it with full_fine_tuning=true.")
     config = LoraConfig(
         task_type="SEQ_CLS",
         r=8,

@@ -48,8 +48,8 @@ def _copies(network: Any, tokenizer: Any) -> tuple[Any, Any]:
             f"A {kind.__name__} does not classify texts. Load the model with AutoModelForSequenceClassification."
         )
     network.set_attn_implementation("eager")
-    if network.is_gradient_checkpointing:
-        network.gradient_checkpointing_disable()
+    if network.is_activation_checkpointing:
+        network.activation_checkpointing_disable()
     return network, copy.deepcopy(tokenizer)
 
 

@@ -2,7 +2,7 @@
 
 from typing import Any
 
-from peft import PeftConfig, PeftModel, load_peft_weights
+from peft import PeftConfig, PeftModel, get_peft_model, load_peft_weights
 from peft.tuners.tuners_utils import BaseTunerLayer
 from peft.utils import AuxiliaryTrainingWrapper
 from torch import Tensor
@@ -37,7 +37,11 @@ def read_adapted(location: Location) -> tuple[Any, Any]:
     has_tokenizer = location.file("tokenizer_config.json", "tokenizer.json")
     tokenizer = checkpoints.read_tokenizer(location if has_tokenizer else base)
     _fit_embeddings(network, saved, adapter, len(tokenizer) if has_tokenizer else None)
-    network = PeftModel.from_pretrained(network, str(file.parent), torch_device="cpu", strict_adapter_check="error")
+    network = get_peft_model(network, adapter)
+    report = network.load_adapter(str(file.parent), "default", torch_device="cpu", strict_adapter_check="ignore")
+    # With bias="all", PEFT saves the head's biases twice and reads one copy.
+    if misfits := report.missing_keys + [key for key in report.unexpected_keys if ".modules_to_save." not in key]:
+        raise FairexplainError(f"The adapter {location.name} does not fit its base, {base.name}, at {min(misfits)}.")
     return merged(network), tokenizer
 
 
