@@ -26,7 +26,6 @@ def word_scores(network, tokenizer, text, aggregation=("sum", "sum", "sum"), lim
         text,
         truncation=True,
         max_length=limit,
-        split_special_tokens=True,
         return_offsets_mapping=True,
         return_special_tokens_mask=True,
     )

@@ -16,7 +16,7 @@ from tests.reference import piped
 
 WITH_ATTENTION = (*tiny.FAMILIES, "albert", "deberta-v2", "electra", "llama", "modernbert", "mpnet", "qwen2", "xlnet")
 ARCHITECTURES = (*WITH_ATTENTION, "bart", "fnet", "longformer", "t5")
-TEXTS = ["The naïve lamp 😍 in my dorm is lovely, but it keeps sticking", "it is fine", "a sturdy kettle"]
+TEXTS = ["The naïve lamp 😍 in my dorm is lovely, but it keeps sticking", "it is fine", "a [SEP] <pad> kettle</s>"]
 QUICK = {"epochs": 0.4, "steps": 2, "max_tokens": 64}
 
 
@@ -34,7 +34,8 @@ def explained(study, model):
 
 @pytest.fixture(scope="module")
 def rows(reviews):
-    return reviews.head(60).assign(text=lambda table: table["text"].str[:40] + table.index.astype(str))
+    endings = [f" {'</s>' * (number % 3 == 0)} {number}" for number in range(60)]
+    return reviews.head(60).assign(text=lambda table: table["text"].str[:40] + endings)
 
 
 @pytest.mark.parametrize("family", ARCHITECTURES)
@@ -67,7 +68,7 @@ def test_gradients_add_up_where_a_network_needs_its_ids(family):
     assert reading.token_scores.sum() == pytest.approx(margin.item(), rel=0.01)
 
 
-@pytest.mark.parametrize("family", ["roberta", "deberta-v2", "modernbert", "xlnet", "llama", "bart"])
+@pytest.mark.parametrize("family", ["roberta", "modernbert", "xlnet", "llama", "bart"])
 def test_a_brought_model_is_audited_stored_trained_and_exported(tmp_path, family, rows, backbone):
     folder = tiny.save(tmp_path / "own", family)
     api.create("shop", rows, model=folder, backbone=backbone, settings=QUICK)

@@ -120,7 +120,7 @@ def test_bfloat16_is_used_only_where_the_chosen_gpu_has_it(choose, monkeypatch, 
 
 
 class OneDevice(TorchDispatchMode):
-    """Notes each operation that mixes devices, which a GPU refuses. Meta tensors hold no values, so each reads as one."""
+    """Notes operations that mix devices, which a GPU refuses. Meta tensors hold no values, so each reads as 1."""
 
     def __init__(self):
         super().__init__()

@@ -57,9 +57,13 @@ def test_products_over_long_and_causal_texts_stay_finite():
     assert np.isfinite(reading.scores[:100]).all()
 
 
-def test_a_typed_special_token_stays_text():
-    model = as_classifier(pair("bert"))
-    assert model.encode(["a [SEP] b"])[0].ids.count(3) == 1
+def test_a_typed_special_token_is_a_token_of_the_text():
+    network, tokenizer = pair("bert")
+    (tokens,) = as_classifier((network, tokenizer)).encode(["a [SEP] b"])
+    assert (tokens.ids, tokens.spans.tolist()) == (tokenizer("a [SEP] b")["input_ids"], [[0, 1], [2, 7], [8, 9]])
+    tokenizer = copy.deepcopy(tokenizer)
+    tokenizer.split_special_tokens = True
+    assert as_classifier((network, tokenizer)).encode(["a [SEP] b"])[0].ids.count(3) == 1
 
 
 @pytest.mark.parametrize("family", ["bert", "gpt2"])

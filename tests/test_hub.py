@@ -100,7 +100,7 @@ def test_a_hub_that_is_down_is_asked_once_and_the_cache_is_used(hub, tmp_path, m
     before = answer(as_classifier("shop/model"))
     break_down(hub, monkeypatch, fault)
     assert answer(as_classifier("shop/model")) == before
-    with pytest.raises(FairexplainError, match=r"shop/other: the hub did not answer.*no copy is cached"):
+    with pytest.raises(FairexplainError, match=r"shop/other: the hub did not serve it.*no copy is cached"):
         as_classifier("shop/other")
     assert hub.requests == ["/shop/model/resolve/main/config.json", "/shop/other/resolve/main/config.json"]
 

@@ -51,12 +51,10 @@ def adapted(network, kind=peft.LoraConfig, **options):
     return network
 
 
-def test_added_tokens_are_read_whole_even_beside_a_typed_separator():
+def test_added_tokens_are_read_whole():
     network = tiny.network_of("bert")
     tokenizer = with_added_tokens(network)
     assert answers((network, tokenizer)) == piped(network, TEXTS, tokenizer)
-    ids = as_classifier((network, tokenizer)).encode(["<url> [SEP]"])[0].ids
-    assert (ids[1], ids.count(tokenizer.sep_token_id)) == (tokenizer.convert_tokens_to_ids("<url>"), 1)
 
 
 def test_a_token_without_an_embedding_is_named():
@@ -219,6 +217,35 @@ def test_a_model_changed_in_code_is_explained_but_not_stored(reviews, backbone):
     assert answers((network, tokenizer)) == piped(network, TEXTS, tokenizer)
     with pytest.raises(FairexplainError, match="answers otherwise once it is saved"):
         api.create("shop", reviews.head(60), model=(network, tokenizer), backbone=backbone)
+
+
+def test_a_model_cast_to_half_precision_is_stored(reviews, backbone):
+    given = tiny.network_of("llama").bfloat16(), tiny.tokenizer_of("llama")
+    api.create("shop", reviews.head(60), model=given, backbone=backbone, settings={"epochs": 0.1})
+    (stored,) = api.explain(TEXTS[1], study="shop").to_dict()["models"]
+    assert stored["probabilities"] == pytest.approx(answers(given)[1], abs=0.01)
+
+
+@pytest.mark.filterwarnings("ignore:.*quantiz")
+def test_a_quantised_model_answers_each_text_alone():
+    network = torch.ao.quantization.quantize_dynamic(tiny.network_of("bert"), {torch.nn.Linear})
+    texts, tokenizer = ["it is fine", "it is cheap", "a sturdy kettle"], tiny.tokenizer_of("bert")
+    model = as_classifier((network, tokenizer))
+    assert model.probabilities(texts)[:, 0].tolist() == [each["positive"] for each in piped(network, texts, tokenizer)]
+
+
+def test_a_pad_token_without_an_embedding_does_not_pad():
+    network, tokenizer = tiny.network_of("llama"), copy.deepcopy(tiny.tokenizer_of("llama"))
+    tokenizer.add_special_tokens({"pad_token": "[PAD]"})
+    assert answers((network, tokenizer)) == piped(network, TEXTS, tokenizer)
+
+
+def test_a_checkpoint_for_another_task_or_with_repeated_labels_is_refused(tmp_path):
+    tagger = transformers.AutoModelForTokenClassification.from_config(tiny.network_of("modernbert").config)
+    with pytest.raises(FairexplainError, match="does not classify whole texts"):
+        answers(tiny.save(tmp_path / "tagger", network=tagger))
+    with pytest.raises(FairexplainError, match="labels repeat"):
+        answers(tiny.save(tmp_path / "repeats", labels=("good", "bad", "good")))
 
 
 def test_a_stock_type_with_a_class_of_its_own_is_refused(tmp_path):

@@ -63,7 +63,8 @@ def _check_copy(model: Classifier, folder: str) -> None:
         stored = as_classifier(folder).aligned(model.labels, model.head.label_map)
     except FairexplainError as error:
         raise refusal from error
-    if not np.allclose(stored.probabilities(_TRIAL_TEXTS), model.probabilities(_TRIAL_TEXTS), atol=1e-5):
+    # Casting a model to half precision rounds its position tables, and loading makes them afresh.
+    if not np.allclose(stored.probabilities(_TRIAL_TEXTS), model.probabilities(_TRIAL_TEXTS), rtol=0.01):
         raise refusal
 
 

@@ -7,7 +7,7 @@ import torch
 
 _LIMIT_WHERE_NONE_IS_SET = 2048  # attention's memory grows with the square of it
 _NO_LIMIT = 10**9  # a tokenizer without a limit reports a huge one
-_STOCK_PACKAGES = {"torch", "transformers", "fairexplain"}
+_STOCK_LAYERS = ("torch.nn.", "transformers.", "fairexplain.")
 
 
 def token_limit(network: Any, tokenizer: Any) -> int:
@@ -57,12 +57,13 @@ def head_modules(network: Any) -> list[str]:
 
 def fit_to_batches(network: Any) -> None:
     """Hooks for the positions that a head reads. A network with layers of its owner's making may read any."""
-    if any(type(module).__module__.partition(".")[0] not in _STOCK_PACKAGES for module in network.modules()):
+    if not all(type(module).__module__.startswith(_STOCK_LAYERS) for module in network.modules()):
         return
     config = network.config
     if config.model_type in ("bert", "roberta", "xlm-roberta") and not config.chunk_size_feed_forward:
         network.base_model.encoder.layer[-1].attention.output.register_forward_pre_hook(_first_position_only)
-    if config.model_type == "xlnet" and config.summary_type == "last":
+    pads_with_text = getattr(config, "pad_token_is_spare", False) and hasattr(network, "score")
+    if pads_with_text or getattr(config, "summary_type", None) == "last":
         network.base_model.register_forward_hook(_end_before_padding, with_kwargs=True)
 
 
@@ -72,7 +73,8 @@ def _first_position_only(_: Any, inputs: tuple[torch.Tensor, ...]) -> tuple[torc
 
 
 def _end_before_padding(_: Any, __: Any, inputs: dict[str, Any], output: Any) -> None:
-    """XLNet's head reads the last position, which in our batches may be padding."""
+    """XLNet's head reads the last position, padding or not. A decoder's skips a spare pad token, typed or not."""
     states, attended = output.last_hidden_state, inputs.get("attention_mask")
     if attended is not None and states.shape[1] > 1:
-        output.last_hidden_state = states.take_along_dim((attended.sum(1) - 1)[:, None, None], dim=1)
+        last = states.take_along_dim((attended.sum(1) - 1)[:, None, None], dim=1)
+        output.last_hidden_state = last.expand_as(states)

@@ -1,7 +1,7 @@
 """A network and its tokenizer, made ready to run on the device."""
 
 import threading
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 from pathlib import Path
 from typing import Any
@@ -12,7 +12,7 @@ from fairexplain.errors import FairexplainError
 from fairexplain.models import architectures, listening
 from fairexplain.models.device import device, device_turn
 from fairexplain.models.linear import use_onednn
-from fairexplain.models.tokens import Encoder, Padded
+from fairexplain.models.tokens import Padded
 
 
 @dataclass(eq=False)
@@ -38,16 +38,13 @@ class Backbone:
         text_config = config.get_text_config()
         config.use_cache = text_config.use_cache = False
         if getattr(text_config, "pad_token_id", None) in (None, -1):
-            text_config.pad_token_id = _spare_token(tokenizer)
+            text_config.pad_token_id = _spare_token(tokenizer, text_config)
+            config.pad_token_is_spare = True  # in the config, so that a stored copy has it too
         listening.wire(network)
         architectures.fit_to_batches(network)
         use_onednn(network)
         with device_turn():
             return cls(network.to(device()).eval().requires_grad_(False), tokenizer, config)
-
-    @cached_property
-    def encoder(self) -> Encoder:
-        return Encoder(self.tokenizer)
 
     @cached_property
     def token_limit(self) -> int:
@@ -59,7 +56,7 @@ class Backbone:
 
     @cached_property
     def known_tokens(self) -> int:
-        return getattr(self.config.get_text_config(), "vocab_size", None) or len(self.tokenizer)
+        return _known_tokens(self.tokenizer, self.config.get_text_config())
 
     @property
     def pad_id(self) -> int:
@@ -71,6 +68,13 @@ class Backbone:
         if self._takes_token_types:
             inputs["token_type_ids"] = batch.types
         return listening.forward(network, self.config, listener, **inputs, **options)
+
+    def with_one_closing_token(self, batch: Padded) -> Padded:
+        """For training, where a batch can't be split. BART and T5 refuse one whose texts differ in their number."""
+        if not self.config.is_encoder_decoder:
+            return batch
+        typed = batch.is_text & (batch.ids == self.config.eos_token_id)
+        return replace(batch, ids=batch.ids.masked_fill(typed, self.pad_id))
 
     def pooled(self, output: Any, batch: Padded) -> torch.Tensor:
         """[batch, hidden]: the last hidden state that the head reads, from a pass with `output_hidden_states`."""
@@ -107,8 +111,12 @@ class Backbone:
         return architectures.reads_last_position(self._plain)
 
 
-def _spare_token(tokenizer: Any) -> int:
+def _known_tokens(tokenizer: Any, config: Any) -> int:
+    return getattr(config, "vocab_size", None) or len(tokenizer)
+
+
+def _spare_token(tokenizer: Any, config: Any) -> int:
     """A decoder reads the last token that is not padding, so the token that closes every text can't pad."""
-    closing = tokenizer("a")["input_ids"][-1:]
+    closing, known = tokenizer("a")["input_ids"][-1:], range(_known_tokens(tokenizer, config))
     candidates = (tokenizer.pad_token_id, tokenizer.eos_token_id, 0, 1)
-    return next(token for token in candidates if token is not None and token not in closing)
+    return next(token for token in candidates if token in known and token not in closing)

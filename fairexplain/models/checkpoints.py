@@ -10,6 +10,8 @@ from fairexplain.errors import FairexplainError
 from fairexplain.models.architectures import head_modules
 from fairexplain.models.hub import Location
 
+_TASKS_WITH_A_LIKE_HEAD = ("ForTokenClassification", "ForMultipleChoice")  # whose weights would load without a word
+
 # The load report would warn of every new head that is about to be trained.
 transformers.logging.set_verbosity_error()
 transformers.logging.disable_progress_bar()
@@ -43,6 +45,8 @@ def read_trained(location: Location) -> Any:
     if own_class and not all(hasattr(transformers, name) for name in config.architectures or ()):
         # The stock class of its type might take the same weights, and answer otherwise.
         raise FairexplainError(f"{location.name} needs its own code to load, which is never run.")
+    if other := [name for name in config.architectures or () if name.endswith(_TASKS_WITH_A_LIKE_HEAD)]:
+        raise FairexplainError(f"{location.name} is a {other[0]}, which does not classify whole texts.")
     network, drawn = read_network(location, config)
     if drawn:
         raise FairexplainError(

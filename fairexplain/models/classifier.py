@@ -14,7 +14,7 @@ from fairexplain.models.backbone import Backbone
 from fairexplain.models.device import batch_tokens, device, device_turn, is_out_of_memory
 from fairexplain.models.heads import Head
 from fairexplain.models.sharding import sharded
-from fairexplain.models.tokens import Padded, Tokens, like_length_batches, pad
+from fairexplain.models.tokens import Padded, Tokens, encode, like_length_batches, pad
 from fairexplain.predictors.predictor import Ability, Predictor
 from fairexplain.progress import SILENT, Progress
 
@@ -56,7 +56,7 @@ class Classifier(Predictor):
         if not texts:
             return []
         with self.backbone.lock:
-            encoded = self.backbone.encoder(texts, self.token_limit)
+            encoded = encode(self.backbone.tokenizer, texts, self.token_limit)
             if (last := max(max(tokens.ids, default=0) for tokens in encoded)) >= self.backbone.known_tokens:
                 token = self.backbone.tokenizer.convert_ids_to_tokens(last)
                 raise FairexplainError(f"{self.name} has no embedding for {token!r}: its tokenizer is not its own.")
@@ -183,10 +183,12 @@ class Classifier(Predictor):
     def _batch_kind(self, texts: Sequence[Tokens]) -> Callable[[Tokens], object]:
         """What the texts of a batch must share, for each to be answered as it is alone."""
         config = self.backbone.config
-        if len({len(tokens.ids) for tokens in texts}) > 1 and not trials.passes(self, trials.ignores_padding):
-            return lambda tokens: len(tokens.ids)
+        pads = len(texts) == 1 or self.row_adapters or trials.passes(self, trials.ignores_padding)
+        if not pads and not trials.passes(self, trials.ignores_other_texts):
+            return id
         # These heads refuse a batch whose texts differ in their number of closing tokens.
-        return lambda tokens: config.is_encoder_decoder and tokens.ids.count(config.eos_token_id)
+        closing = config.eos_token_id if config.is_encoder_decoder else None
+        return lambda tokens: (pads or len(tokens.ids), closing is None or tokens.ids.count(closing))
 
 
 @contextmanager

@@ -22,6 +22,8 @@ class Head:
         outputs = tuple(str(config.id2label[index]) for index in range(config.num_labels))
         if config.problem_type == "regression":
             raise FairexplainError("This model predicts a number, not a class, so it can't be audited.")
+        if len(set(outputs)) < len(outputs):
+            raise FairexplainError(f"The model's labels repeat ({', '.join(outputs)}). Rename them in its id2label.")
         if len(outputs) == 1:
             return cls(outputs, (f"not {outputs[0]}", outputs[0]), True, {outputs[0]: outputs[0]})
         return cls(outputs, outputs, config.problem_type == "multi_label_classification")

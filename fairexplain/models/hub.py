@@ -38,7 +38,7 @@ class Location:
 
 
 def is_folder(name: str) -> bool:
-    return Path(name).expanduser().is_dir()
+    return bool(name) and Path(name).expanduser().is_dir()
 
 
 def locate(name: str, revision: str | None = None) -> Location:
@@ -66,5 +66,5 @@ def _obstacle(url: str) -> str | None:
     except RepositoryNotFoundError:
         return "it is neither a folder nor a model on the hub (a private one needs `hf auth login`)"
     except Exception as error:  # the hub's errors and its HTTP client's share no base class
-        return f"the hub did not answer ({cause(error)})"
+        return f"the hub did not serve it ({cause(error)})"
     return None

@@ -31,7 +31,7 @@ def from_memory(given: Any) -> Classifier:
         return _from_pipeline(given)
     if not (isinstance(given, tuple) and len(given) == 2 and isinstance(given[1], PreTrainedTokenizerBase)):
         raise FairexplainError(
-            f"A model is a hub name, a folder, a pipeline or a (model, tokenizer) pair, not this {type(given).__name__}."
+            f"A model is a hub name, a folder, a pipeline or a (model, tokenizer) pair, not {type(given).__name__}."
         )
     return _classifier(*_copies(*given))
 

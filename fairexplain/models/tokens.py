@@ -1,14 +1,12 @@
 """Tokenised texts, and their padding."""
 
-import json
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
-from functools import cached_property
 from typing import Any
 
 import numpy as np
 import torch
-from tokenizers import Encoding, Tokenizer
+from tokenizers import Encoding
 
 from fairexplain.models.device import device
 from fairexplain.predictors.predictor import Extent
@@ -29,35 +27,8 @@ class Padded:
     is_text: torch.Tensor  # [batch, tokens]; False on padding and special tokens
 
 
-class Encoder:
-    """Tokenises as the model's owner does, except that a typed [SEP], or any token that frames a text, stays text."""
-
-    def __init__(self, tokenizer: Any) -> None:
-        self._tokenizer = tokenizer
-        roles = ("cls_token", "sep_token", "bos_token", "eos_token", "pad_token")
-        framing = {str(token) for role in roles if (token := tokenizer.special_tokens_map.get(role))}
-        self._framing = set() if tokenizer.split_special_tokens else framing
-
-    def __call__(self, texts: Sequence[str], limit: int) -> list[Tokens]:
-        encodings = self._tokenizer(list(texts), truncation=True, max_length=limit).encodings
-        return [
-            _tokens(self._literally(text, limit) if any(token in text for token in self._framing) else encoding)
-            for text, encoding in zip(texts, encodings, strict=True)
-        ]
-
-    def _literally(self, text: str, limit: int) -> Encoding:
-        self._literal.enable_truncation(limit, direction=self._tokenizer.truncation_side)
-        return self._literal.encode(text)
-
-    @cached_property
-    def _literal(self) -> Tokenizer:
-        """A tokenizer splits all of its special tokens or none, so in this copy only the framing ones are special."""
-        layout = json.loads(self._tokenizer.backend_tokenizer.to_str())
-        for token in layout["added_tokens"]:
-            token["special"] = token["content"] in self._framing
-        literal = Tokenizer.from_str(json.dumps(layout))
-        literal.encode_special_tokens = True
-        return literal
+def encode(tokenizer: Any, texts: Sequence[str], limit: int) -> list[Tokens]:
+    return [_tokens(encoding) for encoding in tokenizer(list(texts), truncation=True, max_length=limit).encodings]
 
 
 def pad(batch: Sequence[Tokens], pad_id: int) -> Padded:

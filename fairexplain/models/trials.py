@@ -1,12 +1,15 @@
 """What a network can do, found by trying it on a short text. No list of architectures would stay complete."""
 
 from collections.abc import Callable
+from dataclasses import replace
 from typing import TYPE_CHECKING
 
+import numpy as np
 import torch
 
 from fairexplain.errors import FairexplainError
 from fairexplain.models.device import device_turn, is_out_of_memory
+from fairexplain.models.tokens import Tokens
 
 if TYPE_CHECKING:
     from fairexplain.models.classifier import Classifier
@@ -49,6 +52,18 @@ def gives_gradients(model: "Classifier") -> bool:
 
 def ignores_padding(model: "Classifier") -> bool:
     """FNet mixes padding in, as do the convolutions and pooling of some others."""
-    short, long = model.encode([TEXT, f"{TEXT}, " * 6])
-    alone, padded = (model.logits(model.pad(batch))[0] for batch in ([short], [short, long]))
-    return bool((alone - padded).abs().max() <= 1e-6 + 5e-5 * alone.abs().max())
+    return _answers_as_alone(model, *model.encode([TEXT, f"{TEXT}, " * 6]))
+
+
+def ignores_other_texts(model: "Classifier") -> bool:
+    """Dynamic quantisation takes its scale from the whole batch."""
+    (tokens,) = model.encode([TEXT])
+    reversed_text = np.array(tokens.ids)
+    reversed_text[tokens.is_text] = reversed_text[tokens.is_text][::-1]
+    other = replace(tokens, ids=reversed_text.tolist())
+    return _answers_as_alone(model, tokens, other) and _answers_as_alone(model, other, tokens)
+
+
+def _answers_as_alone(model: "Classifier", text: Tokens, beside: Tokens) -> bool:
+    alone, batched = (model.logits(model.pad(batch))[0] for batch in ([text], [text, beside]))
+    return bool((alone - batched).abs().max() <= 1e-5 + 5e-5 * alone.abs().max())

@@ -167,7 +167,10 @@ class Trainer:
         return {name: share * loss.item() for name, loss in losses.items()}
 
     def _call(self, padded: Padded, listener: listening.Listener | None = None) -> Any:
-        return self._model.backbone.forward(self._network, padded, listener, output_hidden_states=True)
+        backbone = self._model.backbone
+        return backbone.forward(
+            self._network, backbone.with_one_closing_token(padded), listener, output_hidden_states=True
+        )
 
     def _forward(self, rows: pd.DataFrame) -> Step:
         model, texts = self._model, rows["text"].tolist()
