@@ -57,9 +57,13 @@ def test_products_over_long_and_causal_texts_stay_finite():
     assert np.isfinite(reading.scores[:100]).all()
 
 
-def test_a_typed_special_token_stays_text():
-    model = as_classifier(pair("bert"))
-    assert model.encode(["a [SEP] b"])[0].ids.count(3) == 1
+def test_a_typed_special_token_is_a_token_of_the_text():
+    network, tokenizer = pair("bert")
+    (tokens,) = as_classifier((network, tokenizer)).encode(["a [SEP] b"])
+    assert (tokens.ids, tokens.spans.tolist()) == (tokenizer("a [SEP] b")["input_ids"], [[0, 1], [2, 7], [8, 9]])
+    tokenizer = copy.deepcopy(tokenizer)
+    tokenizer.split_special_tokens = True
+    assert as_classifier((network, tokenizer)).encode(["a [SEP] b"])[0].ids.count(3) == 1
 
 
 @pytest.mark.parametrize("family", ["bert", "gpt2"])
@@ -73,7 +77,7 @@ def test_occlusion_is_the_fall_of_the_original_class(family):
 
 def test_gradients_add_up_to_the_change_from_the_baseline():
     network, tokenizer = pair("bert")
-    reading = read_gradients(as_classifier((network, tokenizer)), TEXTS[0], steps=400)
+    (reading,) = read_gradients(as_classifier((network, tokenizer)), TEXTS[:1], steps=400)
     blank = copy.deepcopy(network)
     with torch.no_grad():
         words = blank.get_input_embeddings().weight
@@ -82,6 +86,16 @@ def test_gradients_add_up_to_the_change_from_the_baseline():
     change = logit(reading.probabilities.max()) - logit(baseline.item())
     assert abs(change) > 0.02
     assert reading.token_scores.sum() == pytest.approx(change, abs=2e-3)
+
+
+@pytest.mark.parametrize("family", ["bert", "roberta", "xlnet"])
+def test_gradients_of_texts_in_one_batch_are_those_of_each_alone(family):
+    network, tokenizer = pair(family)
+    model, texts, rows = as_classifier((network, tokenizer)), ["ok", "a lovely sturdy kettle", "it is cheap"], []
+    model.backbone.network.register_forward_hook(lambda _, __, output: rows.append(len(output.logits)))
+    for text, reading in zip(texts, read(model, texts, "gradients"), strict=True):
+        assert reading.token_scores == pytest.approx(reference.token_gradients(network, tokenizer, text), abs=1e-4)
+    assert rows[-1] == 20 * len(texts)
 
 
 @pytest.mark.parametrize("explainer", EXPLAINERS)
