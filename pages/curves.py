@@ -27,7 +27,7 @@ if view.per_text.empty:
 with answer:
     widgets.lead(
         view.headline,
-        f"The higher a curve, the more a model's top words are the helper's. Mean over {len(view.per_text):,} of "
+        f"The higher a curve, the more a model's top words are the helper's. {view.coverage}. There are "
         f"{len(audit.truth.rows):,} test texts; occlusion and gradients cover a sample of short ones. "
         "The paper reads the diagonal as no bias.",
     )
@@ -47,6 +47,7 @@ elif widgets.may_show_data(study):
     picked = st.dataframe(
         rows,
         hide_index=True,
+        alt="Texts, with each model's AUSC",
         column_config={"Text": st.column_config.TextColumn(width="large"), **numbers},
         on_select="rerun",
         selection_mode="single-row",

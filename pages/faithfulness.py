@@ -1,7 +1,9 @@
+from functools import partial
+
 import streamlit as st
 
 from fairexplain.dashboard import job_panels, selection, text_panels, widgets
-from fairexplain.jobs.requests import FAITHFULNESS_ROWS, faithfulness_request
+from fairexplain.jobs.requests import FAITHFULNESS_ROWS, faithfulness_request, is_full_search
 from fairexplain.studies.analyses import load_faithfulness
 from fairexplain.views import analysis_tables, charts
 from fairexplain.views.glossary import TERMS
@@ -11,8 +13,11 @@ widgets.header("Faithfulness", study)
 job_panels.stop_until_built(study)
 
 answer = st.container()
-name = st.selectbox("Model", [study.helper.name, *study.models], width=240)
-found = load_faithfulness(study, study.model(name).record.id)
+model = widgets.choose_model("Model", [study.helper, *study.models.values()], f"scored-{study.name}", width=240)
+if not model:
+    st.stop()
+name, load = model.name, partial(load_faithfulness, study, model.record.id)
+found = widgets.full_or_trial(load)
 with answer:
     widgets.lead(
         analysis_tables.faithfulness_headline(name, found) if found else f"{name} has not been scored yet.",
@@ -20,7 +25,7 @@ with answer:
         "answer rests on. Merit is comprehensiveness minus sufficiency, over the top 20, 30 and 40% of words.",
     )
 job_panels.live(study)
-job_panels.last_failure(study)
+job_panels.unfinished(study, "faithfulness")
 
 if found:
     widgets.table(
@@ -33,11 +38,12 @@ if found and found.is_search:
     widgets.chart(charts.faithfulness_chart(found), "faithfulness")
     with st.expander("All 64. Sum and mean rank words alike, so 27 are distinct"):
         widgets.table(analysis_tables.faithfulness_table(analysis_tables.ranked_scores(found)), "all-aggregations")
-elif selection.texts() is None:
-    text_panels.offer_texts(study, "A search")
-elif st.button(f"Score all 64 on {FAITHFULNESS_ROWS} rows", type="primary", disabled=widgets.is_public()):
-    job_panels.start(faithfulness_request(study, name))
+if not is_full_search(study, load()):
+    if selection.texts() is None:
+        text_panels.offer_texts(study, "A search")
+    elif st.button(f"Score all 64 on {FAITHFULNESS_ROWS} rows", type="primary", disabled=widgets.is_public()):
+        job_panels.start(faithfulness_request(study, name))
 
 if scores := analysis_tables.winner_on_models(study):
-    st.header("The helper's winner on the models", anchor=False)
+    st.header("The helper's leading aggregation on the models", anchor=False)
     widgets.table(analysis_tables.faithfulness_table(scores, "Model"), "faithfulness-of-models")

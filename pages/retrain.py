@@ -1,6 +1,8 @@
+from functools import partial
+
 import streamlit as st
 
-from fairexplain.dashboard import job_panels, selection, text_panels, widgets
+from fairexplain.dashboard import job_panels, selection, setting_controls, text_panels, widgets
 from fairexplain.jobs.requests import retrain_request, sweep_request
 from fairexplain.mitigations.registry import MITIGATIONS, can_start_untrained, method_of
 from fairexplain.studies.analyses import load_sweep
@@ -16,7 +18,7 @@ widgets.lead(
     "Training runs in a process of its own: you can leave this page, close the tab or restart the server.",
 )
 job_panels.live(study)
-job_panels.last_failure(study)
+job_panels.unfinished(study)
 
 if runs := job_panels.finished_retrains(study):
     with st.container(border=True):
@@ -31,9 +33,7 @@ has_texts = selection.texts() is not None
 can_train = has_texts and not widgets.is_public()
 controls, preview = st.columns([2, 3], gap="large")
 with controls:
-    start: str | None = st.selectbox(
-        "Start from", list(study.models), help="Vanilla, Resampling and Dropout can also start from the backbone."
-    )
+    start_place = st.container()
     mitigations = st.pills(
         "Methods",
         list(MITIGATIONS),
@@ -44,28 +44,22 @@ with controls:
     )
     scratch = can_start_untrained(mitigations) and st.toggle("Start from the backbone instead", True)
     method = method_of(mitigations, from_trained=not scratch)
-    start = None if scratch else start
+    with start_place:
+        chosen_start = widgets.choose_model(
+            "Start from",
+            study.models.values(),
+            f"start-{study.name}",
+            disabled=scratch,
+            help="Vanilla, Resampling and Dropout can also start from the backbone.",
+        )
+    start = chosen_start.name if chosen_start and not scratch else None
+    can_train = can_train and (scratch or start is not None)
     weight = st.slider(
         "λ", 0.0, 20.0, min(recipe.ibm_lambda, 20.0), 0.5, "%g", help=TERMS["λ"], disabled="ibm" not in mitigations
     )
     with st.expander("More settings"):
         name = st.text_input("Name", placeholder="Made from the method")
-        exempt = st.text_input(
-            "Exempt words",
-            key=f"exempt-{study.name}",
-            persist_state="session",
-            help="Fair evidence for the label, such as a slur in hate speech. IBM and pairing leave these alone.",
-        )
-        goals = ["demographic_parity", "equal_opportunity"]
-        changes = {
-            "exempt_words": [exempt],
-            "steps": st.number_input("Steps", 0, value=recipe.steps, help="0 trains for the recipe's epochs."),
-            "seed": st.number_input("Seed", 0, value=recipe.seed),
-            "adversary_goal": st.selectbox("AD's goal", goals, goals.index(recipe.adversary_goal)),
-            "adversary_weight": st.number_input("AD's weight", 0.0, value=float(recipe.adversary_weight)),
-            "cbe_gamma": st.number_input("CBE's γ", 0.0, value=float(recipe.cbe_gamma)),
-            "pairing_weight": st.number_input("Pairing's weight", 0.0, value=float(recipe.pairing_weight)),
-        }
+        changes = setting_controls.more_settings(recipe, mitigations, study.name, from_backbone=scratch)
     if st.button("Retrain", type="primary", icon=":material/play_arrow:", disabled=not can_train):
         with widgets.reporting_problems():
             chosen = changes | ({"ibm_lambda": weight} if "ibm" in mitigations else {})
@@ -75,7 +69,7 @@ with controls:
 
 with preview:
     st.subheader("What each λ costs", anchor=False)
-    sweep = load_sweep(study, study.model(start).record.id, method) if start else None
+    sweep = widgets.full_or_trial(partial(load_sweep, study, study.model(start).record.id, method)) if start else None
     if sweep:
         widgets.chart(charts.sweep_chart(sweep, study.manifest.gap, weight), "sweep")
         budget = st.number_input("Accuracy that you can spare, in points", 0.0, 100.0, 3.0, 0.5, "%g", width=260)

@@ -1,11 +1,14 @@
 """Starting jobs, and showing them as they run and once they have ended."""
 
 import time
+from collections.abc import Callable
+from contextlib import suppress
 
 import streamlit as st
 
 from fairexplain.dashboard import widgets
-from fairexplain.jobs import queue
+from fairexplain.errors import FairexplainError
+from fairexplain.jobs import queue, subjects
 from fairexplain.jobs.records import Job, Request
 from fairexplain.studies.study import Study
 from fairexplain.views.loss_charts import loss_charts
@@ -17,7 +20,7 @@ _HISTORY_ROWS = 20
 
 def start(request: Request) -> None:
     widgets.stop_if_public("training")
-    queue.submit(request)
+    queue.submit(request, once=True)  # a double click asks twice
     st.rerun()
 
 
@@ -33,23 +36,39 @@ def live(study: Study) -> None:
 
 
 def ended(study: Study) -> list[Job]:
-    """Newest first."""
-    return [job for job in reversed(queue.list_jobs()) if job.request.study == study.name and not job.is_open]
+    """Newest first. A damaged record could be any study's."""
+    jobs = (job for job in reversed(queue.list_jobs()) if not job.is_open)
+    return [job for job in jobs if subjects.is_about(job.request, study) or job.request.task == "unknown"]
 
 
 def finished_retrains(study: Study) -> list[str]:
     """The models that retraining made and that are still there, newest first."""
-    made = (job.request.model for job in ended(study) if job.state == "done")
-    return [name for name in dict.fromkeys(made) if name and name in study.models]
+    return list(dict.fromkeys(filter(None, (subjects.made_model(job, study) for job in ended(study)))))
 
 
-def last_failure(study: Study) -> None:
-    """If the study's latest job did not finish: why, and a way to go on."""
-    if (jobs := ended(study)) and jobs[0].error and not queue.open_jobs(study.name):
-        widgets.problem(f"{jobs[0].request.title}: {jobs[0].state}. {jobs[0].error}")
-        if not widgets.is_public() and st.button("Resume", icon=":material/replay:"):
-            queue.resume(jobs[0].id)
-            st.rerun()
+def unfinished(study: Study, task: str | None = None) -> None:
+    """Each job that stopped early: why, and a way to go on."""
+    for job in ended(study):
+        if job.state == "done" or task not in (None, job.request.task):
+            continue
+        obstacle = queue.obstacle(job)
+        reasons = " ".join(dict.fromkeys(filter(None, [job.error, obstacle])))
+        with st.container(horizontal=True, vertical_alignment="center"):
+            (widgets.problem if job.error else widgets.notice)(f"{job.request.title}: {job.state}. {reasons}")
+            if widgets.is_public():
+                continue
+            if not obstacle:
+                st.button(
+                    "Resume", f"resume-{job.id}", on_click=_act, args=(queue.resume, job), icon=":material/replay:"
+                )
+            st.button(
+                "Discard",
+                f"discard-{job.id}",
+                help="Removes its record and checkpoints.",
+                on_click=_act,
+                args=(queue.forget, job),
+                type="tertiary",
+            )
 
 
 def history(study: Study) -> None:
@@ -72,33 +91,38 @@ def stop_until_built(study: Study) -> None:
     """For pages that show results: a study whose first job has not finished shows that job instead."""
     if study.is_ready:
         return
-    widgets.notice("This study has no measured model yet. Results appear here when it has been built.")
+    widgets.notice("This study has no measured model. Results appear here when it has been built.")
     live(study)
-    last_failure(study)
-    if not widgets.is_public() and not queue.open_jobs(study.name) and st.button("Build the study", type="primary"):
-        start(Request(task="build", study=study.name))
+    unfinished(study, "build")
+    if not widgets.is_public() and not queue.open_jobs(study.name):
+        if not study.models:
+            widgets.caption("Building trains Vanilla on the study's rows, and measures it.")
+        if st.button("Build the study", type="primary"):
+            start(Request(task="build", study=study.name))
     st.stop()
+
+
+def _act(action: Callable[[str], object], job: Job) -> None:
+    """Does nothing if the job has moved on since its button was drawn, as after the first of two clicks."""
+    if any((each.id, each.is_open) == (job.id, job.is_open) for each in queue.list_jobs()):
+        action(job.id)
 
 
 @st.fragment(run_every=3)
 def _watch(open_ids: list[str]) -> None:
-    jobs = [queue.read_job(job_id) for job_id in open_ids]
-    if not all(job.is_open for job in jobs):
-        st.rerun()
+    jobs = _still_open(open_ids)
     waiting = f", and {len(jobs) - 1} queued" * (len(jobs) > 1)
     st.progress(jobs[0].progress, plain_markdown(jobs[0].request.title + waiting))
 
 
 @st.fragment(run_every=2)
 def _live(open_ids: list[str]) -> None:
-    for job in map(queue.read_job, open_ids):
-        if not job.is_open:
-            st.rerun()
+    for job in _still_open(open_ids):
         with st.container(border=True):
             with st.container(horizontal=True, vertical_alignment="center", horizontal_alignment="distribute"):
                 st.markdown(f"**{plain_markdown(job.request.title)}**")
                 if not widgets.is_public() and st.button("Cancel", key=f"cancel-{job.id}", icon=":material/close:"):
-                    queue.cancel(job.id)
+                    _act(queue.cancel, job)
                     st.toast("Cancelling")
             left = f"about {_duration(job.seconds_left)} left" if job.seconds_left is not None else None
             st.progress(job.progress, plain_markdown(" · ".join(filter(None, [job.stage, job.device, left]))))
@@ -106,6 +130,16 @@ def _live(open_ids: list[str]) -> None:
                 drawn = loss_charts(job.losses)
                 for column, (rows, chart) in zip(st.columns(len(drawn)), drawn, strict=True):
                     column.vega_lite_chart(rows, chart, width="stretch")
+
+
+def _still_open(job_ids: list[str]) -> list[Job]:
+    """Draws the whole page again once one of them has ended."""
+    jobs = []
+    with suppress(FairexplainError):  # it has ended, and been discarded elsewhere
+        jobs = [queue.read_job(job_id) for job_id in job_ids]
+    if not jobs or not all(job.is_open for job in jobs):
+        st.rerun()
+    return jobs
 
 
 def _duration(seconds: float) -> str:

@@ -4,7 +4,7 @@ import html
 import os
 from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager
-from typing import Any
+from typing import Any, TypeVar
 
 import plotly.graph_objects as go
 import streamlit as st
@@ -12,8 +12,11 @@ import streamlit as st
 from fairexplain.errors import FairexplainError
 from fairexplain.progress import Progress
 from fairexplain.studies.study import StoredModel, Study
+from fairexplain.views.charts import TOOLBAR
 from fairexplain.views.markup import plain_markdown, safe_csv
 from fairexplain.views.table import Table
+
+Analysis = TypeVar("Analysis")
 
 
 def is_public() -> bool:
@@ -100,6 +103,14 @@ def choose_model(label: str, models: Iterable[StoredModel], key: str, **options:
     return by_name[name] if name else None
 
 
+def full_or_trial(load: Callable[..., Analysis]) -> Analysis:
+    full, latest = load(latest=False), load(latest=True)
+    if latest == full:
+        return full
+    why = "It was smaller than the stored run, so it did not replace it."
+    return latest if st.toggle("Show the latest trial", help=why) else full
+
+
 def table(content: Table, name: str, note: str = "") -> None:
     st.html(content.html())
     left, right = st.columns([9, 1])
@@ -123,7 +134,7 @@ def download(label: str, make: Callable[[], str | bytes], file_name: str, *, pri
 
 def chart(figure: go.Figure, name: str) -> None:
     image = {"filename": name, "scale": 2}
-    st.plotly_chart(figure, key=f"chart-{name}", config={"displaylogo": False, "toImageButtonOptions": image})
+    st.plotly_chart(figure, key=f"chart-{name}", config=TOOLBAR | {"toImageButtonOptions": image})
 
 
 def may_show_data(study: Study) -> bool:

@@ -13,6 +13,7 @@ from fairexplain.metrics.scorecards import mean_curve
 
 Outcome = Literal["all", "right", "wrong"]
 OUTCOMES: tuple[Outcome, ...] = get_args(Outcome)
+FEWEST_TEXTS = 10
 
 
 @dataclass(frozen=True)
@@ -23,10 +24,25 @@ class CurveSlice:
     per_text: pd.DataFrame  # AUSC by row and model; NaN where the row is not in that model's slice
 
     @property
+    def coverage(self) -> str:
+        counts = self.per_text.count()
+        if counts.nunique() == 1:
+            return f"Each curve is a mean over {counts.iloc[0]:,} text{'s' * bool(counts.iloc[0] != 1)}"
+        return "Each curve is a mean over its own texts: " + ", ".join(f"{name} {n:,}" for name, n in counts.items())
+
+    @property
     def headline(self) -> str:
-        means = self.per_text.mean().dropna().sort_values()
+        """Of the models that have enough texts here."""
+        counts = self.per_text.count()
+        means = self.per_text.mean()[counts >= FEWEST_TEXTS].sort_values()
+        if means.empty:
+            return (
+                f"Too few texts to compare: no curve rests on more than {counts.max()}, and {FEWEST_TEXTS} are needed."
+            )
         beside = f" and {similarity.ausc(self.untrained):.2f} untrained" if self.untrained is not None else ""
         references = f"against {similarity.ausc(self.chance):.2f} by chance{beside}"
+        if few := counts.index[counts < FEWEST_TEXTS].tolist():
+            references += f". Left out, with under {FEWEST_TEXTS} texts: {', '.join(few)}"
         if len(means) == 1:
             return f"{means.index[0]} has an AUSC of {means.iloc[0]:.2f}, {references}."
         return (

@@ -22,7 +22,7 @@ def faithfulness_table(scores: Mapping[str, FaithfulnessScores], what: str = "Ag
     rows = [
         [
             Cell(name, strong=True),
-            estimate_cell(Estimate(each.merit)),
+            estimate_cell(each.merit_estimate),
             *(estimate_cell(Estimate.from_bounds(bounds)) for bounds in each.comprehensiveness + each.sufficiency),
         ]
         for name, each in scores.items()
@@ -41,12 +41,15 @@ def ranked_scores(faithfulness: Faithfulness, most: int | None = None) -> dict[s
 
 def faithfulness_headline(name: str, faithfulness: Faithfulness) -> str:
     best, by_chance = faithfulness.scores[faithfulness.best], faithfulness.scores[RANDOM_RANKING]
-    lead = (
-        f"{faithfulness.best} is the most faithful aggregation for {name}"
-        if faithfulness.is_search
-        else f"{name} by {faithfulness.best}"
-    )
-    return f"{lead}: merit {best.merit:.3f}, against {by_chance.merit:.3f} for a random ranking."
+    merits = f"merit {best.merit:.3f}, against {by_chance.merit:.3f} for a random ranking"
+    if faithfulness.ties_with_best(RANDOM_RANKING):
+        merits += ", which these rows can't tell from it"
+    if not faithfulness.is_search:
+        return f"{name} by {faithfulness.best}: {merits}."
+    if rivals := faithfulness.rivals:
+        tied = f"{len(rivals) + 1} aggregations tie for {name}: their intervals overlap"
+        return f"{tied}. One is {faithfulness.best}, with {merits}."
+    return f"{faithfulness.best} is the most faithful aggregation for {name}: {merits}."
 
 
 def winner_on_models(study: Study) -> dict[str, FaithfulnessScores]:

@@ -16,20 +16,28 @@ from fairexplain.studies.analyses import RANDOM_RANKING, Faithfulness, Sweep
 from fairexplain.views.markup import plain_label
 from fairexplain.views.palette import HELPER_HUE, MODEL_HUE, NEUTRAL, style
 
+# Plotly's own default offers to upload the chart to its cloud.
+TOOLBAR: dict[str, Any] = {
+    "showSendToCloud": False,
+    "displaylogo": False,
+    "modeBarButtonsToRemove": ["select2d", "lasso2d", "zoomIn2d", "zoomOut2d", "autoScale2d"],
+}
+_LEGEND_PIXELS = 130  # on a phone it has one entry to a line, and scrolls
+
 
 def text_curves(explanation: Explanation) -> go.Figure:
     curves = {model.name: explanation.curve(model) for model in explanation.models}
     chance = max((explanation.chance_curve(model) for model in explanation.models), key=lambda c: np.isfinite(c[0]))
-    return _curves(curves, chance, None, height=380)
+    return _curves(curves, chance, None, height=440)
 
 
 def mean_curves(view: CurveSlice) -> go.Figure:
-    return _curves(view.curves, view.chance, view.untrained, height=500)
+    return _curves(view.curves, view.chance, view.untrained, height=540)
 
 
 def ausc_spread(view: CurveSlice) -> go.Figure:
     """Boxes from quantiles, so that the figure's size doesn't grow with the rows."""
-    figure = _figure(max(240, 110 + 34 * len(view.per_text.columns)), "AUSC of single texts", showlegend=False)
+    figure = _figure(max(240, 135 + 34 * len(view.per_text.columns)), "AUSC of single texts", showlegend=False)
     for name, values in view.per_text.items():
         low, first, median, third, high = ([value] for value in values.quantile([0.05, 0.25, 0.5, 0.75, 0.95]))
         quantiles = {"lowerfence": low, "q1": first, "median": median, "q3": third, "upperfence": high}
@@ -40,7 +48,7 @@ def ausc_spread(view: CurveSlice) -> go.Figure:
 
 
 def trade_off(audit: Audit, *, against_gap: bool) -> go.Figure:
-    figure = _figure(440, GAP_NAMES[audit.gap_kind] if against_gap else "AUSC", "Accuracy")
+    figure = _figure(480, GAP_NAMES[audit.gap_kind] if against_gap else "AUSC", "Accuracy")
     for model in audit.models:
         across, look = model.gap if against_gap else model.ausc, style(model.name)
         figure.add_scatter(
@@ -63,7 +71,7 @@ def trade_off(audit: Audit, *, against_gap: bool) -> go.Figure:
 
 def sweep_chart(sweep: Sweep, gap: GapKind, chosen: float) -> go.Figure:
     """The paper's Figure 4."""
-    figure = _figure(340, "λ")
+    figure = _figure(370, "λ")
     lambdas = [point.ibm_lambda for point in sweep.points]
     series = {
         "accuracy": ("Accuracy", "#0072b2", "circle"),
@@ -91,12 +99,12 @@ def sweep_chart(sweep: Sweep, gap: GapKind, chosen: float) -> go.Figure:
 
 def faithfulness_chart(faithfulness: Faithfulness) -> go.Figure:
     figure = _figure(400, "Sufficiency (lower is better)", "Comprehensiveness (higher is better)")
-    others = [
-        name for name in faithfulness.scores if "mean" not in name and name not in (faithfulness.best, RANDOM_RANKING)
-    ]
+    leaders = [faithfulness.best, *faithfulness.rivals]
+    others = [name for name in faithfulness.scores if "mean" not in name and name not in (*leaders, RANDOM_RANKING)]
+    leading = "tied for the lead" if faithfulness.rivals else f"best: {faithfulness.best}"
     series = (
         ("other aggregations", others, {"color": HELPER_HUE, "size": 9, "opacity": 0.6}),
-        (f"best: {faithfulness.best}", [faithfulness.best], {"color": MODEL_HUE, "size": 17, "symbol": "star"}),
+        (leading, leaders, {"color": MODEL_HUE, "size": 13, "symbol": "star"}),
         ("random ranking", [RANDOM_RANKING], {"color": NEUTRAL, "size": 13, "symbol": "x"}),
     )
     for label, names, marker in series:
@@ -143,8 +151,8 @@ def _figure(height: int, across: str, up: str | None = None, **layout: Any) -> g
         height=height,
         xaxis_title=across,
         yaxis_title=up,
-        margin={"l": 10, "r": 10, "t": 30, "b": 10},
-        legend={"orientation": "h", "yref": "container", "y": 0, "yanchor": "bottom"},
+        margin={"l": 10, "r": 10, "t": 56, "b": 10},  # room for the toolbar above the labels of lines
+        legend={"orientation": "h", "yref": "container", "y": 0, "yanchor": "bottom", "maxheight": _LEGEND_PIXELS},
         **layout,
     )
 

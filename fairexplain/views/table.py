@@ -12,7 +12,7 @@ from rich.text import Text
 from fairexplain.metrics.intervals import Estimate
 from fairexplain.metrics.outcomes import Gap
 from fairexplain.views.glossary import TERMS
-from fairexplain.views.markup import plain_markdown, render
+from fairexplain.views.markup import plain_markdown, printable, render
 from fairexplain.views.palette import style
 
 
@@ -42,8 +42,14 @@ class Table:
     columns: Sequence[str]
     rows: Sequence[Sequence[Cell]]
 
+    @property
+    def label(self) -> str:
+        """What a screen reader calls it."""
+        first, *others = self.columns
+        return f"{', '.join(others)}, by {first}" if first else ", ".join(filter(None, others)) or "Facts"
+
     def html(self) -> str:
-        return render("table.html", columns=self.columns, rows=self.rows, terms=TERMS)
+        return render("table.html", label=self.label, columns=self.columns, rows=self.rows, terms=TERMS)
 
     def markdown(self) -> str:
         def written(cell: Cell) -> str:
@@ -57,9 +63,10 @@ class Table:
     def rich(self) -> rich.table.Table:
         table = rich.table.Table(box=rich.box.SIMPLE_HEAD, pad_edge=False, collapse_padding=True)
         for column in self.columns:
-            table.add_column(Text(column), overflow="fold")
+            table.add_column(Text(printable(column)), overflow="fold")
         for row in self.rows:
-            table.add_row(*(Text.assemble(cell.text, (f"\n{cell.detail}" * bool(cell.detail), "dim")) for cell in row))
+            texts = ((printable(cell.text), printable(f"\n{cell.detail}" * bool(cell.detail))) for cell in row)
+            table.add_row(*(Text.assemble(text, (detail, "dim")) for text, detail in texts))
         return table
 
     def frame(self) -> pd.DataFrame:

@@ -1,0 +1,31 @@
+import json
+
+import pandas as pd
+
+from fairexplain.metrics.similarity import CURVE_X
+from fairexplain.metrics.slices import CurveSlice
+from fairexplain.studies.stored_audit import stored_audit
+from fairexplain.studies.workspace import open_study
+from tests.pages import drawn, lead, open_page, the, words
+
+
+def test_each_curve_has_its_own_count_and_too_few_texts_give_no_headline():
+    app = drawn(the(open_page("curves", "demo").button_group, "Prediction").set_value("wrong"))
+    audit = stored_audit(open_study("demo"))
+    for model in audit.models:
+        assert f"{model.name} {(model.predictions != audit.truth.label_codes).sum()}" in words(app.caption)
+    assert "ranks words most like" in lead(app)
+    app = drawn(the(app.button_group, "Explainer").set_value("gradients"))
+    assert "Too few texts" in lead(app)
+
+
+def test_a_model_with_too_few_texts_is_left_out_of_the_headline():
+    per_text = pd.DataFrame({"many": [0.5] * 10, "one": [0.9] + [None] * 9})
+    headline = CurveSlice({}, CURVE_X, None, per_text).headline
+    assert headline.startswith("many has an AUSC of 0.50")
+    assert headline.endswith("under 10 texts: one.")
+
+
+def test_no_chart_offers_to_upload_itself():
+    charts = open_page("curves", "demo").get("plotly_chart")
+    assert [json.loads(chart.proto.config)["showSendToCloud"] for chart in charts] == [False, False]

@@ -1,0 +1,75 @@
+import pytest
+
+from fairexplain import api, commands
+from fairexplain.jobs import queue
+from fairexplain.jobs.requests import retrain_request
+from fairexplain.studies.workspace import open_study
+from tests import tiny
+from tests.pages import add_twin, drawn, every, open_page, the, words
+from tests.support import end_as, work_on
+
+pytestmark = pytest.mark.usefixtures("no_workers")
+
+
+def retrain(app):
+    return drawn(the(app.button, "Retrain").click())
+
+
+def test_the_start_stays_when_a_job_adds_a_model_and_does_not_pass_to_another(small):
+    add_twin(small, "second")
+    app = drawn(the(open_page("retrain", "small").selectbox, "Start from").select("second"))
+    add_twin(small, "new")
+    retrain(app)
+    (job,) = queue.list_jobs()
+    assert job.request.start == "second"
+    end_as(job, "cancelled")
+    commands.delete("small", "second")
+    assert the(drawn(app).button, "Retrain").disabled
+
+
+def test_a_double_click_queues_one_job_and_another_choice_another(small):
+    app = retrain(retrain(open_page("retrain", "small")))
+    assert len(queue.list_jobs()) == 1
+    retrain(drawn(the(app.number_input, "Seed").set_value(1)))
+    assert [job.request.model for job in queue.list_jobs()] == ["ibm-5", "ibm-5-run2"]
+
+
+def test_every_job_that_can_resume_offers_it(small):
+    states = {"a": "interrupted", "b": "cancelled", "c": "failed", "taken": "cancelled", "e": "done", "f": "queued"}
+    ids = {name: end_as(queue.submit(retrain_request(small, "ibm", {}, name=name)), states[name]) for name in states}
+    add_twin(small, "taken")
+    app = open_page("retrain", "small")
+    assert [button.key for button in every(app.button, "Resume")] == [f"resume-{ids[name]}" for name in "cba"]
+    assert "has taken the name" in words(app.info)
+    app = drawn(app.button(key=f"resume-{ids['b']}").click())
+    drawn(app.button(key=f"discard-{ids['c']}").click())
+    assert {job.request.model: job.state for job in queue.list_jobs() if job.request.model in "abc"} == {
+        "a": "interrupted",
+        "b": "queued",
+    }
+
+
+def test_a_control_applies_or_is_disabled(small):
+    def enabled(app):
+        controls = [*app.main.selectbox, *app.number_input, *app.text_input, *app.slider]
+        return {control.label for control in controls if not control.disabled}
+
+    app = drawn(the(open_page("retrain", "small").number_input, "Steps").set_value(2))
+    assert enabled(app) == {"Start from", "λ", "Name", "Exempt words", "Steps", "Seed"}
+    app = drawn(the(app.button_group, "Methods").set_value(["dropout"]))
+    assert enabled(app) == {"Name", "Epochs", "Seed"}
+    retrain(drawn(the(app.number_input, "Epochs").set_value(0.5)))
+    (job,) = queue.list_jobs()
+    assert (job.request.start, job.request.settings.epochs) == (None, 0.5)
+
+
+def test_a_study_whose_brought_model_is_deleted_warns_first_and_can_be_built(reviews, backbone):
+    mine = tiny.network_of("bert"), tiny.tokenizer_of("bert")
+    api.create("own", reviews.head(120), model=mine, backbone=backbone, settings={"epochs": 0.2})
+    app = open_page("manage", "own")
+    assert "the classifier that you brought" in words(app.warning)
+    drawn(every(app.button, "Delete")[0].click())
+    drawn(the(open_page("curves", "own").button, "Build the study").click())
+    assert work_on(queue.list_jobs()[-1].id).state == "done"
+    assert list(open_study("own").models) == ["vanilla"]
+    assert not every(open_page("curves", "own").button, "Build the study")
