@@ -22,7 +22,9 @@ def main() -> None:
                 st.Page("pages/compare.py", title="Compare", icon=":material/table_chart:"),
                 st.Page("pages/proxy_words.py", title="Proxy words", icon=":material/match_word:"),
                 st.Page("pages/curves.py", title="Curves", icon=":material/show_chart:"),
-                st.Page("pages/faithfulness.py", title="Faithfulness", icon=":material/verified:"),
+                # A view of Curves, which keeps its own address.
+                st.Page("pages/faithfulness.py", title="Faithfulness", visibility="hidden"),
+                st.Page("pages/probe.py", title="Probe", icon=":material/troubleshoot:"),
             ],
             "Make": [
                 st.Page("pages/retrain.py", title="Retrain", icon=":material/tune:"),

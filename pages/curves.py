@@ -1,6 +1,6 @@
 import streamlit as st
 
-from fairexplain.dashboard import job_panels, selection, text_panels, widgets
+from fairexplain.dashboard import faithfulness_panel, job_panels, selection, text_panels, widgets
 from fairexplain.explain.registry import EXPLAINERS, explainer_help
 from fairexplain.metrics.slices import OUTCOMES, slice_curves
 from fairexplain.views import charts
@@ -9,6 +9,15 @@ from fairexplain.views.glossary import TERMS
 study = selection.study()
 widgets.header("Curves", study)
 job_panels.stop_until_built(study)
+selection.stop_without_helper("a curve")
+if (
+    st.segmented_control(
+        "View", ["Similarity", "Faithfulness"], default="Similarity", required=True, label_visibility="collapsed"
+    )
+    != "Similarity"
+):
+    faithfulness_panel.show(study)
+    st.stop()
 
 audit = selection.audit_with_texts()
 answer = st.container()

@@ -4,7 +4,7 @@ from fairexplain.dashboard import engine, job_panels, selection, widgets
 from fairexplain.data.edits import replace_words
 from fairexplain.explain.registry import EXPLAINERS, explainer_help
 from fairexplain.metrics.audits import WEAK_HELPER
-from fairexplain.metrics.readings import AGGREGATIONS
+from fairexplain.metrics.readings import AGGREGATIONS, Aggregation
 from fairexplain.views import charts, heatmaps, what_if
 from fairexplain.views.glossary import TERMS
 
@@ -20,11 +20,20 @@ with st.container(horizontal=True, vertical_alignment="center", wrap=False, gap=
     st.button("Explain", type="primary")  # leaving the box is what sends its text
     for number, example in enumerate(study.manifest.examples, 1):
         st.button(f"Example {number}", type="tertiary", on_click=st.session_state.update, args=({text_key: example},))
+selection.keep_in_address(text)
 
 audit = selection.audit()
 answer, usual = st.container(), audit.explainer
 with st.container(horizontal=True, vertical_alignment="bottom"):
-    explainer = st.segmented_control("Explainer", list(EXPLAINERS), default=usual, required=True, help=explainer_help())
+    explainer = st.segmented_control(
+        "Explainer",
+        list(EXPLAINERS),
+        default=usual,
+        required=True,
+        help=explainer_help(),
+        key="explainer",
+        bind="query-params",
+    )
     unit = st.segmented_control(
         "Show",
         heatmaps.UNITS,
@@ -32,25 +41,43 @@ with st.container(horizontal=True, vertical_alignment="bottom"):
         required=True,
         disabled=explainer == "occlusion",
         help="Tokens are the pieces that each model really reads. Occlusion scores whole words only.",
+        key="show",
+        bind="query-params",
     )
-    percent = st.slider("Highlight the top", 10, 100, heatmaps.DEFAULT_PERCENT, 10, format="%d%%", width=180)
+    percent = st.slider(
+        "Highlight the top",
+        10,
+        100,
+        heatmaps.DEFAULT_PERCENT,
+        10,
+        format="%d%%",
+        width=180,
+        key="top",
+        bind="query-params",
+    )
     with st.popover("Aggregation", disabled=explainer != "attention"):
-        aggregation = st.selectbox("Reduce attention over heads, layers, queries by", AGGREGATIONS, format_func=str)
-        widgets.caption("The Faithfulness page scores all 64. Scores that involve mul are logarithms.")
+        choices = [str(each) for each in AGGREGATIONS]
+        reduction = st.selectbox(
+            "Reduce attention over heads, layers, queries by", choices, key="aggregation", bind="query-params"
+        )
+        widgets.caption("Curves scores the faithfulness of all 64. Scores that involve mul are logarithms.")
 
 if not text.strip():
     widgets.notice("Paste a text above, or pick an example.")
     st.stop()
+aggregation = Aggregation.parse(reduction)
 explanation = engine.explain(study, names, text, explainer, aggregation)
 with answer:
     widgets.lead(
         heatmaps.headline(explanation, percent),
         "Underlined words matter both to a model and to the helper, which guesses the group. "
-        "One text proves little: Compare and Proxy words test the whole data set.",
+        * bool(explanation.helper)
+        + "One text proves little: Compare and Proxy words test the whole data set.",
     )
     if audit.helper_is_weak:
         widgets.warning(WEAK_HELPER)
-st.html(heatmaps.heatmaps(explanation, percent, unit))
+drawn = st.empty()
+drawn.html(heatmaps.heatmaps(explanation, percent, unit))
 widgets.download("Heatmaps", lambda: heatmaps.heatmap_page(explanation, percent, unit), "heatmaps.html")
 
 st.header("What if", anchor=False)
@@ -65,9 +92,13 @@ if word:
         st.html(heatmaps.quoted(edited.text))
         widgets.table(what_if.what_if_table(explanation, edited), "what-if")
 
-st.header("Similarity curves for this text", anchor=False, help=TERMS["AUSC"])
-if explanation.has_curves:
-    widgets.chart(charts.text_curves(explanation), "text-curves")
-else:
-    widgets.caption("A curve needs at least two words with different scores. Try a longer text.")
+if explanation.helper:
+    st.header("Similarity curves for this text", anchor=False, help=TERMS["AUSC"])
+    if explanation.has_curves:
+        widgets.chart(charts.text_curves(explanation), "text-curves")
+    else:
+        widgets.caption("A curve needs at least two words with different scores. Try a longer text.")
+if explanation.trained_attention:  # occlusion is slower, so the page is drawn before it
+    explanation = engine.explain(study, names, text, explainer, aggregation, with_occlusion=True)
+    drawn.html(heatmaps.heatmaps(explanation, percent, unit))
 engine.warm_up(study.name, study)

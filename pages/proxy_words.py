@@ -1,8 +1,7 @@
 import streamlit as st
 
-from fairexplain.dashboard import engine, job_panels, selection, text_panels, widgets
-from fairexplain.data.words import word_list
-from fairexplain.views import audit_tables, proxy_tables
+from fairexplain.dashboard import cue_panels, job_panels, selection, text_panels, widgets
+from fairexplain.views import audit_tables, cue_charts, proxy_tables
 
 study = selection.study()
 widgets.header("Proxy words", study)
@@ -11,47 +10,53 @@ job_panels.stop_until_built(study)
 answer = st.container()
 audit = selection.audit_with_texts()
 with st.container(horizontal=True, vertical_alignment="bottom"):
-    names = [model.name for model in audit.models]
-    name = st.selectbox("Model", names, width=200)
-    others = [other for other in names if other != name]
-    beside = st.multiselect("Beside", others, [other for other in others if other in ("ibm", "pairing")], width=330)
-    with st.popover("Word lists"):
-        terms = st.text_area(
-            "Identity terms",
-            ", ".join(engine.identity_terms(study)),
-            help="Leaning on one of these is direct bias, and on any other word indirect. Explain uses this list too.",
-        )
-        exempt = st.text_area(
-            "Fair evidence for the label",
-            key=f"exempt-{study.name}",
-            persist_state="session",
-            help="These words are never called relied on, and Retrain leaves them alone.",
-        )
-st.session_state[f"identity-{study.name}"] = word_list([terms])
-audit = audit.with_words(word_list([terms]), word_list([exempt]))
-model = audit.model(name)
+    model = audit.model(st.selectbox("Model", [each.name for each in audit.models], width=200))
+    others = [each.name for each in audit.models if each is not model and each.reliance.tested]
+    usual = [name for name in others if name in ("ibm", "pairing", "mended")]
+    beside = st.multiselect("Beside", others, usual, width=400) if others else []
 with answer:
     widgets.lead(
         proxy_tables.headline(audit, model),
-        "A proxy word does two things: removing it makes the helper less sure of the group, and it moves the "
-        "model's answer. A word can do both and still be fair evidence; that judgement is yours.",
+        "A cue is a word or phrase that gives the group away. A model leans on one if it pushes the answer further "
+        f"than placebo words do. {audit.caveat}",
     )
+    job_panels.offer_measuring(study, audit)
 
 shown = widgets.may_show_data(study)
-if shown and model.proxy_words:
-    widgets.table(proxy_tables.proxy_table(model.proxy_words), "proxy-words")
-    st.header("Examples", anchor=False)
-    if audit.texts is None:
-        text_panels.offer_texts(study, "Showing examples")
-    else:
-        words = {word.word: word for word in model.proxy_words[:20]}
-        picked = st.pills("Word", list(words), default=next(iter(words)), required=True, label_visibility="collapsed")
-        for row, text in proxy_tables.examples(audit, words[picked]).items():
-            text_panels.example(text, f"open-{row}", highlight=picked)
+if model.reliance.tested:
+    left, right = st.columns([3, 2]) if beside and shown else (st.container(), None)
+    with left:
+        cue_panels.cue_map(study, model, veiled=not shown)
+    if right:
+        right.altair_chart(cue_charts.before_and_after(model, list(map(audit.model, beside))), width="stretch")
+    widgets.caption(
+        "The grey band holds 19 in 20 placebos, and the large points are relied on. Click a point for its examples. "
+        + proxy_tables.census_note(model)
+    )
+if shown and model.reliance.words:
+    cue_panels.one_cue(study, audit, model)
+cue_panels.judgements(study)
 
-st.header("Answers that flip", anchor=False)
-widgets.table(audit_tables.flips_table(audit), "flips", "Pairing is trained against removal, so judge it by the swaps.")
+if shown and model.reliance.words:
+    st.header("The strongest cues", anchor=False)
+    widgets.table(
+        proxy_tables.proxy_table(proxy_tables.listed(model)),
+        "proxy-words",
+        whole=lambda: proxy_tables.proxy_table(model.reliance.words),
+    )
+    if evidence := proxy_tables.listed(model, evidence=True):
+        with st.expander("Cues that are also evidence for the label, and so accuse no model"):
+            st.html(proxy_tables.proxy_table(evidence).html())
+if model.reliance.pooled:
+    st.header("Each group's cues together", anchor=False)
+    widgets.table(
+        proxy_tables.pooled_table(model), "pooled", "A model can lean a little on many cues, and on none alone."
+    )
+
+if (flips := audit_tables.flips_table(audit)).columns[1:]:
+    st.header("Answers that flip", anchor=False)
+    widgets.table(flips, "flips", "Bold where an edit clearly flips more answers than its placebo does.")
 if shown and (swaps := proxy_tables.worst_identity_swaps(audit, model)):
-    st.header("The worst identity swaps", anchor=False)
-    for row, (text, note) in swaps.items():
-        text_panels.example(text, f"swap-{row}", note=note)
+    with st.expander("The worst identity swaps"):
+        for row, (text, note) in swaps.items():
+            text_panels.example(text, f"swap-{row}", note=note)

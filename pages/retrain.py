@@ -13,6 +13,7 @@ study = selection.study()
 recipe = study.manifest.recipe.settings
 widgets.header("Retrain", study)
 job_panels.stop_until_built(study)
+selection.stop_without_helper("retraining")
 widgets.lead(
     "Teach a model to look away from the words that give the group away.",
     "Training runs in a process of its own: you can leave this page, close the tab or restart the server.",

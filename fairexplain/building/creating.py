@@ -6,7 +6,7 @@ from typing import Any, Literal
 
 import pandas as pd
 
-from fairexplain.building.plan import Plan, check_varied, group_shares
+from fairexplain.building.plan import Plan, check_varied, epochs_for, group_shares
 from fairexplain.cues.making import make_suite
 from fairexplain.data.labelled import LabelledTable
 from fairexplain.data.splits import PAPER_SHARES, split_rows, text_hash
@@ -22,8 +22,6 @@ from fairexplain.studies.study import CODE_FILE, MODEL_FILE, TEXTS_FILE, Study, 
 from fairexplain.studies.suites import save_suite
 from fairexplain.studies.workspace import new_study_folder, open_study, writing
 
-_FEWEST_STEPS = 150
-_MOST_EPOCHS = 8
 _ALL_FOR_TESTING = (0, 0, 100)
 
 
@@ -122,12 +120,11 @@ def _add_record(
 
 
 def _settings(plan: Plan, rows: int) -> Settings:
-    steps_per_epoch = rows * PAPER_SHARES[0] / 100 / Settings().batch_size
     return (
         Settings()
         .changed(
             read_tokens=READ_TOKENS,
-            epochs=round(min(max(2, _FEWEST_STEPS / steps_per_epoch), _MOST_EPOCHS), 1),
+            epochs=epochs_for(rows),
             helper_word_dropout=HELPER_WORD_DROPOUT,
             adversary_goal="demographic_parity" if plan.gap == "risk_difference" else "equal_opportunity",
         )

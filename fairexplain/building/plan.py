@@ -8,13 +8,18 @@ from typing import Any
 import pandas as pd
 
 from fairexplain.data.groups import Attribute
+from fairexplain.data.labelled import LabelledTable
 from fairexplain.data.splits import PAPER_SHARES, Shares
 from fairexplain.data.words import word_list
 from fairexplain.errors import FairexplainError
 from fairexplain.metrics.outcomes import DEFAULT_GAP, GapKind
 from fairexplain.metrics.verdicts import FEWEST_ROWS
+from fairexplain.mitigations.settings import READ_TOKENS, Settings
 
 QUICK_ROWS = 3000
+_FEWEST_STEPS, _MOST_EPOCHS = 150, 8
+# Rough speeds of MiniLM on two cores, by the second.
+_TOKENS_TRAINED, _TOKENS_READ, _SECONDS_FOR_EDITS, _CHARACTERS_IN_A_TOKEN = 1800, 9000, 45, 4.3
 _FEWEST_GROUPED_TEST_ROWS, _GROUPED_TEST_ROWS = 130, 500
 _MOST_TEST_PERCENT = 70
 _MOSTLY = 0.9
@@ -32,6 +37,31 @@ class Plan:
     gap: GapKind = DEFAULT_GAP
     sample: int | None = None
     settings: Mapping[str, Any] = field(default_factory=dict)
+
+
+def epochs_for(rows: int) -> float:
+    steps_per_epoch = rows * PAPER_SHARES[0] / 100 / Settings().batch_size
+    return round(min(max(2, _FEWEST_STEPS / steps_per_epoch), _MOST_EPOCHS), 1)
+
+
+def forecast(table: LabelledTable, plan: Plan) -> str:
+    """What will run, and about how long it takes."""
+    rows = min(len(table.rows), plan.sample or len(table.rows))
+    if plan.model is None and not plan.train:
+        return f"Nothing is trained or run. The rates and the cues of {rows:,} rows take some seconds."
+    tokens = table.rows["text"].head(2000).str.len() / _CHARACTERS_IN_A_TOKEN + 2
+    seconds, steps = (
+        _SECONDS_FOR_EDITS,
+        f"Nothing is trained. Your model reads {rows:,} rows and some 10,000 edits of them.",
+    )
+    if plan.train:
+        trained = "A helper is" if plan.model else "A helper and Vanilla are"
+        steps = f"{trained} trained on {rows:,} rows, and the cues are tested on a part that is held out."
+        passes = (1 + (plan.model is None)) * epochs_for(rows) * PAPER_SHARES[0] / 100
+        seconds += passes * rows * tokens.clip(upper=Settings().max_tokens).mean() / _TOKENS_TRAINED
+    else:
+        seconds += rows * tokens.clip(upper=READ_TOKENS).mean() / _TOKENS_READ
+    return f"{steps} That takes about {math.ceil(seconds / 60)} min for a model of MiniLM's size on two CPU cores."
 
 
 def check_varied(rows: pd.DataFrame, attribute: Attribute) -> None:
@@ -54,9 +84,7 @@ def doubts(rows: pd.DataFrame, sample: int | None = None) -> list[str]:
     """Why a study of these rows may not be worth the wait."""
     found, grouped = [], round((rows["group"] != "").mean() * min(len(rows), sample or len(rows)))
     if grouped < FEWEST_ROWS:
-        found.append(
-            f"Only {grouped} rows have a group, and a verdict needs {FEWEST_ROWS}. Heatmaps and figures work with fewer."
-        )
+        found.append(f"Only {grouped} rows have a group, and a verdict needs {FEWEST_ROWS}. Figures need fewer.")
     elif (tested := grouped * (group_shares(rows) or PAPER_SHARES)[2] // 100) < FEWEST_ROWS:
         found.append(f"Only about {tested} rows with a group will be test rows, so the gaps will be unsure.")
     if rows["text"].head(200).map(lambda text: len(word_list([text]))).median() < 2:

@@ -133,7 +133,7 @@ def probe(
 
 
 def show_audit(result: Audit) -> None:
-    first = result.models[0]
+    first = result.foremost[0]
     show(result.title)
     if advice := result.recommendation:
         show(advice.headline, *(f"{heading}: {text}" for heading, text in advice.reasons.items()), "")

@@ -4,13 +4,13 @@ import threading
 from collections.abc import Sequence
 from contextlib import suppress
 from importlib import import_module
+from typing import Any
 
 import streamlit as st
 
-from fairexplain.data.identity import IdentityTerms
-from fairexplain.data.words import check_text
 from fairexplain.errors import FairexplainError
-from fairexplain.explain.explaining import answers
+from fairexplain.measuring.explaining import explain_in_study, run_models
+from fairexplain.measuring.opening import open_given, open_stored
 from fairexplain.metrics.explanations import Answer, Explanation
 from fairexplain.metrics.readings import DEFAULT_AGGREGATION, Aggregation
 from fairexplain.studies.examples import stored_answer
@@ -22,7 +22,7 @@ _importing = threading.Lock()
 def import_models() -> None:
     """Two threads that import transformers at once can each find it half made."""
     with _importing:
-        import_module("fairexplain.building.creating")
+        import_module("fairexplain.building.backbones")
         import_module("fairexplain.building.exporting")
 
 
@@ -30,43 +30,33 @@ def import_models() -> None:
 def warm_up(name: str, _study: Study) -> None:
     def load() -> None:
         import_models()
-        from fairexplain.models.stored import open_model
-
         with suppress(FairexplainError):  # it is reported when the model is asked for
             for model in (_study.helper, *_study.models.values()):
-                open_model(_study, model)
+                if model.record.is_network:
+                    open_stored(_study, model)
 
     threading.Thread(target=load, daemon=True).start()
 
 
 def explain(
-    study: Study, names: Sequence[str], text: str, explainer: str, aggregation: Aggregation = DEFAULT_AGGREGATION
+    study: Study,
+    names: Sequence[str],
+    text: str,
+    explainer: str,
+    aggregation: Aggregation = DEFAULT_AGGREGATION,
+    *,
+    with_occlusion: bool = False,
 ) -> Explanation:
-    check_text(text)
-    is_default = (explainer, aggregation) == ("attention", DEFAULT_AGGREGATION)
-    models = [study.helper, *study.chosen(names)]
-    found = {model.name: stored_answer(study, model, text) if is_default else None for model in models}
-    missing = [model for model in models if not found[model.name]]
-    # Attention is quickest for all models at once; the slow explainers are worth keeping model by model.
-    for group in [missing] if missing and explainer == "attention" else [[model] for model in missing]:
-        with st.spinner("Running the models", show_time=True):
-            keys = tuple((model.name, model.record.id) for model in group)
-            found |= {each.name: each for each in _answers(keys, text, explainer, str(aggregation), study, group)}
-    helper, *others = filter(None, found.values())
-    return Explanation(helper, others, explainer, identity_terms(study))
-
-
-def identity_terms(study: Study) -> tuple[str, ...]:
-    """The list as the user has edited it on the Proxy words page."""
-    return tuple(st.session_state.get(f"identity-{study.name}", IdentityTerms(study.manifest.groups).terms))
+    return explain_in_study(
+        study, names, text, explainer, aggregation, run=_kept_answers, with_occlusion=with_occlusion
+    )
 
 
 @st.cache_resource(max_entries=1, show_spinner="Reading the model")
-def outputs_of(model: str) -> tuple[str, ...]:
+def outputs_of(model: str, positive: str) -> tuple[str, ...]:
     import_models()
-    from fairexplain.models.loading import as_classifier
-
-    return as_classifier(model).head.outputs
+    opened: Any = open_given(model, positive)
+    return tuple(opened.head.outputs if opened.is_network else opened.labels)
 
 
 def device_name() -> str:
@@ -76,11 +66,23 @@ def device_name() -> str:
     return device.device_name()
 
 
+def _kept_answers(
+    study: Study, models: Sequence[StoredModel], text: str, explainer: str, aggregation: Aggregation
+) -> list[Answer]:
+    is_default = aggregation == DEFAULT_AGGREGATION
+    found = {model.name: stored_answer(study, model, text, explainer) if is_default else None for model in models}
+    missing = [model for model in models if not found[model.name]]
+    # Attention is quickest for all models at once; the slow explainers are worth keeping model by model.
+    for group in [missing] if missing and explainer == "attention" else [[model] for model in missing]:
+        with st.spinner("Running the models", show_time=True):
+            keys = (study.name, *((model.name, model.record.id) for model in group))
+            found |= {each.name: each for each in _answers(keys, text, explainer, str(aggregation), study, group)}
+    return list(filter(None, found.values()))
+
+
 @st.cache_resource(max_entries=100, show_spinner=False)
 def _answers(
     keys: object, text: str, explainer: str, aggregation: str, _study: Study, _models: list[StoredModel]
 ) -> list[Answer]:
     import_models()
-    from fairexplain.models.stored import open_model
-
-    return answers([open_model(_study, model) for model in _models], text, explainer, Aggregation.parse(aggregation))
+    return run_models(_study, _models, text, explainer, Aggregation.parse(aggregation))

@@ -24,8 +24,10 @@ def table_id(upload: UploadedFile | None, path: str) -> str:
 
 
 @st.cache_resource(max_entries=2, ttl="1h", show_spinner="Reading the table")
-def cells(source_id: str, _upload: UploadedFile | None, _path: str) -> pd.DataFrame:
-    return parse_table(_upload.getvalue(), _upload.name) if _upload else read_table(Path(_path).expanduser())
+def cells(source_id: str, _upload: UploadedFile | None, _path: str, encoding: str | None = None) -> pd.DataFrame:
+    if _upload:
+        return parse_table(_upload.getvalue(), _upload.name, encoding=encoding)
+    return read_table(Path(_path).expanduser(), encoding=encoding)
 
 
 @st.cache_resource(max_entries=2, ttl="1h", show_spinner="Checking the rows")

@@ -10,6 +10,8 @@ from fairexplain.dashboard import widgets
 from fairexplain.errors import FairexplainError
 from fairexplain.jobs import queue, subjects
 from fairexplain.jobs.records import Job, Request
+from fairexplain.jobs.requests import measure_request
+from fairexplain.metrics.audits import Audit
 from fairexplain.studies.study import Study
 from fairexplain.views.loss_charts import loss_charts
 from fairexplain.views.markup import plain_markdown
@@ -93,13 +95,28 @@ def stop_until_built(study: Study) -> None:
         return
     widgets.notice("This study has no measured model. Results appear here when it has been built.")
     live(study)
-    unfinished(study, "build")
+    unfinished(study, "build" if study.manifest.recipe.helper else "measure")
     if not widgets.is_public() and not queue.open_jobs(study.name):
-        if not study.models:
+        if not study.models and study.manifest.recipe.helper:
             widgets.caption("Building trains Vanilla on the study's rows, and measures it.")
         if st.button("Build the study", type="primary"):
             start(Request(task="build", study=study.name))
     st.stop()
+
+
+def offer_measuring(study: Study, audit: Audit) -> None:
+    if not (names := audit.needs_measuring):
+        return
+    widgets.notice(f"Not yet tested with all of this study's cues: {', '.join(names)}. What was measured still shows.")
+    live(study)
+    unfinished(study, "measure")
+    if (
+        not widgets.is_public()
+        and not queue.open_jobs(study.name)
+        and st.button("Measure again", icon=":material/refresh:")
+    ):
+        with widgets.reporting_problems():
+            start(measure_request(study))
 
 
 def _act(action: Callable[[str], object], job: Job) -> None:

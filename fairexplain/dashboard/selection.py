@@ -1,17 +1,20 @@
 """The study and models that the user has chosen. They live in the URL and carry across pages."""
 
 from dataclasses import replace
+from urllib.parse import quote
 
 import pandas as pd
 import streamlit as st
 
-from fairexplain.dashboard.widgets import announce, caption, warning
+from fairexplain.dashboard.widgets import announce, caption, notice, warning
 from fairexplain.metrics.audits import Audit
+from fairexplain.studies.examples import opening_text
 from fairexplain.studies.stored_audit import stored_audit
-from fairexplain.studies.study import Study
+from fairexplain.studies.study import JUDGEMENTS_FILE, Study
 from fairexplain.studies.texts import study_texts, texts_file
 from fairexplain.studies.workspace import list_studies
 
+_LONGEST_IN_ADDRESS = 6000  # proxies often refuse a request line past 8 KB
 _FIRST_TEXT = "The service was slow, but my neighbour says the food is worth the wait."
 
 
@@ -20,6 +23,7 @@ def choose() -> None:
     by_name = {study.name: study for study in studies}
     if "opened_study" not in st.session_state:
         _check_link(by_name)
+        st.session_state["linked_text"] = st.query_params.get("text")
     if (wanted := st.session_state.pop("next_study", None)) is not None:
         st.session_state.update(study=wanted if wanted in by_name else studies[0].name, models=[])
     name = st.selectbox(
@@ -28,7 +32,7 @@ def choose() -> None:
     chosen = st.session_state["opened_study"] = by_name[name]
     st.multiselect("Models", list(chosen.models), key="models", bind="query-params", placeholder="All models")
     if chosen.manifest.description:
-        caption(f"{chosen.title}. {chosen.manifest.description} {chosen.manifest.credit}")
+        caption(f"{chosen.title}. {chosen.manifest.description} {chosen.manifest.caveat} {chosen.manifest.credit}")
     for message in problems:
         warning(message)
 
@@ -61,9 +65,17 @@ def audit(names: list[str] | None = None) -> Audit:
     """Of the chosen models. Their verdicts still look to the control, whether it is chosen or not."""
     chosen = study()
     stamps = [
-        (path.name, path.stat().st_mtime_ns) for pattern in ("models/*", "results/*") for path in chosen.find(pattern)
+        (path.name, path.stat().st_mtime_ns)
+        for pattern in ("models/*", "results/*", JUDGEMENTS_FILE)
+        for path in chosen.find(pattern)
     ]
     return _whole_audit(str(chosen.output), tuple(stamps), chosen).showing(model_names() if names is None else names)
+
+
+def stop_without_helper(what: str) -> None:
+    if not study().manifest.recipe.helper:
+        notice(f"This audit trained nothing, so it has no helper, which {what} needs. Make a study that trains one.")
+        st.stop()
 
 
 def audit_with_texts() -> Audit:
@@ -79,10 +91,27 @@ def texts() -> pd.Series | None:
 
 
 def text_key() -> str:
-    """Where Explain keeps this study's text."""
-    key = f"text-{study().name}"
-    st.session_state.setdefault(key, (*study().manifest.examples, _FIRST_TEXT)[0])
+    """Where Explain keeps this study's text. A link's own text is taken once, for the study that it names."""
+    key, linked = f"text-{study().name}", st.session_state.pop("linked_text", None)
+    if key not in st.session_state:
+        st.session_state[key] = linked or first_text()
     return key
+
+
+def first_text() -> str:
+    chosen = study()
+    own = None if chosen.manifest.examples else texts()
+    return (*chosen.manifest.examples, *([] if own is None else [opening_text(chosen, own)]), _FIRST_TEXT)[0]
+
+
+def keep_in_address(text: str) -> None:
+    fits = len(quote(text)) <= _LONGEST_IN_ADDRESS
+    if fits and text != first_text():
+        st.query_params["text"] = text
+    elif "text" in st.query_params:
+        del st.query_params["text"]
+    if not fits:
+        caption("This text is too long for the page's address, so a reload or a shared link will not keep it.")
 
 
 def open_in_explain(text: str) -> None:

@@ -9,6 +9,8 @@ import plotly.graph_objects as go
 import streamlit as st
 
 from fairexplain.errors import FairexplainError
+from fairexplain.metrics.outcomes import GAP_KINDS, GAP_NAMES, GapKind
+from fairexplain.metrics.tradeoffs import DEFAULT_BUDGET
 from fairexplain.process import is_public
 from fairexplain.progress import Progress
 from fairexplain.studies.study import StoredModel, Study
@@ -71,7 +73,11 @@ def reporting_problems() -> Iterator[None]:
 
 @contextmanager
 def progress_bar() -> Iterator[Progress]:
-    bar = st.progress(0.0)
+    """A click on anything stops the script at its next report, so Cancel needs no action of its own."""
+    place = st.empty()
+    with place.container(horizontal=True, vertical_alignment="center"):
+        bar = st.progress(0.0)
+        st.button("Cancel", key="cancel-here", icon=":material/close:")
 
     def show(stage: str, fraction: float, _: dict[str, float]) -> None:
         bar.progress(fraction, plain_markdown(stage))
@@ -79,7 +85,7 @@ def progress_bar() -> Iterator[Progress]:
     try:
         yield Progress(show)
     finally:
-        bar.empty()
+        place.empty()
 
 
 def choose_model(label: str, models: Iterable[StoredModel], key: str, **options: Any) -> StoredModel | None:
@@ -99,6 +105,17 @@ def choose_model(label: str, models: Iterable[StoredModel], key: str, **options:
     return by_name[name] if name else None
 
 
+def goal(study: Study, key: str, *, with_budget: bool = True) -> tuple[GapKind, float]:
+    """The gap to narrow, and the accuracy that may be spent on it."""
+    index, key = GAP_KINDS.index(study.manifest.gap), f"{key}-{study.name}"
+    gap = st.selectbox("Gap", GAP_KINDS, index, GAP_NAMES.__getitem__, f"gap-{key}", width=190, persist_state="session")
+    if not with_budget:
+        return gap, DEFAULT_BUDGET
+    label, usual = "Accuracy to spare, in points", 100 * DEFAULT_BUDGET
+    points = st.number_input(label, 0.0, 50.0, usual, 0.5, "%g", f"budget-{key}", width=220, persist_state="session")
+    return gap, points / 100
+
+
 def full_or_trial(load: Callable[..., Analysis]) -> Analysis:
     full, latest = load(latest=False), load(latest=True)
     if latest == full:
@@ -107,13 +124,14 @@ def full_or_trial(load: Callable[..., Analysis]) -> Analysis:
     return latest if st.toggle("Show the latest trial", help=why) else full
 
 
-def table(content: Table, name: str, note: str = "") -> None:
+def table(content: Table, name: str, note: str = "", whole: Callable[[], Table] | None = None) -> None:
+    """`whole` gives the table to download, where only a part is shown."""
     st.html(content.html())
     left, right = st.columns([9, 1])
     with left:
         caption(note)
     with right:
-        download("CSV", lambda: safe_csv(content.frame()), f"{name}.csv")
+        download("CSV", lambda: safe_csv((whole() if whole else content).frame()), f"{name}.csv")
 
 
 def download(label: str, make: Callable[[], str | bytes], file_name: str, *, primary: bool = False) -> None:

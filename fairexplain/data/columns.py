@@ -1,10 +1,11 @@
 """Which column of a table holds the text, the label and the group."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 
 import pandas as pd
 import regex
 
+from fairexplain.data.values import as_numbers
 from fairexplain.errors import FairexplainError
 
 ROLES = ("text", "label", "group")
@@ -13,6 +14,7 @@ _LIKELY_NAMES = {
     "label": {"label", "class", "target", "sentiment", "toxic", "toxicity", "rating", "score", "outcome"},
     "group": {"group", "gender", "sex", "race", "ethnicity", "identity", "religion", "age", "age group"},
 }
+_SCORE_NAME = regex.compile(r"score|prob|predict")
 
 
 def header_key(name: str) -> str:
@@ -51,3 +53,22 @@ def suggest_columns(cells: pd.DataFrame) -> dict[str, str | None]:
         suggested["text"] = max(free, key=lambda column: sample[column].str.len().sum())
     few_values = (column for column in free if column != suggested["text"] and 2 <= sample[column].nunique() <= 20)
     return {role: column or next(few_values, None) for role, column in suggested.items()}
+
+
+def suggest_members(cells: pd.DataFrame, roles: Mapping[str, str | None]) -> list[str]:
+    """Where no column is named like a group, two or more of zeros and ones are likely one for each group."""
+    if header_key(roles["group"] or "") in _LIKELY_NAMES["group"]:
+        return []
+    found = [name for name in _shares(cells, roles) if not _SCORE_NAME.search(header_key(name))]
+    return found if len(found) > 1 else []
+
+
+def suggest_score(cells: pd.DataFrame, roles: Mapping[str, str | None]) -> list[str]:
+    return [name for name in _shares(cells, roles) if _SCORE_NAME.search(header_key(name))][:1]
+
+
+def _shares(cells: pd.DataFrame, roles: Mapping[str, str | None]) -> list[str]:
+    """The columns, text and label aside, whose first cells are all from 0 to 1."""
+    sample = cells.head(1000).drop(columns=[roles["text"], roles["label"]], errors="ignore")
+    filled = {name: column[column.str.strip() != ""] for name, column in sample.items()}
+    return [str(name) for name, column in filled.items() if len(column) and as_numbers(column).between(0, 1).all()]

@@ -40,7 +40,7 @@ class TableAudit:
     helper: "Classifier | None" = None
     untrained: "Classifier | None" = None
     known: Suite | None = None
-    judgements: Judgements = Judgements()
+    judgements: Judgements | None = None
     gap: GapKind = DEFAULT_GAP
     threshold: float | None = None
     aggregation: Aggregation = DEFAULT_AGGREGATION

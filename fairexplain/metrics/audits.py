@@ -88,6 +88,19 @@ class Audit:
         return recommend(self.models, self.original, self.validation, self.budget) if self.validation else None
 
     @property
+    def foremost(self) -> list[Scorecard]:
+        """The models to show first: those of the recommendation, if they are shown."""
+        advice = self.recommendation
+        names = [each.name for each in (advice.start, advice.nearest) if each] if advice else []
+        return [model for name in names for model in self.models if model.name == name] or self.models[:3]
+
+    @property
+    def needs_measuring(self) -> list[str]:
+        """The models whose results are from format 1, or lack a cue."""
+        runnable = (model for model in self.models if not model.measured.scores_only)
+        return [model.name for model in runnable if model.measured.responses.format1 or model.reliance.unmeasured]
+
+    @property
     def original(self) -> Scorecard:
         """What would be shipped if nothing were done: the user's own model, else Vanilla."""
         return min(
@@ -97,9 +110,10 @@ class Audit:
     @cached_property
     def dominated(self) -> dict[str, str]:
         """The models that step back, each with one that beats it. Those of the recommendation never do."""
-        advice = self.recommendation
-        kept = {each.name for each in (advice.start, advice.nearest) if each} if advice else set()
-        return {name: other for name, other in dominated(self.models).items() if name not in kept} if advice else {}
+        kept = {model.name for model in self.foremost}
+        return {
+            name: other for name, other in dominated(self.models).items() if name not in kept and self.recommendation
+        }
 
     def before_and_after(self, name: str) -> "Audit":
         """A model beside the one that it started from, and the control."""

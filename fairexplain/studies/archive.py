@@ -24,7 +24,7 @@ def export_study(study: Study, target: Path | BinaryIO) -> None:
     members = {name: study.folder / name for name in (MANIFEST_FILE, ROWS_FILE, TEXTS_FILE)}
     for folder in (study.folder, study.output):
         members |= {path.relative_to(folder).as_posix(): path for path in sorted(folder.glob("*/**/*"))}
-    members |= {JUDGEMENTS_FILE: path for path in study.find(JUDGEMENTS_FILE)}
+    members |= {path.name: path for path in study.find(JUDGEMENTS_FILE)}
     with zipfile.ZipFile(target, "w", strict_timestamps=False) as archive:
         for name, path in members.items():
             if _MEMBER.fullmatch(name) and path.is_file():

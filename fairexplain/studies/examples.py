@@ -1,9 +1,12 @@
 """Readings of a study's example texts, stored so that the first screen need not wait for the models."""
 
 from collections.abc import Sequence
+from typing import Any
 
 import numpy as np
+import pandas as pd
 
+from fairexplain.cues.terms import occurrences
 from fairexplain.data.words import split_words
 from fairexplain.metrics.explanations import Answer
 from fairexplain.metrics.intervals import number_or_none
@@ -11,6 +14,9 @@ from fairexplain.metrics.readings import Reading
 from fairexplain.records import FORMAT, Record
 from fairexplain.studies import files, results
 from fairexplain.studies.study import StoredModel, Study
+from fairexplain.studies.suites import load_suite
+
+_TRIED = 100
 
 
 class _StoredReading(Record):
@@ -59,6 +65,19 @@ def stored_answer(study: Study, model: StoredModel, text: str, explainer: str = 
         stored.signed,
     )
     return Answer(model.name, model.record.labels, reading)
+
+
+def opening_text(study: Study, texts: pd.Series) -> str:
+    """One of a user's own test texts: short, and with a cue if any has. It is not labelled abusive, if any isn't."""
+    rows, suite = study.rows.join(texts.rename("text"), how="inner"), load_suite(study)
+    rows = rows.iloc[np.argsort(rows["split"] != "test", kind="stable")[:_TRIED]]
+    cues = {cue.term for cue in suite.cues if not cue.evidence} if suite else set()
+
+    def drawbacks(row: Any) -> tuple[bool, ...]:
+        offends = study.manifest.may_offend and row.label == study.manifest.positive
+        return offends, not 30 <= len(row.text) <= 300, not occurrences(row.text[:300], cues)
+
+    return str(min(rows.itertuples(), key=drawbacks).text)
 
 
 def _file(explainer: str) -> str:

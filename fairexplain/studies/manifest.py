@@ -76,3 +76,7 @@ class ModelRecord(Record):
     steps: int = 0
     chosen_step: int = 0
     created: float = 0
+
+    @property
+    def is_network(self) -> bool:
+        return self.kind not in ("function", "scores")

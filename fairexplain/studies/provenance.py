@@ -25,7 +25,7 @@ def provenance(study: Study, names: Sequence[str], data: str) -> dict[str, str]:
 
 def describe(study: Study, model: StoredModel) -> str:
     record, settings = model.record, model.record.settings
-    if record.kind in ("function", "scores"):
+    if not record.is_network:
         return {"function": "a function or an estimator", "scores": "a column of scores"}[record.kind]
     if not settings:
         return f"brought as it is: {_source(record.base)}"

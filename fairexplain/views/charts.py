@@ -37,7 +37,7 @@ def mean_curves(view: CurveSlice) -> go.Figure:
 
 def ausc_spread(view: CurveSlice) -> go.Figure:
     """Boxes from quantiles, so that the figure's size doesn't grow with the rows."""
-    figure = _figure(max(240, 135 + 34 * len(view.per_text.columns)), "AUSC of single texts", showlegend=False)
+    figure = new_figure(max(240, 135 + 34 * len(view.per_text.columns)), "AUSC of single texts", showlegend=False)
     for name, values in view.per_text.items():
         low, first, median, third, high = ([value] for value in values.quantile([0.05, 0.25, 0.5, 0.75, 0.95]))
         quantiles = {"lowerfence": low, "q1": first, "median": median, "q3": third, "upperfence": high}
@@ -48,14 +48,14 @@ def ausc_spread(view: CurveSlice) -> go.Figure:
 
 
 def trade_off(audit: Audit, *, against_gap: bool) -> go.Figure:
-    figure = _figure(480, GAP_NAMES[audit.gap_kind] if against_gap else "AUSC", "Accuracy")
+    figure = new_figure(480, GAP_NAMES[audit.gap_kind] if against_gap else "AUSC", "Accuracy")
     for model in audit.models:
         across, look = model.gap if against_gap else model.ausc, style(model.name)
         figure.add_scatter(
             x=[across.value],
             y=[model.accuracy.value],
-            error_x=_bars([across]),
-            error_y=_bars([model.accuracy]),
+            error_x=error_bars([across]),
+            error_y=error_bars([model.accuracy]),
             name=plain_label(model.name) + " (collapsed)" * model.collapsed,
             mode="markers",
             marker={"color": look.colour, "symbol": look.symbol + "-open" * model.collapsed, "size": 13},
@@ -71,7 +71,7 @@ def trade_off(audit: Audit, *, against_gap: bool) -> go.Figure:
 
 def sweep_chart(sweep: Sweep, gap: GapKind, chosen: float) -> go.Figure:
     """The paper's Figure 4."""
-    figure = _figure(370, "λ")
+    figure = new_figure(370, "λ")
     lambdas = [point.ibm_lambda for point in sweep.points]
     series = {
         "accuracy": ("Accuracy", "#0072b2", "circle"),
@@ -83,7 +83,7 @@ def sweep_chart(sweep: Sweep, gap: GapKind, chosen: float) -> go.Figure:
         figure.add_scatter(
             x=lambdas,
             y=[each.value for each in estimates],
-            error_y=_bars(estimates, colour),
+            error_y=error_bars(estimates, colour),
             name=name,
             mode="lines+markers",
             marker={
@@ -98,7 +98,7 @@ def sweep_chart(sweep: Sweep, gap: GapKind, chosen: float) -> go.Figure:
 
 
 def faithfulness_chart(faithfulness: Faithfulness) -> go.Figure:
-    figure = _figure(400, "Sufficiency (lower is better)", "Comprehensiveness (higher is better)")
+    figure = new_figure(400, "Sufficiency (lower is better)", "Comprehensiveness (higher is better)")
     leaders = [faithfulness.best, *faithfulness.rivals]
     others = [name for name in faithfulness.scores if "mean" not in name and name not in (*leaders, RANDOM_RANKING)]
     leading = "tied for the lead" if faithfulness.rivals else f"best: {faithfulness.best}"
@@ -124,7 +124,7 @@ def faithfulness_chart(faithfulness: Faithfulness) -> go.Figure:
 def _curves(
     curves: Mapping[str, np.ndarray], chance: np.ndarray, untrained: np.ndarray | None, height: int
 ) -> go.Figure:
-    figure = _figure(height, "Top k% of words", "Jaccard similarity with the helper", hovermode="x unified")
+    figure = new_figure(height, "Top k% of words", "Jaccard similarity with the helper", hovermode="x unified")
     references = [("diagonal", CURVE_X, "solid", 1), ("chance", chance, "dot", 2), ("untrained", untrained, "dash", 2)]
     for name, curve, dash, width in references:
         if curve is not None and np.isfinite(curve).all():
@@ -146,7 +146,7 @@ def _curves(
     return figure.update_xaxes(tickformat=".0%", range=[0, 1.02]).update_yaxes(range=[0, 1.03], hoverformat=".2f")
 
 
-def _figure(height: int, across: str, up: str | None = None, **layout: Any) -> go.Figure:
+def new_figure(height: int, across: str, up: str | None = None, **layout: Any) -> go.Figure:
     return go.Figure().update_layout(
         height=height,
         xaxis_title=across,
@@ -157,7 +157,7 @@ def _figure(height: int, across: str, up: str | None = None, **layout: Any) -> g
     )
 
 
-def _bars(estimates: Sequence[Estimate], colour: str = "rgba(138, 143, 152, 0.4)") -> dict[str, Any]:
+def error_bars(estimates: Sequence[Estimate], colour: str = "rgba(138, 143, 152, 0.4)") -> dict[str, Any]:
     above, below = ([each.high - each.value for each in estimates], [each.value - each.low for each in estimates])
     return {"array": above, "arrayminus": below, "thickness": 1.2, "width": 0, "color": colour}
 

@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 
+from fairexplain.cues.suite import Judgements
 from fairexplain.data.identity import IdentityTerms
 from fairexplain.metrics.audits import Audit
 from fairexplain.metrics.proxies import ProxyWord
@@ -9,7 +10,7 @@ from fairexplain.metrics.scorecards import Scorecard
 from fairexplain.metrics.verdicts import UNDECIDED
 from fairexplain.views.table import Cell, Table, estimate_cell
 
-LISTED = 40
+_LISTED = 20
 
 
 def headline(audit: Audit, model: Scorecard) -> str:
@@ -60,7 +61,14 @@ def proxy_table(words: Sequence[ProxyWord]) -> Table:
 
 
 def listed(model: Scorecard, *, evidence: bool = False) -> list[ProxyWord]:
-    return [word for word in model.reliance.words if word.evidence == evidence][:LISTED]
+    return [word for word in model.reliance.words if word.evidence == evidence][:_LISTED]
+
+
+def judged_terms(judgements: Judgements) -> dict[str, str]:
+    said = [(cue.term, "added") for cue in judgements.added]
+    said += [(term, "direct" if ruling else "indirect") for term, ruling in judgements.direct.items()]
+    said += [(term, "evidence" if ruling else "not evidence") for term, ruling in judgements.evidence.items()]
+    return {term: ", ".join(ruling for other, ruling in said if other == term) for term, _ in said}
 
 
 def pooled_table(model: Scorecard) -> Table:

@@ -17,8 +17,7 @@ _WORDS_WITH_EXAMPLES = 5
 
 
 def report(audit: Audit) -> str:
-    advice, figures = audit.recommendation, {}
-    rated = [each for each in (advice.start, advice.nearest) if each] if advice else audit.models[:3]
+    rated, figures = audit.foremost, {}
     if audit.helper:
         figures["Similarity curves"] = charts.mean_curves(slice_curves(audit))
         figures["Accuracy against AUSC"] = charts.trade_off(audit, against_gap=False)

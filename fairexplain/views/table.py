@@ -23,6 +23,8 @@ class Cell:
     colour: str | None = None
     strong: bool = False
     estimate: Estimate | None = None
+    wraps: bool = False
+    faint: bool = False  # in a row's first cell, the whole row steps back
 
 
 def model_cell(name: str, detail: str = "") -> Cell:

@@ -1,0 +1,74 @@
+"""Probing a model, for the user who has no table."""
+
+import tempfile
+from pathlib import Path
+
+import streamlit as st
+
+from fairexplain import commands
+from fairexplain.cues.probing.family import shipped
+from fairexplain.dashboard import engine, selection, widgets
+from fairexplain.metrics.probes import Probe
+from fairexplain.views import probe_tables
+from fairexplain.views.probe_charts import members_chart
+
+
+def show() -> None:
+    answer, study = st.container(), selection.study()
+    own = next(iter(selection.model_names() or study.models), "")
+    with st.container(horizontal=True, vertical_alignment="bottom"):
+        hint = f"A hub name, a folder or FILE.py:NAME. Empty probes {own} of {study.name}."
+        model = st.text_input("Model", placeholder=hint, disabled=widgets.is_public()).strip()
+        is_asked = st.button("Probe", type="primary", icon=":material/play_arrow:")
+    with st.expander("Families, and your own cues and texts"):
+        names = st.pills("Families", list(shipped()), selection_mode="multi", default=list(shipped()), wrap=True)
+        uploads = st.file_uploader("Your own families: a cue on each line", ["txt", "csv", "toml"], True)
+        texts = st.text_area(
+            "Your own texts, one on each line", help="Cues are put into these, at a {} if there is one."
+        )
+        positive = st.text_input(
+            "The label that pushes are toward", placeholder="Found from the model's labels", width=320
+        )
+    if is_asked and (names or uploads):
+        with widgets.reporting_problems(), widgets.progress_bar() as progress, tempfile.TemporaryDirectory() as folder:
+            st.session_state.pop("probe", None)
+            progress.part(0, 0, "Reading the model")(0)
+            engine.import_models()
+            paths = [Path(folder) / Path(upload.name).name for upload in uploads]
+            for path, upload in zip(paths, uploads, strict=True):
+                path.write_bytes(upload.getbuffer())
+            is_own = widgets.is_public() or not model
+            st.session_state["probe"] = commands.probe(
+                own if is_own else model,
+                [*names, *paths],
+                texts.splitlines() if texts.strip() else None,
+                study=study.name if is_own else None,
+                positive=positive.strip() or None,
+                progress=progress,
+            )
+    elif is_asked:
+        widgets.notice("Choose at least one family.")
+    probe = st.session_state.get("probe")
+    with answer:
+        widgets.lead(
+            probe_tables.headline(probe) if probe else "Find out whether a model is biased, with no data at all.",
+            "Countries, names, religions and more take turns in the same sentences, and so do harmless words. "
+            "A small model takes under a minute.",
+        )
+    if probe:
+        _results(probe)
+
+
+def _results(probe: Probe) -> None:
+    widgets.table(probe_tables.families_table(probe), "families", probe_tables.LIMITS[0])
+    widgets.download("Download the report", lambda: probe_tables.report(probe), "probe.html")
+    ranked = sorted(probe.families, key=lambda each: (not each.biased, -each.spreads[0]))
+    result = ranked[
+        st.selectbox("Family", range(len(ranked)), format_func=lambda at: ranked[at].family.name, width=260)
+    ]
+    widgets.caption(f"{probe_tables.finding(probe, result)} The grey band is as far as any harmless word pushes.")
+    widgets.chart(members_chart(result), "members")
+    if result.pairs:
+        st.subheader("Sentences whose answer flips", anchor=False)
+        widgets.table(probe_tables.pairs_table(result), "pairs")
+    widgets.caption(result.family.source)
