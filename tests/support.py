@@ -61,7 +61,7 @@ def wait_for(condition, seconds=180):
     return result
 
 
-def end_as(job, state, **changes):
+def set_state(job, state, **changes):
     files.write_record(queue.job_folder(job.id) / queue.JOB_FILE, job.changed(state=state, **changes))
     return job.id
 

@@ -14,9 +14,8 @@ from fairexplain.jobs import queue
 from fairexplain.jobs.records import Request
 from fairexplain.jobs.requests import retrain_request
 from fairexplain.progress import Progress
-from fairexplain.studies import files
 from fairexplain.studies.workspace import open_study
-from tests.support import ended, run_process, strict_json, wait_for
+from tests.support import ended, run_process, set_state, strict_json, wait_for
 
 
 def models():
@@ -79,7 +78,7 @@ def test_a_cancel_while_saving_leaves_no_model(small):
 def test_a_process_that_took_over_a_workers_id_is_not_the_worker(small):
     job = queue.submit(Request(task="build", study="small"), spawn=False)
     assert queue.read_job(job.id).state == "queued"
-    files.write_record(queue.job_folder(job.id) / queue.JOB_FILE, job.changed(pid=os.getppid(), state="running"))
+    set_state(job, "running", process_birth=job.process_birth - 1)
     assert queue.read_job(job.id).state == "interrupted"
     assert api.train("small", "control")["model"] == "control", "the queue moves on"
 

@@ -44,6 +44,8 @@ def test_a_click_does_not_reach_a_model_that_has_taken_the_name(small):
     assert models() == ["second", "moved"]
 
 
-def test_only_the_last_model_gets_a_warning(small):
+def test_only_the_last_model_gets_a_warning(small, run):
     assert "only model" in words(open_page("manage", "small").warning)
     assert not managing(small, "second").warning
+    assert not run("delete", "small", "--model", "second", "--yes").err
+    assert "only model" in run("delete", "small", "--model", "vanilla", "--yes").err

@@ -9,7 +9,7 @@ from fairexplain.jobs.requests import retrain_request
 from fairexplain.progress import Progress
 from fairexplain.studies.workspace import open_study
 from tests.pages import add_twin
-from tests.support import end_as, strict_json, work_on
+from tests.support import set_state, strict_json, work_on
 
 pytestmark = pytest.mark.usefixtures("no_workers")
 
@@ -19,7 +19,7 @@ def queued(study, steps=2):
 
 
 def test_another_model_with_its_name_is_not_its_work(small):
-    job_id = end_as(queued(small), "cancelled")
+    job_id = set_state(queued(small), "cancelled")
     add_twin(small, "Mine", method="control", start_id=small.model("vanilla").record.id)
     with pytest.raises(FairexplainError, match="Another model has taken the name 'mine'"):
         queue.resume(job_id)
@@ -40,14 +40,14 @@ def test_it_follows_renames_goes_on_from_a_cancel_and_knows_its_own_model(small)
     assert (done.state, steps) == ("done", [2, 3, 4])
     assert open_study("renamed").model("mine").record.start_id == start_id
 
-    end_as(done, "interrupted", error="Killed just after its model appeared.")
+    set_state(done, "interrupted", error="Killed just after its model appeared.")
     commands.rename("renamed", "mine", "kept")
     assert (queue.resume(job.id).state, queue.read_job(job.id).error) == ("done", None)
     assert "mine" not in open_study("renamed").models
 
 
 def test_a_model_that_has_taken_its_starts_name_is_not_its_start(small):
-    job_id = end_as(queued(small), "interrupted")
+    job_id = set_state(queued(small), "interrupted")
     add_twin(small, "other")
     commands.delete("small", "vanilla")
     commands.rename("small", "other", "vanilla")
@@ -56,7 +56,7 @@ def test_a_model_that_has_taken_its_starts_name_is_not_its_start(small):
 
 
 def test_a_study_that_has_taken_its_studys_name_is_not_its_study(small, tmp_path):
-    job_id = end_as(queued(small), "interrupted")
+    job_id = set_state(queued(small), "interrupted")
     commands.delete("small", None)
     api.export("demo", tmp_path / "demo.zip")
     api.import_study(tmp_path / "demo.zip", "small")

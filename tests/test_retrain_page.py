@@ -6,7 +6,7 @@ from fairexplain.jobs.requests import retrain_request
 from fairexplain.studies.workspace import open_study
 from tests import tiny
 from tests.pages import add_twin, drawn, every, open_page, the, words
-from tests.support import end_as, work_on
+from tests.support import set_state, work_on
 
 pytestmark = pytest.mark.usefixtures("no_workers")
 
@@ -22,7 +22,7 @@ def test_the_start_stays_when_a_job_adds_a_model_and_does_not_pass_to_another(sm
     retrain(app)
     (job,) = queue.list_jobs()
     assert job.request.start == "second"
-    end_as(job, "cancelled")
+    set_state(job, "cancelled")
     commands.delete("small", "second")
     assert the(drawn(app).button, "Retrain").disabled
 
@@ -36,7 +36,7 @@ def test_a_double_click_queues_one_job_and_another_choice_another(small):
 
 def test_every_job_that_can_resume_offers_it(small):
     states = {"a": "interrupted", "b": "cancelled", "c": "failed", "taken": "cancelled", "e": "done", "f": "queued"}
-    ids = {name: end_as(queue.submit(retrain_request(small, "ibm", {}, name=name)), states[name]) for name in states}
+    ids = {name: set_state(queue.submit(retrain_request(small, "ibm", {}, name=name)), states[name]) for name in states}
     add_twin(small, "taken")
     app = open_page("retrain", "small")
     assert [button.key for button in every(app.button, "Resume")] == [f"resume-{ids[name]}" for name in "cba"]

@@ -11,6 +11,7 @@ from fairexplain.cli.options import show, show_json, warn
 from fairexplain.jobs import queue
 from fairexplain.studies import archive, workspace
 from fairexplain.studies.texts import fetch_texts, join_texts, require_enough
+from fairexplain.views.deletion import losses
 from fairexplain.views.table import Cell, Table
 
 app = typer.Typer()
@@ -97,5 +98,8 @@ def delete(
     study: str, model: OneModel = None, yes: Annotated[bool, typer.Option("--yes", help="Don't ask.")] = False
 ) -> None:
     """Delete one of your studies or models."""
+    if model:
+        opened = workspace.open_study(study)
+        warn(losses(opened, opened.model(model)))
     if yes or typer.confirm(f"Delete {model or study} for good?", err=True):
         commands.delete(study, model)

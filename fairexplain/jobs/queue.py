@@ -147,8 +147,16 @@ def _read(path: Path) -> Job | None:
     except FairexplainError as error:
         if not path.exists():
             return None
-        unknown = {"request": Request(task="unknown", study=""), "pid": 0, "process_birth": 0, "stage": "Unknown"}
-        return Job(id=path.parent.name, state="failed", error=str(error), queued_at=path.stat().st_mtime, **unknown)
+        return Job(
+            id=path.parent.name,
+            request=Request(task="unknown", study=""),
+            state="failed",
+            stage="Unknown",
+            error=str(error),
+            pid=0,
+            process_birth=0,
+            queued_at=path.stat().st_mtime,
+        )
 
 
 def _as_it_stands(path: Path) -> Job:

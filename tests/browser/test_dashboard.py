@@ -90,8 +90,9 @@ def test_paste_explore_retrain_and_compare(serve, page, request):
     page.get_by_role("spinbutton", name="Steps").fill("20")
     page.get_by_role("spinbutton", name="Steps").press("Enter")
     settle(page)
-    page.get_by_role("button", name=re.compile("Retrain$")).click()
+    page.get_by_role("button", name=re.compile("Retrain$")).dblclick(delay=100)
     (job,) = wait_for(lambda: [job for job in queue.list_jobs() if job.seconds_left])
+    assert len(queue.list_jobs()) == 1
     worker = psutil.Process(job.pid)
     worker.suspend()  # so that it is still under way, however slowly the server restarts
     see(page.get_by_text(re.compile("Training · CPU · about .* left")))
