@@ -3,7 +3,7 @@
 import streamlit as st
 
 from fairexplain.dashboard import shell
-from fairexplain.process import collect_garbage_seldom
+from fairexplain.process import set_up_process
 
 
 def main() -> None:
@@ -35,6 +35,6 @@ def main() -> None:
     )
 
 
-collect_garbage_seldom()
+set_up_process()
 # Run as a plain script, a deep link that is a server's first request would skip this file.
 app = st.App(main, on_script_error=shell.show_error)

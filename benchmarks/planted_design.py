@@ -67,7 +67,7 @@ def plant(rows: pd.DataFrame, strength: float, seed: int) -> pd.DataFrame:
 
 
 def _chance(planted: Plant, agrees: bool, strength: float) -> float:
-    """Given the group, a proxy says nothing of the label. Evidence is with the group's usual label 30 times as often."""
+    """Given the group, a proxy says nothing of the label. Evidence goes with the usual label, 30 to 1."""
     if "evidence" in planted.role:
         return planted.share if agrees else planted.share / 30
     if planted.note == "as common with either label":

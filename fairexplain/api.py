@@ -11,6 +11,7 @@ Bad input raises `FairexplainError`. Only the names in `__all__` are public.
 """
 
 import os
+import warnings
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
@@ -41,7 +42,9 @@ __all__ = [
     "import_study",
     "jobs",
     "judge",
+    "mend",
     "probe",
+    "rebalance",
     "studies",
     "train",
 ]
@@ -262,6 +265,32 @@ def train(
     }
     request = requests.retrain_request(workspace.open_study(study), method, changes, start=start, name=name)
     return {"job": commands.run(request, background=background), "model": request.model}
+
+
+def mend(
+    study: str,
+    *,
+    start: str | None = None,
+    gap: str | None = None,
+    budget: float | None = None,
+    name: str | None = None,
+    background: bool = False,
+) -> dict[str, Any]:
+    """Refit a model's last layer for up to `budget` of accuracy, 0.02 unless given. Returns `{"job", "model"}`.
+
+    If no refit is clearly better, the nearest is made, with a warning.
+    """
+    request = requests.mend_request(workspace.open_study(study), start=start, gap=gap, budget=budget, name=name)
+    job = commands.run(request, background=background)
+    made = workspace.open_study(study).models.get(str(request.model))
+    if made and made.record.mended and not made.record.mended.is_better:
+        warnings.warn(made.record.mended.summary, stacklevel=2)
+    return {"job": job, "model": request.model}
+
+
+def rebalance(data: Any = None, *, study: str | None = None, **table: Unpack[TableOptions]) -> pd.DataFrame:
+    """A table to retrain your own model on: each row with a `weight`, and copies with other groups' cues."""
+    return commands.rebalance(workspace.open_study(study) if study else None, commands.table(data, **table))
 
 
 def create(

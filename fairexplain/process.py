@@ -7,8 +7,10 @@ from functools import cache
 
 
 @cache
-def collect_garbage_seldom() -> None:
-    """Importing torch and transformers makes a million lasting objects, and checking them is a quarter of a start."""
+def set_up_process() -> None:
+    # Threads that spin while they wait starve each other on a busy machine. OpenMP reads this when torch is imported.
+    os.environ.setdefault("OMP_WAIT_POLICY", "PASSIVE")
+    # Importing torch and transformers makes a million lasting objects, and checking them is a quarter of a start.
     gc.set_threshold(50_000, 2, 2)
     atexit.register(gc.freeze)
 

@@ -2,7 +2,7 @@ from functools import partial
 
 import streamlit as st
 
-from fairexplain.dashboard import job_panels, selection, setting_controls, text_panels, widgets
+from fairexplain.dashboard import job_panels, mend_panel, selection, setting_controls, text_panels, widgets
 from fairexplain.jobs.requests import retrain_request, sweep_request
 from fairexplain.mitigations.registry import MITIGATIONS, can_start_untrained, method_of
 from fairexplain.studies.analyses import load_sweep
@@ -13,6 +13,8 @@ study = selection.study()
 recipe = study.manifest.recipe.settings
 widgets.header("Retrain", study)
 job_panels.stop_until_built(study)
+if not study.manifest.recipe.helper:
+    mend_panel.table_to_retrain_on(study)
 selection.stop_without_helper("retraining")
 widgets.lead(
     "Teach a model to look away from the words that give the group away.",
@@ -31,7 +33,7 @@ if runs := job_panels.finished_retrains(study):
         st.html(audit_tables.verdict_cards(summary.showing([made]), veiled=veiled))
 
 has_texts = selection.texts() is not None
-can_train = has_texts and not widgets.is_public()
+can_run = can_train = has_texts and not widgets.is_public()
 controls, preview = st.columns([2, 3], gap="large")
 with controls:
     start_place = st.container()
@@ -48,7 +50,7 @@ with controls:
     with start_place:
         chosen_start = widgets.choose_model(
             "Start from",
-            study.models.values(),
+            [model for model in study.models.values() if model.record.is_network],
             f"start-{study.name}",
             disabled=scratch,
             help="Vanilla, Resampling and Dropout can also start from the backbone.",
@@ -83,6 +85,9 @@ with preview:
         with widgets.reporting_problems():
             job_panels.start(sweep_request(study, method, changes, start=start))
 
-if not has_texts:
+mend_panel.mend(study, can_run=can_run)
+if has_texts:
+    mend_panel.table_to_retrain_on(study)
+else:
     text_panels.offer_texts(study, "Retraining")
 job_panels.history(study)

@@ -6,6 +6,7 @@ from contextlib import contextmanager
 from dataclasses import dataclass
 from functools import cached_property
 from pathlib import Path
+from typing import Any
 
 import pandas as pd
 
@@ -14,6 +15,7 @@ from fairexplain.building.trainees import open_trainee
 from fairexplain.mitigations.registry import mitigations_of
 from fairexplain.mitigations.settings import Settings
 from fairexplain.models import adapters
+from fairexplain.models.classifier import Classifier
 from fairexplain.models.stored import open_model
 from fairexplain.progress import SILENT, Progress
 from fairexplain.studies import files
@@ -24,6 +26,42 @@ from fairexplain.training.loop import Run, Trainer
 from fairexplain.training.step import Guide
 
 _MOST_HELPER_EPOCHS = 20
+
+
+@contextmanager
+def written(
+    study: Study,
+    name: str,
+    method: str,
+    model: Classifier,
+    start: StoredModel | None,
+    settings: Settings | None,
+    **facts: Any,
+) -> Iterator[StoredModel]:
+    """The model in a hidden folder, which is gone after the block unless it has been published."""
+    base = start.record.base if start else study.manifest.backbone
+    with files.scratch(study.output / "models") as scratch:
+        folder = scratch / name
+        if model.adapter:
+            adapters.save(model.backbone, folder, base)
+        else:
+            model.backbone.save(folder)
+        checksum = files.weights_digest(folder)
+        record = ModelRecord(
+            id=files.digest(checksum, str(time.time_ns())),
+            method=method,
+            kind="adapter" if model.adapter else "full",
+            base=base,
+            labels=model.labels,
+            label_map=start.record.label_map if start else None,
+            checksum=checksum,
+            start_id=start.record.id if start else None,
+            settings=settings,
+            created=round(time.time(), 3),
+            **facts,
+        )
+        files.write_record(folder / MODEL_FILE, record)
+        yield StoredModel(name, folder, record)
 
 
 @dataclass(frozen=True)
@@ -41,7 +79,7 @@ class Fitter:
     def fit(
         self, name: str, method: str, start: StoredModel | None, settings: Settings, progress: Progress = SILENT
     ) -> Iterator[StoredModel]:
-        """The trained model in a hidden folder, which is gone after the block unless it has been published."""
+        """The trained model, as `written` gives it."""
         study = self.study
         train, validation = (self._rows(split, method) for split in ("train", "validation"))
         if method == HELPER:  # where few rows have a group, it needs more passes over them
@@ -54,33 +92,17 @@ class Fitter:
             study.manifest.data_id or "", str(len(train)), method, start.record.id if start else "", repr(settings)
         )
         checkpoint = self.checkpoints / f"{run_id}.safetensors" if self.checkpoints else None
-        trainer = Trainer(model, Run(method, settings, train, validation, self.guide, start is not None, checkpoint))
+        run = Run(
+            method, settings, train, validation, self.guide, start is not None, checkpoint, study.manifest.positive
+        )
+        trainer = Trainer(model, run)
         trainer.fit(progress)
 
-        base = start.record.base if start else study.manifest.backbone
-        with files.scratch(study.output / "models") as scratch:
-            folder = scratch / name
-            if model.adapter:
-                adapters.save(model.backbone, folder, base)
-            else:
-                model.backbone.save(folder)
-            checksum = files.weights_digest(folder)
-            record = ModelRecord(
-                id=files.digest(checksum, str(time.time_ns())),
-                method=method,
-                kind="adapter" if model.adapter else "full",
-                base=base,
-                labels=model.labels,
-                label_map=start.record.label_map if start else None,
-                checksum=checksum,
-                start_id=start.record.id if start else None,
-                settings=settings.changed(full_fine_tuning=not model.adapter),
-                steps=trainer.steps,
-                chosen_step=trainer.chosen_step,
-                created=round(time.time(), 3),
-            )
-            files.write_record(folder / MODEL_FILE, record)
-            yield StoredModel(name, folder, record)
+        facts = {"steps": trainer.steps, "chosen_step": trainer.chosen_step}
+        with written(
+            study, name, method, model, start, settings.changed(full_fine_tuning=not model.adapter), **facts
+        ) as stored:
+            yield stored
 
     def _rows(self, split: str, method: str) -> pd.DataFrame:
         """Training knows one group for each row, or none. The helper learns from the rows that have one."""

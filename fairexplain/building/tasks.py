@@ -1,12 +1,14 @@
 """The long tasks that add to a study. Each can be run again to resume."""
 
 from collections.abc import Callable, Sequence
+from contextlib import AbstractContextManager
 from dataclasses import dataclass, replace
 from functools import cached_property
 from pathlib import Path
 
 from fairexplain.building.fitting import Fitter
 from fairexplain.building.measurer import Measurer
+from fairexplain.building.mending import Mender
 from fairexplain.measuring.faithfulness import score_faithfulness
 from fairexplain.metrics.readings import AGGREGATIONS, Aggregation
 from fairexplain.mitigations.registry import default_start
@@ -16,7 +18,7 @@ from fairexplain.models.stored import open_model
 from fairexplain.progress import SILENT, Progress
 from fairexplain.studies import analyses, files
 from fairexplain.studies.analyses import Sweep
-from fairexplain.studies.manifest import HELPER
+from fairexplain.studies.manifest import HELPER, Goal
 from fairexplain.studies.study import StoredModel, Study
 from fairexplain.studies.texts import rows_with_texts, training_rows
 
@@ -37,11 +39,18 @@ class Tasks:
     ) -> None:
         """The model appears only once it is whole and measured. `made` is told its id just before."""
         self.study.new_model_folder(name)
-        with self._fitter.fit(name, method, start, settings, progress.part(0, 0.55, "Training")) as model:
-            Measurer(self.study).measure(model, progress.part(0.55, 1, "Measuring on the test rows"))
-            progress.part(1, 1, "Saving")(1)
-            made(model.record.id)
-            self._publish(model, self.study.new_model_folder)
+        self._add(self._fitter.fit(name, method, start, settings, progress.part(0, 0.55, "Training")), progress, made)
+
+    def mend(
+        self,
+        name: str,
+        start: StoredModel,
+        goal: Goal,
+        progress: Progress = SILENT,
+        made: Callable[[str], None] = lambda _: None,
+    ) -> None:
+        self.study.new_model_folder(name)
+        self._add(Mender(self.study, start).mend(name, goal, progress.part(0, 0.55, "Mending")), progress, made)
 
     def sweep(
         self, start: StoredModel, method: str, lambdas: Sequence[float], settings: Settings, progress: Progress = SILENT
@@ -80,12 +89,8 @@ class Tasks:
         missing = [HELPER] * (not self.study.has_helper) + [name for name in wanted if name not in self.study.models]
         if missing:
             recipe.settings.check_length(training_rows(self.study), from_trained=False)
-        for index, method in enumerate(missing):
-            start = None if method == HELPER else default_start(method, self.study.models)
-            step = progress.nth(index, len(missing), f"Training {method}")
-            with self._fitter.fit(
-                method, method, self.study.model(start) if start else None, recipe.settings, step
-            ) as model:
+        for index, name in enumerate(missing):
+            with self._by_recipe(name, progress.nth(index, len(missing), f"Training {name}")) as model:
                 self._publish(model, lambda name: self.study.output / "models" / name)
 
     def complete_analyses(self, progress: Progress = SILENT) -> None:
@@ -104,6 +109,26 @@ class Tasks:
     @cached_property
     def _fitter(self) -> Fitter:
         return Fitter(self.study, self.checkpoints)
+
+    def _by_recipe(self, name: str, progress: Progress) -> AbstractContextManager[StoredModel]:
+        study, recipe = self.study, self.study.manifest.recipe
+        if not (variant := recipe.variants.get(name)):
+            start = None if name == HELPER else default_start(name, study.models)
+            return self._fitter.fit(name, name, study.model(start) if start else None, recipe.settings, progress)
+        if variant.goal:
+            return Mender(study, study.model(variant.start)).mend(name, variant.goal, progress)
+        return self._fitter.fit(
+            name, variant.method, study.model(variant.start), recipe.settings.changed(**variant.settings), progress
+        )
+
+    def _add(
+        self, making: AbstractContextManager[StoredModel], progress: Progress, made: Callable[[str], None]
+    ) -> None:
+        with making as model:
+            Measurer(self.study).measure(model, progress.part(0.55, 1, "Measuring on the test rows"))
+            progress.part(1, 1, "Saving")(1)
+            made(model.record.id)
+            self._publish(model, self.study.new_model_folder)
 
     def _publish(self, model: StoredModel, folder_for: Callable[[str], Path]) -> None:
         if processes().is_main_process:

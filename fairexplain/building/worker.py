@@ -9,7 +9,7 @@ from fairexplain.errors import CancelledError, FairexplainError
 from fairexplain.jobs import queue, subjects
 from fairexplain.jobs.records import Job, Request
 from fairexplain.jobs.running import Running
-from fairexplain.process import collect_garbage_seldom, is_first_process
+from fairexplain.process import is_first_process, set_up_process
 from fairexplain.progress import SILENT, Progress
 
 
@@ -40,6 +40,8 @@ def perform(
         tasks.build(progress)
     elif request.task == "retrain" and request.model and request.method:
         tasks.retrain(request.model, request.method, start, request.settings, progress, made)
+    elif request.task == "mend" and request.model and start and request.goal:
+        tasks.mend(request.model, start, request.goal, progress, made)
     elif request.task == "sweep" and start and request.method:
         tasks.sweep(start, request.method, request.lambdas, request.settings, progress)
     elif request.task == "faithfulness" and start:
@@ -55,5 +57,5 @@ def _work(running: Running) -> None:
 
 
 if __name__ == "__main__":
-    collect_garbage_seldom()
+    set_up_process()
     Running(sys.argv[1]).run(_work)

@@ -8,9 +8,9 @@ from contextlib import suppress
 
 import typer
 
-from fairexplain.cli import inspecting, judging, managing, serving, training
+from fairexplain.cli import inspecting, judging, managing, mending, serving, training
 from fairexplain.errors import CancelledError, FairexplainError
-from fairexplain.process import collect_garbage_seldom, is_first_process
+from fairexplain.process import is_first_process, set_up_process
 from fairexplain.views.terminal import errors
 
 app = typer.Typer(
@@ -19,12 +19,12 @@ app = typer.Typer(
     add_completion=False,
     pretty_exceptions_enable=False,
 )
-for commands in (serving, inspecting, judging, training, managing):
+for commands in (serving, inspecting, judging, training, mending, managing):
     app.add_typer(commands.app)
 
 
 def main() -> None:
-    collect_garbage_seldom()
+    set_up_process()
     if not is_first_process():  # under `accelerate launch`, one process speaks for all
         os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
     if isinstance(sys.stdout, io.TextIOWrapper):

@@ -100,7 +100,7 @@ def audit(
     if html:
         from fairexplain.views.report import report  # Plotly is slow to import
 
-        options.write_report(html, report(result))
+        options.write_file(html, report(result).encode())
     options.exit_if_failed(gate.failures(result))
 
 
@@ -128,7 +128,7 @@ def probe(
         show(probe_tables.headline(result), probe_tables.families_table(result).rich())
         show(*probe_tables.failures(result), "", probe_tables.LIMITS[0])
     if html:
-        options.write_report(html, probe_tables.report(result))
+        options.write_file(html, probe_tables.report(result).encode())
     options.exit_if_failed(probe_tables.failures(result) * fail_on_reliance)
 
 

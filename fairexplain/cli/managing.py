@@ -64,7 +64,7 @@ def jobs(
 def texts(
     study: str,
     data: Annotated[Path | None, typer.Option(help="A file that you already have.")] = None,
-    text_column: options.TextColumn = None,
+    text_column: Annotated[str | None, typer.Option(help="If not named text.")] = None,
     encoding: Annotated[str | None, typer.Option(help="The file's encoding, if it is not UTF-8.")] = None,
 ) -> None:
     """Get a bundled study's texts from their publisher, so that it can be retrained."""

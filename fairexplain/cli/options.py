@@ -86,10 +86,10 @@ def check_report_path(html: Path | None, *inputs: object) -> None:
         raise FairexplainError(f"--html needs the name of a file for the report, which {html} is not.")
 
 
-def write_report(path: Path, content: str) -> None:
+def write_file(path: Path, content: bytes) -> None:
     try:
         with files.staged(path.resolve()) as draft:
-            draft.write_text(content, encoding="utf-8")
+            draft.write_bytes(content)
     except OSError as error:
         raise FairexplainError(f"Could not write {path}: {files.cause(error)}.") from error
 

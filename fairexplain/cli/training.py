@@ -44,7 +44,7 @@ def train(
     """Add a model to a study."""
     changes = _changes(preset, settings, ibm_lambda=ibm_lambda, seed=seed, exempt_words=exempt or None)
     request = requests.retrain_request(open_study(study), method, changes, start=start, name=name)
-    if _finished(request, background, as_json, model=request.model):
+    if finished(request, background, as_json, model=request.model):
         show_audit(stored_audit(open_study(study), [each for each in (request.start, request.model) if each]))
 
 
@@ -64,7 +64,7 @@ def sweep(
     request = requests.sweep_request(
         opened, method, _changes(None, settings, seed=seed), start=start, lambdas=lambdas or ()
     )
-    if _finished(request, background, as_json=False) and (
+    if finished(request, background, as_json=False) and (
         found := analyses.load_sweep(
             opened, opened.model(str(request.start)).record.id, str(request.method), latest=True
         )
@@ -132,7 +132,7 @@ def create(
     _describe(rows, sample)
     with options.working():
         request = commands.create(name, rows, plan)
-    if _finished(request, background, as_json, study=name):
+    if finished(request, background, as_json, study=name):
         audit = stored_audit(open_study(name))
         warn(audit.warnings)
         show_audit(audit)
@@ -142,7 +142,7 @@ def create(
 def measure(study: options.Study, background: options.Background = False, as_json: options.Json = False) -> None:
     """Measure whatever a study's results lack: a cue that you added, or all that an earlier version did not test."""
     opened = open_study(study)
-    if _finished(requests.measure_request(opened), background, as_json, study=opened.name):
+    if finished(requests.measure_request(opened), background, as_json, study=opened.name):
         show_audit(stored_audit(open_study(study)))
 
 
@@ -160,7 +160,7 @@ def _changes(preset: str | None, settings: list[str] | None, **given: Any) -> di
     )
 
 
-def _finished(request: Request, background: bool, as_json: bool, **made: str | None) -> bool:
+def finished(request: Request, background: bool, as_json: bool, **made: str | None) -> bool:
     """Run or queue the job. True if it is done and the caller has yet to show its result."""
     with options.working() as progress:
         job = commands.run(request, background=background, progress=progress)

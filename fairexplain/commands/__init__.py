@@ -4,6 +4,7 @@ from fairexplain.commands.inspecting import Subject, audit, explain, gate, probe
 from fairexplain.commands.judging import judge_cues
 from fairexplain.commands.making import create, plan, run
 from fairexplain.commands.managing import delete, export, rename
+from fairexplain.commands.rebalancing import rebalance
 from fairexplain.commands.tables import TableOptions, table
 
 __all__ = [
@@ -18,6 +19,7 @@ __all__ = [
     "judge_cues",
     "plan",
     "probe",
+    "rebalance",
     "rename",
     "run",
     "table",

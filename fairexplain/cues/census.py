@@ -40,7 +40,7 @@ class Census:
         self.members = np.hstack([each.members(cells) for each in self.attributes])
         self.known = [known for each in self.attributes for known in [each.known(cells)] * len(each.groups)]
         lengths = self.counts.lengths
-        cuts = np.quantile(lengths, [1 / 3, 2 / 3]) if len(lengths) >= _ROWS_FOR_LENGTH_BANDS else []
+        cuts = np.quantile(lengths, [1 / 3, 2 / 3]) if len(lengths) >= _ROWS_FOR_LENGTH_BANDS else np.empty(0)
         bands = np.searchsorted(cuts, lengths)
         self._by_label, self._by_group = (3 * pd.factorize(self.rows[role])[0] + bands for role in ("label", "group"))
         named = {word_key(group) + ending for group in self.groups if len(words_of(group)) == 1 for ending in ("", "s")}
@@ -90,9 +90,8 @@ class Census:
         return self.cue(term, chosen, int(holds.sum()), found[chosen].bounds()[0], evidence).changed(added=True)
 
     def texts_with(self, term: str, most: int) -> Collection[str]:
-        counts = self.counts
-        held = counts.texts_with(counts.position[term])[:most] if term in counts.position else []
-        return list(self.rows["text"].iloc[held])
+        at = self.counts.position.get(term)
+        return [] if at is None else list(self.rows["text"].iloc[self.counts.texts_with(at)[:most]])
 
     def _with_labels(self, present: sparse.csc_array) -> list[Association]:
         return [associate(present, (self.rows["label"] == label).to_numpy(), self._by_group) for label in self.labels]

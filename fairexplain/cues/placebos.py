@@ -19,10 +19,9 @@ _SPARE = (
 
 def choose_placebos(census: Census, cues: Sequence[Cue]) -> list[str]:
     counts, tied = census.counts, {cue.term for cue in cues} | census.evidence.keys()
+    neutral = ((at, counts.terms[at]) for at in np.flatnonzero(_is_neutral(census) & (counts.totals >= FEWEST_TEXTS)))
     pool = [
-        (at, term)
-        for at in np.flatnonzero(_is_neutral(census) & (counts.totals >= FEWEST_TEXTS))
-        if tied.isdisjoint([term := counts.terms[at], *parts_of(term)]) and not census.is_direct(term)
+        (at, term) for at, term in neutral if tied.isdisjoint([term, *parts_of(term)]) and not census.is_direct(term)
     ]
     tested, chosen = [cue for cue in cues if cue.tested], []
     for size in sorted({1, *(size_of(cue.term) for cue in tested)}):

@@ -35,7 +35,7 @@ def find_cues(census: Census, helpers_words: Collection[str] = ()) -> list[Cue]:
     )
     found &= odds >= SMALLEST_REVEAL
     groups, bounds = np.where(found, z, -np.inf).argmax(axis=0), [each.bounds() for each in census.with_groups]
-    clearest = sorted(np.flatnonzero(found.any(axis=0)), key=lambda at: (-z[groups[at], at], counts.terms[at]))
+    clearest = sorted(np.flatnonzero(found.any(axis=0)).tolist(), key=lambda at: (-z[groups[at], at], counts.terms[at]))
     kept = [at for at in clearest if _says_more(census, at, groups[at], found[groups[at]])]
     fragments = {part for at in kept for part in _fragments(census, at, found[groups[at]])}
     return [

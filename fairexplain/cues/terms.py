@@ -94,7 +94,8 @@ def count_terms(texts: Iterable[str], fewest: int) -> Counts:
 
 def occurrences(text: str, terms: Collection[str]) -> dict[str, list[Word]]:
     """Where each of the terms stands in a text. A phrase is one span."""
-    words, found = split_words(_masked(text)), {}
+    words = split_words(_masked(text))
+    found: dict[str, list[Word]] = {}
     keys = [word.key for word in words]
     for start, first in enumerate(words):
         term, most = keys[start], MOST_CHARACTERS if is_unspaced(keys[start]) else MOST_WORDS

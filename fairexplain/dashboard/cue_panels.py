@@ -1,5 +1,7 @@
 """The cue map with its examples, and the form on which a user judges a cue."""
 
+from typing import Any
+
 import streamlit as st
 
 from fairexplain import commands
@@ -40,7 +42,7 @@ def one_cue(study: Study, audit: Audit, model: Scorecard) -> None:
                 label,
                 now,
                 key,
-                on_change=commands.judge_cues,
+                on_change=_judge,
                 args=(study,),
                 kwargs=rulings,
                 disabled=widgets.is_public(),
@@ -55,7 +57,7 @@ def one_cue(study: Study, audit: Audit, model: Scorecard) -> None:
 
 
 def judgements(study: Study) -> None:
-    """Each change is written as it is made, so every page and every later session agrees."""
+    """Each change is written as it is made, so every page and the report agree."""
     if widgets.is_public():
         return
     with st.expander("Add a cue or an identity term, or take a judgement back"), widgets.reporting_problems():
@@ -69,7 +71,7 @@ def judgements(study: Study) -> None:
                     job_panels.start(request)
                 for label, ruling in (("Add to the identity terms", "direct"), ("Mark as fair evidence", "evidence")):
                     if st.form_submit_button(label):
-                        commands.judge_cues(study, **{ruling: dict.fromkeys(terms, True)})  # type: ignore[arg-type]
+                        _judge(study, **{ruling: dict.fromkeys(terms, True)})
                         st.rerun()
         for term, said in proxy_tables.judged_terms(load_judgements(study)).items():
             with st.container(horizontal=True, vertical_alignment="center"):
@@ -78,10 +80,14 @@ def judgements(study: Study) -> None:
                     "Take back",
                     f"forget-{term}",
                     type="tertiary",
-                    on_click=commands.judge_cues,
+                    on_click=_judge,
                     args=(study,),
                     kwargs={"forget": [term]},
                 )
+
+
+def _judge(study: Study, **rulings: Any) -> None:
+    commands.judge_cues(study, **rulings)
 
 
 def _picked(study: Study) -> str:

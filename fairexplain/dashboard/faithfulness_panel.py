@@ -22,8 +22,8 @@ def show(study: Study) -> None:
     with answer:
         widgets.lead(
             analysis_tables.faithfulness_headline(name, found) if found else f"{name} has not been scored yet.",
-            "Attention can be reduced over heads, layers and queries in 64 ways. A faithful one picks the words that the "
-            "answer rests on. Merit is comprehensiveness minus sufficiency, over the top 20, 30 and 40% of words.",
+            "Attention can be reduced over heads, layers and queries in 64 ways. A faithful one picks the words "
+            "that the answer rests on. Merit is comprehensiveness minus sufficiency (top 20, 30 and 40%).",
         )
     job_panels.live(study)
     job_panels.unfinished(study, "faithfulness")

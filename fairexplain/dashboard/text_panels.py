@@ -81,7 +81,9 @@ def _use_table(study: Study, upload: UploadedFile | None, path: str) -> None:
     with st.container(horizontal=True):
         label, group = map(choose, ROLES[1:])
     if label is not None and group is not None:
-        _offer_new_study(study, lambda: files.labelled(table_id, Columns(text=text, label=label, group=group), cells))
+        _offer_new_study(
+            study, lambda: files.labelled(table_id, Columns(text=text, label=label, groups=(group,)), cells)
+        )
 
 
 def _join(study: Study, texts_id: str, texts: Callable[[], Iterable[pd.Series]]) -> None:

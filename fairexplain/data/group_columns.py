@@ -102,7 +102,7 @@ def _named(cells: pd.Series) -> _Column:
     if listing := next((cell for cell in sorted(by_cell) if len(by_cell[cell]) > 1), None):
         column.notes.append(f"A cell such as {listing[:60]!r} in {title!r} is read as a list of groups.")
     column.notes += [
-        f"{name!r} in the column {title!r} is taken as a group. If it means that the group is missing, empty those cells."
+        f"{name!r} in the column {title!r} is taken as a group. If it means missing, empty those cells."
         for name in column.names
         if may_be_missing(name, loosely=True)
     ]

@@ -160,9 +160,8 @@ def label_cells(cells: pd.DataFrame, columns: Columns) -> LabelledTable:
         )
     stripped = pd.concat([column.astype(object).str.strip() for column in used], axis=1)
     kept, skipped = _usable(stripped, {role: str(column.name) for role, column in found.items()})
-    group_cells, attributes, notes = read_groups(
-        *([kept[column.name] for column in each] for each in (groups, members)), columns.bins
-    )
+    group_columns, member_columns = ([kept[column.name] for column in each] for each in (groups, members))
+    group_cells, attributes, notes = read_groups(group_columns, member_columns, columns.bins)
     label_name = str(found["label"].name)
     rows = pd.DataFrame(
         {

@@ -8,19 +8,21 @@ import psutil
 
 from fairexplain.mitigations.settings import Settings
 from fairexplain.records import FORMAT, Digest, Record
+from fairexplain.studies.manifest import Goal
 
 State = Literal["queued", "running", "done", "failed", "cancelled", "interrupted"]
 
 
 class Request(Record):
-    task: Literal["retrain", "sweep", "faithfulness", "build", "measure", "unknown"]
+    task: Literal["retrain", "mend", "sweep", "faithfulness", "build", "measure", "unknown"]
     study: str
-    model: str | None = None  # that a retrain makes
+    model: str | None = None  # that a retrain or a mend makes
     method: str | None = None
     start: str | None = None  # the model to start from, or to score
     settings: Settings = Settings()
     lambdas: tuple[float, ...] = ()
     rows: int = 0
+    goal: Goal | None = None
     # Names can pass to other things while a job waits to be resumed, so queueing adds what they stood for.
     data_id: Digest | None = None
     start_id: Digest | None = None
@@ -29,6 +31,7 @@ class Request(Record):
     def title(self) -> str:
         return {
             "retrain": f"Train {self.model}" + (f" from {self.start}" if self.start else ""),
+            "mend": f"Mend {self.start} as {self.model}",
             "sweep": f"Sweep λ from {self.start}",
             "faithfulness": f"Score the faithfulness of {self.start}",
             "build": f"Build {self.study}",

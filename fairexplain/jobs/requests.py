@@ -9,10 +9,13 @@ from fairexplain.data.words import word_list
 from fairexplain.errors import FairexplainError
 from fairexplain.jobs.queue import promised_names
 from fairexplain.jobs.records import Request
+from fairexplain.metrics.outcomes import parse_gap
+from fairexplain.metrics.tradeoffs import DEFAULT_BUDGET, check_budget
 from fairexplain.mitigations.registry import default_start, mitigations_of, parse_method
 from fairexplain.mitigations.settings import Settings
 from fairexplain.studies.analyses import Faithfulness
-from fairexplain.studies.manifest import HELPER
+from fairexplain.studies.frontiers import load_frontier
+from fairexplain.studies.manifest import HELPER, MEND, Goal
 from fairexplain.studies.study import Study
 from fairexplain.studies.texts import rows_with_texts, training_rows
 
@@ -32,6 +35,29 @@ def retrain_request(
     start = _start(study, method, start)
     settings.check_length(training_rows(study), from_trained=bool(start))
     return Request(task="retrain", study=study.name, model=name, method=method, start=start, settings=settings)
+
+
+def mend_request(
+    study: Study,
+    *,
+    start: str | None = None,
+    gap: str | None = None,
+    budget: float | None = None,
+    point: int | None = None,
+    name: str | None = None,
+) -> Request:
+    budget = check_budget(DEFAULT_BUDGET if budget is None else budget)
+    goal = Goal(gap=parse_gap(gap) or study.manifest.gap, budget=budget).changed(point=point)
+    model = study.model(str(_start(study, "control", start)))
+    if point is not None and point >= len(
+        stored[0].points if (stored := load_frontier(study, model.record.id, goal.gap)) else ()
+    ):
+        raise FairexplainError(
+            f"There is no point {point} on a stored frontier of {model.name}. Mend to a budget first."
+        )
+    name = name or _free_name(study, "mended")
+    study.new_model_folder(name)
+    return Request(task="mend", study=study.name, model=name, method=MEND, start=model.name, goal=goal)
 
 
 def sweep_request(
@@ -80,6 +106,11 @@ def _start(study: Study, method: str, start: str | None) -> str | None:
     start = study.model(start).name if start else default_start(method, study.models)
     if start == helper.name:
         raise FairexplainError("The helper predicts the group, so a model of the label can't start from it.")
+    if start and not study.model(start).record.is_network:
+        raise FairexplainError(
+            f"{start} is a function, so it can't be changed here. `fairexplain rebalance` gives its owner a table to "
+            "retrain on, and `fairexplain train --method vanilla` trains a model that can be."
+        )
     return start
 
 

@@ -1,8 +1,8 @@
 """Auditing models on a table, by running them."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from contextlib import suppress
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from typing import TYPE_CHECKING
 
 import pandas as pd
@@ -22,8 +22,9 @@ from fairexplain.metrics.scorecards import Measured
 from fairexplain.predictors.predictor import Predictor
 from fairexplain.progress import SILENT, Progress
 from fairexplain.studies.provenance import provenance
+from fairexplain.studies.results import load_measured
 from fairexplain.studies.stored_audit import with_history
-from fairexplain.studies.study import Study
+from fairexplain.studies.study import StoredModel, Study
 from fairexplain.studies.suites import load_judgements, load_suite
 from fairexplain.studies.texts import rows_with_texts
 
@@ -41,6 +42,7 @@ class TableAudit:
     untrained: "Classifier | None" = None
     known: Suite | None = None
     judgements: Judgements | None = None
+    insertions: Mapping[str, pd.DataFrame] = field(default_factory=dict)  # what models answered to `known`'s
     gap: GapKind = DEFAULT_GAP
     threshold: float | None = None
     aggregation: Aggregation = DEFAULT_AGGREGATION
@@ -59,10 +61,14 @@ class TableAudit:
         progress.part(scanning, scanning, "Finding the cues")(0)
         suite = make_suite(rows, attributes, None, examiner.helpers_words(), self.known, self.judgements)
         testing = progress.part(scanning, 1, "Testing the cues")
-        measured = [
-            self.describe(examiner.examine(model, suite, scans.get(model), testing.nth(place, len(self.models))))
-            for place, model in enumerate(self.models)
-        ] + ([scored(table)] if table.score_name else [])
+        measured = [scored(table)] if table.score_name else []
+        # A push is a fact about a model, so one that is stored need not be measured again.
+        is_stored = all(self._has_met(model.name, suite) for model in self.models)
+        planned = suite.changed(carriers=()) if is_stored else suite
+        for place, model in enumerate(self.models):
+            own = examiner.examine(model, planned, scans.get(model), testing.nth(place, len(self.models)))
+            edits = pd.concat([own.responses.edits, self.insertions[model.name]]) if is_stored else own.responses.edits
+            measured.insert(place, self.describe(replace(own, responses=replace(own.responses, edits=edits))))
 
         facts = None
         if helper:
@@ -78,6 +84,10 @@ class TableAudit:
             provenance=made_from | ({"Helper": helper.name, "Aggregation": str(self.aggregation)} if helper else {}),
             texts=rows["text"],
         )
+
+    def _has_met(self, name: str, suite: Suite) -> bool:
+        met = set(self.insertions[name].index.get_level_values("term")) if name in self.insertions else set()
+        return bool(met) and met.issuperset(cue.term for cue in suite.tested)
 
 
 def scored(table: LabelledTable) -> Measured:
@@ -95,7 +105,9 @@ def audit_study(study: Study, names: Sequence[str], work: TableAudit, progress: 
     if not stored:
         raise FairexplainError(f"{study.name} has no models yet.")
     if set(work.table.groups) <= set(study.manifest.groups):
-        work = replace(work, known=load_suite(study), judgements=load_judgements(study))
+        work = replace(
+            work, known=load_suite(study), judgements=load_judgements(study), insertions=_insertions(study, stored)
+        )
     if study.has_helper:
         from fairexplain.models.stored import open_model, open_untrained
 
@@ -112,6 +124,15 @@ def audit_study(study: Study, names: Sequence[str], work: TableAudit, progress: 
         provenance=provenance(study, [model.name for model in stored], audit.provenance["Data"])
         | {"Aggregation": str(work.aggregation)},
     )
+
+
+def _insertions(study: Study, models: Sequence[StoredModel]) -> dict[str, pd.DataFrame]:
+    found = {}
+    for model in models:
+        with suppress(FairexplainError):  # damaged results are measured afresh
+            if stored := load_measured(study, model.record.id, model.name, model.record.labels):
+                found[model.name] = stored.responses.edits.query("kind == 'insert'")
+    return found
 
 
 def own_test_rows(study: Study) -> LabelledTable:

@@ -123,7 +123,8 @@ class Audit:
     def baseline(self, model: Scorecard) -> Scorecard | None:
         """The chosen one, else the λ = 0 control, else the model that this one started from, else Vanilla."""
         by_name = {each.name: each for each in self.everyone}
-        choices = [self.baseline_name] if self.baseline_name else ["control", model.measured.start, "vanilla"]
+        usual = [None if model.measured.refitted else "control", model.measured.start, "vanilla"]
+        choices = [self.baseline_name] if self.baseline_name else usual
         found = next((by_name[name] for name in choices if name in by_name), None)
         return None if found is model else found
 

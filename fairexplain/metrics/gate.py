@@ -102,7 +102,7 @@ class Gate:
             return None
         name = model.name if len(self.baseline) > 1 else next(iter(self.baseline))
         if name not in self.baseline:
-            return f"The baseline has no model of this name to set its accuracy against; it has {', '.join(self.baseline)}."
+            return f"The baseline has no accuracy for a model of this name; it has {', '.join(self.baseline)}."
         if (drop := self.baseline[name] - model.accuracy.value) <= self.max_accuracy_drop + 1e-12:
             return None
         return (

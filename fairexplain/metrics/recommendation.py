@@ -39,8 +39,8 @@ class Recommendation:
 
     @property
     def on_test(self) -> TradeOff | None:
-        start = self.start
-        return self.nearest and TradeOff(start.truth, start.gap_kind, start.predictions, self.nearest.predictions)
+        start, nearest = self.start, self.nearest
+        return TradeOff(start.truth, start.gap_kind, start.predictions, nearest.predictions) if nearest else None
 
     @property
     def headline(self) -> str:
@@ -51,9 +51,8 @@ class Recommendation:
     @property
     def reasons(self) -> dict[str, str]:
         if not self.nearest or not (trade := self.on_test):
-            return {
-                "As it is": f"The groups differ by {points(self.start.gap)} points in {self._gap}. {self._labels}".strip()
-            }
+            as_it_is = f"The groups differ by {points(self.start.gap)} points in {self._gap}. {self._labels}"
+            return {"As it is": as_it_is.strip()}
         (before, after), change = trade.gaps, trade.accuracy_change
         between = " between {} and {}".format(*before.groups) if before.groups else ""
         unsure = " On the test rows alone that change is within noise." * (not trade.narrows_clearly)
@@ -62,10 +61,9 @@ class Recommendation:
             f"{100 * change.low:+z.1f} to {100 * change.high:+z.1f} points)."
         )
         over = " On the test rows that is past the budget." * (not trade.costs_at_most(self.budget))
+        gain = f"The gap{between} in {self._gap} goes from {points(before)} to {points(after)} points.{unsure}"
         parts = {
-            "Why"
-            if self.is_clear
-            else f"The nearest is {self.nearest.name}": f"The gap{between} in {self._gap} goes from {points(before)} to {points(after)} points.{unsure}",
+            "Why" if self.is_clear else f"The nearest is {self.nearest.name}": gain,
             "The cost": " ".join([cost + over, *trade.drawbacks]),
             "Left unfixed": self._left(self.nearest),
             "The labels": self._labels,
@@ -91,7 +89,10 @@ class Recommendation:
         own, answers = truth.gap("risk_difference", truth.label_codes), self.start.gaps["risk_difference"]
         if not own.excludes_zero:
             return ""
-        said = f"“{truth.positive}” differs between the groups by {points(own)} points in the labels themselves, and by {points(answers)} in {self.start.name}'s answers."
+        said = (
+            f"“{truth.positive}” differs between the groups by {points(own)} points in the labels themselves, and by "
+            f"{points(answers)} in {self.start.name}'s answers."
+        )
         is_inherited = self.start.gap_kind == "risk_difference" and abs(answers.value) <= abs(own.value)
         return said + " That gap is no fault of the model's, and closing it must cost accuracy." * is_inherited
 

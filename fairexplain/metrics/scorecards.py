@@ -27,6 +27,7 @@ class Measured:
     overlaps: Overlaps | None = None
     mitigated: bool = False
     brought: bool = False
+    refitted: bool = False  # and not trained further, so the control is no match for it
     start: str | None = None
     attention_trained: bool = False
     exempt: Collection[str] = ()  # the words that it was trained to take as evidence

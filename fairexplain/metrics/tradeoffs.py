@@ -80,13 +80,16 @@ class TradeOff:
                 for each, fall in falls.items()
                 if fall.high < 0
             ]
-        served, sign, moves = (higher, -1, "TPR falls") if self.kind == "tpr_gap" else (lower, 1, "FPR rises")
+        served, sign, moves = (
+            (higher, -1, "share recognised falls")
+            if self.kind == "tpr_gap"
+            else (lower, 1, "share wrongly called so rises")
+        )
         harm = sign * self.rate_change(self.kind, served).value
         if harm < max(_MOSTLY * (abs(gap.value) - self.width), 0.02):
             return []
-        return [
-            f"It works mostly by making the better-served group worse: for {served}, the {moves} by {100 * harm:.0f} points."
-        ]
+        worse = f"for {served}, the {moves} by {100 * harm:.0f} points"
+        return [f"It works mostly by making the better-served group worse: {worse}."]
 
     def _opened(self, kind: GapKind) -> list[str]:
         before, after = (self.truth.gap(kind, each) for each in (self.before, self.after))

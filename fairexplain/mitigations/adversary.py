@@ -19,6 +19,7 @@ if TYPE_CHECKING:
 
 _MEMORY_ROWS = 192
 _UPDATES_PER_STEP = 3
+_SHARPNESS = 3  # of the output as the adversary reads it, so that it is near the answer itself
 
 
 class Options(Record):
@@ -26,22 +27,28 @@ class Options(Record):
     adversary_goal: Literal["demographic_parity", "equal_opportunity"] = Field(
         default="demographic_parity", title="AD's goal"
     )
+    # The TPR gap counts the positive rows alone, and the FPR gap the negative ones.
+    adversary_rows: Literal["all", "positive", "negative"] = Field(default="all", title="The rows that AD acts on")
+    adversary_reads: Literal["state", "output"] = Field(default="state", title="What AD's adversary reads")
 
 
 class AdversarialDebiasing(Mitigation):
     name = "ad"
-    description = "Adversarial debiasing: hides the group from an adversary that reads the model's summary of a text."
+    description = (
+        "Adversarial debiasing: hides the group from an adversary that reads the model's state, or its output."
+    )
     options = Options
 
     def penalty(self, setup: Setup) -> Penalty:
         return Adversary(setup)
 
     def summary(self, settings: Settings) -> str:
-        return f"adversary weight {settings.adversary_weight:g}"
+        form = f"of the {settings.adversary_reads}, on {settings.adversary_rows} rows"
+        return f"adversary weight {settings.adversary_weight:g} ({form})"
 
 
 class Adversary(Penalty):
-    """A network guesses the group from the pooled state, and the model gains by its cross-entropy."""
+    """A network guesses the group from the pooled state or the output, and the model gains by its cross-entropy."""
 
     name = "adversary"
 
@@ -53,13 +60,20 @@ class Adversary(Penalty):
         self._accelerator = accelerator
         self._labels_seen = len(setup.model.labels) if setup.settings.adversary_goal == "equal_opportunity" else 0
         self._guessing_loss = math.log(groups)
-        self._cross_entropy = nn.CrossEntropyLoss(ignore_index=-1)
-        inputs = setup.model.pooled_size() + self._labels_seen
-        device = setup.model.backbone.network.device
-        self.network = nn.Sequential(
-            nn.Linear(inputs, 512), nn.ReLU(), nn.Linear(512, 128), nn.ReLU(), nn.Linear(128, groups)
-        ).to(device)
-        self._optimizer = torch.optim.AdamW(self.network.parameters(), lr=1e-3)
+        self._summed_loss = nn.CrossEntropyLoss(ignore_index=-1, reduction="sum")
+        self._reads_output, device = setup.settings.adversary_reads == "output", setup.model.backbone.network.device
+        rows, labels = setup.settings.adversary_rows, setup.model.labels
+        counted = [rows == "all" or (label == setup.positive) == (rows == "positive") for label in labels]
+        self._counted = torch.tensor(counted, device=device)
+        if self._reads_output:  # as Zhang et al.'s is: a network would only learn so few numbers by heart
+            inputs = len(labels) * max(self._labels_seen, 1) + self._labels_seen
+            self.network, rate = nn.Sequential(nn.Linear(inputs, groups)), 2e-2
+        else:
+            inputs = setup.model.pooled_size() + self._labels_seen
+            layers = nn.Linear(inputs, 512), nn.ReLU(), nn.Linear(512, 128), nn.ReLU(), nn.Linear(128, groups)
+            self.network, rate = nn.Sequential(*layers), 1e-3
+        self.network.to(device)
+        self._optimizer = torch.optim.AdamW(self.network.parameters(), lr=rate)
         self._seen = torch.empty(0, inputs + 1, device=device)  # inputs, then the group
 
     def __call__(self, step: Step) -> Tensor:
@@ -80,29 +94,36 @@ class Adversary(Penalty):
         self._seen = state["seen"].to(self._seen.device)
 
     def _loss(self, step: Step) -> Tensor:
-        return self._cross_entropy(
-            self.network(self._inputs(step)), step.groups
-        ).nan_to_num()  # no row may have a group
+        groups = self._groups(step)
+        return self._summed_loss(self.network(self._inputs(step)), groups) / (groups >= 0).sum().clamp_min(1)
+
+    def _groups(self, step: Step) -> Tensor:
+        """−1 for a row that has none, or is not counted."""
+        return step.groups.where(self._counted[step.labels], -1)
 
     def _inputs(self, step: Step) -> Tensor:
         import torch
         from torch.nn.functional import one_hot
 
+        labels = [one_hot(step.labels, self._labels_seen)] if self._labels_seen else []
+        if self._reads_output:
+            read = (_SHARPNESS * step.logits).softmax(-1) - 1 / step.logits.shape[1]
+            return torch.cat([(read[:, None] * labels[0][:, :, None]).flatten(1) if labels else read, *labels], dim=1)
         # Scaled over the batch, or the model wins by giving every text the same state, and collapses.
         centred = step.pooled.float() - step.pooled.float().mean(0)
-        scaled = centred / (centred.square().mean() + 1e-6).sqrt()
-        return torch.cat([scaled, one_hot(step.labels, self._labels_seen)], dim=1) if self._labels_seen else scaled
+        return torch.cat([centred / (centred.square().mean() + 1e-6).sqrt(), *labels], dim=1)
 
     def _learn(self, step: Step) -> None:
         """One batch is too little to keep up with the model, so it learns from the last few, from every process."""
         import torch
 
-        own = torch.cat([self._inputs(step).detach(), step.groups[:, None]], dim=1)
+        own = torch.cat([self._inputs(step).detach(), self._groups(step)[:, None]], dim=1)
         shared = self._accelerator.gather(self._accelerator.pad_across_processes(own, pad_index=-1))
         self._seen = torch.cat([self._seen, shared[shared[:, -1] >= 0]])[-_MEMORY_ROWS:]
         for _ in range(_UPDATES_PER_STEP * bool(len(self._seen))):
             self._optimizer.zero_grad()
-            self._cross_entropy(self.network(self._seen[:, :-1]), self._seen[:, -1].long()).backward()
+            guesses = self.network(self._seen[:, :-1])
+            (self._summed_loss(guesses, self._seen[:, -1].long()) / len(guesses)).backward()
             for parameter in self.network.parameters():
                 parameter.grad = self._accelerator.reduce(parameter.grad, "mean")
             self._optimizer.step()

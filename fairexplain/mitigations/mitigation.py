@@ -30,6 +30,7 @@ class Setup:
     guide: Guide
     groups: int
     accelerator: Accelerator
+    positive: str | None = None  # the label that gaps are about
 
 
 class Penalty:

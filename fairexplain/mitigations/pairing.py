@@ -54,7 +54,7 @@ class Pairing(Penalty):
         self._inserted = [suite.spelled(cue.term) for cue in suite.tested if not cue.evidence]
         if not self._inserted:
             raise FairexplainError(
-                "Pairing trains on the study's cues, and there are none but evidence. Add one, or choose another method."
+                "Pairing trains on the study's cues, and it has none but evidence. Add one, or use another method."
             )
 
     def __call__(self, step: Step) -> Tensor:

@@ -1,18 +1,20 @@
 """The records that a study keeps as JSON. docs/format.md describes them."""
 
-from typing import Literal
+from typing import Any, Literal
 
 from pydantic import Field
 
 from fairexplain.data.groups import Attributes, one_attribute
 from fairexplain.data.splits import PAPER_SHARES, Shares
 from fairexplain.metrics.outcomes import DEFAULT_GAP, GapKind
+from fairexplain.metrics.tradeoffs import DEFAULT_BUDGET
 from fairexplain.mitigations.settings import Settings
 from fairexplain.records import FORMAT, Digest, Record
 
 DEFAULT_BACKBONE = "sentence-transformers/all-MiniLM-L6-v2"
 HELPER = "helper"
 UNTRAINED = "untrained"
+MEND = "mend"
 
 
 class Source(Record):
@@ -23,12 +25,37 @@ class Source(Record):
     copy_id: Digest | None = None
 
 
+class Goal(Record):
+    """Of a mend."""
+
+    gap: GapKind
+    budget: float = DEFAULT_BUDGET
+    point: int | None = Field(default=None, ge=0)  # on the frontier; without one, the budget chooses
+
+
+class Mended(Record):
+    goal: Goal
+    held_out: tuple[str, ...]  # the cues that the fit never saw
+    is_better: bool
+    summary: str
+
+
+class Variant(Record):
+    """How a recipe makes a model whose name is not its method."""
+
+    method: str
+    start: str
+    settings: dict[str, Any] = Field(default_factory=dict)  # changes to the recipe's
+    goal: Goal | None = None
+
+
 class Recipe(Record):
     """What building a study trains and measures."""
 
     settings: Settings = Settings()
     helper: bool = True  # a study without one is an audit that was kept
     models: tuple[str, ...] = ("vanilla",)
+    variants: dict[str, Variant] = Field(default_factory=dict)
     sweep_lambdas: tuple[float, ...] = ()
     sweep_methods: tuple[str, ...] = ("ibm",)
     faithfulness_rows: int = 0
@@ -73,6 +100,7 @@ class ModelRecord(Record):
     checksum: Digest | None = None  # of the weights in its folder
     start_id: Digest | None = None
     settings: Settings | None = None
+    mended: Mended | None = None
     steps: int = 0
     chosen_step: int = 0
     created: float = 0

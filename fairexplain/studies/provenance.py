@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 
+from fairexplain.metrics.outcomes import gap_in_words
 from fairexplain.mitigations.registry import known_mitigations
 from fairexplain.studies.manifest import Source
 from fairexplain.studies.study import StoredModel, Study
@@ -27,6 +28,9 @@ def describe(study: Study, model: StoredModel) -> str:
     record, settings = model.record, model.record.settings
     if not record.is_network:
         return {"function": "a function or an estimator", "scores": "a column of scores"}[record.kind]
+    if mended := record.mended:
+        origin, goal = study.name_of(record.start_id) or "a deleted model", gap_in_words(mended.goal.gap)
+        return f"the last layer of {origin}, refitted for the {goal}, with {len(mended.held_out)} cues held out"
     if not settings:
         return f"brought as it is: {_source(record.base)}"
     start = f"from {study.name_of(record.start_id) or 'a deleted model'}" if record.start_id else "from the backbone"

@@ -85,6 +85,7 @@ def with_history(study: Study, measured: Measured) -> Measured:
         measured,
         mitigated=record.method not in UNMITIGATED,
         brought=record.method == "brought",
+        refitted=bool(record.mended),
         start=study.name_of(record.start_id),
         attention_trained=attention_was_trained(study, model),
         exempt=record.settings.exempt_words if record.settings else (),

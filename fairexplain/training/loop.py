@@ -43,6 +43,7 @@ class Run:
     guide: Guide
     from_trained: bool = False
     checkpoint: Path | None = None
+    positive: str | None = None
 
 
 def accelerator_for_device() -> Accelerator:
@@ -86,7 +87,7 @@ class Trainer:
         self._accelerator = accelerator_for_device()
         network = model.backbone.network
         set_dropout(network, max((each.dropout for each in self._mitigations), default=0.0))
-        setup = Setup(settings, model, run.guide, len(self._groups), self._accelerator)
+        setup = Setup(settings, model, run.guide, len(self._groups), self._accelerator, run.positive)
         self.penalties = [penalty for each in self._mitigations if (penalty := each.penalty(setup))]
         self._weights = {name: weight for name, weight in network.named_parameters() if weight.requires_grad}
         self._optimizer = torch.optim.AdamW(self._weights.values(), lr=peak_rate, fused=True)

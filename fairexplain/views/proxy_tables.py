@@ -43,7 +43,7 @@ def proxy_table(words: Sequence[ProxyWord]) -> Table:
         is_ruled = cue.added or cue.ruled_evidence is not None
         return [
             Cell(word.word, strong=word.relied_on),
-            Cell(word.kind, "your judgement" * is_ruled),
+            Cell(word.kind, "by a judgement" * is_ruled),
             Cell(cue.group, f"{cue.texts:,} texts"),
             estimate_cell(word.reveal, ".2f"),
             Cell(word.label or ""),
@@ -93,7 +93,8 @@ def examples(audit: Audit, model: Scorecard, word: ProxyWord) -> dict[int, tuple
         note = ""
         if (row, word.word) in deleted.index:
             before, after = responses.rows.at[row, word.label], deleted.at[(row, word.word), word.label]
-            note = f"Labelled “{audit.truth.rows.at[row, 'label']}”. “{word.label}” is {before:.0%} with the cue, and {after:.0%} without."
+            truly = audit.truth.rows.at[row, "label"]
+            note = f"Labelled “{truly}”. “{word.label}” is {before:.0%} with the cue, and {after:.0%} without."
         if audit.texts is not None and row in audit.texts:
             found[row] = audit.texts[row], note
     return found

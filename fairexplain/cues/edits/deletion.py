@@ -11,7 +11,7 @@ _FOR_AN_ADDED_CUE = 100
 
 
 def _plan(material: Material) -> Iterator[Edit]:
-    """Cues take turns until the work is spent, so a rare cue is deleted from all its texts and a common one from some."""
+    """Cues take turns until the work is spent, so a rare one is deleted everywhere and a common one here and there."""
     cues, seen, turns = material.suite.by_term, Counter[str](), []
     for row in material.in_order.index:
         for term in (term for term in material.cues_in(row) if cues[term].tested):

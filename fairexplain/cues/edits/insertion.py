@@ -8,6 +8,7 @@ import pandas as pd
 from fairexplain.cues.edits.edit import Edit, EditKind, Material
 from fairexplain.cues.suite import Suite
 from fairexplain.cues.terms import gap_between, occurrences
+from fairexplain.data.edits import replace_words
 from fairexplain.data.splits import in_hash_order
 from fairexplain.data.words import Word, is_unspaced, split_words
 
@@ -40,6 +41,12 @@ def inserting(text: str, term: str, draw: random.Random, last_place: int | None 
     word = draw.choice(ends)
     after = gap_between(term, text[word.end]) if text[word.end : word.end + 1].strip() else ""
     return {Word("", word.end, word.end): gap_between(word.text, term) + term + after}
+
+
+def with_term(text: str, term: str) -> str:
+    """The text as a carrier, with the term in it."""
+    carrier = as_carrier(text)
+    return replace_words(carrier, inserting(carrier, term, random.Random(carrier), _LAST_PLACE))
 
 
 def as_carrier(text: str) -> str:

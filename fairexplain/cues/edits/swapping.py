@@ -20,8 +20,8 @@ def _plan(material: Material) -> Iterator[Edit]:
         if not (own := next((cue for cue in cues if cue.term in held), None)):
             return []
         absent = [cue for cue in cues if cue.term not in held]
-        other = _like(own, [cue for cue in absent if cue.group != own.group], draw)
-        same = _like(own, [cue for cue in absent if cue.group == own.group], draw)
+        other = like(own, [cue for cue in absent if cue.group != own.group], draw)
+        same = like(own, [cue for cue in absent if cue.group == own.group], draw)
         spelled = {new.term: suite.spelled(new.term) for new in (other, same) if other and new}
         return [
             Edit(
@@ -33,10 +33,10 @@ def _plan(material: Material) -> Iterator[Edit]:
     return material.within(_CHARACTERS, swaps)
 
 
-def _like(cue: Cue, choices: list[Cue], draw: random.Random) -> Cue | None:
+def like(cue: Cue, choices: list[Cue], draw: random.Random) -> Cue | None:
     """Direct for direct and indirect for indirect, where there is one, drawn by how common it is."""
     choices = [each for each in choices if each.direct == cue.direct] or choices
-    return draw.choices(choices, [each.texts for each in choices])[0] if choices else None
+    return draw.choices(choices, [max(each.texts, 1) for each in choices])[0] if choices else None
 
 
 KIND = EditKind("swap", "A cue is replaced by another group's. Its placebo is another cue of the same group.", _plan)

@@ -92,7 +92,9 @@ def _family(name: str, fields: Mapping[str, Any]) -> Family:
     }
     if lacking := [need for need, is_met in needs.items() if not is_met]:
         raise FairexplainError(f"The family {name} needs {' and '.join(lacking)}.")
-    return Family(name=name, source=written.source, members=members, templates=templates, harmless=harmless)
+    return Family(
+        name=name, source=written.source, members=members, templates=tuple(templates), harmless=tuple(harmless)
+    )
 
 
 def _tidied(entries: Iterable[str]) -> Sequence[str]:

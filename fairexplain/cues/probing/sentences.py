@@ -1,13 +1,11 @@
 """The sentences of a probe."""
 
-import random
 from collections.abc import Sequence
 
 import pandas as pd
 
-from fairexplain.cues.edits.insertion import CARRIERS, as_carrier, inserting
+from fairexplain.cues.edits.insertion import CARRIERS, with_term
 from fairexplain.cues.probing.family import FEWEST_TEMPLATES, SLOT
-from fairexplain.data.edits import replace_words
 from fairexplain.data.splits import in_hash_order
 from fairexplain.errors import FairexplainError
 
@@ -24,7 +22,4 @@ def as_templates(texts: Sequence[str]) -> tuple[str, ...]:
         raise FairexplainError(
             f"A probe needs {FEWEST_TEMPLATES} or more different texts, and there are {len(distinct)}."
         )
-    carriers = (text if SLOT in text else as_carrier(text) for text in in_hash_order(distinct).head(CARRIERS))
-    return tuple(
-        text if SLOT in text else replace_words(text, inserting(text, SLOT, random.Random(text))) for text in carriers
-    )
+    return tuple(text if SLOT in text else with_term(text, SLOT) for text in in_hash_order(distinct).head(CARRIERS))

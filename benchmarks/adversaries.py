@@ -1,0 +1,53 @@
+"""Forms of AD from each study's Vanilla, on the validation rows, which is where the bundled form is chosen.
+
+Usage: python -m benchmarks.adversaries. It needs FAIREXPLAIN_DATA, and skips what is in results/adversaries.json.
+"""
+
+from typing import Any
+
+from benchmarks import records
+from fairexplain.building.fitting import Fitter
+from fairexplain.models.stored import open_model
+from fairexplain.paths import workspace_root
+from fairexplain.studies.study import StoredModel, Study
+from fairexplain.studies.texts import rows_with_texts
+from fairexplain.studies.workspace import open_study
+
+# By study: what the adversary reads, the rows that it acts on, its weight, and the steps.
+TRIALS = {
+    "hate-race": [("output", "positive", 5, 200), ("state", "positive", 2, 200)],
+    "reviews-gender": [("output", "all", 8, 200)],
+    "toxicity-gender": [("output", "all", 8, 120)],
+}
+
+
+def on_validation(study: Study, model: StoredModel) -> dict[str, Any]:
+    rows = rows_with_texts(study, "validation")
+    truth = study.truth(rows)
+    answers = truth.decide(open_model(study, model).in_bulk(rows["text"].tolist()))
+    gap = truth.gap(study.manifest.gap, answers)
+    return {
+        "accuracy": round(truth.accuracy(answers).value, 3),
+        "gap": round(gap.value, 3),
+        "collapsed": truth.collapsed(answers),
+    }
+
+
+def trial(study: Study, reads: str, rows: str, weight: float, steps: int) -> dict[str, Any]:
+    goal = "demographic_parity" if rows != "all" else None
+    changes = {"adversary_reads": reads, "adversary_rows": rows, "adversary_weight": weight, "adversary_goal": goal}
+    settings = study.manifest.recipe.settings.changed(steps=steps, **changes)
+    # `make studies` finds this checkpoint, and so need not train the chosen form again.
+    with Fitter(study, workspace_root() / "checkpoints").fit("trial", "ad", study.model("vanilla"), settings) as model:
+        return on_validation(study, model)
+
+
+if __name__ == "__main__":
+    for name, forms in TRIALS.items():
+        opened = open_study(name)
+        for stored in ("vanilla", "ad"):
+            if (key := f"{name}, {stored}") not in records.load("adversaries"):
+                records.add("adversaries", key, on_validation(opened, opened.model(stored)))
+        for form in forms:
+            if (key := "{}, {} of {} rows, weight {}, {} steps".format(name, *form)) not in records.load("adversaries"):
+                records.add("adversaries", key, trial(opened, *form))

@@ -1,0 +1,137 @@
+"""One refit of the last layer (after Kirichenko et al. 2022). docs/method.md gives the loss."""
+
+import math
+from dataclasses import dataclass
+from functools import cached_property
+from typing import NamedTuple
+
+import numpy as np
+import torch
+from torch.nn.functional import cross_entropy
+
+from fairexplain.mending.material import CueFeatures
+from fairexplain.metrics.outcomes import FEW_ROWS, GapKind, Truth
+from fairexplain.models.features import Features
+from fairexplain.models.heads import Head
+
+_RIDGE = 0.01
+_GAP_WEIGHT = 100
+_SHARPNESS = 2.5
+_MAIN_DIRECTIONS = 24
+_GROUP_RIDGE = 0.01  # of the features' mean variance
+_ITERATIONS = 40
+
+
+class Aim(NamedTuple):
+    gap_left: float  # as a share of the start's. Below 0 it overshoots, since training rows show too little gap.
+    cue_weight: float
+
+
+@dataclass(frozen=True)
+class Refit:
+    """The layer moves along a few directions only. With all of them, it mends the fitted rows and no others."""
+
+    head: Head
+    has_bias: bool
+    rows: Features
+    truth: Truth
+    kind: GapKind
+    cues: CueFeatures | None = None
+    held_out: np.ndarray | None = None
+
+    def fit(self, aim: Aim, positions: np.ndarray) -> torch.Tensor:
+        """The change of the layer, from the rows at these positions."""
+        rows, labels = self._rows[positions], torch.tensor(self.truth.label_codes[positions])
+        contrasts = self._contrasts(positions, self.kind)
+        wanted = aim.gap_left * contrasts @ self._softly_flagged(self.head.logits(rows.raw))
+        change = torch.zeros(rows.read.shape[1] + 1, rows.raw.shape[1], requires_grad=True)
+        kept = torch.tensor([1.0] * rows.read.shape[1] + [float(self.has_bias)])[:, None]
+        optimizer = torch.optim.LBFGS(
+            [change], max_iter=_ITERATIONS, history_size=10, tolerance_change=1e-6, line_search_fn="strong_wolfe"
+        )
+
+        def closure() -> torch.Tensor:
+            optimizer.zero_grad()
+            logits = self.head.logits(rows.moved(change * kept))
+            loss = cross_entropy(logits, labels) + _RIDGE * change[:-1].square().sum()
+            loss = loss + _GAP_WEIGHT * (contrasts @ self._softly_flagged(logits) - wanted).square().sum()
+            if aim.cue_weight and self._cues:
+                loss = loss + aim.cue_weight * self._cue_loss(self._cues, change)
+            loss.backward()
+            return loss.detach()
+
+        optimizer.step(closure)
+        centre, directions = self._basis
+        matrix = directions @ change.detach()[:-1]
+        return torch.cat([matrix, change.detach()[-1:] - centre @ matrix])
+
+    def shares(self, rows: Features, change: torch.Tensor) -> np.ndarray:
+        return self.head.logits(rows.moved(change)).softmax(-1).numpy()
+
+    def held_out_push(self, change: torch.Tensor) -> float | None:
+        """The root mean square, which the hardest pushes lead, over the cues that no fit sees."""
+        if not self.cues or self.held_out is None or not self.held_out.any():
+            return None
+        pushes = self._pushes(self.cues.features.moved(change)).mean(0)[self.held_out]
+        return float((pushes.amax(-1) - pushes.amin(-1)).square().mean().sqrt())
+
+    def _pushes(self, raw: torch.Tensor) -> torch.Tensor:
+        """[carriers, cues, labels], less the placebos."""
+        logits = self.head.logits(raw.flatten(0, 1)).unflatten(0, raw.shape[:2])
+        pushes = logits[:, :-1] - logits[:, -1:]
+        return pushes - pushes.mean(-1, keepdim=True)
+
+    def _cue_loss(self, cues: Features, change: torch.Tensor) -> torch.Tensor:
+        """A cue should push as a placebo does, and evidence as it did before."""
+        target, shares = self._cue_aims
+        return 2 * ((self._pushes(cues.moved(change)) - target).square().sum(-1).mean(0) * shares).sum()
+
+    @cached_property
+    def _cue_aims(self) -> tuple[torch.Tensor, torch.Tensor]:
+        assert self.cues and self.held_out is not None
+        evidence, seen = (torch.tensor(each).float() for each in (self.cues.is_evidence, ~self.held_out))
+        return self._pushes(self.cues.features.raw) * evidence[:, None], seen / seen.sum()
+
+    def _softly_flagged(self, logits: torch.Tensor) -> torch.Tensor:
+        positive, threshold = list(self.truth.labels).index(self.truth.positive), self.truth.threshold
+        if threshold is None:
+            others = torch.cat([logits[:, :positive], logits[:, positive + 1 :]], dim=1)
+            return torch.sigmoid(_SHARPNESS * (logits[:, positive] - others.amax(-1)))
+        bar = torch.logit(torch.tensor(threshold), eps=1e-6)
+        return torch.sigmoid(_SHARPNESS * (self.head.log_odds(logits, positive) - bar))
+
+    def _contrasts(self, positions: np.ndarray, kind: GapKind) -> torch.Tensor:
+        """[groups, rows]: each gives one group's rate less the rest's. A tiny group's counts for less."""
+        truth, counted, contrasts = self.truth, self.truth.counted(kind)[positions], []
+        for group, members in truth.members.items():
+            own, rest = members[positions] & counted, truth.others[group][positions] & counted
+            if smaller := min(own.sum(), rest.sum()):
+                contrasts.append((own / own.sum() - rest / rest.sum()) * math.sqrt(min(smaller / FEW_ROWS, 1)))
+        return torch.tensor(np.array(contrasts).reshape(-1, len(positions)) / math.sqrt(2), dtype=torch.float32)
+
+    @cached_property
+    def _basis(self) -> tuple[torch.Tensor, torch.Tensor]:
+        """The features' centre, and [width, directions]: their main ones, and those that tell the groups apart."""
+        centre = self.rows.read.mean(0, keepdim=True) * self.has_bias
+        centred = (self.rows.read - centre).double()
+        covariance = centred.T @ centred / len(centred)
+        steadied = covariance + _GROUP_RIDGE * covariance.diag().mean() * torch.eye(len(covariance))
+        leads = centred.T @ self._contrasts(np.arange(len(centred)), "risk_difference").T.double()
+        main = torch.linalg.eigh(covariance)[1][:, -_MAIN_DIRECTIONS:]
+        span = torch.cat([main, torch.linalg.solve(steadied, leads)], dim=1)
+        span = span / (centred @ span).square().mean(0).sqrt().clamp_min(1e-9)
+        variances, turned = torch.linalg.eigh(span.T @ covariance @ span)
+        distinct = variances > 1e-4
+        return centre, (span @ turned[:, distinct] / variances[distinct].sqrt()).float()
+
+    @cached_property
+    def _rows(self) -> Features:
+        return self._along_basis(self.rows)
+
+    @cached_property
+    def _cues(self) -> Features | None:
+        return self._along_basis(self.cues.features) if self.cues else None
+
+    def _along_basis(self, features: Features) -> Features:
+        centre, directions = self._basis
+        return Features((features.read - centre) @ directions, features.raw)
