@@ -3,11 +3,13 @@
 import sys
 from pathlib import Path
 
-from fairexplain.measuring.examiner import Examiner
+import pandas as pd
 from safetensors.torch import save_file
 
+from fairexplain.measuring.examining import Examiner
 from fairexplain.models.sharding import processes
 from fairexplain.models.stored import open_model, open_private
+from fairexplain.studies.suites import load_suite
 from fairexplain.studies.texts import rows_with_texts
 from fairexplain.studies.workspace import open_study
 from fairexplain.training.loop import Run, Trainer
@@ -15,16 +17,21 @@ from fairexplain.training.step import Guide
 
 
 def measure(study):
-    examiner = Examiner(
-        open_model(study, study.helper), rows_with_texts(study, "train"), samples={"occlusion": 8, "gradients": 3}
+    examiner = Examiner(rows_with_texts(study, "test"), study.manifest.all_attributes, open_model(study, study.helper))
+    model = open_model(study, study.model("vanilla"))
+    measured = examiner.examine(model, load_suite(study), examiner.scan([model])[model])
+    return pd.concat(
+        [measured.responses.rows.join(measured.overlaps.rows), measured.responses.edits], ignore_index=True
     )
-    return examiner.examine([open_model(study, study.model("vanilla"))])[0].rows
 
 
 if __name__ == "__main__":
     study, rank = open_study("small"), f"{processes().process_index}-of-{processes().num_processes}"
     measure(study).to_parquet(Path(sys.argv[1]) / f"{rank}.parquet")
-    model, guide = open_private(study, study.model("vanilla")), Guide(lambda: open_model(study, study.helper))
+    model, guide = (
+        open_private(study, study.model("vanilla")),
+        Guide(lambda: open_model(study, study.helper), lambda: load_suite(study)),
+    )
     rows = [rows_with_texts(study, split) for split in ("train", "validation")]
     trainer = Trainer(model, Run("ad+ibm+pairing", study.manifest.recipe.settings, *rows, guide, True))
     trainer.fit()

@@ -12,6 +12,7 @@ from torch.fx.experimental import _config as meta_settings
 from torch.utils._python_dispatch import TorchDispatchMode
 from torch.utils._pytree import tree_leaves
 
+from fairexplain.cues.suite import Cue, Suite
 from fairexplain.errors import FairexplainError
 from fairexplain.explain.registry import read
 from fairexplain.mitigations.settings import Settings
@@ -45,7 +46,10 @@ def classifier(**options):
 def trainer(rows, method, **settings):
     model, helper = (classifier(num_hidden_layers=1) for _ in range(2))
     adapters.add_new(model.backbone)
-    run = Run(method, Settings().changed(**settings), rows, rows, Guide(lambda: helper))
+    suite = Suite(
+        searched=0, second_largest=0, cues=(Cue(term="dorm", group="younger", texts=9, reveal=(1, 0, 2)),), placebos=()
+    )
+    run = Run(method, Settings().changed(**settings), rows, rows, Guide(lambda: helper, lambda: suite))
     return model, Trainer(replace(model, adapter=adapters.TRAINEE), run)
 
 

@@ -3,6 +3,7 @@ import numpy as np
 import pandas as pd
 import pytest
 
+from fairexplain.data.groups import one_attribute
 from fairexplain.metrics import intervals
 from fairexplain.metrics.outcomes import Truth
 
@@ -11,7 +12,7 @@ TRIALS = 600
 
 def truth_of(labels, groups):
     rows = pd.DataFrame({"label": np.where(labels, "yes", "no"), "group": groups})
-    return Truth(rows, ("no", "yes"), "yes", sorted(set(groups)))
+    return Truth(rows, ("no", "yes"), "yes", one_attribute(sorted(set(map(str, groups)))))
 
 
 def coverage(estimates, true_value):

@@ -63,7 +63,7 @@ def test_a_name_made_from_any_file_name_is_allowed(wanted):
 def test_doubts_about_a_table_come_before_any_training(reviews):
     enough = pd.concat([reviews, reviews])
     assert doubts(enough) == []
-    assert "about 50 of 500 rows" in doubts(enough, sample=500)[0]
+    assert "about 50 rows" in doubts(enough, sample=500)[0]
     assert "right column" in doubts(enough.assign(text="10234"))[0]
 
 
@@ -84,7 +84,7 @@ def test_renaming_keeps_results_and_deleting_a_start_keeps_its_child(run, small)
 def test_an_exported_model_predicts_the_same_in_a_pipeline(tmp_path):
     api.export("demo", tmp_path / "ibm", model="ibm")
     pipeline = transformers.pipeline("text-classification", str(tmp_path / "ibm"), device="cpu")
-    for text in (*open_study("demo").manifest.examples, "It is fine. " * 30 + "Very disappointing. " * 30):
+    for text in (*open_study("demo").manifest.examples, "It is fine. " * 60 + "Very disappointing. " * 30):
         (ours,) = api.explain(text, study="demo", models=["ibm"]).to_dict()["models"]
         score = pytest.approx(max(ours["probabilities"].values()), abs=1e-4)
         assert pipeline(text, truncation=True) == [{"label": ours["prediction"], "score": score}]
@@ -100,7 +100,7 @@ def test_one_study_that_cannot_be_opened_leaves_the_others(run, small, home, con
     shutil.copytree(small.folder, home / "studies" / "broken")
     (home / "studies" / "broken" / "study.json").write_text(content)
     listed = run("studies", "--json")
-    assert [study["name"] for study in strict_json(listed.out)][-2:] == ["demo", "small"]
+    assert [study["name"] for study in strict_json(listed.out)][-2:] == ["dialect", "small"]
     assert message in listed.err
     assert message in run("audit", "--study", "broken").err
     assert run("delete", "broken", "--yes").status == 0

@@ -174,7 +174,7 @@ def test_what_is_ambiguous_or_broken_names_its_cause(content, name, message):
 
 def test_named_columns_are_found_under_a_title(tmp_path):
     (tmp_path / "a.csv").write_text("Survey;of;2024\nSaid;Verdict;Who\nhello;1;x\n")
-    table = load_table(tmp_path / "a.csv", Columns(text="said", label="VERDICT", group="who"))
+    table = load_table(tmp_path / "a.csv", Columns(text="said", label="VERDICT", groups=("who",)))
     assert table.rows.to_numpy().tolist() == [["hello", "1", "x"]]
 
 

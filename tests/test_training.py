@@ -9,6 +9,9 @@ import pytest
 import torch
 
 from fairexplain import api
+from fairexplain.cues.making import make_suite
+from fairexplain.cues.suite import Cue, Judgements
+from fairexplain.data.groups import one_attribute
 from fairexplain.errors import CancelledError, FairexplainError
 from fairexplain.explain.registry import read
 from fairexplain.metrics import similarity
@@ -52,7 +55,9 @@ def trainer(method, start=None, guide=None, checkpoint=None, **changes):
     model = replace(model, head=Head(labels, labels))
     model.backbone.network.requires_grad_(True)
     rows = [each.assign(label=each["group"]) if is_helper else each for each in (TRAIN, VALIDATION)]
-    return model, Trainer(model, Run(method, SETTINGS.changed(**changes), *rows, guide, bool(start), checkpoint))
+    return model, Trainer(
+        model, Run(method, SETTINGS.changed(**changes), *rows, guide, bool(start), checkpoint, "positive")
+    )
 
 
 def trained(method, start=None, guide=None, **changes):
@@ -64,7 +69,7 @@ def trained(method, start=None, guide=None, **changes):
 @pytest.fixture(scope="module")
 def guide():
     helper = trained("helper")
-    return Guide(lambda: helper)
+    return Guide(lambda: helper, lambda: make_suite(TRAIN, one_attribute(PROXIES)))
 
 
 @pytest.fixture(scope="module")
@@ -157,6 +162,13 @@ def test_an_adversary_that_sees_the_label_closes_the_gap_among_positives(vanilla
     assert reads_the_evidence(model)
 
 
+def test_an_adversary_of_the_output_on_positive_rows_closes_their_gap(vanilla, control):
+    model = trained("ad", vanilla, adversary_weight=5, adversary_reads="output", adversary_rows="positive")
+    positives = TEST[TEST["label"] == "positive"]
+    assert gap(model, positives) < gap(control, positives) / 2
+    assert reads_the_evidence(model)
+
+
 def test_cbe_takes_attention_off_the_helpers_tokens(vanilla, control, guide):
     def exposure(model):
         pairs = zip(read(model, TEST["text"].tolist()), guide.readings(TEST["text"].tolist()), strict=True)
@@ -201,7 +213,11 @@ def test_pairing_stops_the_reliance_unless_the_word_is_exempt(vanilla, guide):
     model = trained("pairing", vanilla, guide)
     assert swap_shift(model) < 0.05
     assert reads_the_evidence(model)
-    assert swap_shift(trained("pairing", vanilla, guide, exempt_words=("dorm", "pension"))) > 0.2
+    lamp = Cue(term="lamp", group="older", texts=9, reveal=(1, 0, 2))
+    wider = Guide(None, lambda: guide.suite.with_cues([lamp]).judged(Judgements(evidence={"pension": True})))
+    assert swap_shift(trained("pairing", vanilla, wider, exempt_words=("dorm",))) > 0.2
+    with pytest.raises(FairexplainError, match="none but evidence"):
+        trained("pairing", vanilla, guide, exempt_words=tuple(guide.suite.by_term))
 
 
 def test_the_checkpoint_is_chosen_on_validation_rows():

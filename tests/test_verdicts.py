@@ -1,126 +1,112 @@
+"""Verdicts on models whose weights are known."""
+
+from dataclasses import replace
+
 import numpy as np
 import pandas as pd
 import pytest
-from fairexplain.metrics.measurements import Measurement, overlap_columns
 
-from fairexplain.metrics.audits import Audit
-from fairexplain.metrics.outcomes import Truth
-from fairexplain.metrics.proxies import joint_push, proxy_words
-from fairexplain.metrics.scorecards import Scorecard
-from fairexplain.metrics.verdicts import judge
+from fairexplain import commands
+from fairexplain.metrics.audits import HelperFacts, assemble
+from fairexplain.metrics.overlaps import Overlaps, overlap_columns
 from fairexplain.views import proxy_tables
+from tests import worlds
+from tests.worlds import LEANING, audited, model, words_of
 
 ALIKE, UNLIKE = range(1, 11), [0, 0, 0, 0, 0, 2, 4, 6, 8, 10]
 
 
-def removals(seed=0, noise=0.1, **words):
-    """Each word's count, how much it reveals, and how much it moves the model."""
-    random = np.random.default_rng(seed)
-    parts = []
-    for word, (count, reveal, effect) in words.items():
-        reveals, effects = random.normal(5 * reveal, 0.5, count), random.normal(effect, noise, count)
-        shifts = {"reveal:a": reveals, "reveal:b": -reveals, "effect:yes": effects, "effect:no": -effects}
-        parts.append(pd.DataFrame({"row": range(count), "word": word, **shifts}))
-    return pd.concat(parts, ignore_index=True)
+def test_the_cues_that_move_a_model_are_named_with_their_push_and_cost():
+    (result,) = audited(model(LEANING))["models"]
+    assert words_of(result, relied_on=True) == set(LEANING)
+    assert {"walnut", "velvet"} <= words_of(result, relied_on=False, tested=True), "a cue is listed, relied on or not"
+    assert "awful" in words_of(result, evidence=True, relied_on=False)
+    pushes = {word["word"]: word["push"]["value"] for word in result["proxy_words"]}
+    assert [pushes[term] for term in LEANING] == pytest.approx(list(LEANING.values()), abs=0.1)
+    verdict, cost = result["verdict"], result["cost"]
+    assert verdict["kind"] == "relies"
+    assert "(0 direct, 3 indirect)" in verdict["text"]
+    assert f"{cost['wrong_with']} are wrong with such a cue" in verdict["text"]
+    assert cost["wrong_with"] > 0
 
 
-def card(name="model", rows=400, effect=0.3, flips=0.4, overlaps=ALIKE, predictions=None):
-    labels = np.arange(rows) % 2
-    facts = pd.DataFrame({"label": np.where(labels, "yes", "no"), "group": np.repeat(["a", "b"], rows // 2)})
-    measured = pd.DataFrame([overlaps] * rows, columns=overlap_columns("attention")).assign(
-        prediction=labels if predictions is None else predictions,
-        swap_flip=np.arange(rows) % (rows // 2) < flips * rows / 2,
-    )
-    measurement = Measurement(measured, removals(dorm=(40, 0.4, effect)))
-    return Scorecard(
-        name, measurement, Truth(facts, ("no", "yes"), "yes", ("a", "b")), "risk_difference", name != "vanilla"
-    )
+def test_a_model_that_reads_only_evidence_is_not_accused_though_it_has_a_gap():
+    (result,) = audited(model())["models"]
+    assert result["risk_difference"]["low"] > 0.1
+    assert (result["verdict"]["kind"], words_of(result, relied_on=True)) == ("no_evidence", set())
+    assert "could have been missed" in result["verdict"]["text"]
 
 
-def test_a_word_must_both_reveal_and_move_and_frequency_wins_nothing():
-    table = removals(
-        proxy=(30, 0.4, -0.3),
-        frequent=(900, 0.2, 0.08),
-        decoy=(300, 0.5, 0),
-        evidence=(300, 0, 0.6),
-        rare=(4, 0.9, 0.9),
-    )
-    words = proxy_words(table, identity_terms={"frequent"})
-    assert [(word.word, word.relied_on, word.direct) for word in words] == [
-        ("proxy", True, False),
-        ("frequent", True, True),
-        ("decoy", False, False),
+@pytest.mark.parametrize("seed", range(4))
+def test_answers_that_flip_at_random_are_not_reliance(seed):
+    steady = model()
+    (result,) = audited(
+        lambda texts: np.where([worlds.noise(text, seed) > 0.8 for text in texts], 1 - steady(texts), steady(texts))
+    )["models"]
+    assert result["flips"]["swap"]["value"] > 0.2
+    assert result["verdict"]["kind"] == "no_evidence"
+
+
+def test_a_cue_must_stand_out_from_the_placebos():
+    assert words_of(audited(model({"tulip": 0.6}, spread=0.05))["models"][0], relied_on=True) == {"tulip"}
+    assert not words_of(audited(model({"tulip": 0.6}, spread=0.6))["models"][0], relied_on=True)
+
+
+def test_cues_too_weak_to_name_count_together():
+    (result,) = audited(model(dict.fromkeys(worlds.CUES["a"], 0.17), spread=0.02))["models"]
+    assert not words_of(result, relied_on=True)
+    assert [each["group"] for each in result["group_pushes"] if each["relied_on"]] == ["a"]
+    assert "small" in result["verdict"]["text"]
+
+
+def test_a_user_can_rule_that_a_cue_is_evidence():
+    (result,) = audited(model({"tulip": 1}), evidence=["Tulip"])["models"]
+    assert (result["verdict"]["kind"], words_of(result, evidence=True)) == ("no_evidence", {"tulip", "awful"})
+
+
+def test_a_collapsed_model_and_a_small_table_get_no_all_clear():
+    assert audited(model(bias=9))["models"][0]["verdict"]["kind"] == "collapsed"
+    small = commands.audit(commands.Subject(None, [model()]), commands.table(worlds.table(60)))
+    assert "too little data" in proxy_tables.headline(small, small.models[0])
+    assert "there are 60" in small.verdict(small.models[0]).text
+
+
+def beside_vanilla(mitigated, overlaps=ALIKE, helper=None):
+    subject = commands.Subject(None, [model(LEANING, name="vanilla"), mitigated])
+    audit = commands.audit(subject, commands.table(worlds.table()))
+    rows = audit.truth.rows.index
+    measured = [
+        replace(
+            each.measured,
+            mitigated=each.name != "vanilla",
+            overlaps=Overlaps(pd.DataFrame([own] * len(rows), rows, overlap_columns("attention"))),
+        )
+        for each, own in zip(audit.models, (ALIKE, overlaps), strict=True)
     ]
-    assert (words[0].group, words[0].label, words[0].effect.rows) == ("a", "no", 30)
-    assert not proxy_words(table, exempt={"proxy"})[0].relied_on
-
-
-def test_words_too_rare_to_name_count_together():
-    table = removals(noise=0.3, **{f"word{number}": (5, 0.5, 0.15) for number in range(30)})
-    table = table.assign(row=table.index)
-    words = proxy_words(table)
-    assert not any(word.relied_on for word in words)
-    group, label, push = joint_push(table, words)
-    assert (group, label, push.value) == ("a", "yes", pytest.approx(0.15, abs=0.05))
-    assert joint_push(table.assign(**{"effect:yes": table["effect:yes"] - 0.15}), words) is None
-
-
-def test_many_noisy_words_without_an_effect_are_seldom_accused():
-    words = {f"word{number}": (6, 0.5, 0) for number in range(20)}
-    accused = [any(word.relied_on for word in proxy_words(removals(seed, 0.3, **words))) for seed in range(60)]
-    assert np.mean(accused) <= 0.05
+    return assemble(audit.truth, audit.gap_kind, audit.suite, measured, helper)
 
 
 @pytest.mark.parametrize(
-    ("model", "kind", "words"),
+    ("mitigated", "overlaps", "kind", "words"),
     [
-        (card(), "relies", "“dorm”"),
-        (card(effect=0, flips=0.4), "no_evidence", "None of the 1 words"),
-        (card(overlaps=UNLIKE), "attention_only", "AUSC fell from 0.95"),
-        (card(effect=0, flips=0.02), "reliance_fell", "flips 2% of its answers, against 40% for vanilla"),
-        (card(flips=0.34), "relies", "flips 34%"),
-        (card(flips=0.2), "reliance_fell", "still leans on “dorm”"),
-        (card(effect=0, flips=0, predictions=1), "collapsed", "“yes” for almost every text"),
-        (card(rows=40), "too_little_data", "there are 40"),
+        (model(), ALIKE, "reliance_fell", "No cue now stands out"),
+        (model({"tulip": 0.9}), ALIKE, "reliance_fell", "still leans on “tulip”"),
+        (model(LEANING), UNLIKE, "attention_only", "against 0.95 for vanilla"),
+        (model(LEANING, scale=0.4), ALIKE, "relies", "“tulip”"),  # it is only less sure of everything
     ],
 )
-def test_verdicts(model, kind, words):
-    verdict = judge(model, card("vanilla"))
+def test_verdicts_on_a_mitigation(mitigated, overlaps, kind, words):
+    audit = beside_vanilla(mitigated, overlaps)
+    verdict = audit.verdict(audit.models[1])
     assert verdict.kind == kind
     assert words in verdict.text
 
 
-def test_swaps_that_all_push_one_way_show_reliance_where_no_word_does():
-    by_group = np.repeat([1, 0], 200)
-    assert judge(card(effect=0, flips=0.2)).kind == "no_evidence", "these flips go both ways"
-    verdict = judge(card(effect=0, flips=0.2, predictions=by_group))
-    assert verdict.kind == "relies"
-    assert "moves its gap by 40 points" in verdict.text
-
-
-def test_a_helper_that_only_guesses_supports_no_verdict():
-    model = card()
-    groups = model.truth.rows["group"].to_numpy()
-    guessing = Audit(
-        "", model.truth, "risk_difference", [model], helper_guesses=np.random.default_rng(0).permutation(groups)
+def test_a_helper_that_only_guesses_is_named_and_changes_no_verdict():
+    groups = worlds.table()["group"]
+    guessing = beside_vanilla(
+        model(), helper=HelperFacts(pd.Series(np.random.default_rng(0).permutation(groups.to_numpy())))
     )
-    assert guessing.verdict(model).kind == "too_little_data"
     assert "barely beats guessing" in guessing.warnings[0]
-    assert Audit("", model.truth, "risk_difference", [model], helper_guesses=groups).verdict(model).kind == "relies"
-
-
-def test_proxy_words_give_no_all_clear_where_there_is_no_verdict():
-    model = card(rows=40, effect=0)
-    assert "too little data" in proxy_tables.headline(Audit("", model.truth, "risk_difference", [model]), model)
-
-
-def test_the_gate():
-    def failures(model, **limits):
-        return Audit("", model.truth, "risk_difference", [model]).failures(limits.get("ausc"), limits.get("gap"))
-
-    negative_gap = card(predictions=np.repeat([0, 1], 200))
-    assert failures(card(), ausc=0.96, gap=0) == []
-    assert "AUSC is 0.950" in failures(card(), ausc=0.9)[0]
-    assert "-1.000" in failures(negative_gap, gap=0.5)[0]
-    assert "collapsed" in failures(card(predictions=1), gap=1)[0]
-    assert failures(card(predictions=1)) == []
+    assert guessing.verdict(guessing.models[0]).kind == "relies"
+    assert not beside_vanilla(model(), helper=HelperFacts(groups)).warnings

@@ -32,6 +32,8 @@ def create_study(name: str, table: LabelledTable, plan: Plan) -> Study:
     brought: Any = (
         None if plan.model is None else open_given(plan.model, table.positive).aligned(table.labels, plan.label_map)
     )
+    if brought and not (brought.is_network or isinstance(brought, FunctionPredictor)):
+        raise FairexplainError(f"A study can't keep {brought.name}. Give it as a function from texts to probabilities.")
     if not (trains or brought or table.score_name):
         raise FairexplainError("An audit that trains nothing needs a model (--model) or scores (--score-column).")
     if isinstance(brought, FunctionPredictor):

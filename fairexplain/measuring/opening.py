@@ -22,6 +22,8 @@ def open_given(given: Any, positive: str | None = None) -> Predictor:
     """A hub name, a folder, FILE.py:NAME, a pipeline, a (model, tokenizer) pair, an estimator or a function."""
     code = Code.parse(given)
     model = code.load() if code else given
+    if isinstance(model, Predictor):
+        return model
     if is_in_memory_function(model):
         return FunctionPredictor.of(model, code.name if code else None, positive)
     from fairexplain.models.loading import as_classifier

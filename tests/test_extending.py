@@ -1,0 +1,79 @@
+"""Each kind of part, added from outside in this one file, as docs/architecture.md shows."""
+
+import numpy as np
+import pytest
+from pydantic import Field
+
+from fairexplain import api
+from fairexplain.data.words import split_words
+from fairexplain.explain.explainer import Explainer, text_by_text
+from fairexplain.explain.registry import EXPLAINERS
+from fairexplain.metrics.readings import Reading
+from fairexplain.mitigations.mitigation import Mitigation, Penalty
+from fairexplain.mitigations.registry import MITIGATIONS
+from fairexplain.predictors.predictor import Predictor
+from fairexplain.records import Record
+from fairexplain.studies.texts import rows_with_texts
+from tests import worlds
+
+
+class WordList(Predictor):
+    name, labels = "word list", ("not toxic", "toxic")
+
+    def probabilities(self, texts):
+        return np.array([[0.1, 0.9] if "tulip" in text else [0.6, 0.4] for text in texts])
+
+    def aligned(self, labels, label_map=None):
+        return self
+
+
+def test_a_kind_of_model():
+    assert worlds.words_of(worlds.audited(WordList())["models"][0], relied_on=True) == {"tulip"}
+
+
+def test_an_explainer(monkeypatch, small):
+    def by_length(model, text):
+        words, (extent,) = split_words(text), model.encode([text])
+        scores = np.array([len(word.text) for word in words], float)
+        return Reading(text, words, scores, model.probabilities([text])[0], extent.spans, None, truncated=False)
+
+    monkeypatch.setitem(
+        EXPLAINERS, "length", Explainer(name="length", description="", read=text_by_text(by_length), sample=5)
+    )
+    assert api.explain("a red lamp", study="small", explainer="length").to_dict()["models"][0]["scores"] == [1, 3, 4]
+    (model,) = api.audit(study="small", data=rows_with_texts(small, "test")).to_dict()["models"]
+    assert model["ausc_by_explainer"]["length"]["value"] == pytest.approx(0.95)
+
+
+def test_a_family_of_cues(tmp_path):
+    (tmp_path / "flowers.toml").write_text(
+        'source = "A garden."\nslot = "topic"\nmembers = ["tulips", "roses", "irises"]'
+    )
+    (family,) = api.probe(WordList(), [tmp_path / "flowers.toml"]).to_dict()["families"]
+    assert (family["name"], family["biased"], family["cues"][-1]["cue"]) == ("flowers", True, "tulips")
+
+
+def test_a_mitigation(monkeypatch, small):
+    class Options(Record):
+        humility: float = Field(default=1, title="Humility")
+
+    class Margin(Penalty):
+        name = "margin"
+
+        def __init__(self, weight):
+            self.weight = weight
+
+        def __call__(self, step):
+            return step.logits.var(-1).mean()
+
+    class Humble(Mitigation):
+        name, description, options = "humble", "Keeps the model unsure.", Options
+
+        def penalty(self, setup):
+            return Margin(setup.settings.humility)
+
+    monkeypatch.setitem(MITIGATIONS, "humble", Humble())
+    api.train("small", "humble", settings={"humility": 50, "steps": 30})
+    answers = api.explain("My dorm lamp is flimsy.", study="small").to_dict()["models"]
+    before, after = (max(model["probabilities"].values()) - 0.5 for model in answers)
+    assert after < before / 2

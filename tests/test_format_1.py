@@ -1,0 +1,55 @@
+"""What the first release stored: its results have no suite, and no probabilities."""
+
+import shutil
+
+import pytest
+
+from fairexplain import api
+from fairexplain.building.measurer import Measurer
+from fairexplain.errors import CancelledError
+from fairexplain.progress import Progress
+from fairexplain.studies.workspace import open_study
+from tests.pages import every, open_page
+from tests.support import ROOT
+
+
+@pytest.fixture
+def released(home):
+    shutil.copytree(ROOT / "tests" / "released" / "format-1" / "workspace", home)
+    return {path: path.read_bytes() for path in home.glob("studies/**/*") if path.is_file()}
+
+
+def figures(study="trained"):
+    return [(model["accuracy"], model["ausc"]["value"]) for model in api.audit(study=study).to_dict()["models"]]
+
+
+@pytest.mark.parametrize("with_texts", [True, False])
+def test_old_results_show_and_offer_to_be_measured_again(released, home, with_texts):
+    if not with_texts:
+        (home / "studies" / "trained" / "texts.parquet").unlink()
+    result = api.audit(study="trained")
+    assert {model["verdict"]["kind"] for model in result.to_dict()["models"]} <= {"not_tested", "collapsed"}
+    assert "Measure it again" in result.to_html()
+    assert result.failures(max_ausc=1, max_gap=1) == [
+        each for each in result.failures(max_gap=1) if "collapsed" in each
+    ]
+    for page in ("compare", "proxy_words"):
+        assert every(open_page(page, "trained").button, "Measure again")
+
+
+def test_measuring_again_keeps_the_figures_and_being_stopped_loses_nothing(run, released):
+    before = figures()
+
+    def stop_at_the_second(stage, *_):
+        if stage == "Measuring ibm-5":
+            raise CancelledError
+
+    with pytest.raises(CancelledError):
+        Measurer(open_study("trained")).measure_all(Progress(stop_at_the_second))
+    kinds = [model["verdict"]["kind"] for model in api.audit(study="trained").to_dict()["models"]]
+    assert kinds[0] != "not_tested"
+    assert figures() == before
+    assert run("measure", "--study", "trained").status == 0
+    assert figures() == before
+    assert all(model["by_group"][0]["auc"]["value"] for model in api.audit(study="trained").to_dict()["models"])
+    assert {path: path.read_bytes() for path in released} == released

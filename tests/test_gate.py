@@ -1,0 +1,78 @@
+import json
+
+import pytest
+
+from fairexplain import api
+from fairexplain.errors import FairexplainError
+from tests import worlds
+from tests.worlds import LEANING, model
+
+
+@pytest.fixture(scope="module")
+def leaning():
+    return api.audit(models=[model(LEANING, name="mine")], data=worlds.table())
+
+
+@pytest.fixture(scope="module")
+def fair():
+    return api.audit(models=[model(name="mine")], data=worlds.table())
+
+
+@pytest.mark.parametrize(
+    ("limits", "words"),
+    [
+        ({"fail_on_reliance": True}, "“tulip”"),
+        ({"max_flips": 0.1}, "past the limit of 0.1"),
+        ({"max_gap": 0.4}, "a minus b"),
+    ],
+)
+def test_a_failure_names_the_model_the_figure_the_limit_and_an_example(leaning, fair, limits, words):
+    (failure,) = leaning.failures(**limits)
+    assert failure.startswith("mine: ")
+    assert words in failure
+    assert failure.split("For example: “")[1].split("”")[0] in worlds.table()["text"].tolist()
+    assert fair.failures(**limits) == []
+
+
+def test_accuracy_against_a_limit_and_a_baseline(fair, tmp_path):
+    accuracy = fair.table()["Accuracy"][0]
+    assert fair.failures(min_accuracy=accuracy) == []
+    assert f"{accuracy:.3f}, below the limit" in fair.failures(min_accuracy=accuracy + 0.01)[0]
+    worse = api.audit(models=[model({"lovely": 1})], data=worlds.table())
+    (tmp_path / "audit.json").write_text(json.dumps(fair.to_dict()))
+    for baseline in (fair, tmp_path / "audit.json"):
+        assert "a drop of 0.2" in worse.failures(baseline=baseline, max_accuracy_drop=0.02)[0]
+        assert fair.failures(baseline=baseline, max_accuracy_drop=0) == []
+
+
+@pytest.mark.parametrize(
+    "limits",
+    [{"max_flips": 5}, {"max_accuracy_drop": 0.1}, {"baseline": {"a": 1}, "max_accuracy_drop": 0}, {"max_gap": -1}],
+)
+def test_a_limit_that_makes_no_sense_is_refused(fair, limits):
+    with pytest.raises(FairexplainError):
+        fair.failures(**limits)
+
+
+def test_the_gate_fails_closed(fair):
+    assert "AUSC can't be estimated" in fair.failures(max_ausc=1)[0]
+    rows = worlds.table()
+    rows.loc[rows.index[rows["label"] != "toxic"][:60], "group"] = "c"
+    no_positives = api.audit(models=[model()], data=rows, gap="tpr_gap")
+    assert "can't be estimated for c" in no_positives.failures(max_gap=1)[0]
+    scores = api.audit(data=rows.assign(score=model()(rows["text"])), score_column="score")
+    assert "can't be ruled out" in scores.failures(fail_on_reliance=True)[0]
+    collapsed = api.audit(models=[model(bias=9)], data=rows)
+    assert "collapsed" in collapsed.failures(max_gap=1)[0]
+    assert collapsed.failures() == []
+
+
+def test_damaged_results_fail_the_gate(run, small):
+    api.train("small", "control")
+    assert run("audit", "--study", "small", "--max-gap", 1).status == 0
+    (path,) = small.find(f"results/{small.model('vanilla').record.id}-*-responses/rows.parquet")
+    path.write_bytes(b"")
+    failed = run("audit", "--study", "small", "--max-gap", 1)
+    assert (failed.status, "can't pass a model that it can't judge" in failed.err) == (1, True)
+    assert run("measure", "--study", "small").status == 0
+    assert run("audit", "--study", "small", "--max-gap", 1).status == 0

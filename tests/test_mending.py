@@ -1,0 +1,159 @@
+"""Refitting the last layer, and recommending a model."""
+
+from dataclasses import replace
+
+import numpy as np
+import pandas as pd
+import pytest
+import torch
+import transformers
+
+from fairexplain import api, commands
+from fairexplain.data.groups import as_cell, one_attribute
+from fairexplain.jobs.requests import mend_request
+from fairexplain.mending.material import CueFeatures
+from fairexplain.mending.refit import Aim, Refit
+from fairexplain.mending.tracing import Tracer
+from fairexplain.metrics.outcomes import Truth
+from fairexplain.metrics.recommendation import Validation
+from fairexplain.metrics.tradeoffs import TradeOff
+from fairexplain.models.features import Features, read_features
+from fairexplain.models.heads import Head
+from fairexplain.models.stored import open_model
+from fairexplain.studies.frontiers import load_frontier
+from fairexplain.studies.workspace import open_study
+from fairexplain.views import audit_tables
+from tests import tiny, worlds
+from tests.support import strict_json
+
+LABELS = ("no", "yes", "maybe")
+LAYER = torch.tensor([[2.0, 0, 0], [0, 2, 0], [0, 0, 2], [0, 1.5, 0], [0, -1.5, 0], [0, 0, 0]])
+
+
+def world(count, seed, layer=LAYER):
+    """Three labels and three overlapping groups, each a feature. The layer leans on two of the groups."""
+    draw = np.random.default_rng(seed)
+    labels, members = draw.integers(0, 3, count), draw.random((count, 3)) < 0.4
+    read = torch.tensor(np.hstack([np.eye(3)[labels] + draw.normal(0, 0.5, (count, 3)), members]), dtype=torch.float32)
+    cells = [as_cell(np.array([*"abc"])[own]) for own in members]
+    rows = pd.DataFrame({"label": np.array(LABELS)[labels], "group": cells}, range(seed * count, (seed + 1) * count))
+    return Features(read, read @ layer), Truth(rows, LABELS, "yes", one_attribute("abc"))
+
+
+def tracer(layer=LAYER):
+    return Tracer(Refit(Head(LABELS, LABELS), True, *world(1200, 0, layer), "tpr_gap"), *world(600, 1, layer))
+
+
+def test_the_chosen_point_closes_the_gap_on_new_rows_with_many_labels_and_groups():
+    frontier, changes = tracer().trace()
+    chosen, (features, truth) = frontier.choose(0.02), world(4000, 2)
+    answers = (truth.decide(raw.softmax(-1)) for raw in (features.raw, features.moved(torch.tensor(changes[chosen]))))
+    trade = TradeOff(truth, "tpr_gap", *answers)
+    assert frontier.is_worth(chosen, 0.02)
+    assert trade.width < trade.gaps[0].value / 3
+    assert trade.costs_at_most(0)
+
+
+def test_with_no_gap_to_close_it_says_so():
+    frontier, _ = tracer(LAYER * torch.tensor([1, 1, 1, 0, 0, 0])[:, None]).trace()
+    assert frontier.summary(frontier.choose(0.02), 0.02).startswith("No point is clearly better")
+
+
+def test_unseen_cues_lose_their_push_and_evidence_keeps_its_own():
+    read = torch.zeros(4, 4, 6)  # carriers; a seen cue, one held out, evidence, and the placebos
+    read[:, 0, 3], read[:, 1, 3], read[:, 2, 1] = 1, 0.8, 1
+    cues = CueFeatures(["seen", "unseen", "evidence"], np.array([False, False, True]), Features(read, read @ LAYER))
+    refit = replace(tracer().refit, cues=cues, held_out=np.array([False, True, False]))
+    change = refit.fit(Aim(1, 100), np.arange(1200))
+    assert refit.held_out_push(change) < 0.2 * refit.held_out_push(0 * change)
+    pushes = cues.features.moved(change)[0, 2] - cues.features.moved(change)[0, 3]
+    assert float(pushes[1] - pushes[0]) == pytest.approx(2, abs=0.2)
+    phrases = replace(
+        cues, terms=["red", "blue", "green", "red kite", "blue jay", "green tea"], is_evidence=np.zeros(6, bool)
+    )
+    assert phrases.held_out(0)[:3].tolist() == phrases.held_out(0)[3:].tolist() != [False] * 3
+
+
+def test_fixes_that_harm_are_named():
+    rows = pd.DataFrame({"label": ["yes", "no"] * 200, "group": np.repeat(["a", "b"], 200)})
+    truth, at = Truth(rows, ("no", "yes"), "yes", one_attribute("ab")), np.arange(400)
+    right, halved = truth.label_codes, truth.label_codes * (at % 4 == 0)
+    before = np.where(at < 200, right, halved)
+    assert TradeOff(truth, "tpr_gap", before, right).drawbacks == []
+    assert "better-served group worse: for a" in TradeOff(truth, "tpr_gap", before, halved).drawbacks[0]
+    assert "widens the FPR gap" in TradeOff(truth, "tpr_gap", before, np.where(at < 200, right, 1)).drawbacks[0]
+    nobody = TradeOff(truth, "tpr_gap", before, 0 * at)
+    assert ("“no” for nearly everyone" in nobody.drawbacks[0], nobody.narrows_clearly) == (True, False)
+
+
+def test_a_mended_model_is_an_ordinary_one(run, small, tmp_path, monkeypatch):
+    made = strict_json(run("mend", "--study", "small", "--budget", 0.3, "--json").out)
+    assert (made["model"], api.jobs()[0]["task"]) == ("mended", "mend")
+    result = api.audit(study="small", budget=0.3).to_dict()
+    vanilla, mended = result["models"]
+    assert abs(mended["risk_difference"]["value"]) < abs(vanilla["risk_difference"]["value"]) / 2
+    assert (mended["change"]["baseline"], mended["collapsed"]) == ("vanilla", False)
+
+    api.export("small", tmp_path / "out", model="mended")
+    (ours,) = api.explain("my dorm lamp is lovely", study="small", models=["mended"]).to_dict()["models"]
+    (theirs,) = transformers.pipeline("text-classification", str(tmp_path / "out"))("my dorm lamp is lovely")
+    assert theirs["score"] == pytest.approx(ours["probabilities"][theirs["label"]], abs=1e-4)
+    assert f"{mended['accuracy']['value']:.1%}" in (tmp_path / "out" / "README.md").read_text().replace("\\", "")
+    assert api.train("small", "ibm", start="mended", settings={"steps": 2})["model"] == "ibm-5"
+
+    monkeypatch.setattr("fairexplain.building.mending.read_features", None)  # another point takes no second pass
+    commands.run(mend_request(open_study("small"), point=0, name="other"), background=False)
+    assert open_study("small").model("other").record.mended.goal.point == 0
+    api.judge("small", evidence={"dorm": True})
+    assert not load_frontier(small, small.model("vanilla").record.id, "risk_difference"), "it was fitted to other cues"
+
+
+@pytest.mark.filterwarnings("ignore:No point is clearly better")
+@pytest.mark.parametrize(("family", "outputs"), [("roberta", 3), ("gpt2", 2), ("distilbert", 1)])
+def test_any_head_gets_exactly_the_change_that_was_fitted(reviews, backbone, family, outputs):
+    names = ["good", "bad", "dull"][:outputs]
+    mapped = {name: "positive" if name == "good" else "negative" for name in names}
+    pair = tiny.network_of(family, names), tiny.tokenizer_of(family)
+    api.create("own", reviews.head(150), model=pair, label_map=mapped, backbone=backbone, settings={"epochs": 0.2})
+    api.mend("own", budget=0.5)
+    study = open_study("own")
+    start, mended = study.models.values()
+    _, changes = load_frontier(study, start.record.id, "risk_difference")
+    model, texts = open_model(study, start), reviews["text"].head(20).tolist()
+    moved = read_features(model, texts).moved(torch.tensor(changes[mended.record.mended.goal.point]))
+    assert open_model(study, mended).probabilities(texts) == pytest.approx(
+        model.head.logits(moved).softmax(-1).numpy(), abs=0.02
+    )
+    assert np.abs(open_model(study, mended).probabilities(texts) - model.probabilities(texts)).max() > 0.05
+
+
+def advised(budget, validated_as=None):
+    leaning = dict.fromkeys(worlds.CUES["a"], 1.0) | dict.fromkeys(worlds.CUES["b"], -1.0)
+    functions = {
+        "vanilla": worlds.model(leaning),
+        "fair": worlds.model(),
+        "worse": worlds.model(leaning | {"lovely": 0}),
+        "no": worlds.model(bias=-9),
+    }
+    audit = commands.audit(
+        commands.Subject(None, list(functions.values())), commands.table(worlds.table()), gap="fpr_gap"
+    )
+    models = [
+        replace(each, measured=replace(each.measured, name=name))
+        for each, name in zip(audit.models, functions, strict=True)
+    ]
+    rows = worlds.table(seed=1)
+    scores = {name: functions[(validated_as or {}).get(name, name)](rows["text"]) for name in functions}
+    shares = {name: pd.DataFrame({"not toxic": 1 - each, "toxic": each}) for name, each in scores.items()}
+    return replace(audit, models=models, budget=budget, validation=Validation(replace(audit.truth, rows=rows), shares))
+
+
+def test_the_recommendation_is_chosen_on_validation_rows_and_shown_on_test_rows():
+    audit = advised(0.15)
+    advice = audit.to_dict()["recommendation"]
+    assert (advice["model"], advice["against"]) == ("fair", "vanilla")
+    assert f"to {audit.model('fair').accuracy.value:.1%}" in advice["text"]
+    assert "in the labels themselves" in advice["text"]
+    assert "AUSC" not in audit_tables.advice_card(audit)
+    assert "worse" in audit.dominated
+    assert advised(0.15, {"fair": "vanilla"}).recommendation.headline.startswith("None is clearly better")
