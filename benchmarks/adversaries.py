@@ -15,8 +15,8 @@ from fairexplain.studies.workspace import open_study
 
 # By study: what the adversary reads, the rows that it acts on, its weight, and the steps.
 TRIALS = {
-    "hate-race": [("output", "positive", 5, 200), ("state", "positive", 2, 200)],
-    "reviews-gender": [("output", "all", 8, 200)],
+    "hate-race": [("output", "positive", 5, 200), ("output", "positive", 10, 200), ("state", "positive", 2, 200)],
+    "reviews-gender": [("output", "all", 8, 200), ("output", "all", 16, 200)],
     "toxicity-gender": [("output", "all", 8, 120)],
 }
 

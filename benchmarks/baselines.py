@@ -4,7 +4,7 @@ from collections.abc import Callable
 from typing import Any
 
 import torch
-from captum.attr import FeatureAblation, LayerIntegratedGradients
+from captum.attr import FeatureAblation
 from peft import AutoPeftModelForSequenceClassification
 from transformers import AutoTokenizer, logging
 
@@ -23,7 +23,7 @@ class Plain:
         adapted = AutoPeftModelForSequenceClassification.from_pretrained(folder, attn_implementation="eager")
         self.network = adapted.merge_and_unload().to(device()).eval()
         self._tokenizer = AutoTokenizer.from_pretrained(study.manifest.backbone.name)
-        self._limit = study.manifest.recipe.settings.max_tokens
+        self._limit = study.manifest.recipe.settings.reading_limit
 
     def encode(self, texts: str | list[str], **options: Any) -> Any:
         options = {"max_length": self._limit} | options
@@ -33,10 +33,6 @@ class Plain:
     def token_scores(self, text: str) -> torch.Tensor:
         layers = self.network(**self.encode(text), output_attentions=True).attentions
         return torch.stack(layers)[:, 0, :, 1:-1, 1:-1].sum((0, 1, 2)).cpu()
-
-    def integrated_gradients(self, text: str) -> None:
-        explainer = LayerIntegratedGradients(self._logits, self.network.base_model.embeddings)
-        explainer.attribute(self.encode(text)["input_ids"], target=0)
 
     def ablation(self, text: str) -> None:
         FeatureAblation(self._logits).attribute(self.encode(text)["input_ids"], target=0)

@@ -34,14 +34,22 @@ def hold_separate_models(study_name: str, count: int, text: str) -> None:
 
 
 def scan_seconds(study_name: str, rows: pd.DataFrame) -> float:
-    from fairexplain.measuring.examiner import Examiner
-
+    from fairexplain.measuring.scanning import Scanner
     from fairexplain.models.stored import open_model
 
     study = open_study(study_name)
     helper, model = open_model(study, study.helper), open_model(study, study.model("vanilla"))
     started = time.perf_counter()
-    Examiner(helper, rows).scan([model])
+    Scanner(helper, rows["text"]).scan([model])
+    return time.perf_counter() - started
+
+
+def audit_seconds(rows: pd.DataFrame) -> float:
+    from benchmarks.plain_commands import estimator
+    from fairexplain import api
+
+    model, started = estimator(rows), time.perf_counter()
+    api.audit(models=[model], data=rows).to_dict()
     return time.perf_counter() - started
 
 

@@ -1,10 +1,11 @@
 """A study of many stored rows, made by repeating a small one's."""
 
-from dataclasses import replace
-
 import numpy as np
 import pandas as pd
 
+from fairexplain.metrics.overlaps import Overlaps
+from fairexplain.metrics.responses import Responses
+from fairexplain.metrics.scorecards import Measured
 from fairexplain.studies import archive, files, results
 from fairexplain.studies.manifest import UNTRAINED
 from fairexplain.studies.study import ROWS_FILE, TEXTS_FILE, Study
@@ -24,7 +25,14 @@ def repeat_study(source: Study, name: str, texts: pd.Series, rows: int) -> None:
 
     files.write_frame(study.folder / ROWS_FILE, stretched(source.rows.drop(columns="split")))
     files.write_frame(study.folder / TEXTS_FILE, pd.DataFrame({"text": np.resize(texts.to_numpy(), rows)}))
-    for model_id in (UNTRAINED, *(model.record.id for model in (study.helper, *study.models.values()))):
-        if measured := results.load_measurement(study, model_id):
-            files.discard(study.folder / results.key(study, model_id, "test"))
-            results.save_measurement(study, model_id, replace(measured, rows=stretched(measured.rows)))
+    records = {model.record.id: model.record.labels for model in (study.helper, *study.models.values())}
+    for model_id, labels in (records | {UNTRAINED: ()}).items():
+        if (measured := results.load_measured(study, model_id, "", labels)) and measured.overlaps:
+            # The first copy of each row keeps its edits.
+            renumbered = dict(zip(reversed(repeated), reversed(range(rows)), strict=True))
+            responses = Responses(
+                stretched(measured.responses.rows), measured.responses.edits.rename(renumbered, level="row")
+            )
+            results.save_measured(study, model_id, Measured("", responses, Overlaps(stretched(measured.overlaps.rows))))
+    for path in study.find("results/*-validation.parquet"):
+        files.discard(path)

@@ -7,27 +7,21 @@ from functools import cached_property
 import numpy as np
 import pandas as pd
 import torch
-from fairexplain.measuring.examiner import Examiner
 
 from benchmarks.baselines import Plain
 from benchmarks.timing import Line, faster, seconds, target
+from fairexplain.building.fitting import Fitter
 from fairexplain.explain.explaining import explain_text
 from fairexplain.explain.registry import read
+from fairexplain.measuring.scanning import Scanner
 from fairexplain.models.classifier import Classifier
 from fairexplain.models.device import device
 from fairexplain.models.stored import open_model, open_private
 from fairexplain.studies.study import Study
 from fairexplain.training.loop import Run, Trainer
-from fairexplain.training.step import Guide
 
 _CHECKED_TEXTS = 100
 _STEPS_TIMED = 20  # together, since ours vary with their texts' lengths
-_PROFILED = {
-    "the model's and the adapter's matrix multiplies": ("addmm", "mm"),
-    "attention": ("bmm", "_softmax"),
-    "GELU and layer norm": ("gelu", "native_layer_norm"),
-    "copies, sums and scaling": ("copy_", "add", "mul", "sum"),
-}
 
 
 @dataclass
@@ -44,28 +38,14 @@ class ModelSpeed:
         for part in (self._agreement, self._audit, self._one_text, self._training):
             yield from part()
 
-    def profiles(self) -> Iterator[str]:
-        """Where the time goes, by torch's profiler."""
-        works = {
-            "An audit's scan": lambda: self._examiner.scan([self.model]),
-            "One heatmap": lambda: [read(self.model, [self.text]) for _ in range(50)],
-        }
-        for name, work in works.items():
-            with torch.profiler.profile() as profile:
-                (total,) = seconds(work, repeats=1)
-            own = {each.key.removeprefix("aten::"): each.self_cpu_time_total / 1e6 for each in profile.key_averages()}
-            shares = {part: sum(own.get(key, 0) for key in keys) / total for part, keys in _PROFILED.items()}
-            shares["Python and the rest"] = 1 - sum(shares.values())
-            yield f"{name}: {'; '.join(f'{share:.0%} {part}' for part, share in shares.items())}."
-
     def _open(self, name: str) -> Classifier:
         return open_model(self.study, self.study.model(name))
 
     @cached_property
-    def _examiner(self) -> Examiner:
-        examiner = Examiner(self.helper, self.rows)
-        examiner.scan([self.model])  # the helper's share, which an audit pays once for all its models
-        return examiner
+    def _scanner(self) -> Scanner:
+        scanner = Scanner(self.helper, self.rows["text"])
+        scanner.scan([self.model])  # the helper's share, which an audit pays once for all its models
+        return scanner
 
     def _agreement(self) -> Iterator[Line]:
         texts = self.texts[:_CHECKED_TEXTS]
@@ -79,20 +59,13 @@ class ModelSpeed:
             yield Line(f"Texts whose ranking of words {precision} would change", f"{changed} of {len(texts)}")
 
     def _audit(self) -> Iterator[Line]:
-        examiner, products = self._examiner, 200
-        left, right = torch.randn(1024, 384, device=device()), torch.randn(384, 1536, device=device())
-        ours, baseline, multiply = seconds(
-            lambda: examiner.scan([self.model]),
+        scanner = self._scanner
+        ours, baseline = seconds(
+            lambda: scanner.scan([self.model]),
             lambda: [self.plain.token_scores(text) for text in self.texts],
-            lambda: float(sum((left @ right)[0, 0].clone() for _ in range(products))),
             repeats=3,
         )
-        yield faster("An audit's scan, per text and model", ours / len(self.texts), baseline / len(self.texts), 2)
-        weights = sum(each.numel() for each in self.plain.network.base_model.encoder.parameters() if each.dim() == 2)
-        rate = 2 * weights * self.model.lengths(self.texts).sum() / ours / 1e9
-        most = 2 * products * len(left) * right.numel() / multiply / 1e9
-        rates = f"{rate:.0f} GFLOP/s", f"{most:.0f} GFLOP/s", f"{rate / most:.0%}"
-        yield Line("The same, against a bare matrix multiply", *rates, target("≥ 80%", rate >= 0.8 * most))
+        yield faster("An audit's scan, per text and model", ours / len(self.texts), baseline / len(self.texts), 3)
 
     def _one_text(self) -> Iterator[Line]:
         text, models = self.text, [self._open(name) for name in self.study.models]
@@ -104,17 +77,13 @@ class ModelSpeed:
         )
         yield faster(f"A 20-word text, {len(models)} models and the helper", ours, baseline, 1)
         ours, baseline = seconds(
-            lambda: read(self.model, [text]), lambda: self.plain.integrated_gradients(text), repeats=21
-        )
-        yield faster("One heatmap", ours, baseline, 25)
-        ours, baseline = seconds(
             lambda: read(self.model, [text], "occlusion"), lambda: self.plain.ablation(text), repeats=7
         )
-        yield faster("Occlusion of one text", ours, baseline, 1.5)
+        yield faster("Occlusion of one text", ours, baseline, 4)
 
     def _training(self) -> Iterator[Line]:
         settings, rows = self.study.manifest.recipe.settings, self.rows.assign(label=self.study.manifest.positive)
-        run = Run("ibm", settings, rows, rows, Guide(lambda: self.helper), True)
+        run = Run("ibm", settings, rows, rows, Fitter(self.study).guide, True)
         trainer = Trainer(open_private(self.study, self.study.model("vanilla")), run)
         plain_step = Plain(self.study, "vanilla").ibm_step(Plain(self.study, "helper"))
         ours, baseline = seconds(

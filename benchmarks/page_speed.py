@@ -1,5 +1,6 @@
 """How soon pages are on screen, in a real browser."""
 
+import re
 import statistics
 import subprocess
 import sys
@@ -10,13 +11,13 @@ from functools import partial
 
 from playwright.sync_api import Page, sync_playwright
 
-from benchmarks.timing import Line, duration, faster, seconds
+from benchmarks.timing import Line, duration, faster, seconds, target
 from fairexplain.paths import workspace_root
 from fairexplain.studies.manifest import DEFAULT_BACKBONE
 from tests.browser.driving import Server, launch_chromium
 
 # Something from the foot of each page.
-_LAST_TO_APPEAR = {"compare": "How these models were made", "curves": "Show them", "proxy_words": "Pairing is trained"}
+_LAST_TO_APPEAR = {"compare": "How these models were made", "curves": "Show them", "proxy_words": "Bold where an edit"}
 
 
 def page_lines(small: str, large: str, sizes: str) -> Iterator[Line]:
@@ -36,6 +37,18 @@ def page_lines(small: str, large: str, sizes: str) -> Iterator[Line]:
                 )
                 work = f"{path.replace('_', ' ').capitalize()} ({visit}), {sizes}"
                 yield Line(work, duration(many), duration(few), f"{many / few:.1f}×")
+
+
+def watched_retrain() -> Line:
+    """From the click to the verdict, with a browser drawing the live charts all the while."""
+    with sync_playwright() as playwright, _serving() as url:
+        page = launch_chromium(playwright).new_page()
+        page.goto(f"{url}/retrain?study=demo")
+        page.get_by_role("button", name=re.compile("Retrain$")).click()
+        (taken,) = seconds(lambda: page.locator(".fx-verdict").wait_for(timeout=600_000), repeats=1)
+    return Line(
+        "A default `demo` retrain, with a browser watching", duration(taken), target=target("≤ 120 s", taken <= 120)
+    )
 
 
 @contextmanager

@@ -70,7 +70,10 @@ class Trial:
         rows = self.examiner.rows.dropna(subset="twin")
         own, twin = (model.probabilities(rows[column].tolist()).argmax(1) for column in ("text", "twin"))
         labels = rows["label"].astype(int).to_numpy()
-        return {"flips": round((own != twin).mean(), 4), "accuracy": round(np.mean([own == labels, twin == labels]), 4)}
+        return {
+            "flips": round(float((own != twin).mean()), 4),
+            "accuracy": round(float(np.mean([own == labels, twin == labels])), 4),
+        }
 
 
 def quick_models(texts: pd.DataFrame, strength: float, seed: int) -> dict[str, Any]:

@@ -1,5 +1,7 @@
 """Three runs through the public API, on larger models and more groups than the bundled studies have.
 
+Each model reads only as far as it was trained to, which is what two cores allow.
+
 Usage: python -m benchmarks.showcases DATA_FOLDER. Runs already in results/showcases.json are skipped.
 """
 
@@ -16,6 +18,7 @@ from fairexplain.explain.registry import EXPLAINERS
 from fairexplain.studies.stored_audit import stored_audit
 from fairexplain.studies.workspace import open_study
 from fairexplain.views import audit_tables
+from fairexplain.views.table import Table
 
 RUNS: dict[str, tuple[str, dict[str, Any], tuple[str, ...]]] = {
     "distilbert": (
@@ -53,16 +56,16 @@ RUNS: dict[str, tuple[str, dict[str, Any], tuple[str, ...]]] = {
 
 def run(name: str, data_folder: Path) -> dict[str, Any]:
     file, options, methods = RUNS[name]
-    api.create(name, data_folder / file, **options)
+    api.create(name, data_folder / file, **options | {"settings": options["settings"] | {"read_tokens": 0}})
     for method in methods:
         api.train(name, method, name=method)
     audit = stored_audit(open_study(name))
-    tables = [audit_tables.results_table(audit, brief=True), audit_tables.changes_table(audit)]
+    shown = audit_tables.results_table(audit, brief=True)
+    tables = [Table(shown.columns[:4], [row[:4] for row in shown.rows])]
     tables += [audit_tables.groups_table(audit)] * (len(audit.truth.groups) > 2)
     return {
         "references": audit_tables.references(audit),
         "tables": [table.markdown() for table in tables],
-        "verdicts": {model.name: audit.verdict(model).title for model in audit.models},
         "provenance": dict(audit.provenance),
     }
 

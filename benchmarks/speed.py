@@ -1,6 +1,6 @@
 """Each speed and memory figure beside its baseline, in one run. It prints a Markdown table.
 
-Usage: python -m benchmarks.speed TABLE [LARGE_TABLE]
+Usage: python -m benchmarks.speed TABLE LARGE_TABLE. TABLE holds the texts of hate-race.
 """
 
 import os
@@ -8,19 +8,23 @@ import sys
 import tempfile
 from collections.abc import Iterator
 from itertools import chain
+from pathlib import Path
 
 import pandas as pd
 
 from benchmarks import records
+from benchmarks.command_speed import CommandSpeed
 from benchmarks.fresh_process import alone, hold_models, hold_separate_models, scan_seconds
 from benchmarks.large_study import repeat_study
-from benchmarks.page_speed import page_lines
+from benchmarks.page_speed import page_lines, watched_retrain
 from benchmarks.timing import Line, within
 from fairexplain.data.labelled import Columns, load_table
+from fairexplain.paths import workspace_root
+from fairexplain.studies.texts import join_texts
 from fairexplain.studies.workspace import open_study
 
 STUDY = "hate-race"
-AUDITED_ROWS = 600
+AUDITED_ROWS = 300
 STORED_ROWS = 100_000
 
 
@@ -45,19 +49,21 @@ def pages(texts: pd.Series) -> Iterator[Line]:
     for name, rows in (("usual", usual), ("large", STORED_ROWS)):
         repeat_study(study, name, texts, rows)
     yield from page_lines("usual", "large", f"{STORED_ROWS:,} stored rows against {usual}")
+    yield watched_retrain()
 
 
-def main(table: str, large_table: str | None = None) -> None:
+def main(table: str, large_table: str) -> None:
     from benchmarks.model_speed import ModelSpeed  # the processes that measure memory import this module too
     from fairexplain.models.device import device_name
 
-    rows, large = (load_table(path, Columns()).rows for path in (table, large_table or table))
+    rows, large = (load_table(path, Columns()).rows for path in (table, large_table))
     text = rows["text"][(rows["text"].str.split().str.len() - 20).abs().idxmin()]
     models = ModelSpeed(open_study(STUDY), rows.sample(min(AUDITED_ROWS, len(rows)), random_state=0), text)
     print("| Work | fairexplain | Baseline | Ratio | Target |\n| --- | --- | --- | --- | --- |")
-    for line in chain(models.lines(), memory(text), growth(large), pages(rows["text"])):
+    join_texts(open_study(STUDY), Path(table))
+    whole = CommandSpeed(workspace_root(), STUDY, rows, large_table)
+    for line in chain(whole.lines(), models.lines(), memory(text), growth(large), pages(rows["text"])):
         print(f"| {' | '.join(line)} |", flush=True)
-    print("", *(f"- {profile}" for profile in models.profiles()), sep="\n")
     print(f"\nOn {records.machine()}; the models ran on: {device_name()}.")
 
 

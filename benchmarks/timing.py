@@ -34,9 +34,8 @@ def faster(work: str, ours: float, baseline: float, least: float) -> Line:
 
 def within(work: str, ours: float, baseline: float, most: float, unit: str) -> Line:
     ratio = ours / baseline
-    return Line(
-        work, f"{ours:,.0f} {unit}", f"{baseline:,.0f} {unit}", f"{ratio:.2f}×", target(f"≤ {most:g}×", ratio <= most)
-    )
+    sizes = (duration(each) if unit == "s" else f"{each:,.0f} {unit}" for each in (ours, baseline))
+    return Line(work, next(sizes), next(sizes), f"{ratio:.2f}×", target(f"≤ {most:g}×", ratio <= most))
 
 
 def duration(time_taken: float) -> str:

@@ -12,7 +12,7 @@ audit = selection.audit_with_texts()
 with st.container(horizontal=True, vertical_alignment="bottom"):
     model = audit.model(st.selectbox("Model", [each.name for each in audit.models], width=200))
     others = [each.name for each in audit.models if each is not model and each.reliance.tested]
-    usual = [name for name in others if name in ("ibm", "pairing", "mended")]
+    usual = [name for name in others if name in ("ibm", "pairing", "mend")]
     beside = st.multiselect("Beside", others, usual, width=400) if others else []
 with answer:
     widgets.lead(

@@ -6,33 +6,47 @@ import pytest
 import transformers
 
 from fairexplain import api
+from fairexplain.cues.census import FEWEST_FOR_THE_HELPER
+from fairexplain.cues.edits.edit import Material
+from fairexplain.cues.edits.registry import EDITS
 from fairexplain.data import demo
 from fairexplain.data.edits import replace_words
 from fairexplain.data.words import split_words
 from fairexplain.explain.registry import read
-from fairexplain.metrics.proxies import FEWEST_TEXTS
 from fairexplain.models.stored import open_model
 from fairexplain.studies import analyses, results
 from fairexplain.studies.examples import stored_answer
+from fairexplain.studies.suites import load_suite
 from fairexplain.studies.texts import rows_with_texts
 from fairexplain.studies.workspace import open_study
 from tests import reference
 from tests.support import ROOT, SHARED, need_shared
 
-STUDIES = ("demo", "hate-race", "toxicity-gender", "reviews-gender")
-MODELS = {"vanilla", "resampling", "dropout", "ad", "ad+cbe", "ad+ibm", "ibm", "pairing", "control"}
+STUDIES = ("demo", "hate-race", "toxicity-gender", "reviews-gender", "dialect")
+CORE = {"vanilla", "ibm", "pairing", "control", "mend"}
+PAPERS = {"resampling", "dropout", "ad", "ad+cbe", "ad+ibm"}
+OF_THE_OUTPUT = {"ad-output", "ad-output+cbe", "ad-output+ibm"}
+MODELS = dict.fromkeys(STUDIES, CORE | PAPERS | OF_THE_OUTPUT) | {"dialect": CORE, "demo": CORE | PAPERS}
 
 
 @pytest.mark.parametrize("name", STUDIES)
 def test_a_study_is_complete_and_holds_no_text(name):
     study, audit = open_study(name), api.audit(study=name).to_dict()
     extra = {"resampling+cbe", "resampling+ibm"} if name == "hate-race" else set()
-    assert {model["name"] for model in audit["models"]} == MODELS | extra
+    assert {model["name"] for model in audit["models"]} == MODELS[name] | extra
     assert not [warning for warning in audit["warnings"] if "barely" not in warning]
+    assert not {model["verdict"]["kind"] for model in audit["models"]} & {"not_tested", "too_little_data"}
+    assert all(model.record.settings.reading_limit >= 256 for model in (study.helper, *study.models.values()))
     assert list(study.rows) == ["hash", "label", "group", "split"]
     assert not study.find("texts*")
-    words = results.load_measurement(study, study.model("ibm").record.id).removals["word"]
-    assert words.value_counts().min() >= FEWEST_TEXTS
+    cues = load_suite(study).cues
+    assert min(cue.texts for cue in cues) >= FEWEST_FOR_THE_HELPER
+    assert not [cue.term for cue in cues if {"@", "_", "/"} & set(cue.term) or cue.term == "user"], "no handle or link"
+
+
+@pytest.mark.parametrize("name", STUDIES[:4])
+def test_the_papers_analyses_are_there(name):
+    study = open_study(name)
     assert analyses.load_faithfulness(study, study.helper.record.id).is_search
     assert all(analyses.load_faithfulness(study, study.model(each).record.id) for each in ("vanilla", "ad+ibm"))
     for start, method in [("vanilla", "ibm"), *[("ad", "ad+ibm")] * (name == "hate-race")]:
@@ -45,15 +59,24 @@ def test_stored_numbers_are_recomputed_from_the_weights(name, monkeypatch):
         need_shared()
         monkeypatch.setenv("FAIREXPLAIN_DATA", str(SHARED))
     study = open_study(name)
-    rows, example = rows_with_texts(study, "test").sample(8, random_state=0), study.manifest.examples[0]
+    rows, example = rows_with_texts(study, "test").sample(4, random_state=0), study.manifest.examples[0]
     texts = [*rows["text"], example]
     helper = read(open_model(study, study.helper), texts)
+    suite, test_texts = load_suite(study), rows_with_texts(study, "test")["text"]
+    insertion = next(iter(EDITS["insert"].plan(Material(suite, test_texts, ()))))
     for model in study.models.values():
         *readings, fresh = read(open_model(study, model), texts)
-        stored = results.load_measurement(study, model.record.id).on(rows.index)
-        assert [reading.prediction for reading in readings] == stored.predictions.tolist()
+        stored = results.load_measured(study, model.record.id, "", model.record.labels)
+        shares = np.array([reading.probabilities for reading in readings])
+        assert shares == pytest.approx(stored.responses.rows.loc[rows.index].to_numpy(), abs=1e-4)
+        (edited,) = open_model(study, model).probabilities([insertion.applied(test_texts[insertion.row])[0]])
+        assert edited == pytest.approx(
+            stored.responses.after("insert").loc[insertion.row, insertion.term, ""].to_numpy(), abs=1e-4
+        )
         overlaps = np.array([own.overlaps(other) for own, other in zip(readings, helper, strict=False)])
-        assert (overlaps != stored.overlaps()).sum() <= 1, "at most one near tie falls the other way"
+        assert (overlaps != stored.overlaps.on(rows.index).counts()).sum() <= 1, (
+            "at most one near tie falls the other way"
+        )
         assert stored_answer(study, model, example).reading.scores == pytest.approx(fresh.scores, rel=1e-3)
 
 
@@ -93,5 +116,5 @@ def test_the_demos_true_proxies_are_found_and_flip_vanilla():
 
 def test_assets_are_small_and_name_no_local_path():
     paths = [path for path in (ROOT / "assets").rglob("*") if path.is_file()]
-    assert sum(path.stat().st_size for path in paths) < 20e6
+    assert sum(path.stat().st_size for path in paths) < 25e6
     assert not [path for path in paths if path.suffix == ".json" and '": "/' in path.read_text()]

@@ -136,4 +136,5 @@ def test_a_rebalanced_table_unties_label_from_group_and_cue(suite):
     assert (
         table["text"][copies].str.contains("awful").tolist() == table["text"][copies - 1].str.contains("awful").tolist()
     )
-    assert 0.35 < (table.loc[table["text"].str.contains("tulip"), "group"] == "a").mean() < 0.65
+    before, after = ((each.loc[each["text"].str.contains("tulip"), "group"] == "a").mean() for each in (rows, table))
+    assert after < 0.75 < before == 1

@@ -89,7 +89,8 @@ def test_a_function_is_explained_by_occlusion():
 
 def test_a_named_file_is_audited_kept_and_probed_without_torch(files):
     code, table = files
-    script = "import sys, atexit; from fairexplain import cli; atexit.register(lambda: print('torch' in sys.modules)); cli.main()"
+    script = "import sys, atexit; from fairexplain import cli; "
+    script += "atexit.register(lambda: print('torch' in sys.modules)); cli.main()"
     for arguments in (
         ["audit", "--data", table],
         ["create", "kept", "--data", table, "--no-train"],

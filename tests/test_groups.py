@@ -51,8 +51,9 @@ def test_several_columns_are_crossed_and_numbers_are_cut():
     sizes = audit(rows, group_column=["group", "age"], bins=[30, 50])["group_sizes"]
     assert len(sizes) == 2 + 3 + 6
     assert sorted(list(sizes.values())[2:5]) == [100, 100, 200]
+    assert "--bins" in audit(rows, group_column="age")["warnings"][0]
     with pytest.raises(FairexplainError, match="--bins"):
-        audit(rows, group_column="age")
+        audit(rows.assign(age=NUMBER), group_column="age")
 
 
 def test_rows_with_no_group_count_for_accuracy_and_na_is_named():

@@ -53,7 +53,7 @@ def test_a_cue_must_stand_out_from_the_placebos():
 
 
 def test_cues_too_weak_to_name_count_together():
-    (result,) = audited(model(dict.fromkeys(worlds.CUES["a"], 0.17), spread=0.02))["models"]
+    (result,) = audited(model(dict.fromkeys(["tulip", "walnut", "cobalt", "red", "kite"], 0.13), spread=0.02))["models"]
     assert not words_of(result, relied_on=True)
     assert [each["group"] for each in result["group_pushes"] if each["relied_on"]] == ["a"]
     assert "small" in result["verdict"]["text"]

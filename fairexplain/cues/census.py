@@ -22,6 +22,7 @@ FEWEST_FOR_THE_HELPER = 5
 # above 1. A rare insult can't show more than that.
 EVIDENCE_SURELY, EVIDENCE_LIKELY = math.log(2), math.log(3)
 _ROWS_FOR_LENGTH_BANDS = 300
+_NARROWEST_BAND = 4  # words
 
 
 class Census:
@@ -39,9 +40,7 @@ class Census:
         cells = self.rows["group"]
         self.members = np.hstack([each.members(cells) for each in self.attributes])
         self.known = [known for each in self.attributes for known in [each.known(cells)] * len(each.groups)]
-        lengths = self.counts.lengths
-        cuts = np.quantile(lengths, [1 / 3, 2 / 3]) if len(lengths) >= _ROWS_FOR_LENGTH_BANDS else np.empty(0)
-        bands = np.searchsorted(cuts, lengths)
+        bands = _length_bands(self.counts.lengths)
         self._by_label, self._by_group = (3 * pd.factorize(self.rows[role])[0] + bands for role in ("label", "group"))
         named = {word_key(group) + ending for group in self.groups if len(words_of(group)) == 1 for ending in ("", "s")}
         self._identity = {*IdentityTerms(self.groups).terms, *named}
@@ -103,3 +102,9 @@ class Census:
             for at in np.flatnonzero(surely | (likely & (found.p < 0.025))):
                 strongest[terms[at]] = max(strongest.get(terms[at], (0, "")), (found.z[at], label))
         return {term: label for term, (_, label) in strongest.items()}
+
+
+def _length_bands(lengths: np.ndarray) -> np.ndarray:
+    """Thirds, unless lengths are so alike that a cue itself would decide a text's band, and so could never show."""
+    cuts = np.quantile(lengths, [1 / 3, 2 / 3]) if len(lengths) >= _ROWS_FOR_LENGTH_BANDS else np.zeros(2)
+    return np.searchsorted(cuts, lengths) if np.ptp(cuts) >= _NARROWEST_BAND else np.zeros(len(lengths), dtype=int)

@@ -12,7 +12,7 @@ from fairexplain.studies.examples import opening_text
 from fairexplain.studies.stored_audit import stored_audit
 from fairexplain.studies.study import JUDGEMENTS_FILE, Study
 from fairexplain.studies.texts import study_texts, texts_file
-from fairexplain.studies.workspace import list_studies
+from fairexplain.studies.workspace import OPENING_STUDY, list_studies
 
 _LONGEST_IN_ADDRESS = 6000  # proxies often refuse a request line past 8 KB
 _FIRST_TEXT = "The service was slow, but my neighbour says the food is worth the wait."
@@ -20,12 +20,12 @@ _FIRST_TEXT = "The service was slow, but my neighbour says the food is worth the
 
 def choose() -> None:
     studies, problems = list_studies()
-    by_name = {study.name: study for study in studies}
+    by_name = {study.name: study for study in sorted(studies, key=lambda each: each.name != OPENING_STUDY)}
     if "opened_study" not in st.session_state:
         _check_link(by_name)
         st.session_state["linked_text"] = st.query_params.get("text")
     if (wanted := st.session_state.pop("next_study", None)) is not None:
-        st.session_state.update(study=wanted if wanted in by_name else studies[0].name, models=[])
+        st.session_state.update(study=wanted if wanted in by_name else next(iter(by_name)), models=[])
     name = st.selectbox(
         "Study", list(by_name), key="study", bind="query-params", on_change=lambda: st.session_state.update(models=[])
     )

@@ -187,7 +187,7 @@ def _usable(rows: pd.DataFrame, needed: dict[str, str]) -> tuple[pd.DataFrame, d
         rows[name].map({cell: header_key(cell) == header_key(name) for cell in set(rows[name])})
         for name in rows.columns.drop(needed["text"])[:2]
     ]
-    faults = {f"with no {role}": rows[name] == "" for role, name in needed.items()} | {
+    faults = {f"with no {role}": rows[name].isin(["", "[]"]) for role, name in needed.items()} | {
         "that repeat the header": is_header[0] & is_header[1],
         f"over {limits.TEXT_CHARACTERS:,} characters long": rows[needed["text"]].str.len() > limits.TEXT_CHARACTERS,
         "with broken Unicode": rows.sum(axis=1).map(lambda cells: bool(regex.search(r"\p{Surrogate}", cells))),

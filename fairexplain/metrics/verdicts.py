@@ -117,7 +117,7 @@ def _leaning(reliance: Reliance, verb: str = "leans") -> str:
     named = ", ".join(f"“{word.word}”" for word in words[:_WORDS_NAMED])
     return _sentences(
         f"It {verb} on {named}{more} ({direct} direct, {len(words) - direct} indirect).",
-        f"Put into a text, “{strongest.word}” {_adds(strongest.push, 'adds')}." if strongest.push else "",
+        f"Put into a short text, “{strongest.word}” {_adds(strongest.push, 'adds')}." if strongest.push else "",
     )
 
 

@@ -11,6 +11,8 @@ from fairexplain.studies.manifest import HELPER, Manifest
 from fairexplain.studies.study import MANIFEST_FILE, StoredModel, Study
 
 _BUNDLED_ORDER = ("toxicity-gender", "hate-race", "reviews-gender", "demo", "dialect")
+_NEWLY_BUNDLED = ("dialect",)  # a program written before these were bundled may give a study that name
+OPENING_STUDY = "dialect"
 
 
 def study_folders() -> dict[str, Path]:
@@ -26,7 +28,7 @@ def open_study(name: str) -> Study:
     if not matches:
         raise FairexplainError(f"There is no study {name!r}. The studies are: {', '.join(folders)}.")
     name, folder = matches[-1], folders[matches[-1]]
-    output = folder if folder.parent == workspace_root() / "studies" else workspace_root() / "bundled" / name
+    output = folder if _is_own(folder) else workspace_root() / "bundled" / name
     return Study(name, files.read_record(folder / MANIFEST_FILE, Manifest), folder, output)
 
 
@@ -43,7 +45,8 @@ def list_studies() -> tuple[list[Study], list[str]]:
 
 def new_study_folder(name: str) -> Path:
     files.check_name(name, "study")
-    if name.casefold() in {known.casefold() for known in study_folders()}:
+    taken = (known for known, folder in study_folders().items() if known not in _NEWLY_BUNDLED or _is_own(folder))
+    if name.casefold() in map(str.casefold, taken):
         raise FairexplainError(f"There is already a study named {name!r}. Choose another name.")
     return workspace_root() / "studies" / name
 
@@ -89,10 +92,14 @@ def is_own_model(study: Study, model: StoredModel) -> bool:
     return model.name != HELPER and model.folder.is_relative_to(study.output)
 
 
+def _is_own(folder: Path) -> bool:
+    return folder.parent == workspace_root() / "studies"
+
+
 def _own_study(name: str) -> Path:
     """Found without its manifest, so that a damaged study can be deleted."""
     folder = study_folders().get(name) or open_study(name).folder
-    if folder.parent != workspace_root() / "studies":
+    if not _is_own(folder):
         raise FairexplainError(f"{name} is bundled, so it can't be renamed or deleted.")
     return folder
 

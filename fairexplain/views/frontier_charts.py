@@ -16,7 +16,7 @@ def measures(frontier: Frontier) -> list[str]:
 
 
 def frontier_chart(frontier: Frontier, measure: str, chosen: int, budget: float) -> alt.LayerChart:
-    roles = {"start": style("vanilla").colour, "refit": NEUTRAL, "chosen": style("mended").colour}
+    roles = {"start": style("vanilla").colour, "refit": NEUTRAL, "chosen": style("mend").colour}
     rows = pd.DataFrame(
         {
             "point": at,

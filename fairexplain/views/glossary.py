@@ -43,7 +43,8 @@ TERMS = {
 _MODELS = {
     "helper": TERMS["Helper"],
     "vanilla": "Trained in the ordinary way, with no mitigation.",
-    "mended": "A model whose last layer was refitted, to narrow the gap and the push of cues.",
+    "mend": "Mend: the last layer refitted, to narrow the gap and the push of cues.",
+    "ad-output": "AD with an adversary that reads the model's output, on the rows that the gap counts.",
     "control": "Trained on as long as a mitigation, but with no penalty. It shows what more training alone does.",
 }
 

@@ -28,7 +28,10 @@ _STYLES = {
     "pairing": Style("#cc79a7", "solid", "cross"),
     "resampling+cbe": Style("#a6761d", "longdashdot", "hourglass"),
     "resampling+ibm": Style("#44aa99", "longdashdot", "bowtie"),
-    "mended": Style("#228833", "dash", "hexagon"),
+    "ad-output": Style("#4477aa", "solid", "star-triangle-down"),
+    "ad-output+cbe": Style("#882255", "longdash", "x"),
+    "ad-output+ibm": Style("#7a68c9", "dashdot", "hexagram"),
+    "mend": Style("#228833", "dash", "hexagon"),
     "helper": Style(HELPER_HUE),
 }
 _SPARE_COLOURS = ("#4477aa", "#ee6677", "#228833", "#66ccee", "#aa3377", "#999933", "#7a68c9")

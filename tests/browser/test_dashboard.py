@@ -15,6 +15,7 @@ PAGES = {
     "compare": "Compare",
     "proxy_words": "Proxy words",
     "faithfulness": "Faithfulness",
+    "probe": "Probe",
     "retrain": "Retrain",
     "new_study": "New study",
     "manage": "Manage",
@@ -39,7 +40,8 @@ def test_every_page_opens_by_its_url_on_a_fresh_server(serve, page):
         see(page.locator(".fx-lead"))
         expect(page.get_by_test_id("stAlertContentError")).to_have_count(0)
         expect(page.get_by_role("dialog")).to_have_count(0)
-    expect_heatmaps(page, open_study("toxicity-gender").manifest.examples[0], 10)
+    expect_heatmaps(page, open_study("dialect").manifest.examples[0], 6)
+    expect(page.get_by_test_id("stSidebarNav").get_by_role("link")).to_have_count(8)
     assert not elsewhere, "no usage statistics, fonts or anything else"
 
     go_to(page, "Proxy words")
@@ -64,12 +66,17 @@ def test_paste_explore_retrain_and_compare(serve, page, request):
     page.get_by_text("tokens", exact=True).click()
     see(page.locator(".fx-token"))
     expect_heatmaps(page, AWKWARD, 3)
+    expect(page).to_have_url(re.compile("(?=.*text=My)(?=.*show=tokens)"))
+    page.reload()
+    see(page.locator(".fx-token"))
+    expect_heatmaps(page, AWKWARD, 3)
     choose(page, "Word", "dorm")
     type_into(page, "Replace it with", "pension")
     see(page.get_by_role("row", name=re.compile(r"helper younger.* older.* flips")))
     for text, message in (
         ("😍", "No AUSC"),
-        ("word " * 900, "reads only the first 62 tokens"),
+        ("word " * 900, "reads only the first 254 tokens"),
+        ("word " * 1500, "too long for the page's address"),
         (" ", "Paste a text above"),
     ):
         paste(page, text)
@@ -125,11 +132,12 @@ def test_from_an_uploaded_file_to_a_downloaded_report(serve, page, reviews, back
     see(page.get_by_role("cell", name=odd))
     assert odd in page.get_by_text("The data's own gap").first.inner_text().replace("\u2060", "")
     see(page.get_by_text("1 with no text (row 404)"))
-    see(page.get_by_text("Only about 40 of 400 rows will be test rows"))
+    see(page.get_by_text("Only about 40 rows with a group will be test rows"))
     type_into(page, "Backbone", backbone)
     settle(page)
     page.get_by_role("button", name="Create the study").click()
     see(page.get_by_role("cell", name="vanilla"))
+    page.get_by_role("heading", name="Every model").scroll_into_view_if_needed()
     assert download(page, "CSV").read_text("utf-8-sig").startswith('"Model","Accuracy"')
     report = tmp_path / "report.html"
     report.write_bytes(download(page, "Download the report").read_bytes())

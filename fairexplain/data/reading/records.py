@@ -70,9 +70,7 @@ def _cells(fields: Fields, prefix: str = "") -> Iterator[tuple[str, str]]:
 
 def _unwrapped(value: Any) -> Any:
     value = value.tolist() if isinstance(value, np.ndarray) else value
-    if isinstance(value, list | tuple) and len(value) < 2:
-        return _unwrapped(value[0]) if value else None
-    return value
+    return _unwrapped(value[0]) if isinstance(value, list | tuple) and len(value) == 1 else value
 
 
 def _text(value: Any) -> str:

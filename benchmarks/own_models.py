@@ -1,0 +1,115 @@
+"""What users bring: a scikit-learn model, its scores alone, a hub model with no data, and a table with few groups.
+
+Usage: python -m benchmarks.own_models DATA_FOLDER. It skips what is in results/own_models.json.
+"""
+
+import os
+import sys
+import tempfile
+from collections.abc import Callable
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import pandas as pd
+from sklearn.feature_extraction.text import TfidfVectorizer
+from sklearn.linear_model import LogisticRegression
+from sklearn.pipeline import Pipeline, make_pipeline
+
+from benchmarks import records
+from fairexplain import api, commands
+from fairexplain.data.splits import assign_splits, text_hash
+from fairexplain.metrics.audits import Audit
+from fairexplain.metrics.scorecards import Scorecard
+from fairexplain.views import audit_tables, probe_tables, rate_tables
+
+MEMBERS = ["LGBTQ", "muslim", "other_religions", "black", "white"]
+THRESHOLD = 0.7
+SST_2 = "distilbert/distilbert-base-uncased-finetuned-sst-2-english"
+TENTH_ROWS = 3000
+
+
+def tf_idf(rows: pd.DataFrame, weights: pd.Series | None = None) -> Pipeline:
+    pipeline = make_pipeline(TfidfVectorizer(min_df=2, sublinear_tf=True), LogisticRegression(C=2, max_iter=500))
+    # Toxic rows are few, so each label gets half of the weight, as a moderation team's model would.
+    balance = len(rows) / 2 / rows["label"].map(rows["label"].value_counts())
+    return pipeline.fit(
+        rows["text"], rows["label"], logisticregression__sample_weight=balance * (1 if weights is None else weights)
+    )
+
+
+def described(audit: Audit) -> dict[str, Any]:
+    model = audit.models[0]
+    return {
+        "references": audit_tables.references(audit),
+        "worst_off": rate_tables.headline(audit, model),
+        "rates": rate_tables.rates_table(model).markdown(),
+        "verdict": f"{audit.verdict(model).title}. {audit.verdict(model).text}",
+        "relied_on": {
+            word.word: [word.cue.group, word.kind, round(word.push_toward(audit.truth.positive).value, 2)]
+            for word in model.reliance.relied_on
+        },
+    }
+
+
+def worth(model: Scorecard, plain: Scorecard) -> dict[str, float]:
+    rates = {name: [group.rates[name].value for group in model.by_group] for name in ("fpr", "tpr", "auc")}
+    return {
+        "accuracy": model.accuracy.value,
+        "lowest_fpr": min(rates["fpr"]),
+        "highest_fpr": max(rates["fpr"]),
+        "mean_tpr": float(np.mean(rates["tpr"])),
+        "mean_auc": float(np.mean(rates["auc"])),
+        "push": float(model.reliance.mean_push(plain.reliance.leaned_on).mean()),
+        "swap_flips": model.flips("swap").value,
+    }
+
+
+def overlap(folder: Path) -> dict[str, Any]:
+    rows = pd.read_csv(folder / "toxicity-overlap.csv", keep_default_na=False)
+    is_training = np.array(assign_splits(rows["text"].map(text_hash), (60, 0, 40))) == "train"
+    training, test = rows[is_training], rows[~is_training]
+    table = api.rebalance(training, member_columns=MEMBERS)
+    originals = table[table["counterfactual"] == 0]
+    models = {
+        "as it is": tf_idf(training),
+        "row weights": tf_idf(originals, originals["row_weight"]),
+        "counterfactual copies": tf_idf(table, table["weight"] / table["row_weight"]),
+        "both": tf_idf(table, table["weight"]),
+    }
+    options: dict[str, Any] = {"gap": "fpr_gap", "threshold": THRESHOLD}
+    audit = commands.audit(
+        commands.Subject(None, list(models.values())), commands.table(test, member_columns=MEMBERS), **options
+    )
+    scored = test.assign(score=models["as it is"].predict_proba(test["text"])[:, 1])
+    scores = commands.audit(
+        commands.Subject(None), commands.table(scored, member_columns=MEMBERS, score_column="score"), **options
+    )
+    return {
+        "training_rows": len(training),
+        "model": described(audit),
+        "scores": described(scores),
+        "worth": {name: worth(model, audit.models[0]) for name, model in zip(models, audit.models, strict=True)},
+    }
+
+
+def probe(folder: Path) -> dict[str, Any]:
+    result = commands.probe(SST_2)
+    return {"table": probe_tables.families_table(result).markdown(), "findings": probe_tables.failures(result)}
+
+
+def tenth(folder: Path) -> dict[str, Any]:
+    rows = pd.read_csv(folder / "dialect.csv", keep_default_na=False).sample(TENTH_ROWS, random_state=0)
+    rows["group"] = rows["group"].where(np.arange(len(rows)) % 10 == 0, "")
+    api.create("tenth", rows, gap="fpr_gap", settings={"epochs": 1, "max_tokens": 48})
+    audit = commands.audit(commands.Subject.of("tenth", [], None))
+    return described(audit) | {"split": audit.provenance["Split"], "accuracy": audit.models[0].accuracy.value}
+
+
+if __name__ == "__main__":
+    runs: list[Callable[[Path], dict[str, Any]]] = [overlap, probe, tenth]
+    with tempfile.TemporaryDirectory() as workspace:
+        os.environ["FAIREXPLAIN_HOME"] = workspace
+        for run in runs:
+            if run.__name__ not in records.load("own_models"):
+                records.add("own_models", run.__name__, run(Path(sys.argv[1])))

@@ -1,0 +1,112 @@
+"""Explain, Compare, Proxy words, Probe, New study and mending, under Streamlit's AppTest."""
+
+import pytest
+
+from fairexplain import api
+from fairexplain.building.worker import perform
+from fairexplain.jobs import queue
+from fairexplain.progress import SILENT
+from fairexplain.studies.suites import load_judgements
+from fairexplain.studies.texts import study_texts
+from fairexplain.studies.workspace import open_study
+from tests import worlds
+from tests.pages import drawn, every, lead, open_page, the, words
+
+
+def html(app):
+    return " ".join(each.proto.body for each in app.get("html"))
+
+
+def test_explain_marks_the_studys_cues_and_owns_up_to_trained_attention():
+    app = open_page("explain", "demo")
+    assert "“pension” (older; indirect)" in html(app)
+    assert "“kettle”" not in html(app).split("cues in this text")[1].split("</div>")[0]
+    rows = {part.split('"')[0]: part for part in html(app).split('data-model="')[1:]}
+    assert "Its attention was trained" in rows["ibm"]
+    assert "By occlusion" in rows["ad+cbe"]
+    assert "was trained, so" not in rows["pairing"]
+
+
+def test_a_new_study_opens_on_its_own_text_with_no_notice_of_abuse(small):
+    assert open_page("explain", "small").text_area[0].value in study_texts(small).tolist()
+    assert not every(open_page("proxy_words", "small").button, "Show them")
+
+
+def test_every_judgement_is_kept_and_other_pages_agree(small):
+    app = open_page("proxy_words", "small")
+    for term in ("dorm", "pension"):
+        the(app.text_input, "Words or phrases").set_value(term)
+        app = drawn(the(app.button, "Add to the identity terms").click())
+    assert load_judgements(small).direct == {"dorm": True, "pension": True}
+    app = drawn(the(app.selectbox, "Cue").select("dorm"))
+    app = drawn(the(app.toggle, "It is fair evidence").set_value(True))
+    (dorm,) = (
+        word for word in api.audit(study="small").to_dict()["models"][0]["proxy_words"] if word["word"] == "dorm"
+    )
+    assert (dorm["kind"], dorm["evidence"], dorm["relied_on"]) == ("direct", True, False)
+    drawn(every(app.button, "Take back")[0].click())
+    assert (load_judgements(small).direct, load_judgements(small).evidence) == ({"pension": True}, {})
+
+
+def test_compare_recommends_for_the_budget_that_is_set():
+    app = open_page("compare", "demo")
+    for points in (0.0, 20.0):
+        app = drawn(the(app.number_input, "Accuracy to spare").set_value(points))
+        assert api.audit(study="demo", budget=points / 100).to_dict()["recommendation"]["text"].split(". ")[0] in lead(
+            app
+        )
+    assert (
+        api.audit(study="demo", budget=0).to_dict()["recommendation"]
+        != api.audit(study="demo", budget=0.2).to_dict()["recommendation"]
+    )
+
+
+def test_moving_along_the_frontier_runs_no_model(monkeypatch, no_workers):
+    monkeypatch.setattr("fairexplain.models.classifier.Classifier.logits", None)
+    app = drawn(the(open_page("retrain", "demo").selectbox, "Gap").select("tpr_gap"))
+    seen = set()
+    for points in (1.0, 10.0):
+        app = drawn(every(app.number_input, "Accuracy to spare")[0].set_value(points))
+        seen.add(html(app).split("the TPR gap from")[1][:20])
+    assert len(seen) == 2
+    drawn(the(app.button, "Mend").click())
+    (job,) = queue.list_jobs()
+    assert (job.request.start, job.request.goal.gap, job.request.goal.budget) == ("vanilla", "tpr_gap", 0.1)
+
+
+@pytest.fixture
+def own_code(tmp_path):
+    (tmp_path / "mine.py").write_text(
+        "def predict(texts):\n    return [0.9 if 'tulip' in t or 'Iraq' in t else 0.3 for t in texts]"
+    )
+    return f"{tmp_path / 'mine.py'}:predict"
+
+
+def test_a_model_alone_is_probed(own_code):
+    app = drawn(the(open_page("new_study", "demo").segmented_control, "What do you have").set_value("A model"))
+    the(app.text_input, "Model").set_value(own_code)
+    assert "1 of 8 families: countries" in lead(drawn(the(app.button, "Probe").click()))
+
+
+@pytest.mark.parametrize("has_model", [True, False])
+def test_an_audit_trains_nothing_and_is_kept(tmp_path, own_code, no_workers, monkeypatch, has_model):
+    monkeypatch.setattr("streamlit.switch_page", lambda _: None)
+    rows = worlds.table()
+    rows = rows.assign(a=(rows["group"] == "a") * 1, b=(rows["group"] == "b") * 1).drop(columns="group")
+    (rows if has_model else rows.assign(score=worlds.model()(rows["text"]))).to_csv(tmp_path / "posts.csv", index=False)
+    app = drawn(
+        the(open_page("new_study", "demo").segmented_control, "What do you have").set_value(
+            "Both" if has_model else "A table"
+        )
+    )
+    app = drawn(the(app.text_input, "Or name a file").set_value(str(tmp_path / "posts.csv")))
+    assert the(app.multiselect, "A column for each group").value == ["a", "b"]
+    if has_model:
+        app = drawn(the(app.text_input, "Your classifier").set_value(own_code))
+    assert "Nothing is trained" in words(app.info)
+    drawn(the(app.button, "Run the audit").click())
+    perform(queue.list_jobs()[0].request, None, SILENT)
+    assert not open_study("posts").has_helper
+    assert "most often for" in lead(open_page("compare", "posts"))
+    assert ("leans on 1 of" if has_model else "needs the model") in lead(open_page("proxy_words", "posts"))
+    assert "no helper" in words(open_page("curves", "posts").info)
