@@ -1,25 +1,25 @@
 """Writes docs/results.md from the bundled studies' stored results and the benchmarks' figures."""
 
 from pathlib import Path
-from statistics import mean
 from typing import Any
 
 import jinja2
 
-from benchmarks import paper, planted_design, records
+from benchmarks import findings, paper, planted_design, records
 from benchmarks.claims import CLAIMS
+from fairexplain.metrics.gate import Gate
 from fairexplain.metrics.outcomes import GAP_NAMES
 from fairexplain.studies.analyses import load_faithfulness, load_sweep
 from fairexplain.studies.stored_audit import stored_audit
 from fairexplain.studies.study import Study
 from fairexplain.studies.workspace import open_study
-from fairexplain.views import analysis_tables, audit_tables
+from fairexplain.views import analysis_tables, audit_tables, proxy_tables, rate_tables
 
 PAGE = Path(__file__).parent.parent / "docs" / "results.md"
 
 
 def page() -> str:
-    studies = {name: open_study(name) for name in (*paper.MAIN, "demo")}
+    studies = {name: open_study(name) for name in ("dialect", *paper.MAIN, "demo")}
     audits = {name: stored_audit(study, study.manifest.recipe.models) for name, study in studies.items()}
     environment = jinja2.Environment(
         loader=jinja2.FileSystemLoader(Path(__file__).parent),
@@ -31,23 +31,26 @@ def page() -> str:
         studies=studies,
         audits=audits,
         paper=paper,
-        findings={claim: [rule(studies[name], audits[name]) for name in paper.MAIN] for claim, rule in CLAIMS.items()},
+        claims={claim: [rule(studies[name], audits[name]) for name in paper.MAIN] for claim, rule in CLAIMS.items()},
         tables=audit_tables,
         analysis=analysis_tables,
         gap_names=GAP_NAMES,
         faithfulness=lambda study, name: load_faithfulness(study, study.model(name).record.id),
         sweeps=_sweeps,
         design=planted_design,
-        planted=list(records.load("planted").values()),
-        showcases=records.load("showcases"),
-        mean=mean,
+        findings=findings,
+        rates=rate_tables,
+        proxies=proxy_tables,
+        gate=Gate(fail_on_reliance=True, max_flips=0.05, min_accuracy=0.75),
+        recorded=records.load,
     )
     # The tables come escaped for any text; ours hold none that Markdown would misread.
     return text.replace("\\", "").replace("\u2060", "") + "\n"
 
 
 def _sweeps(study: Study) -> dict[str, Any]:
-    starts = {method: method.rpartition("+")[0] or "vanilla" for method in study.manifest.recipe.sweep_methods}
+    methods = study.manifest.recipe.sweep_methods if study.manifest.recipe.sweep_lambdas else ()
+    starts = {method: method.rpartition("+")[0] or "vanilla" for method in methods}
     return {start: load_sweep(study, study.model(start).record.id, method) for method, start in starts.items()}
 
 

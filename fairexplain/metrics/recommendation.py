@@ -55,7 +55,7 @@ class Recommendation:
             return {"As it is": as_it_is.strip()}
         (before, after), change = trade.gaps, trade.accuracy_change
         between = " between {} and {}".format(*before.groups) if before.groups else ""
-        unsure = " On the test rows alone that change is within noise." * (not trade.narrows_clearly)
+        unsure = " On the test rows alone that is no clear gain." * (not trade.narrows_clearly)
         cost = (
             f"Accuracy goes from {self.start.accuracy.value:.1%} to {self.nearest.accuracy.value:.1%} (a change of "
             f"{100 * change.low:+z.1f} to {100 * change.high:+z.1f} points)."

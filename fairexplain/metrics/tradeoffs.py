@@ -12,6 +12,7 @@ from fairexplain.metrics.intervals import Estimate
 from fairexplain.metrics.outcomes import FEW_ROWS, GAP_KINDS, Gap, GapKind, Truth, gap_in_words
 
 DEFAULT_BUDGET = 0.02
+_CLEARLY_LEFT = 0.75
 _MOSTLY = 2 / 3
 _OPENED = 0.05
 
@@ -40,7 +41,8 @@ class TradeOff:
     @cached_property
     def narrows_clearly(self) -> bool:
         change = self.truth.gap_change(self.kind, self.after, self.before)
-        return change.excludes_zero and self.width < abs(self.gaps[0].value) and not self.says_one_thing
+        is_narrower = self.gaps[0].excludes_zero and self.width <= _CLEARLY_LEFT * abs(self.gaps[0].value)
+        return is_narrower and change.excludes_zero and not self.says_one_thing
 
     def costs_at_most(self, budget: float) -> bool:
         return -self.accuracy_change.value <= budget + 1e-9

@@ -19,6 +19,7 @@ from fairexplain.predictors.predictor import Ability, Predictor
 from fairexplain.progress import SILENT, Progress
 
 Row = TypeVar("Row")
+_MOST_ADDED_TOKENS = 16
 
 
 @dataclass(frozen=True, eq=False)
@@ -67,7 +68,10 @@ class Classifier(Predictor):
         return np.array([len(tokens.ids) for tokens in self._each_encoded(texts)])
 
     def visible(self, texts: Sequence[str]) -> list[str]:
-        return [tokens.visible(text) for text, tokens in zip(texts, self._each_encoded(texts), strict=True)]
+        # An ASCII character makes at most one token, so most texts need no tokenizing to be known to fit.
+        long = [text for text in texts if not text.isascii() or len(text) + _MOST_ADDED_TOKENS > self.token_limit]
+        cut = {text: tokens.visible(text) for text, tokens in zip(long, self._each_encoded(long), strict=True)}
+        return [cut.get(text, text) for text in texts]
 
     def pieces(self, texts: Sequence[str]) -> list[np.ndarray]:
         """Positions of texts of like length, so that little is padding, and shuffled, so that progress is even."""

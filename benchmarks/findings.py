@@ -1,0 +1,83 @@
+"""The figures behind the results page's targets, from the stored results."""
+
+from dataclasses import replace
+from statistics import mean
+from typing import Any
+
+from benchmarks import records
+from benchmarks.planted_design import PLANTS, SEEDS, STRENGTHS
+from fairexplain.metrics.audits import Audit
+from fairexplain.metrics.tradeoffs import TradeOff
+from fairexplain.studies.study import Study
+from fairexplain.studies.suites import load_judgements, load_suite
+
+PEERS = ("balanced weights", "LEACE", "ThresholdOptimizer")
+
+
+def rulings(study: Study, audit: Audit) -> dict[str, list[str]]:
+    """The words that a bundled study rules to be evidence, and those of them that the rules alone would accuse."""
+    ruled, unjudged = (
+        list(load_judgements(study).evidence),
+        replace(audit.model("vanilla").reliance, suite=load_suite(study)),
+    )
+    return {"ruled": ruled, "accused": [word.word for word in unjudged.relied_on if word.word in ruled]}
+
+
+def mended(study: Study, audit: Audit) -> dict[str, Any]:
+    facts = study.model("mend").record.mended
+    assert facts
+    before, after = (audit.aiming_at(facts.goal.gap).model(name) for name in ("vanilla", "mend"))
+    unseen = {word.word: str(word.label) for word in before.reliance.relied_on if word.word in facts.held_out}
+    return {
+        "facts": facts,
+        "before": before,
+        "after": after,
+        "trade": TradeOff(audit.truth, facts.goal.gap, before.predictions, after.predictions),
+        "unseen": len(unseen),
+        "pushes": [float(each.reliance.mean_push(unseen).mean()) for each in (before, after)],
+    }
+
+
+def peers() -> dict[str, dict[str, dict[str, float]]]:
+    """By study and fix: the means over seeds."""
+    return {
+        study: {
+            fix: {name: mean(seed[fix][name] for seed in seeds) for name in figures}
+            for fix, figures in seeds[0].items()
+        }
+        for study, seeds in records.load("peers").items()
+    }
+
+
+def planted() -> list[dict[str, Any]]:
+    """For each model and strength: how many terms of each role were accused, over the seeds."""
+    stored, rows = records.load("planted"), []
+    roles = {term: each.role for each in PLANTS for term in each.terms}
+    proxies = [term for term in roles if roles[term] == "proxy"]
+    for part, model in (("quick_models", "known weights"), ("quick_models", "TF-IDF"), ("networks", "MiniLM")):
+        for strength in STRENGTHS:
+            runs = [stored[f"{part} {strength} {seed}"][model] for seed in SEEDS]
+            accused = [term for run in runs for term in run["accused"]]
+            missed = [abs(run["pushes"].get(term, 0)) for run in runs for term in proxies if term not in run["accused"]]
+            rows.append(
+                {
+                    "model": model,
+                    "strength": strength,
+                    "named": sum(term in proxies for term in accused),
+                    "proxies": len(proxies) * len(runs),
+                    "wrongly": sum(term not in proxies for term in accused),
+                    "innocent": (len(roles) - len(proxies)) * len(runs),
+                    "others": sum(run["others_accused"] for run in runs),
+                    "largest_missed": max(missed, default=None),
+                }
+            )
+    return rows
+
+
+def planted_mitigations() -> dict[str, dict[str, float]]:
+    runs = [records.load("planted")[f"networks {max(STRENGTHS)} {seed}"] for seed in SEEDS]
+    return {
+        model: {name: mean(run[model][name] for run in runs) for name in ("flips", "accuracy")}
+        | {"accused": sum(len(run[model]["accused"]) for run in runs)}
+        for model in runs[0]
+    }
