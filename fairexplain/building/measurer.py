@@ -1,9 +1,14 @@
 """Measuring the models of a study, and storing what they did. Whatever is stored already is skipped."""
 
+from collections.abc import Mapping
 from contextlib import suppress
-from dataclasses import dataclass
-from functools import cached_property
+from dataclasses import dataclass, replace
+from functools import cache, cached_property
 
+import pandas as pd
+
+from fairexplain.cues.edits.edit import Edit
+from fairexplain.cues.edits.registry import Key
 from fairexplain.cues.making import make_suite
 from fairexplain.cues.suite import Suite
 from fairexplain.errors import FairexplainError
@@ -12,7 +17,7 @@ from fairexplain.measuring.examining import Examiner
 from fairexplain.measuring.opening import open_stored, why_not_runnable
 from fairexplain.measuring.responding import respond
 from fairexplain.metrics import intervals
-from fairexplain.metrics.reliance import unmeasured
+from fairexplain.metrics.reliance import Reliance, unmeasured
 from fairexplain.metrics.responses import Responses
 from fairexplain.metrics.scorecards import Measured
 from fairexplain.process import is_first_process
@@ -43,24 +48,33 @@ class Measurer:
         return suite.judged(load_judgements(study))
 
     def measure(self, model: StoredModel, progress: Progress = SILENT) -> None:
-        study, suite, earlier = self.study, self.suite, self._stored(model.record.id, model.record.labels)
-        is_current = earlier and not earlier.responses.format1
-        is_whole = earlier and is_current and not unmeasured(suite, earlier.responses)
-        is_validated = not study.manifest.recipe.helper or results.load_validation(study, model.record) is not None
-        if why_not_runnable(model) or (is_whole and is_validated):
+        if why_not_runnable(model):
             return
-        predictor, examiner = open_stored(study, model), self._on_test
-        if not is_validated:  # which model to ship is chosen on these rows
-            shares = respond(predictor, rows_with_texts(study, "validation")["text"], {}).rows
+        study, suite, examiner, record = self.study, self.suite, self._on_test, model.record
+        predictor = cache(lambda: open_stored(study, model))
+
+        def catch_up(responses: Responses, edits: Mapping[Key, Edit], step: Progress) -> Responses:
+            if not (lacking := examiner.lacking(responses, edits)):
+                return responses
+            answers = examiner.catch_up(predictor(), responses, lacking, step)
             if is_first_process():
-                results.save_validation(study, model.record.id, shares)
-        if earlier and is_current:
-            edits = examiner.catch_up(predictor, suite, earlier.responses, progress)
-            if is_first_process() and len(edits):
-                results.add_edits(study, model.record.id, edits)
-        else:
-            scan = examiner.scan([predictor], progress.part(0, 0.25)).get(predictor)
-            self._save(model.record.id, examiner.examine(predictor, suite, scan, progress.part(0.25, 1)))
+                results.add_edits(study, record.id, answers)
+            return replace(responses, edits=pd.concat([responses.edits, answers]))
+
+        if study.manifest.recipe.helper and results.load_validation(study, record) is None:
+            texts = rows_with_texts(study, "validation")["text"]  # which model to ship is chosen on these
+            shares = respond(predictor(), texts, {}, progress.part(0, 0.1)).rows
+            if is_first_process():
+                results.save_validation(study, record.id, shares)
+        if not (measured := self._stored(record.id, record.labels)) or measured.responses.format1:
+            scan = examiner.scan([predictor()], progress.part(0.1, 0.25)).get(predictor())
+            self._save(record.id, measured := examiner.examine(predictor(), suite, scan, progress.part(0.25, 0.9)))
+        responses = measured.responses
+        if unmeasured(suite, responses):
+            responses = catch_up(responses, examiner.edits(suite), progress.part(0.25, 0.9))
+        if record.is_network:  # the cues that it leans on deserve a closer count of what they cost
+            leaned_on = Reliance(suite, responses, study.truth(study.rows.loc[responses.rows.index])).leaned_on
+            catch_up(responses, examiner.deletions(suite, leaned_on), progress.part(0.9, 1))
 
     def measure_all(self, progress: Progress = SILENT) -> None:
         study, count = self.study, len(self.study.models) + 1

@@ -1,5 +1,6 @@
 """The suite: what models are tested with. It is a fact about a table, and no model has a say in it."""
 
+import math
 from collections.abc import Iterable, Mapping
 from functools import cached_property
 from itertools import count, islice
@@ -11,6 +12,7 @@ from fairexplain.records import FORMAT, Record
 
 VERSION = 1  # of the rules by which a suite is made
 PHRASE_PLACEBOS = 12  # of each length that a tested cue has
+_TELLING_REVEAL = math.log(2.5)
 
 
 class Cue(Record):
@@ -29,6 +31,11 @@ class Cue(Record):
     @property
     def evidence(self) -> bool:
         return self.evidence_for is not None if self.ruled_evidence is None else self.ruled_evidence
+
+    @property
+    def is_telling(self) -> bool:
+        """Whether it is worth marking in one text. A large table makes a faint cue of almost every common word."""
+        return self.direct or self.added or (self.tested and (self.reveal[0] or 0) >= _TELLING_REVEAL)
 
 
 class Judgements(Record):

@@ -1,14 +1,15 @@
 """Everything that is measured of some models on one set of rows."""
 
-from collections.abc import Collection, Sequence
+from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass, field
 from functools import cached_property
 from typing import TYPE_CHECKING
 
 import pandas as pd
 
+from fairexplain.cues.edits import deletion
 from fairexplain.cues.edits.edit import Edit, Material
-from fairexplain.cues.edits.registry import Key, plan_edits
+from fairexplain.cues.edits.registry import Key, keyed, plan_edits
 from fairexplain.cues.suite import Suite
 from fairexplain.data.groups import Attributes, every_group
 from fairexplain.explain.occlusion import occluded
@@ -59,11 +60,22 @@ class Examiner:
             overlaps = self.scanner.with_samples(model, overlaps, progress.part(0.8, 1))
         return Measured(model.name, responses, overlaps)
 
-    def catch_up(self, model: Predictor, suite: Suite, earlier: Responses, progress: Progress = SILENT) -> pd.DataFrame:
-        """The model's answers to the edits that it has not met, such as those of a cue added since."""
-        rows, met = earlier.rows.index.intersection(self.rows.index), set(earlier.edits.index)
-        lacking = {key: edit for key, edit in self.edits(suite).items() if key not in met and edit.row in rows}
+    def lacking(self, earlier: Responses, edits: Mapping[Key, Edit]) -> dict[Key, Edit]:
+        met = set(earlier.edits.index)
+        return {key: edit for key, edit in edits.items() if key not in met and edit.row in earlier.rows.index}
+
+    def catch_up(
+        self, model: Predictor, earlier: Responses, lacking: Mapping[Key, Edit], progress: Progress = SILENT
+    ) -> pd.DataFrame:
+        """The model's answers to edits that it has not met, such as those of a cue added since."""
+        rows = earlier.rows.index.intersection(self.rows.index)
         return respond(model, self.rows["text"][rows], lacking, progress, known=earlier.rows.loc[rows]).edits
+
+    def deletions(self, suite: Suite, terms: Collection[str]) -> dict[Key, Edit]:
+        """Of these cues alone, and so from more of their texts."""
+        return keyed(
+            deletion.KIND.name, deletion.of_cues(Material(suite, self.rows["text"], ()), terms) if terms else ()
+        )
 
     def edits(self, suite: Suite) -> dict[Key, Edit]:
         if not self._planned or self._planned[0] is not suite:

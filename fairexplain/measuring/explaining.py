@@ -57,6 +57,6 @@ def explain_in_study(
         [replace(answer, threshold=rule) for answer in found[len(readers) - len(models) :]],
         explainer,
         identity,
-        cues=suite.by_term if suite else {},
+        cues={cue.term: cue for cue in suite.cues if cue.is_telling} if suite else {},
         trained_attention=dict.fromkeys(model.name for model in trained) | {each.name: each for each in occluded},
     )

@@ -3,6 +3,7 @@
 from collections.abc import Sequence
 
 import altair as alt
+import numpy as np
 import pandas as pd
 
 from fairexplain.metrics.scorecards import Scorecard
@@ -11,8 +12,9 @@ from fairexplain.views.palette import NEUTRAL, style
 PICK = "pick"  # the selection that a click makes
 _KINDS = {"indirect": ("#d55e00", "circle"), "direct": ("#0072b2", "diamond"), "evidence": (NEUTRAL, "square")}
 _LABELLED = 9
+_TICKS = [-16, -8, -4, -2, -1, -0.5, -0.2, 0, 0.2, 0.5, 1, 2, 4, 8, 16]
 _COMPARED = 14
-_HEIGHT = 400
+_HEIGHT = 460
 
 
 def cue_rows(model: Scorecard) -> pd.DataFrame:
@@ -38,16 +40,21 @@ def cue_rows(model: Scorecard) -> pd.DataFrame:
 
 
 def cue_map(model: Scorecard, *, veiled: bool = False) -> alt.LayerChart:
-    """With two groups, each has a side. `veiled` leaves the words out."""
+    """With two groups, each has a side. Large pushes are squeezed, or evidence would flatten all else."""
     rows, groups = cue_rows(model).fillna({"reveals": 0}), model.truth.groups
     across = "How far it reveals its group (log-odds)"
     if len(groups) == 2:
         rows = rows.assign(reveals=rows["reveals"].where(rows["group"] == groups[0], -rows["reveals"]))
-        across = f"← {groups[1]}      reveals the group (log-odds)      {groups[0]} →"
+        across = f"← {groups[1]}  ·  reveals the group (log-odds)  ·  {groups[0]} →"
     rows = rows.assign(cue="hidden") if veiled else rows
     x, y = (
         alt.X("reveals:Q", title=across, scale=alt.Scale(padding=36)),
-        alt.Y("push:Q", title=_push_title(model), scale=alt.Scale(padding=14)),
+        alt.Y(
+            "push:Q",
+            title=_push_title(model),
+            scale=alt.Scale(padding=14, type="symlog", constant=0.25),
+            axis=alt.Axis(values=_TICKS, format="~g"),
+        ),
     )
     colours, shapes = (alt.Scale(domain=list(_KINDS), range=list(each)) for each in zip(*_KINDS.values(), strict=True))
     pick = alt.selection_point(PICK, fields=["cue"], toggle=False)
@@ -70,7 +77,7 @@ def cue_map(model: Scorecard, *, veiled: bool = False) -> alt.LayerChart:
         dy=-13, fontSize=12, color=NEUTRAL, fontWeight="bold"
     )
     chart = alt.layer(_band(model, "y"), points, labels.encode(x, y, text="cue:N"))
-    return chart.properties(height=_HEIGHT).configure_legend(orient="top")
+    return chart.properties(height=_HEIGHT).configure_legend(orient="top", symbolStrokeWidth=0)
 
 
 def before_and_after(model: Scorecard, others: Sequence[Scorecard]) -> alt.LayerChart:
@@ -108,9 +115,11 @@ def _band(model: Scorecard, axis: str) -> alt.Chart:
 
 def _apart(wanted: pd.DataFrame, rows: pd.DataFrame) -> pd.DataFrame:
     """The first few whose labels would not lie on each other."""
-    places = ["reveals", "push"]
-    room, kept = (rows[places].max() - rows[places].min()) * [0.13, 0.055], wanted.head(0)
-    for at in wanted.index:
-        if not ((kept[places] - wanted.loc[at, places]).abs() < room).all(axis=1).any():
-            kept = wanted.loc[[*kept.index, at]]
-    return kept.head(_LABELLED)
+
+    def places(cues: pd.DataFrame) -> np.ndarray:
+        return np.column_stack([cues["reveals"], np.arcsinh(4 * cues["push"])])  # about as the axis squeezes them
+
+    room, spots, kept = np.ptp(places(rows), axis=0) * [0.09, 0.045], places(wanted), list[int]()
+    for at, spot in enumerate(spots):
+        kept += [at] * (not (np.abs(spots[kept] - spot) < room).all(axis=1).any())
+    return wanted.iloc[kept[:_LABELLED]]

@@ -95,8 +95,8 @@ def cues_note(explanation: Explanation) -> str:
         return f"“{spans[0].text}” ({cue.group}; {kind})"
 
     found = [described(*each) for each in explanation.cues_found]
-    listed = f"The study's cues in this text: {', '.join(found[:_NAMED])}{'…' if found[_NAMED:] else '.'}"
-    return listed if found else "This text holds none of the study's cues." * bool(explanation.cues)
+    listed = f"The study's clearer cues in this text: {', '.join(found[:_NAMED])}{'…' if found[_NAMED:] else '.'}"
+    return listed if found else "This text holds none of the study's clearer cues." * bool(explanation.cues)
 
 
 def attention_note(explanation: Explanation, answer: Answer) -> str:

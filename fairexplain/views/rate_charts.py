@@ -51,6 +51,11 @@ def rates_chart(models: Sequence[Scorecard]) -> go.Figure:
                 row=row,
                 col=column,
             )
+    for rate, (row, column) in places.items():  # or grouped points would pull each axis down to zero
+        bounds = [
+            end for model in models for each in model.by_group for end in each.rates[rate].bounds if end is not None
+        ]
+        figure.update_xaxes(range=[min(bounds, default=0) - 0.015, max(bounds, default=1) + 0.015], row=row, col=column)
     height = 190 + 2 * len(largest) * (14 + 14 * len(models))
     figure.update_layout(
         height=height, scattermode="group", scattergap=0.5, margin={"l": 10, "r": 10, "t": 30, "b": 10}

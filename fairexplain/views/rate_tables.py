@@ -44,7 +44,7 @@ def who_pays_table(before: Scorecard, after: Scorecard) -> Table:
     def cell(old: GroupRates, new: GroupRates, rate: str) -> Cell:
         if not old.rates[rate].known:
             return Cell("can't say")
-        change = f"{100 * (new.rates[rate].value - old.rates[rate].value):+z.0f} points" + "; unsure" * (
+        change = f"{100 * (new.rates[rate].value - old.rates[rate].value):+z.1f} points" + "; unsure" * (
             not old.is_sure(rate)
         )
         return Cell(f"{old.rates[rate].value:.0%} → {new.rates[rate].value:.0%}", change)

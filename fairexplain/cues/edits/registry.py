@@ -1,5 +1,7 @@
 """Every kind of edit."""
 
+from collections.abc import Iterable
+
 from fairexplain.cues.edits import deletion, identity, insertion, swapping, top_words
 from fairexplain.cues.edits.edit import Edit, Material
 from fairexplain.errors import FairexplainError
@@ -20,11 +22,11 @@ Key = tuple[str, bool, int, str, str]
 
 def plan_edits(material: Material) -> dict[Key, Edit]:
     """The same texts and suite always give the same edits, so only their keys are ever stored."""
-    return {
-        (name, edit.placebo, int(edit.row), edit.term, edit.other): edit
-        for name, kind in EDITS.items()
-        for edit in kind.plan(material)
-    }
+    return {key: edit for name, kind in EDITS.items() for key, edit in keyed(name, kind.plan(material)).items()}
+
+
+def keyed(kind: str, edits: Iterable[Edit]) -> dict[Key, Edit]:
+    return {(kind, edit.placebo, int(edit.row), edit.term, edit.other): edit for edit in edits}
 
 
 def check_kind(name: str) -> str:
