@@ -48,7 +48,10 @@ st.header("Models", anchor=False)
 hint = "Choose a model" if study.models else "This study has no models"
 if chosen := widgets.choose_model("Model", study.models.values(), f"managed-{study.name}", width=260, placeholder=hint):
     name = chosen.name
-    widgets.download("Export as a Hugging Face folder", lambda: files.model_archive(study, name), f"{name}-model.zip")
+    if chosen.record.is_network:
+        widgets.download(
+            "Export as a Hugging Face folder", lambda: files.model_archive(study, name), f"{name}-model.zip"
+        )
     if is_own_model(study, chosen):
         rename_or_delete(chosen)
 

@@ -50,7 +50,7 @@ with controls:
     with start_place:
         chosen_start = widgets.choose_model(
             "Start from",
-            [model for model in study.models.values() if model.record.is_network],
+            study.networks,
             f"start-{study.name}",
             disabled=scratch,
             help="Vanilla, Resampling and Dropout can also start from the backbone.",

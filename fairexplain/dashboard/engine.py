@@ -31,9 +31,8 @@ def warm_up(name: str, _study: Study) -> None:
     def load() -> None:
         import_models()
         with suppress(FairexplainError):  # it is reported when the model is asked for
-            for model in (_study.helper, *_study.models.values()):
-                if model.record.is_network:
-                    open_stored(_study, model)
+            for model in (_study.helper, *_study.networks):
+                open_stored(_study, model)
 
     threading.Thread(target=load, daemon=True).start()
 

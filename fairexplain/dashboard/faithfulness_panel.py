@@ -14,7 +14,7 @@ from fairexplain.views.glossary import TERMS
 
 def show(study: Study) -> None:
     answer = st.container()
-    model = widgets.choose_model("Model", [study.helper, *study.models.values()], f"scored-{study.name}", width=240)
+    model = widgets.choose_model("Model", [study.helper, *study.networks], f"scored-{study.name}", width=240)
     if not model:
         return
     name, load = model.name, partial(load_faithfulness, study, model.record.id)

@@ -19,8 +19,7 @@ def mend(study: Study, *, can_run: bool) -> None:
     st.header("Or mend it", anchor=False)
     widgets.caption("Mending refits only a model's last layer, to narrow a gap and the push of cues.")
     with st.container(horizontal=True, vertical_alignment="bottom"):
-        networks = [model for model in study.models.values() if model.record.is_network]
-        start = widgets.choose_model("Model to mend", networks, f"mend-{study.name}", width=200)
+        start = widgets.choose_model("Model to mend", study.networks, f"mend-{study.name}", width=200)
         gap, budget = widgets.goal(study, "mend")
         is_asked = st.button("Mend", icon=":material/healing:", disabled=not (can_run and start))
     if not start:

@@ -83,6 +83,7 @@ class TableAudit:
             notes=tuple(notes),
             provenance=made_from | ({"Helper": helper.name, "Aggregation": str(self.aggregation)} if helper else {}),
             texts=rows["text"],
+            may_offend=table.may_offend,
         )
 
     def _has_met(self, name: str, suite: Suite) -> bool:
@@ -119,6 +120,8 @@ def audit_study(study: Study, names: Sequence[str], work: TableAudit, progress: 
     return replace(
         audit,
         title=study.title,
+        may_offend=study.manifest.may_offend or audit.may_offend,
+        caveat=study.manifest.caveat,
         notes=(*study.problems, *audit.notes, *[leak] * bool(trained_on)),
         unjudged=() if names else tuple(study.problems),
         provenance=provenance(study, [model.name for model in stored], audit.provenance["Data"])

@@ -55,6 +55,8 @@ def open_private(study: Study, model: StoredModel) -> Classifier:
 
 def _weights(study: Study, model: StoredModel) -> _Weights:
     record = model.record
+    if not record.is_network:
+        raise FairexplainError(f"{model.name} is not a Hugging Face model, so the study holds no weights for it.")
     if record.kind == "full":
         # A folder's name can be used again, so the id stands in for a revision.
         return str(model.folder), record.id, None

@@ -72,6 +72,11 @@ class Study:
         return {name: model for name, model in self._scan[0].items() if name != HELPER}
 
     @property
+    def networks(self) -> list[StoredModel]:
+        """The models whose weights it holds."""
+        return [model for model in self.models.values() if model.record.is_network]
+
+    @property
     def problems(self) -> list[str]:
         """Why each model that can't be listed can't."""
         return self._scan[1]
