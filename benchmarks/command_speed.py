@@ -1,5 +1,7 @@
 """Whole commands, each in a fresh process, as a user meets them."""
 
+import cProfile
+import pstats
 import subprocess
 import sys
 from collections.abc import Iterator
@@ -17,6 +19,12 @@ from fairexplain import api
 
 _FAIREXPLAIN = ("-m", "fairexplain.cli")
 _TWO_MINUTES = 120
+_PROFILED = {
+    "the scan by both models": "scan_piece",
+    "the edits": "respond",
+    "AUSC by occlusion and gradients": "with_samples",
+    "finding the cues": "make_suite",
+}
 
 
 @dataclass(frozen=True)
@@ -29,6 +37,18 @@ class CommandSpeed:
     def lines(self) -> Iterator[Line]:
         for part in (self._networks, self._estimator, self._growth, self._waits):
             yield from part()
+
+    def profiles(self) -> Iterator[str]:
+        """Where an audit's time goes once it has started, by Python's profiler."""
+        for size in (1300, 100):
+            with cProfile.Profile() as profile:
+                api.audit(
+                    models=[self.folder / "vanilla"], helper=self.folder / "helper", data=self._sample(size)
+                ).to_dict()
+            stats = pstats.Stats(profile).get_stats_profile()
+            shares = {part: stats.func_profiles[name].cumtime / stats.total_tt for part, name in _PROFILED.items()}
+            shares["the rest"] = 1 - sum(shares.values())
+            yield f"{size:,} rows: {'; '.join(f'{share:.0%} {part}' for part, share in shares.items())}."
 
     def _networks(self) -> Iterator[Line]:
         model, helper = (self.folder / name for name in ("vanilla", "helper"))

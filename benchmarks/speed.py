@@ -64,6 +64,7 @@ def main(table: str, large_table: str) -> None:
     whole = CommandSpeed(workspace_root(), STUDY, rows, large_table)
     for line in chain(whole.lines(), models.lines(), memory(text), growth(large), pages(rows["text"])):
         print(f"| {' | '.join(line)} |", flush=True)
+    print("", *(f"- {profile}" for profile in whole.profiles()), sep="\n")
     print(f"\nOn {records.machine()}; the models ran on: {device_name()}.")
 
 

@@ -6,6 +6,7 @@ from pathlib import Path
 import pandas as pd
 from safetensors.torch import save_file
 
+import conftest  # noqa: F401  for its sizes of samples
 from fairexplain.measuring.examining import Examiner
 from fairexplain.models.sharding import processes
 from fairexplain.models.stored import open_model, open_private

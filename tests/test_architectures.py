@@ -78,6 +78,7 @@ def test_a_brought_model_is_audited_stored_trained_and_exported(tmp_path, family
     says = [max(answer, key=lambda label: answer[label].expected) for answer in piped(folder, rows["text"].head(20))]
     assert audited["accuracy"]["value"] == pytest.approx((rows["label"].head(20) == says).mean())
 
+    api.judge("shop", add=["dorm"])  # so few rows show no cue, and pairing needs one
     api.train("shop", "ad+pairing", name="mended")
     api.export("shop", tmp_path / "out", model="mended")
     assert explained("shop", "mended") == piped(str(tmp_path / "out"), TEXTS[:1])[0]

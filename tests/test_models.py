@@ -161,7 +161,11 @@ def test_running_out_of_memory_halves_the_batch(tmp_path):
 
 def test_threads_on_one_backbone_get_the_answers_they_would_get_alone():
     study = open_study("demo")
-    models = [stored_models.open_model(study, each) for each in (study.helper, *study.models.values())]
+    models = [
+        stored_models.open_model(study, each)
+        for each in (study.helper, *study.models.values())
+        if not each.record.mended
+    ]
     models.append(stored_models.open_untrained(study))
     assert len({id(model.backbone) for model in models}) == 1
     work = [(model, text) for text in study.manifest.examples for model in models]

@@ -50,9 +50,11 @@ def test_every_job_that_can_resume_offers_it(small):
 
 
 def test_a_control_applies_or_is_disabled(small):
+    of_mending = {"Model to mend", "Gap", "Accuracy to spare, in points"}
+
     def enabled(app):
         controls = [*app.main.selectbox, *app.number_input, *app.text_input, *app.slider]
-        return {control.label for control in controls if not control.disabled}
+        return {control.label for control in controls if not control.disabled} - of_mending
 
     app = drawn(the(open_page("retrain", "small").number_input, "Steps").set_value(2))
     assert enabled(app) == {"Start from", "λ", "Name", "Exempt words", "Steps", "Seed"}

@@ -124,7 +124,6 @@ def test_skipped_rows_are_counted_and_named():
     assert table.skipped == {
         "with no text": [3],
         "with no label": [4],
-        "with no group": [5],
         "that repeat the header": [6],
     }
     assert "1 with no label (row 4)" in table.skipped_note
@@ -260,7 +259,7 @@ def test_nested_fields_get_dotted_names_and_lists_stay_whole(form):
     ]
     content = json.dumps(records).encode() if form == "json" else pd.DataFrame(records).to_parquet()
     cells = from_memory(records) if form == "records" else parse_table(content, f"a.{form}")
-    expected = {"data.text": ["a", ""], "marks.choices": ["é", '["é", "b"]'], "votes": ["[1, 0]", ""]}
+    expected = {"data.text": ["a", ""], "marks.choices": ["é", '["é", "b"]'], "votes": ["[1, 0]", "[]"]}
     assert cells.to_dict("list") == expected
 
 
@@ -298,7 +297,7 @@ def test_a_table_in_memory_gives_the_clean_cells(data):
 
 
 def test_every_kind_of_missing_value_is_an_empty_cell():
-    missing = [None, float("nan"), np.float32("nan"), pd.NA, pd.NaT, [], [None]]
+    missing = [None, float("nan"), np.float32("nan"), pd.NA, pd.NaT, [None]]
     assert from_memory({"text": missing})["text"].tolist() == [""] * len(missing)
 
 

@@ -209,15 +209,15 @@ def test_r_is_one_against_itself_and_ignores_short_and_exempt_content(guide, for
     assert penalty("the lamp, my dorm and a radio", exempt=["dorm"]) == 0
 
 
-def test_pairing_stops_the_reliance_unless_the_word_is_exempt(vanilla, guide):
+def test_pairing_stops_the_reliance_unless_the_word_is_exempt(vanilla, guide, caplog):
     model = trained("pairing", vanilla, guide)
     assert swap_shift(model) < 0.05
     assert reads_the_evidence(model)
     lamp = Cue(term="lamp", group="older", texts=9, reveal=(1, 0, 2))
     wider = Guide(None, lambda: guide.suite.with_cues([lamp]).judged(Judgements(evidence={"pension": True})))
     assert swap_shift(trained("pairing", vanilla, wider, exempt_words=("dorm",))) > 0.2
-    with pytest.raises(FairexplainError, match="none but evidence"):
-        trained("pairing", vanilla, guide, exempt_words=tuple(guide.suite.by_term))
+    assert not trainer("pairing", vanilla, guide, exempt_words=tuple(guide.suite.by_term))[1].penalties
+    assert "nothing to act on" in caplog.text
 
 
 def test_the_checkpoint_is_chosen_on_validation_rows():

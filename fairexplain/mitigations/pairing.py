@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import logging
 import random
 from typing import TYPE_CHECKING
 
@@ -11,7 +12,6 @@ from fairexplain.cues.edits.insertion import inserting
 from fairexplain.cues.suite import Suite
 from fairexplain.cues.terms import occurrences
 from fairexplain.data.edits import remove_words, replace_words
-from fairexplain.errors import FairexplainError
 from fairexplain.mitigations.mitigation import Mitigation, Penalty, Setup, Weight
 from fairexplain.records import Record
 
@@ -20,6 +20,8 @@ if TYPE_CHECKING:
 
     from fairexplain.mitigations.settings import Settings
     from fairexplain.training.step import Step
+
+_log = logging.getLogger("fairexplain")
 
 
 class Options(Record):
@@ -34,8 +36,12 @@ class CuePairing(Mitigation):
     options = Options
     needs = ("cues",)
 
-    def penalty(self, setup: Setup) -> Penalty:
-        return Pairing(setup.settings.pairing_weight, setup.guide.suite.with_evidence(setup.settings.exempt_words))
+    def penalty(self, setup: Setup) -> Penalty | None:
+        suite = setup.guide.suite.with_evidence(setup.settings.exempt_words)
+        if all(cue.evidence for cue in suite.tested):
+            _log.warning("The study has no cues but evidence, so pairing has nothing to act on. You can add a cue.")
+            return None
+        return Pairing(setup.settings.pairing_weight, suite)
 
     def summary(self, settings: Settings) -> str:
         return f"pairing weight {settings.pairing_weight:g}"
@@ -52,10 +58,6 @@ class Pairing(Penalty):
     def __init__(self, weight: float, suite: Suite) -> None:
         self.weight, self._cues = weight, {cue.term for cue in suite.cues if not cue.evidence}
         self._inserted = [suite.spelled(cue.term) for cue in suite.tested if not cue.evidence]
-        if not self._inserted:
-            raise FairexplainError(
-                "Pairing trains on the study's cues, and it has none but evidence. Add one, or use another method."
-            )
 
     def __call__(self, step: Step) -> Tensor:
         visible = (tokens.visible(text) for text, tokens in zip(step.texts, step.tokens, strict=True))
