@@ -82,6 +82,8 @@ def test_fixes_that_harm_are_named():
     assert TradeOff(truth, "tpr_gap", before, right).drawbacks == []
     assert "better-served group worse: for a" in TradeOff(truth, "tpr_gap", before, halved).drawbacks[0]
     assert "widens the FPR gap" in TradeOff(truth, "tpr_gap", before, np.where(at < 200, right, 1)).drawbacks[-1]
+    assert TradeOff(truth, "tpr_gap", before, halved * (at % 8 == 0)).harms_the_worst_off
+    assert not TradeOff(truth, "tpr_gap", before, halved).harms_the_worst_off
     nobody = TradeOff(truth, "tpr_gap", before, 0 * at)
     assert ("“no” for nearly everyone" in nobody.drawbacks[0], nobody.narrows_clearly) == (True, False)
 

@@ -123,7 +123,9 @@ def recommend(
     within = [
         (trade, model)
         for trade, model in trades
-        if trade.costs_at_most(budget) and trade.width < abs(trade.gaps[0].value) and not trade.says_one_thing
+        if trade.costs_at_most(budget)
+        and trade.width < abs(trade.gaps[0].value)
+        and not (trade.says_one_thing or trade.harms_the_worst_off)
     ]
     if not within:
         return Recommendation(start, None, False, budget)

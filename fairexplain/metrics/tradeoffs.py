@@ -53,6 +53,23 @@ class TradeOff:
         after, before = (self.truth.flagged(each).mean() for each in (self.after, self.before))
         return self.truth.collapsed(self.after) or after < before / 3 or 1 - after < (1 - before) / 3
 
+    @property
+    def harms_the_worst_off(self) -> bool:
+        """Whether the group that was served worst is now served clearly worse still."""
+        if self.kind == "risk_difference" or not (groups := self._higher_and_lower):
+            return False
+        return (
+            self.rate_change(self.kind, groups[1]).high < 0
+            if self.kind == "tpr_gap"
+            else self.rate_change(self.kind, groups[0]).low > 0
+        )
+
+    @property
+    def _higher_and_lower(self) -> tuple[str, str] | None:
+        """The groups of the gap before, by their rates."""
+        gap = self.gaps[0]
+        return gap.groups and (gap.groups if gap.value > 0 else gap.groups[::-1])
+
     def rate_change(self, kind: GapKind, group: str) -> Estimate:
         rows = self.truth.counted(kind, group)
         return intervals.paired_rate_change(*(self.truth.flagged(each)[rows] for each in (self.after, self.before)))
@@ -69,13 +86,13 @@ class TradeOff:
 
     def _levelling_down(self) -> list[str]:
         gap = self.gaps[0]
-        if not gap.groups or not self.width < abs(gap.value):
+        if not (groups := self._higher_and_lower) or not self.width < abs(gap.value):
             return []
-        higher, lower = gap.groups if gap.value > 0 else reversed(gap.groups)
+        higher, lower = groups
         if self.kind == "risk_difference":  # neither rate is the better one, so it goes by who is judged worse
             right = [each == self.truth.label_codes for each in (self.after, self.before)]
             falls = {
-                each: intervals.paired_rate_change(*(r[self.truth.members[each]] for r in right)) for each in gap.groups
+                each: intervals.paired_rate_change(*(r[self.truth.members[each]] for r in right)) for each in groups
             }
             return [
                 f"Accuracy for {each} falls by {-100 * fall.value:.0f} points."
