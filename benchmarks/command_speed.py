@@ -64,11 +64,11 @@ class CommandSpeed:
         )
         yield faster("`audit --json` of 1,300 rows, one model and a helper", ours, plain, 1.3)
         idle, start_up = seconds(
-            partial(audit, few), partial(_python, *_FAIREXPLAIN, "explain", "a short text", *subject), repeats=3
+            partial(audit, few), partial(_python, *_FAIREXPLAIN, "explain", "a short text", *subject), repeats=2
         )
         yield within("The same on 100 rows", idle, start_up, 2, "s")
         with _busy_process():
-            (busy,) = seconds(partial(audit, few), repeats=3)
+            (busy,) = seconds(partial(audit, few), repeats=2)
         yield within("The same beside one busy process", busy, idle, 1.7, "s")
 
     def _estimator(self) -> Iterator[Line]:

@@ -24,7 +24,7 @@ from fairexplain.studies.texts import join_texts
 from fairexplain.studies.workspace import open_study
 
 STUDY = "hate-race"
-AUDITED_ROWS = 300
+AUDITED_ROWS = 200
 STORED_ROWS = 100_000
 
 

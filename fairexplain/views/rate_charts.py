@@ -56,9 +56,9 @@ def rates_chart(models: Sequence[Scorecard]) -> go.Figure:
             end for model in models for each in model.by_group for end in each.rates[rate].bounds if end is not None
         ]
         figure.update_xaxes(range=[min(bounds, default=0) - 0.015, max(bounds, default=1) + 0.015], row=row, col=column)
-    height = 190 + 2 * len(largest) * (14 + 14 * len(models))
+    height = 220 + 2 * len(largest) * (14 + 14 * len(models))
     figure.update_layout(
-        height=height, scattermode="group", scattergap=0.5, margin={"l": 10, "r": 10, "t": 30, "b": 10}
+        height=height, scattermode="group", scattergap=0.5, margin={"l": 10, "r": 10, "t": 60, "b": 10}
     )
     figure.update_layout(legend={"x": 0.72, "y": 0.2}).update_annotations(font_size=14)
     return figure.update_yaxes(autorange="reversed", type="category").update_xaxes(

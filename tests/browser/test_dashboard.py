@@ -45,9 +45,9 @@ def test_every_page_opens_by_its_url_on_a_fresh_server(serve, page):
     assert not elsewhere, "no usage statistics, fonts or anything else"
 
     go_to(page, "Proxy words")
-    expect(page.get_by_role("columnheader", name="Relied on")).to_have_count(0)
+    expect(page.get_by_role("columnheader", name="Reveals")).to_have_count(0)
     page.get_by_role("button", name="Show them").click()
-    see(page.get_by_role("columnheader", name="Relied on"))
+    see(page.get_by_role("columnheader", name="Reveals"))
     go_to(page, "Retrain")
     see(page.get_by_role("button", name="Fetch the publisher's file"))
     page.get_by_role("button", name="Use the demo study").click()
