@@ -28,6 +28,7 @@ from fairexplain.studies.workspace import open_study
 GAPS: dict[str, GapKind] = {"hate-race": "tpr_gap", "demo": "tpr_gap", "dialect": "fpr_gap"}
 SEEDS = (0, 1, 2)
 SHARE = 0.8  # of the training rows, drawn anew by each seed
+_NEAREST = 3  # points of the frontier, chosen by their accuracy alone
 _STRENGTHS = (0.0003, 0.001, 0.01, 0.1)
 _CONSTRAINTS = {"tpr_gap": "true_positive_rate_parity", "fpr_gap": "false_positive_rate_parity"}
 
@@ -41,10 +42,11 @@ class Contest:
     def figures(self) -> dict[str, dict[str, float]]:
         refit, (frontier, changes) = self.tracer.refit, self.tracer.trace()
 
-        def mended(budget: float) -> dict[str, float]:
-            return self._scored(
-                self.truth.decide(refit.shares(self.test, torch.tensor(changes[frontier.choose(budget)])))
-            )
+        points = [self._scored(self.truth.decide(refit.shares(self.test, torch.tensor(each)))) for each in changes]
+
+        def as_accurate_as(peer: dict[str, float]) -> dict[str, float]:
+            nearest = sorted(points, key=lambda point: abs(point["accuracy"] - peer["accuracy"]))[:_NEAREST]
+            return {name: round(float(np.mean([point[name] for point in nearest])), 4) for name in peer}
 
         start = self._scored(self.truth.decide(refit.head.logits(self.test.raw).softmax(-1)))
         peers = {
@@ -52,10 +54,10 @@ class Contest:
             "LEACE": self._erased(),
             "ThresholdOptimizer": self._thresholds(),
         }
-        figures = {"vanilla": start, "mend": mended(DEFAULT_BUDGET)}
+        figures = {"vanilla": start, "mend": points[frontier.choose(DEFAULT_BUDGET)]}
         for name, answers in peers.items():
             figures[name] = self._scored(answers)
-            figures[f"mend at the cost of {name}"] = mended(max(start["accuracy"] - figures[name]["accuracy"], 0))
+            figures[f"mend at the cost of {name}"] = as_accurate_as(figures[name])
         return figures
 
     def _scored(self, answers: np.ndarray) -> dict[str, float]:

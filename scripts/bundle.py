@@ -5,6 +5,7 @@ Whatever is already built is skipped, and an interrupted model resumes from its 
 
 import sys
 from dataclasses import replace
+from pathlib import Path
 
 from fairexplain.building.backbones import cut_share
 from fairexplain.building.tasks import Tasks
@@ -13,6 +14,7 @@ from fairexplain.data.labelled import Columns, load_table
 from fairexplain.errors import FairexplainError
 from fairexplain.models.loading import load_backbone
 from fairexplain.paths import workspace_root
+from fairexplain.studies import files
 from fairexplain.studies.study import Study, write_rows
 from fairexplain.studies.texts import local_file
 from fairexplain.studies.workspace import open_study
@@ -25,6 +27,16 @@ def bundle(name: str) -> None:
         study = _with_rows(study)
     with progress_bar() as progress:
         Tasks(replace(study, output=study.folder), workspace_root() / "checkpoints").build(progress)
+    for path in study.folder.glob("results/**/*.parquet"):
+        _shrink(path)
+
+
+def _shrink(path: Path) -> None:
+    """Rounds each probability's last byte away, which changes it by under 0.002%, to keep the package small."""
+    frame = files.read_frame(path)
+    for column in frame.select_dtypes("float32"):
+        frame[column] = ((frame[column].to_numpy().view("uint32") + 0x80) & 0xFFFFFF00).view("float32")
+    files.write_frame(path, frame)
 
 
 def _with_rows(study: Study) -> Study:

@@ -1,9 +1,9 @@
 """How far each cue moves a model beyond what placebos do. docs/method.md gives the rules."""
 
 import math
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
-from functools import cached_property
+from functools import cache, cached_property
 
 import numpy as np
 import pandas as pd
@@ -40,7 +40,7 @@ class Push:
         return self.size if label == self.label else self.size.negated()
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, eq=False)
 class Placebos:
     """Their pushes, on the scale of one word."""
 
@@ -51,7 +51,12 @@ class Placebos:
         """Robust, since a few placebos push hard."""
         return float(scipy.stats.median_abs_deviation(self.pushes, scale="normal"))
 
-    def reach(self, alpha: float) -> float:
+    @cached_property
+    def reach(self) -> Callable[[float], float]:
+        """Kept for each level, since every cue asks."""
+        return cache(self._reach)
+
+    def _reach(self, alpha: float) -> float:
         """How far a word may push by chance, at this level. Their tail is often heavier than the normal's."""
         normal = scipy.special.stdtrit(_MAD_EFFICIENCY * len(self.pushes), 1 - alpha / 2) * self.spread
         tail = np.quantile(np.abs(self.pushes), 1 - min(_TAIL_ALLOWED * alpha, _MOST_BEYOND))
@@ -70,6 +75,7 @@ class Pushes:
         self.carriers = placebos.index.unique("row").sort_values()
         self.terms, self._placebos = (list(each.index.unique("term")) for each in (cues, placebos))
         self._fair_game = [term for term in self.terms if suite and not suite.by_term[term].evidence]
+        self._kept: dict[str, Push | None] = {}
         self.possible = len(self.carriers) >= FEWEST_CARRIERS and len(self._placebos) >= _FEWEST_PLACEBOS
         terms = [*self.terms, *self._placebos] if self.possible else []
         self._at = {term: at for at, term in enumerate(terms)}
@@ -81,7 +87,9 @@ class Pushes:
 
     def of(self, term: str) -> Push | None:
         """None if the cue was not tested, or in too few carriers."""
-        return self._at_level(term, self._alpha)
+        if term not in self._kept:
+            self._kept[term] = self._at_level(term, self._alpha)
+        return self._kept[term]
 
     def pooled(self, terms: Sequence[str], among: int) -> Push | None:
         """Of one group's cues, out of `among` groups. The word is the unit: Welch's test against the placebos."""

@@ -115,7 +115,11 @@ def read_record(path: Path, kind: type[AnyRecord]) -> AnyRecord:
 
 def write_frame(path: Path, frame: pd.DataFrame) -> None:
     with staged(path) as draft:
-        frame.to_parquet(draft, compression="zstd")
+        floats = list(frame.select_dtypes("float"))
+        others = [column for column in frame if column not in floats]
+        frame.to_parquet(
+            draft, compression="zstd", use_byte_stream_split=floats, use_dictionary=others, write_statistics=False
+        )
 
 
 def read_frame(path: Path) -> pd.DataFrame:
