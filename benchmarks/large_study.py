@@ -34,5 +34,5 @@ def repeat_study(source: Study, name: str, texts: pd.Series, rows: int) -> None:
                 stretched(measured.responses.rows), measured.responses.edits.rename(renumbered, level="row")
             )
             results.save_measured(study, model_id, Measured("", responses, Overlaps(stretched(measured.overlaps.rows))))
-    for path in study.find("results/*-validation.parquet"):
+    for path in study.find("results/*.parquet"):  # validation rows and later edits, under their old numbers
         files.discard(path)

@@ -179,3 +179,20 @@ def test_two_servers_share_a_workspace_and_a_public_one_changes_nothing(serve, p
     page.get_by_role("button", name="Cancel").click()
     assert ended(job).state == "cancelled"
     see(page.get_by_role("row", name="Train ibm-5 from vanilla cancelled"))
+
+
+def test_a_click_picks_a_cue_or_a_point_of_the_frontier(serve, page):
+    def click_point(described):
+        point = page.locator(f'.mark-symbol.role-mark path[aria-label*="{described}"]').first
+        point.scroll_into_view_if_needed()
+        point.click(force=True)
+
+    server = serve()
+    visit(page, f"{server.url}/proxy_words?study=demo&models=vanilla", "Proxy words")
+    click_point("cue: classmate;")
+    see(page.locator(".fx-word", has_text="classmate"))
+    visit(page, f"{server.url}/retrain?study=hate-race", "Retrain")
+    summary = page.get_by_text("the TPR gap from").first
+    before = summary.inner_text()
+    click_point("role: refit")
+    expect(summary).not_to_have_text(before)
