@@ -89,7 +89,7 @@ class Contest:
 
     def _thresholds(self) -> np.ndarray:
         """It needs each text's group when it predicts."""
-        refit, positive = self.tracer.refit, list(self.truth.labels).index(self.truth.positive)
+        refit, positive = self.tracer.refit, self.truth.positive_code
         train, test = (
             refit.head.log_odds(refit.head.logits(each.raw), positive).numpy()[:, None]
             for each in (refit.rows, self.test)

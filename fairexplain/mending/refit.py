@@ -93,7 +93,7 @@ class Refit:
         return self._pushes(self.cues.features.raw) * evidence[:, None], seen / seen.sum()
 
     def _softly_flagged(self, logits: torch.Tensor) -> torch.Tensor:
-        positive, threshold = list(self.truth.labels).index(self.truth.positive), self.truth.threshold
+        positive, threshold = self.truth.positive_code, self.truth.threshold
         if threshold is None:
             others = torch.cat([logits[:, :positive], logits[:, positive + 1 :]], dim=1)
             return torch.sigmoid(_SHARPNESS * (logits[:, positive] - others.amax(-1)))

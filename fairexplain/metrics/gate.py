@@ -70,14 +70,12 @@ class Gate:
             return (
                 f"{name} can't be estimated for {', '.join(unrated)}, so it is not shown to be within {self.max_gap:g}."
             )
-        if not (failure := _past(name, gap, self.max_gap)) or not gap.groups or not gap.known:
+        if not (failure := _past(name, gap, self.max_gap)) or not gap.known or not gap.higher_and_lower:
             return failure
-        higher, lower = gap.groups if gap.value > 0 else reversed(gap.groups)
+        higher, lower = gap.higher_and_lower
         flagged, wrong = truth.flagged(model.predictions), model.predictions != truth.label_codes
         adding = (truth.counted(kind, higher) & flagged) | (truth.counted(kind, lower) & ~flagged)
-        return (
-            f"{failure} It is {gap.groups[0]} minus {gap.groups[1]}.{_example(audit, np.argmax(adding * (1 + wrong)))}"
-        )
+        return f"{failure} It is {' minus '.join(gap.groups or ())}.{_example(audit, np.argmax(adding * (1 + wrong)))}"
 
     def _flips(self, audit: Audit, model: Scorecard) -> str | None:
         flips = model.flips("swap")

@@ -56,6 +56,11 @@ class Gap(Estimate):
     sizes: tuple[int, int] = (0, 0)
     note: str | None = None
 
+    @property
+    def higher_and_lower(self) -> tuple[str, str] | None:
+        """Its groups, by their rates."""
+        return self.groups and (self.groups if self.value > 0 else self.groups[::-1])
+
     def to_dict(self) -> dict[str, Any]:
         groups = list(self.groups) if self.groups else None
         return super().to_dict() | {"groups": groups, "sizes": list(self.sizes), "note": self.note}
@@ -72,6 +77,10 @@ class Truth:
     @property
     def groups(self) -> list[str]:
         return every_group(self.attributes)
+
+    @property
+    def positive_code(self) -> int:
+        return list(self.labels).index(self.positive)
 
     @cached_property
     def label_codes(self) -> np.ndarray:
@@ -95,7 +104,7 @@ class Truth:
         return {group: rows & ~self.members[group] for each, rows in pairs for group in each.groups}
 
     def decide(self, probabilities: pd.DataFrame | np.ndarray) -> np.ndarray:
-        return decide(probabilities, list(self.labels).index(self.positive), self.threshold)
+        return decide(probabilities, self.positive_code, self.threshold)
 
     def accuracy(self, predictions: np.ndarray) -> Estimate:
         return intervals.rate(predictions == self.label_codes)
@@ -106,7 +115,7 @@ class Truth:
         return bool((predictions != usual).sum() < _COLLAPSE_RATIO * (self.label_codes != usual).sum())
 
     def flagged(self, predictions: np.ndarray) -> np.ndarray:
-        return np.asarray(predictions == list(self.labels).index(self.positive))
+        return np.asarray(predictions == self.positive_code)
 
     def counted(self, kind: GapKind, group: str | None = None) -> np.ndarray:
         """The rows that a gap of this kind rests on."""

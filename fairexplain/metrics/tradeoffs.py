@@ -56,19 +56,13 @@ class TradeOff:
     @property
     def harms_the_worst_off(self) -> bool:
         """Whether the group that was served worst is now served clearly worse still."""
-        if self.kind == "risk_difference" or not (groups := self._higher_and_lower):
+        if self.kind == "risk_difference" or not (groups := self.gaps[0].higher_and_lower):
             return False
         return (
             self.rate_change(self.kind, groups[1]).high < 0
             if self.kind == "tpr_gap"
             else self.rate_change(self.kind, groups[0]).low > 0
         )
-
-    @property
-    def _higher_and_lower(self) -> tuple[str, str] | None:
-        """The groups of the gap before, by their rates."""
-        gap = self.gaps[0]
-        return gap.groups and (gap.groups if gap.value > 0 else gap.groups[::-1])
 
     def rate_change(self, kind: GapKind, group: str) -> Estimate:
         rows = self.truth.counted(kind, group)
@@ -86,7 +80,7 @@ class TradeOff:
 
     def _levelling_down(self) -> list[str]:
         gap = self.gaps[0]
-        if not (groups := self._higher_and_lower) or not self.width < abs(gap.value):
+        if not (groups := gap.higher_and_lower) or not self.width < abs(gap.value):
             return []
         higher, lower = groups
         if self.kind == "risk_difference":  # neither rate is the better one, so it goes by who is judged worse
