@@ -5,6 +5,8 @@ import gc
 import os
 from functools import cache
 
+from fairexplain.memory import keep_freed_memory
+
 
 @cache
 def set_up_process() -> None:
@@ -13,6 +15,7 @@ def set_up_process() -> None:
     # Importing torch and transformers makes a million lasting objects, and checking them is a quarter of a start.
     gc.set_threshold(50_000, 2, 2)
     atexit.register(gc.freeze)
+    keep_freed_memory()
 
 
 def is_public() -> bool:

@@ -6,7 +6,7 @@ from pydantic import Field
 
 from fairexplain import api
 from fairexplain.data.words import split_words
-from fairexplain.explain.explainer import Explainer, text_by_text
+from fairexplain.explain.explainer import Explainer
 from fairexplain.explain.registry import EXPLAINERS
 from fairexplain.metrics.readings import Reading
 from fairexplain.mitigations.mitigation import Mitigation, Penalty
@@ -37,9 +37,10 @@ def test_an_explainer(monkeypatch, small):
         scores = np.array([len(word.text) for word in words], float)
         return Reading(text, words, scores, model.probabilities([text])[0], extent.spans, None, truncated=False)
 
-    monkeypatch.setitem(
-        EXPLAINERS, "length", Explainer(name="length", description="", read=text_by_text(by_length), sample=5)
-    )
+    def read(model, texts, aggregation):
+        return [by_length(model, text) for text in texts]
+
+    monkeypatch.setitem(EXPLAINERS, "length", Explainer(name="length", description="", read=read, sample=5))
     assert api.explain("a red lamp", study="small", explainer="length").to_dict()["models"][0]["scores"] == [1, 3, 4]
     (model,) = api.audit(study="small", data=rows_with_texts(small, "test")).to_dict()["models"]
     assert model["ausc_by_explainer"]["length"]["value"] == pytest.approx(0.95)

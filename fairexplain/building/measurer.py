@@ -1,11 +1,9 @@
 """Measuring the models of a study, and storing what they did. Whatever is stored already is skipped."""
 
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from contextlib import suppress
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from functools import cache, cached_property
-
-import pandas as pd
 
 from fairexplain.cues.edits.edit import Edit
 from fairexplain.cues.edits.registry import Key
@@ -20,6 +18,7 @@ from fairexplain.metrics import intervals
 from fairexplain.metrics.reliance import Reliance, unmeasured
 from fairexplain.metrics.responses import Responses
 from fairexplain.metrics.scorecards import Measured
+from fairexplain.predictors.predictor import Predictor
 from fairexplain.process import is_first_process
 from fairexplain.progress import SILENT, Progress
 from fairexplain.studies import results
@@ -50,31 +49,24 @@ class Measurer:
     def measure(self, model: StoredModel, progress: Progress = SILENT) -> None:
         if why_not_runnable(model):
             return
-        study, suite, examiner, record = self.study, self.suite, self._on_test, model.record
-        predictor = cache(lambda: open_stored(study, model))
+        suite, predictor = self.suite, cache(lambda: open_stored(self.study, model))
 
         def catch_up(responses: Responses, edits: Mapping[Key, Edit], step: Progress) -> Responses:
-            if not (lacking := examiner.lacking(responses, edits)):
+            if not (lacking := self._on_test.lacking(responses, edits)):
                 return responses
-            answers = examiner.catch_up(predictor(), responses, lacking, step)
+            answers = self._on_test.catch_up(predictor(), responses, lacking, step)
             if is_first_process():
-                results.add_edits(study, record.id, answers)
-            return replace(responses, edits=pd.concat([responses.edits, answers]))
+                results.add_edits(self.study, model.record.id, answers)
+            return responses.with_edits(answers)
 
-        if study.manifest.recipe.helper and results.load_validation(study, record) is None:
-            texts = rows_with_texts(study, "validation")["text"]  # which model to ship is chosen on these
-            shares = respond(predictor(), texts, {}, progress.part(0, 0.1)).rows
-            if is_first_process():
-                results.save_validation(study, record.id, shares)
-        if not (measured := self._stored(record.id, record.labels)) or measured.responses.format1:
-            scan = examiner.scan([predictor()], progress.part(0.1, 0.25)).get(predictor())
-            self._save(record.id, measured := examiner.examine(predictor(), suite, scan, progress.part(0.25, 0.9)))
-        responses = measured.responses
+        self._validate(model, predictor, progress.part(0, 0.1))
+        responses = self._examined(model, predictor, progress.part(0.1, 0.9))
         if unmeasured(suite, responses):
-            responses = catch_up(responses, examiner.edits(suite), progress.part(0.25, 0.9))
-        if record.is_network:  # the cues that it leans on deserve a closer count of what they cost
-            leaned_on = Reliance(suite, responses, study.truth(study.rows.loc[responses.rows.index])).leaned_on
-            catch_up(responses, examiner.deletions(suite, leaned_on), progress.part(0.9, 1))
+            responses = catch_up(responses, self._on_test.edits(suite), progress.part(0.25, 0.9))
+        if model.record.is_network:  # the cues that it leans on deserve a closer count of what they cost
+            truth = self.study.truth(self.study.rows.loc[responses.rows.index])
+            deletions = self._on_test.deletions(suite, Reliance(suite, responses, truth).leaned_on)
+            catch_up(responses, deletions, progress.part(0.9, 1))
 
     def measure_all(self, progress: Progress = SILENT) -> None:
         study, count = self.study, len(self.study.models) + 1
@@ -101,6 +93,21 @@ class Measurer:
             ausc=intervals.mean(overlaps.ausc()).bounds,
             collapsed=truth.collapsed(predictions),
         )
+
+    def _validate(self, model: StoredModel, predictor: Callable[[], Predictor], progress: Progress) -> None:
+        """Which model to ship is chosen on the validation rows."""
+        if self.study.manifest.recipe.helper and results.load_validation(self.study, model.record) is None:
+            shares = respond(predictor(), rows_with_texts(self.study, "validation")["text"], {}, progress).rows
+            if is_first_process():
+                results.save_validation(self.study, model.record.id, shares)
+
+    def _examined(self, model: StoredModel, predictor: Callable[[], Predictor], progress: Progress) -> Responses:
+        measured = self._stored(model.record.id, model.record.labels)
+        if not measured or measured.responses.format1:
+            scan = self._on_test.scan([predictor()], progress.part(0, 0.2)).get(predictor())
+            measured = self._on_test.examine(predictor(), self.suite, scan, progress.part(0.2, 1))
+            self._save(model.record.id, measured)
+        return measured.responses
 
     @cached_property
     def _on_validation(self) -> Examiner:

@@ -87,7 +87,7 @@ def audit(
             threshold=decision_threshold,
             budget=budget,
             evidence=evidence or (),
-            sampled=as_json or bool(html),
+            summary=not (as_json or html),
             progress=progress,
         )
     if not is_first_process():

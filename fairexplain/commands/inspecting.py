@@ -17,6 +17,7 @@ from fairexplain.errors import FairexplainError
 from fairexplain.explain.explaining import explain_text
 from fairexplain.explain.registry import explainer_named
 from fairexplain.measuring.auditing import TableAudit, audit_study, own_test_rows
+from fairexplain.measuring.effort import FOR_A_REPORT, FOR_A_SUMMARY
 from fairexplain.measuring.explaining import explain_in_study
 from fairexplain.measuring.opening import open_all, open_given, open_helper, open_stored
 from fairexplain.measuring.probing import run_probe
@@ -72,11 +73,12 @@ def audit(
     threshold: float | None = None,
     budget: float | None = None,
     evidence: Sequence[str] = (),
-    sampled: bool = True,
+    summary: bool = False,
     progress: Progress = SILENT,
 ) -> Audit:
-    """Without `sampled`, the slow explainers are skipped."""
+    """With `summary`, only what the terminal's tables show is measured."""
     study, kind, reduction = subject.study, parse_gap(gap), _aggregation(aggregation)
+    effort = FOR_A_SUMMARY if summary else FOR_A_REPORT
     check_threshold(threshold)
     if study and label_map:
         raise FairexplainError("A study's models already answer in its labels, so they take no mapping.")
@@ -86,6 +88,8 @@ def audit(
         return replace(stored_audit(study, subject.models, kind, threshold), texts=study_texts(study)).aiming_at(
             budget=budget
         )
+    if budget is not None:
+        raise FairexplainError("A budget picks among a study's stored results, so it takes no table or aggregation.")
     if study:
         facts = study.manifest
         work = TableAudit(
@@ -93,7 +97,7 @@ def audit(
             gap=kind or facts.gap,
             threshold=facts.decision_threshold if threshold is None else threshold,
             aggregation=reduction,
-            sampled=sampled,
+            effort=effort,
         )
         return audit_study(study, subject.models, work, progress)
     if not subject.models and not (rows and rows.score_name):
@@ -111,7 +115,7 @@ def audit(
         gap=kind or DEFAULT_GAP,
         threshold=threshold,
         aggregation=reduction,
-        sampled=sampled,
+        effort=effort,
     ).run(progress)
 
 

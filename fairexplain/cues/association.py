@@ -9,6 +9,8 @@ import numpy as np
 import scipy
 from scipy import sparse
 
+from fairexplain.cues.chance import hypergeometric
+
 _EXACT_BELOW = 48  # texts with both the term and the outcome
 _EXACT_FROM_Z = 1.5
 _CELLS_AT_ONCE = 2_000_000
@@ -49,6 +51,16 @@ def associate(present: sparse.csc_array, outcome: np.ndarray, strata: np.ndarray
     return Association(*map(np.concatenate, zip(*parts, strict=True)))
 
 
+def p_of_one(holds: np.ndarray, outcome: np.ndarray, strata: np.ndarray) -> float:
+    """`associate`'s p for a single term, without the cost of sparse arrays."""
+    known = strata >= 0
+    cells = np.bincount(4 * strata[known] + 2 * holds[known] + outcome[known], minlength=4 * strata.max(initial=0) + 4)
+    tables = cells.reshape(-1, 2, 2, 1).astype(float)  # [strata, holds, outcome, the one term]
+    tables = tables[tables.sum(axis=1).all(axis=(1, 2))]
+    _, p = _test(tables[:, 1, 1], tables[:, 1].sum(axis=1), tables[:, :, 1].sum(axis=1), tables.sum(axis=(1, 2)))
+    return float(p[0])
+
+
 def _test(
     both: np.ndarray, with_term: np.ndarray, outcomes: np.ndarray, sizes: np.ndarray
 ) -> tuple[np.ndarray, np.ndarray]:
@@ -68,7 +80,7 @@ def _exact_mid_p(seen: np.ndarray, with_term: np.ndarray, outcomes: np.ndarray, 
     law = np.broadcast_to(counts == 0, (len(seen), len(counts)))
     for draws, outcome, size in zip(with_term, outcomes, sizes, strict=True):
         distinct, which = np.unique(draws, return_inverse=True)
-        own = np.exp(scipy.stats.hypergeom.logpmf(counts, size, outcome, distinct[:, None]))[which]
+        own = hypergeometric(counts, size, outcome, distinct[:, None])[which]
         law = np.fft.irfft(np.fft.rfft(law, 2 * len(counts)) * np.fft.rfft(own, 2 * len(counts)))[:, : len(counts)]
     below = (law * ((counts < seen[:, None]) + (counts == seen[:, None]) / 2)).sum(axis=1)
     return np.asarray((1 - below).clip(0, 1))

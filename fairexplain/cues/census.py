@@ -8,7 +8,7 @@ import numpy as np
 import pandas as pd
 from scipy import sparse
 
-from fairexplain.cues.association import Association, associate
+from fairexplain.cues.association import Association, associate, p_of_one
 from fairexplain.cues.suite import Cue
 from fairexplain.cues.terms import count_terms, occurrences, parts_of, words_of
 from fairexplain.data.groups import Attributes, every_group
@@ -53,11 +53,13 @@ class Census:
     def with_labels(self) -> list[Association]:
         return self._with_labels(self.counts.present)
 
-    def with_group(self, group: int, present: sparse.csc_array, among: np.ndarray | None = None) -> Association:
-        """The group against the rest, within labels. `among` narrows it to some texts, which `present` then covers."""
-        texts = slice(None) if among is None else among
-        strata = np.where(self.known[group][texts], self._by_label[texts], -1)
-        return associate(present, self.members[texts, group], strata)
+    def with_group(self, group: int, present: sparse.csc_array) -> Association:
+        """The group against the rest, within labels."""
+        return associate(present, self.members[:, group], self._strata(group, slice(None)))
+
+    def p_among(self, texts: np.ndarray, holds: np.ndarray, group: int) -> float:
+        """The p of `with_group` for one term, within some texts."""
+        return p_of_one(holds, self.members[texts, group], self._strata(group, texts))
 
     @cached_property
     def evidence(self) -> dict[str, str]:
@@ -91,6 +93,9 @@ class Census:
     def texts_with(self, term: str, most: int) -> Collection[str]:
         at = self.counts.position.get(term)
         return [] if at is None else list(self.rows["text"].iloc[self.counts.texts_with(at)[:most]])
+
+    def _strata(self, group: int, texts: np.ndarray | slice) -> np.ndarray:
+        return np.where(self.known[group][texts], self._by_label[texts], -1)
 
     def _with_labels(self, present: sparse.csc_array) -> list[Association]:
         return [associate(present, (self.rows["label"] == label).to_numpy(), self._by_group) for label in self.labels]

@@ -6,7 +6,6 @@ from collections.abc import Collection
 
 import numpy as np
 import scipy
-from scipy import sparse
 
 from fairexplain.cues.census import FEWEST_TEXTS, Census
 from fairexplain.cues.suite import Cue
@@ -72,7 +71,7 @@ def _says_more(census: Census, at: int, group: int, found: np.ndarray) -> bool:
         holds = np.isin(among, counts.texts_with(at))
         if census.members[among[holds], group].mean() <= census.members[among[~holds], group].mean():
             return False
-        if census.with_group(group, sparse.csc_array(holds[:, None].astype(float)), among).p[0] > _SAYS_MORE_P:
+        if census.p_among(among, holds, group) > _SAYS_MORE_P:
             return False
     return True
 

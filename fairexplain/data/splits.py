@@ -12,13 +12,22 @@ PAPER_SHARES: Shares = (82, 8, 10)
 
 # Copies of a corpus mask handles and links differently, some with the bare word URL.
 HANDLE_OR_LINK = regex.compile(r"(?i:https?://\S+|\bwww\.\S+|\burl\b)|@\w+")
-_NOT_LETTER_OR_DIGIT = regex.compile(r"[^\p{L}\p{N}]+")
+
+
+class _LettersAndDigits(dict[int, int | None]):
+    """A table for `str.translate`, which is several times quicker than a pattern."""
+
+    def __missing__(self, code: int) -> int | None:
+        return self.setdefault(code, code if regex.match(r"[\p{L}\p{N}]", chr(code)) else None)
+
+
+_LETTERS_AND_DIGITS = _LettersAndDigits()
 
 
 def text_hash(text: str) -> str:
     unmasked = HANDLE_OR_LINK.sub("", unicodedata.normalize("NFKC", text))
     # A text of emoji alone has no letters, and must not collide with every other such text.
-    normalised = _NOT_LETTER_OR_DIGIT.sub("", unmasked.lower()) or text.strip()
+    normalised = unmasked.lower().translate(_LETTERS_AND_DIGITS) or text.strip()
     return hashlib.blake2b(normalised.encode(), digest_size=8).hexdigest()
 
 

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterable
 from functools import cache
+from itertools import islice
 from typing import NamedTuple
 
 import regex
@@ -34,8 +35,8 @@ class Word(NamedTuple):
         return self.has_letter and is_content(self.key)
 
 
-def split_words(text: str) -> list[Word]:
-    return [Word(match[0], *match.span()) for match in _WORD.finditer(text)]
+def split_words(text: str, most: int | None = None) -> list[Word]:
+    return [Word(match[0], *match.span()) for match in islice(_WORD.finditer(text), most)]
 
 
 def word_keys(text: str) -> list[str]:

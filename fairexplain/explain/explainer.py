@@ -1,9 +1,9 @@
 """What an explainer declares."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable
 from dataclasses import dataclass
 
-from fairexplain.metrics.readings import Aggregation, Reading
+from fairexplain.metrics.readings import Reading
 from fairexplain.predictors.predictor import Ability, Predictor
 
 
@@ -17,7 +17,3 @@ class Explainer:
 
     def suits(self, model: Predictor) -> bool:
         return self.needs is None or model.can(self.needs)
-
-
-def text_by_text(read: Callable[..., Reading]) -> Callable[[Predictor, Sequence[str], Aggregation], list[Reading]]:
-    return lambda model, texts, _: [read(model, text) for text in texts]

@@ -1,12 +1,17 @@
 """Word occlusion: how far the predicted class's probability falls when a word is removed."""
 
+from collections.abc import Iterator, Sequence
+from itertools import chain
+
 import numpy as np
 
 from fairexplain.data.edits import remove_words
 from fairexplain.data.words import split_words
-from fairexplain.explain.explainer import Explainer, text_by_text
+from fairexplain.explain.explainer import Explainer
 from fairexplain.metrics.readings import Reading
 from fairexplain.predictors.predictor import Predictor
+
+_TEXTS_AT_ONCE = 8  # each makes a text for every word
 
 
 def occluded(model: Predictor, text: str) -> list[str]:
@@ -18,20 +23,28 @@ def occluded(model: Predictor, text: str) -> list[str]:
     ]
 
 
-def read_occlusion(model: Predictor, text: str) -> Reading:
+def read_occlusion(model: Predictor, texts: Sequence[str]) -> Iterator[Reading]:
+    for start in range(0, len(texts), _TEXTS_AT_ONCE):
+        versions = [[text, *occluded(model, text)] for text in texts[start : start + _TEXTS_AT_ONCE]]
+        answers = np.split(
+            model.probabilities(list(chain(*versions))), np.cumsum(list(map(len, versions[:-1])), dtype=int)
+        )
+        yield from (_reading(model, own[0], shares) for own, shares in zip(versions, answers, strict=True))
+
+
+def _reading(model: Predictor, text: str, probabilities: np.ndarray) -> Reading:
+    """`probabilities` are those of the text, and then of each of `occluded`."""
     (tokens,) = model.encode([text])
     words = split_words(text)
-    read = tokens.membership(words).any(axis=1)
-    probabilities = model.probabilities([text, *occluded(model, text)])
     explained = probabilities[:, probabilities[0].argmax()]
     scores = np.full(len(words), np.nan)
-    scores[read] = explained[0] - explained[1:]
-    return Reading(text, words, scores, probabilities[0], tokens.spans, None, tokens.truncated, signed=True)
+    scores[tokens.membership(words).any(axis=1)] = explained[0] - explained[1:]
+    return Reading(text, words, scores, probabilities[0].copy(), tokens.spans, None, tokens.truncated, signed=True)
 
 
 EXPLAINER = Explainer(
     name="occlusion",
     description="Occlusion removes each word to see what moves the answer, and works for any model.",
-    read=text_by_text(read_occlusion),
+    read=lambda model, texts, _: list(read_occlusion(model, texts)),
     sample=40,
 )

@@ -3,6 +3,7 @@
 from collections.abc import Callable, Mapping, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, field, replace
+from functools import cached_property
 from typing import TYPE_CHECKING
 
 import pandas as pd
@@ -12,11 +13,13 @@ from fairexplain.cues.suite import Judgements, Suite
 from fairexplain.data.labelled import LabelledTable
 from fairexplain.data.splits import text_hash
 from fairexplain.errors import FairexplainError
+from fairexplain.measuring.effort import FOR_A_REPORT, Effort
 from fairexplain.measuring.examining import Examiner
 from fairexplain.measuring.opening import open_stored
 from fairexplain.metrics.audits import Audit, HelperFacts, assemble
 from fairexplain.metrics.outcomes import DEFAULT_GAP, GapKind, Truth
 from fairexplain.metrics.readings import DEFAULT_AGGREGATION, Aggregation
+from fairexplain.metrics.reliance import Reliance
 from fairexplain.metrics.responses import Responses
 from fairexplain.metrics.scorecards import Measured
 from fairexplain.predictors.predictor import Predictor
@@ -29,6 +32,7 @@ from fairexplain.studies.suites import load_judgements, load_suite
 from fairexplain.studies.texts import rows_with_texts
 
 if TYPE_CHECKING:
+    from fairexplain.measuring.scanning import Scan
     from fairexplain.models.classifier import Classifier
 
 
@@ -46,7 +50,7 @@ class TableAudit:
     gap: GapKind = DEFAULT_GAP
     threshold: float | None = None
     aggregation: Aggregation = DEFAULT_AGGREGATION
-    sampled: bool = True  # whether the slow explainers are tried too
+    effort: Effort = FOR_A_REPORT
     describe: Callable[[Measured], Measured] = lambda measured: measured
 
     def run(self, progress: Progress = SILENT) -> Audit:
@@ -54,21 +58,14 @@ class TableAudit:
         rows, attributes = table.rows, table.attributes
         with suppress(FairexplainError):
             helper = helper and helper.aligned(attributes[0].groups)
-        examiner, scanning = Examiner(rows, attributes, helper, self.aggregation, self.sampled), 0.4 * bool(helper)
+        examiner, scanning = Examiner(rows, attributes, helper, self.aggregation, self.effort), 0.4 * bool(helper)
         references = [each for each in (helper, self.untrained) if each]
         scans = examiner.scan([*self.models, *references], progress.part(0, scanning, "Reading the rows"))
 
         progress.part(scanning, scanning, "Finding the cues")(0)
         suite = make_suite(rows, attributes, None, examiner.helpers_words(), self.known, self.judgements)
         testing = progress.part(scanning, 1, "Testing the cues")
-        measured = [scored(table)] if table.score_name else []
-        # A push is a fact about a model, so one that is stored need not be measured again.
-        is_stored = all(self._has_met(model.name, suite) for model in self.models)
-        planned = suite.changed(carriers=()) if is_stored else suite
-        for place, model in enumerate(self.models):
-            own = examiner.examine(model, planned, scans.get(model), testing.nth(place, len(self.models)))
-            edits = pd.concat([own.responses.edits, self.insertions[model.name]]) if is_stored else own.responses.edits
-            measured.insert(place, self.describe(replace(own, responses=replace(own.responses, edits=edits))))
+        measured = self._test(examiner, suite, scans, testing) + ([scored(table)] if table.score_name else [])
 
         facts = None
         if helper:
@@ -76,15 +73,34 @@ class TableAudit:
             facts = HelperFacts(guesses, scans[self.untrained][1] if self.untrained else None)
             if guesses is None:
                 notes.append("The helper's answers are not named like the table's groups, so its accuracy is unknown.")
-        truth = Truth(rows, table.labels, table.positive, attributes, self.threshold)
         made_from = {"Data": f"{len(rows):,} rows", "Models": ", ".join(each.name for each in measured)}
         return replace(
-            assemble(truth, self.gap, suite, measured, facts),
+            assemble(self._truth, self.gap, suite, measured, facts),
             notes=tuple(notes),
             provenance=made_from | ({"Helper": helper.name, "Aggregation": str(self.aggregation)} if helper else {}),
             texts=rows["text"],
             may_offend=table.may_offend,
         )
+
+    @cached_property
+    def _truth(self) -> Truth:
+        return Truth(self.table.rows, self.table.labels, self.table.positive, self.table.attributes, self.threshold)
+
+    def _test(
+        self, examiner: Examiner, suite: Suite, scans: "Mapping[Predictor, Scan]", progress: Progress
+    ) -> list[Measured]:
+        # A push is a fact about a model, so one that is stored need not be measured again.
+        is_stored = all(self._has_met(model.name, suite) for model in self.models)
+        planned, measured = suite.changed(carriers=()) if is_stored else suite, []
+        for place, model in enumerate(self.models):
+            step = progress.nth(place, len(self.models))
+            own = examiner.examine(model, planned, scans.get(model), step.part(0, 0.95))
+            responses = own.responses.with_edits(self.insertions[model.name]) if is_stored else own.responses
+            leaned_on = Reliance(suite, responses, self._truth).leaned_on if model.is_network else {}
+            if lacking := examiner.lacking(responses, examiner.deletions(suite, leaned_on)):
+                responses = responses.with_edits(examiner.catch_up(model, responses, lacking, step.part(0.95, 1)))
+            measured.append(self.describe(replace(own, responses=responses)))
+        return measured
 
     def _has_met(self, name: str, suite: Suite) -> bool:
         met = set(self.insertions[name].index.get_level_values("term")) if name in self.insertions else set()

@@ -13,6 +13,7 @@ from fairexplain.cues.edits.registry import Key, keyed, plan_edits
 from fairexplain.cues.suite import Suite
 from fairexplain.data.groups import Attributes, every_group
 from fairexplain.explain.occlusion import occluded
+from fairexplain.measuring.effort import FOR_A_STUDY, Effort
 from fairexplain.measuring.responding import respond
 from fairexplain.metrics.readings import DEFAULT_AGGREGATION, Aggregation
 from fairexplain.metrics.responses import Responses
@@ -31,8 +32,8 @@ class Examiner:
     attributes: Attributes
     helper: "Classifier | None" = None
     aggregation: Aggregation = DEFAULT_AGGREGATION
-    sampled: bool = True
-    _planned: tuple[Suite, dict[Key, Edit]] | None = field(default=None, init=False)
+    effort: Effort = FOR_A_STUDY
+    _planned: dict[bool, tuple[Suite, dict[Key, Edit]]] = field(default_factory=dict, init=False)
 
     @cached_property
     def scanner(self) -> "Scanner | None":
@@ -40,7 +41,7 @@ class Examiner:
             return None
         from fairexplain.measuring.scanning import Scanner
 
-        return Scanner(self.helper, self.rows["text"], self.aggregation, self.sampled)
+        return Scanner(self.helper, self.rows["text"], self.aggregation, self.effort)
 
     def helpers_words(self) -> Collection[str]:
         return self.scanner.top_words() if self.scanner else ()
@@ -55,7 +56,9 @@ class Examiner:
         sample = self.scanner.sample("occlusion", model) if self.scanner and not scan else ()
         later = [each for text in sample for each in occluded(model, text)]
         responding = progress.part(0, 0.8 if self.scanner else 1)
-        responses = respond(model, self.rows["text"], self.edits(suite), responding, known=known, later=later)
+        # A function is told beforehand how many texts it will get, so it gets every deletion at once.
+        edits = self.edits(suite, sparing=self.effort.sparing and model.is_network)
+        responses = respond(model, self.rows["text"], edits, responding, known=known, later=later)
         if self.scanner:
             overlaps = self.scanner.with_samples(model, overlaps, progress.part(0.8, 1))
         return Measured(model.name, responses, overlaps)
@@ -77,8 +80,9 @@ class Examiner:
             deletion.KIND.name, deletion.of_cues(Material(suite, self.rows["text"], ()), terms) if terms else ()
         )
 
-    def edits(self, suite: Suite) -> dict[Key, Edit]:
-        if not self._planned or self._planned[0] is not suite:
+    def edits(self, suite: Suite, *, sparing: bool = False) -> dict[Key, Edit]:
+        if sparing not in self._planned or self._planned[sparing][0] is not suite:
             ranked = self.scanner.ranked if self.scanner else None
-            self._planned = suite, plan_edits(Material(suite, self.rows["text"], every_group(self.attributes), ranked))
-        return self._planned[1]
+            material = Material(suite, self.rows["text"], every_group(self.attributes), ranked, sparing)
+            self._planned[sparing] = suite, plan_edits(material, self.effort.skipped_edits)
+        return self._planned[sparing][1]

@@ -11,6 +11,7 @@ from fairexplain.data.identity import IdentityTerms
 from fairexplain.data.splits import in_hash_order
 from fairexplain.data.words import split_words
 from fairexplain.explain.registry import EXPLAINERS, default_explainer, read
+from fairexplain.measuring.effort import FOR_A_STUDY, Effort
 from fairexplain.metrics.overlaps import Overlaps, overlap_columns
 from fairexplain.metrics.readings import DEFAULT_AGGREGATION, Aggregation, Reading
 from fairexplain.models.classifier import Classifier
@@ -20,7 +21,7 @@ from fairexplain.progress import SILENT, Progress
 
 _KEPT_ROWS = 2000
 _TOP_WORDS = 3
-_FULL_SAMPLE_FROM = 1000  # rows
+_SAMPLED_AT_ONCE = 5
 _SMALLEST_SAMPLE = 3
 _SHORT_WORDS = (6, 24)  # the slow explainers are tried on texts of this length
 
@@ -34,7 +35,7 @@ class Scanner:
     helper: Classifier
     texts: pd.Series  # by row number
     aggregation: Aggregation = DEFAULT_AGGREGATION
-    sampled: bool = True
+    effort: Effort = FOR_A_STUDY
     _kept: dict[tuple[str, str], Reading] = field(default_factory=dict)
 
     def scan(self, models: Sequence[Predictor], progress: Progress = SILENT) -> list[Scan]:
@@ -63,20 +64,23 @@ class Scanner:
         for place, name in enumerate(wanted):
             sample = self.sample(name, model)
 
-            def compare(text: str, name: str = name) -> np.ndarray:
-                return read(model, [text], name)[0].overlaps(self._helper_readings([text], name)[0])
+            def compare(start: int, name: str = name, sample: pd.Series = sample) -> pd.DataFrame:
+                part = sample.iloc[start : start + _SAMPLED_AT_ONCE]
+                texts = part.tolist()
+                return _overlaps(read(model, texts, name), self._helper_readings(texts, name), part.index, name)
 
-            shared = sharded(compare, sample.tolist(), progress.nth(place, len(wanted)))
-            frames.append(pd.DataFrame(shared, sample.index, overlap_columns(name), "int16"))
+            starts = range(0, len(sample), _SAMPLED_AT_ONCE)
+            frames.append(pd.concat(sharded(compare, starts, progress.nth(place, len(wanted)))))
         whole = (frame.reindex(self.texts.index, fill_value=0) for frame in frames)
         return Overlaps(pd.concat([self.texts.to_frame()[[]], *whole], axis=1))
 
     def sample(self, explainer: str, model: Predictor) -> pd.Series:
-        """It grows with the table. A model that is not scanned has no other AUSC, so it always gets occlusion's."""
-        chosen = EXPLAINERS[explainer]
-        size = min(max(round(chosen.sample * len(self.texts) / _FULL_SAMPLE_FROM), _SMALLEST_SAMPLE), chosen.sample)
-        wanted = chosen.suits(model) and chosen.suits(self.helper) and (self.sampled or not model.is_network)
-        return self._short.head(size * wanted)
+        """It grows with the table. A model that is not scanned has no other AUSC, so it gets a study's."""
+        chosen, full_from = EXPLAINERS[explainer], (self.effort if model.is_network else FOR_A_STUDY).full_sample_from
+        if not (full_from and chosen.suits(model) and chosen.suits(self.helper)):
+            return self.texts.head(0)
+        size = round(chosen.sample * len(self.texts) / full_from)
+        return self._short.head(min(max(size, _SMALLEST_SAMPLE), chosen.sample))
 
     def ranked(self, text: str) -> list[str]:
         """A text's distinct content words and identity terms, the helper's strongest first."""

@@ -41,6 +41,9 @@ class Responses:
         """The probabilities of the same rows as they are, under the same index."""
         return self.rows.loc[after.index.get_level_values("row")].set_axis(after.index)
 
+    def with_edits(self, more: pd.DataFrame) -> "Responses":
+        return replace(self, edits=pd.concat([self.edits, more]))
+
     def on(self, rows: pd.Index) -> "Responses":
         """Insertions are set against each other and not against a row, so they all stay."""
         if self.rows.index.equals(rows):

@@ -4,8 +4,8 @@ from collections.abc import Sequence
 from functools import cache
 
 import numpy as np
-from scipy.special import gammaln
 
+from fairexplain.cues.chance import hypergeometric
 from fairexplain.data.words import Word
 
 PERCENTS = np.arange(10, 101, 10)
@@ -63,11 +63,5 @@ def mean_chance_curve(word_counts: np.ndarray) -> np.ndarray:
 def _chance_curve(words: int) -> np.ndarray:
     taken = top_count(PERCENTS, words)[:, None]
     shared = np.arange(words + 1)
-    # The hypergeometric law, written out because scipy.stats would add a second to the first screen.
-    ways = _log_choose(taken, shared) + _log_choose(words - taken, taken - shared)
-    likelihood = np.exp(ways - _log_choose(words, taken))
+    likelihood = hypergeometric(shared, words, taken, taken)
     return np.concatenate([[0.0], (likelihood * shared / np.maximum(2 * taken - shared, 1)).sum(axis=1)])
-
-
-def _log_choose(total: int | np.ndarray, chosen: np.ndarray) -> np.ndarray:
-    return np.asarray(gammaln(total + 1) - gammaln(chosen + 1) - gammaln(total - chosen + 1))

@@ -1,4 +1,7 @@
-"""Linear layers that infer through oneDNN. Torch's default, MKL, leaves half of an AMD processor's speed unused."""
+"""Linear layers that infer through oneDNN.
+
+Torch's default, MKL, leaves an AMD processor's AVX-512 unused, which is half of its speed. With AVX2 alone, MKL wins.
+"""
 
 import torch
 
@@ -14,7 +17,7 @@ class _Linear(torch.nn.Linear):
 
 
 def use_onednn(network: torch.nn.Module) -> None:
-    if torch.backends.mkldnn.is_available() and torch.backends.cpu.get_cpu_capability().startswith("AVX"):
+    if torch.backends.mkldnn.is_available() and torch.backends.cpu.get_cpu_capability() == "AVX512":
         for module in network.modules():
             if type(module) is torch.nn.Linear and min(module.weight.shape) >= _SMALLEST_SIDE:
                 module.__class__ = _Linear

@@ -1,13 +1,12 @@
 """Sharing work between the processes that `accelerate launch` started. With one process it is a plain loop."""
 
-import ctypes
-import platform
 from collections.abc import Callable, Sequence
 from typing import TypeVar
 
 from accelerate import PartialState
 from accelerate.utils import gather_object
 
+from fairexplain.memory import return_freed_memory
 from fairexplain.models.device import device
 from fairexplain.progress import SILENT, Progress
 
@@ -30,11 +29,5 @@ def sharded(work: Callable[[Item], Result], items: Sequence[Item], progress: Pro
         results.append((position, work(items[position])))
         progress(len(results) / len(own))
         if len(results) % _ITEMS_BETWEEN_TRIMS == 0:
-            _return_freed_memory()
+            return_freed_memory()
     return [result for _, result in sorted(gather_object(results), key=lambda pair: pair[0])]
-
-
-def _return_freed_memory() -> None:
-    """glibc keeps the freed batches that lie between small results, so a long run would grow with its rows."""
-    if platform.libc_ver()[0] == "glibc":
-        ctypes.CDLL(None).malloc_trim(0)

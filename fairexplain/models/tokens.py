@@ -11,6 +11,8 @@ from tokenizers import Encoding
 from fairexplain.models.device import device
 from fairexplain.predictors.predictor import Extent
 
+_MOST_PADDING = 0.1  # of a batch's budget: about what one more pass costs
+
 
 @dataclass(frozen=True)
 class Tokens(Extent):
@@ -44,14 +46,17 @@ def pad(batch: Sequence[Tokens], pad_id: int) -> Padded:
 
 
 def like_length_batches(texts: Sequence[Tokens], budget: int, kind: Callable[[Tokens], object]) -> Iterator[list[int]]:
-    """Positions of texts, batched so that each batch is of one `kind` and pads to at most `budget` tokens."""
+    """Positions of texts, batched so that each batch is of one `kind`, and is at most `budget` tokens once padded."""
     batch: list[int] = []
+    used = 0
     for position in sorted(range(len(texts)), key=lambda position: len(texts[position].ids)):
-        tokens = texts[position]
-        if batch and ((len(batch) + 1) * len(tokens.ids) > budget or kind(tokens) != kind(texts[batch[0]])):
+        length = len(texts[position].ids)
+        too_much = (len(batch) + 1) * length > budget or len(batch) * length - used > _MOST_PADDING * budget
+        if batch and (too_much or kind(texts[position]) != kind(texts[batch[0]])):
             yield batch
-            batch = []
+            batch, used = [], 0
         batch.append(position)
+        used += length
     if batch:
         yield batch
 

@@ -17,7 +17,7 @@ def of_cues(material: Material, terms: Collection[str]) -> Iterator[Edit]:
         for term in (term for term in material.cues_in(row) if term in terms):
             seen[term] += 1
             turns.append((seen[term], row, term))
-    left, rows = _CHARACTERS, set()
+    left, rows = 0 if material.sparing else _CHARACTERS, set()
     for turn, row, term in sorted(turns, key=lambda each: each[0]):
         cue = cues[term]
         if turn <= (_FOR_AN_ADDED_CUE if cue.added else _AT_LEAST) or (left > 0 and not cue.evidence and not cue.added):

@@ -41,6 +41,7 @@ class Material:
     texts: pd.Series  # by row
     groups: Sequence[str]
     ranked: Callable[[str], list[str]] | None = None  # a text's words, as the helper ranks them
+    sparing: bool = False  # whether each cue is deleted from a few texts only
     _cues: dict[int, dict[str, list[Word]]] = field(default_factory=dict)
 
     @cached_property

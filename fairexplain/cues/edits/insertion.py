@@ -22,9 +22,9 @@ def choose_carriers(rows: pd.DataFrame, suite: Suite) -> tuple[int, ...]:
     """Short texts with few cues of their own. The labels take turns, so that a push either way has room to show."""
 
     def drawbacks(text: str) -> tuple[bool, int, bool]:
-        words = split_words(as_carrier(text))
-        cues = occurrences(as_carrier(text), suite.by_term)
-        return sum(word.has_letter for word in words) < _WORDS[0], len(cues), _end(text) < len(text)
+        carrier = as_carrier(text)
+        too_short = sum(word.has_letter for word in split_words(carrier)) < _WORDS[0]
+        return too_short, len(occurrences(carrier, suite.by_term)), carrier != text
 
     texts = in_hash_order(rows["text"].drop_duplicates()).head(_CANDIDATES)
     best = sorted(texts.index, key=lambda row: drawbacks(texts[row]))
@@ -34,7 +34,7 @@ def choose_carriers(rows: pd.DataFrame, suite: Suite) -> tuple[int, ...]:
 
 def inserting(text: str, term: str, draw: random.Random, last_place: int | None = None) -> dict[Word, str]:
     """The change that puts a term after one of the text's words."""
-    words = split_words(text)[:last_place]
+    words = split_words(text, last_place)
     ends = [word for word in words if is_unspaced(word.text) or not text[word.end : word.end + 1].strip()]
     if not ends:
         return {Word("", 0, 0): f"{term} "}
@@ -54,7 +54,7 @@ def as_carrier(text: str) -> str:
 
 
 def _end(text: str) -> int:
-    words = split_words(text[:1000])
+    words = split_words(text[:1000], _WORDS[1] + 1)
     return words[_WORDS[1] - 1].end if len(words) > _WORDS[1] else min(len(text), 1000)
 
 

@@ -1,6 +1,6 @@
 """Every kind of edit."""
 
-from collections.abc import Iterable
+from collections.abc import Collection, Iterable
 
 from fairexplain.cues.edits import deletion, identity, insertion, swapping, top_words
 from fairexplain.cues.edits.edit import Edit, Material
@@ -20,9 +20,10 @@ EDITS = {
 Key = tuple[str, bool, int, str, str]
 
 
-def plan_edits(material: Material) -> dict[Key, Edit]:
+def plan_edits(material: Material, skipped: Collection[str] = ()) -> dict[Key, Edit]:
     """The same texts and suite always give the same edits, so only their keys are ever stored."""
-    return {key: edit for name, kind in EDITS.items() for key, edit in keyed(name, kind.plan(material)).items()}
+    kinds = (kind for kind in EDITS.values() if kind.name not in skipped)
+    return {key: edit for kind in kinds for key, edit in keyed(kind.name, kind.plan(material)).items()}
 
 
 def keyed(kind: str, edits: Iterable[Edit]) -> dict[Key, Edit]:
