@@ -8,7 +8,7 @@ import pytest
 from scipy import sparse, stats
 from statsmodels.stats.contingency_tables import StratifiedTable
 
-from fairexplain.cues.association import associate
+from fairexplain.cues.association import associate, p_of_one
 from fairexplain.cues.edits.edit import Material
 from fairexplain.cues.edits.registry import EDITS, check_kind, plan_edits
 from fairexplain.cues.making import make_suite
@@ -44,6 +44,16 @@ def test_a_rare_term_gets_the_exact_test():
     outcome, present = np.arange(400) < 20, np.isin(np.arange(400), [0, 1, 2, 50, 60, 70, 80, 90])
     (p,) = associate(sparse.csc_array(present[:, None].astype(float)), outcome, np.zeros(400, int)).p
     assert p == pytest.approx(stats.hypergeom.sf(3, 400, 20, 8) + stats.hypergeom.pmf(3, 400, 20, 8) / 2)
+
+
+@pytest.mark.parametrize("texts", [1, 12, 150, 2000])
+def test_one_term_alone_gets_the_same_p(texts):
+    draw = np.random.default_rng(texts)
+    strata = draw.choice([-1, 0, 2, 5], texts)
+    outcome = (draw.random(texts) < 0.4) | (strata == 5)
+    present = draw.random((texts, 4)) < 0.1 + np.outer(outcome, [0, 0.1, 0.4, -0.05])
+    together = associate(sparse.csc_array(present.astype(float)), outcome, strata).p
+    assert [p_of_one(holds, outcome, strata) for holds in present.T] == pytest.approx(together)
 
 
 def test_words_and_phrases_are_found_and_evidence_is_set_apart(suite):

@@ -1,3 +1,5 @@
+import hashlib
+
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
@@ -69,6 +71,7 @@ def test_only_the_studys_attribute_is_swapped():
 def test_copies_of_a_text_share_a_hash():
     assert text_hash("@user Hello, WORLD! URL") == text_hash("@sam_1 hello world https://t.co/x")
     assert text_hash("hello world") != text_hash("hello word")
+    assert text_hash("Größe_½ 東京, ٣!") == hashlib.blake2b("größe12東京٣".encode(), digest_size=8).hexdigest()
     assert text_hash("😍") != text_hash("😡")
 
 
