@@ -34,7 +34,7 @@ def mended(study: Study, audit: Audit) -> dict[str, Any]:
         "after": after,
         "trade": TradeOff(audit.truth, facts.goal.gap, before.predictions, after.predictions),
         "unseen": len(unseen),
-        "pushes": [float(each.reliance.mean_push(unseen).mean()) for each in (before, after)],
+        "pushes": [float(each.reliance.pushes.by_carrier(unseen).mean()) for each in (before, after)],
     }
 
 

@@ -60,7 +60,7 @@ def worth(model: Scorecard, plain: Scorecard) -> dict[str, float]:
         "highest_fpr": max(rates["fpr"]),
         "mean_tpr": float(np.mean(rates["tpr"])),
         "mean_auc": float(np.mean(rates["auc"])),
-        "push": float(model.reliance.mean_push(plain.reliance.leaned_on).mean()),
+        "push": float(model.reliance.pushes.by_carrier(plain.reliance.leaned_on).mean()),
         "swap_flips": model.flips("swap").value,
     }
 

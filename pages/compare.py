@@ -14,7 +14,7 @@ job_panels.stop_until_built(study)
 answer = st.container()
 with st.container(horizontal=True, vertical_alignment="bottom"):
     gap, budget = widgets.goal(study, "compare", with_budget=len(study.models) > 1)
-    audit = selection.audit_with_texts().aiming_at(gap, budget)
+    audit = selection.audit_with_cues().aiming_at(gap, budget)
     widgets.download("Download the report", lambda: report(audit), f"{study.name}-report.html", primary=True)
 with answer:
     if advice := audit_tables.advice_card(audit):

@@ -8,7 +8,7 @@ widgets.header("Proxy words", study)
 job_panels.stop_until_built(study)
 
 answer = st.container()
-audit = selection.audit_with_texts()
+audit = selection.audit_with_cues()
 with st.container(horizontal=True, vertical_alignment="bottom"):
     model = audit.model(st.selectbox("Model", [each.name for each in audit.models], width=200))
     others = [each.name for each in audit.models if each is not model and each.reliance.tested]

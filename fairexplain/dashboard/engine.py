@@ -58,6 +58,7 @@ def outputs_of(model: str, positive: str) -> tuple[str, ...]:
     return tuple(opened.head.outputs if opened.is_network else opened.labels)
 
 
+@st.cache_resource(show_spinner="Looking for a GPU")
 def device_name() -> str:
     import_models()
     from fairexplain.models import device

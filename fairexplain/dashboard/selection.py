@@ -82,6 +82,15 @@ def audit_with_texts() -> Audit:
     return replace(audit(), texts=texts())
 
 
+def audit_with_cues() -> Audit:
+    """Each model's cues are weighed at their first use, which with many models is a wait worth naming."""
+    found = audit_with_texts()
+    with st.spinner("Weighing the cues", show_time=True):
+        for model in found.models:
+            _ = model.reliance.words
+    return found
+
+
 def texts() -> pd.Series | None:
     """The study's texts, if they are at hand."""
     chosen = study()

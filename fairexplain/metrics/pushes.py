@@ -1,7 +1,7 @@
 """How far each cue moves a model beyond what placebos do. docs/method.md gives the rules."""
 
 import math
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
 from functools import cache, cached_property
 
@@ -102,14 +102,16 @@ class Pushes:
             intervals.difference_of_means(own, theirs, alpha)
             for alpha in (intervals.ALPHA, _ALPHA / among / self._ways)
         )
-        clear = corrected.low > 0 and intervals.mean(self.by_carrier(terms, self.labels[label]).to_numpy()).low > 0
+        across_carriers = intervals.mean(self.by_carrier(dict.fromkeys(terms, self.labels[label])).to_numpy())
+        clear = corrected.low > 0 and across_carriers.low > 0
         points = np.nanmean(self._points[:, at, label]) - np.nanmean(self._points[:, len(self.terms) :, label])
         return Push(self.labels[label], size, 100 * float(points), clear and size.value > SMALLEST_POOLED_PUSH)
 
-    def by_carrier(self, terms: Sequence[str], label: str) -> pd.Series:
-        """The mean push of these terms toward a label, in each carrier."""
-        at = [self._at[term] for term in terms if term in self._at]
-        return pd.DataFrame(self._odds[:, at, self.labels.index(label)], self.carriers).mean(axis=1)
+    def by_carrier(self, toward: Mapping[str, str]) -> pd.Series:
+        """In each carrier: the mean push of some cues, each toward its own label."""
+        tested = [term for term in toward if term in self._at]
+        at, labels = [self._at[term] for term in tested], [self.labels.index(toward[term]) for term in tested]
+        return pd.DataFrame(self._odds[:, at, labels], self.carriers).mean(axis=1)
 
     def placebos(self, label: str) -> Placebos:
         return self._placebos_by_label[self.labels.index(label)]

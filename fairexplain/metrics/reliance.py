@@ -1,7 +1,8 @@
 """What one model's responses say of a suite's cues."""
 
+from collections.abc import Callable
 from dataclasses import dataclass
-from functools import cached_property
+from functools import cache, cached_property
 from typing import NamedTuple
 
 import numpy as np
@@ -38,7 +39,7 @@ class Cost(NamedTuple):
 def unmeasured(suite: Suite, responses: Responses) -> list[str]:
     """The cues that the suite tests, and that a model has not met."""
     keys = responses.edits.index
-    met = set(keys.get_level_values("term")[~keys.get_level_values("placebo").to_numpy(dtype=bool)])
+    met = set(keys[~keys.get_level_values("placebo").to_numpy(dtype=bool)].unique("term"))
     return [cue.term for cue in suite.tested if cue.term not in met]
 
 
@@ -69,7 +70,7 @@ class Reliance:
     def tested(self) -> list[ProxyWord]:
         return [word for word in self.words if word.push]
 
-    @property
+    @cached_property
     def unmeasured(self) -> list[str]:
         return unmeasured(self.suite, self.responses) if self.suite else []
 
@@ -97,17 +98,17 @@ class Reliance:
     def terms_of(self, group: str) -> list[str]:
         return [word.word for word in self.tested if word.cue.group == group and not word.evidence]
 
-    def mean_push(self, toward: dict[str, str]) -> pd.Series:
-        """By carrier: the mean push of some cues, each toward its own label."""
-        return pd.DataFrame([self.pushes.by_carrier([term], label) for term, label in toward.items()]).mean()
-
     @cached_property
     def cost(self) -> Cost:
         by_row = self._deleted[self._deleted["term"].isin(self.leaned_on)].groupby("row")
         return Cost(len(by_row), int(by_row["mended"].any().sum()), int(by_row["broken"].any().sum()))
 
-    def flipped(self, name: str) -> pd.Series:
+    @cached_property
+    def flipped(self) -> Callable[[str], pd.Series]:
         """By row: whether one of FLIPS changed the answer, or NaN if it was not tried there."""
+        return cache(self._flipped)
+
+    def _flipped(self, name: str) -> pd.Series:
         if earlier := self.responses.format1:
             flips = earlier.flips.reindex(columns=[f"{name}_flip"]).iloc[:, 0]
         else:

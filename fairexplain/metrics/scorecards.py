@@ -107,6 +107,7 @@ class Scorecard:
     def change_from(self, baseline: "Scorecard") -> Change:
         labels, cues = self.truth.label_codes, baseline.reliance.leaned_on
         swaps = [each.reliance.flipped("swap").to_numpy() for each in (self, baseline)]
+        after, before = (each.reliance.pushes.by_carrier(cues) for each in (self, baseline))
         same_swaps = bool(self.measured.responses.format1) == bool(baseline.measured.responses.format1)
         return Change(
             baseline.name,
@@ -114,7 +115,7 @@ class Scorecard:
             self.truth.gap_change(self.gap_kind, self.predictions, baseline.predictions),
             intervals.mean(self.overlaps.ausc() - baseline.overlaps.ausc(self.overlaps.explainer)),
             intervals.paired_rate_change(*swaps) if same_swaps else Estimate(),
-            intervals.mean((self.reliance.mean_push(cues) - baseline.reliance.mean_push(cues)).to_numpy()),
+            intervals.mean((after - before).to_numpy()),
         )
 
     def to_dict(self) -> dict[str, Any]:

@@ -99,7 +99,7 @@ def _fall(model: Scorecard, baseline: Scorecard, change: Change) -> str | None:
     if not change.push.high < 0:
         return None
     cues = baseline.reliance.leaned_on
-    after, before = (each.reliance.mean_push(cues).mean() for each in (model, baseline))
+    after, before = (each.reliance.pushes.by_carrier(cues).mean() for each in (model, baseline))
     shrunk = min(model.reliance.pushes.scale / (baseline.reliance.pushes.scale or np.inf), 1) or 1
     if abs(after) > (1 - PUSH_FELL) * before * shrunk:
         return None
