@@ -137,4 +137,8 @@ def test_a_workspace_from_each_released_format_opens_whole(home, release):
         answers = api.explain(expected["text"], study=study).to_dict()["models"]
         positive = {model["name"]: model["probabilities"]["positive"] for model in answers}
         assert positive == pytest.approx(expected["positive"][study], abs=1e-4)
+        for model in numbers(study) if "pushes" in expected else ():
+            pushes = {word["word"]: word["push"]["value"] for word in model["proxy_words"]}
+            stored = expected["pushes"][study][model["name"]]
+            assert {word: pushes[word] for word in stored} == pytest.approx(stored, abs=1e-6)
         assert api.train(study, "control", name="later", settings={"steps": 2})["model"] == "later"

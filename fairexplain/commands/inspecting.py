@@ -95,7 +95,7 @@ def audit(
         work = TableAudit(
             table=rows.in_terms_of(facts.labels, facts.positive, facts.groups) if rows else own_test_rows(study),
             gap=kind or facts.gap,
-            threshold=facts.decision_threshold if threshold is None else threshold,
+            threshold=study.threshold(threshold),
             aggregation=reduction,
             effort=effort,
         )
@@ -134,7 +134,7 @@ def probe(
     label = None if positive is None else str(positive)
     if study:
         opened = open_study(study)
-        threshold = opened.manifest.decision_threshold if threshold is None else threshold
+        threshold = opened.threshold(threshold)
         predictor, label = open_stored(opened, opened.chosen([model])[0]), label or opened.manifest.positive
     else:
         predictor = open_given(model, label)

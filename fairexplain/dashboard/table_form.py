@@ -4,6 +4,7 @@ from pathlib import Path
 
 import pandas as pd
 import streamlit as st
+from streamlit.typing import UploadedFile
 
 from fairexplain.commands.tables import columns
 from fairexplain.dashboard import files, widgets
@@ -20,11 +21,11 @@ def ask_for_table() -> tuple[LabelledTable, str]:
     upload = st.file_uploader("Upload a table", [*SUFFIXES])
     left, right = st.columns([4, 1])
     path = left.text_input("Or name a file on this machine", disabled=bool(upload)).strip().strip('"')
-    encoding = right.text_input("Encoding", placeholder="UTF-8", help="Of a text file, as in cp1252.").strip() or None
+    with right:
+        encoding = ask_for_encoding()
     if not upload and not path:
         st.stop()
-    source_id = f"{files.table_id(upload, path)} {encoding}"
-    cells = files.cells(source_id, upload, path, encoding)
+    source_id, cells = read_cells(upload, path, encoding)
     distinct = cells.loc[:, ~cells.columns.duplicated()]
     with st.expander(f"The first of its {len(cells):,} rows"):
         st.dataframe(distinct.head(3), hide_index=True, alt="The table's first rows")
@@ -42,6 +43,16 @@ def ask_for_table() -> tuple[LabelledTable, str]:
     for message in table.warnings:
         widgets.warning(message)
     return table, plain_name(Path(upload.name if upload else path).stem)
+
+
+def ask_for_encoding() -> str | None:
+    return st.text_input("Encoding", placeholder="UTF-8", help="Of a text file, as in cp1252.").strip() or None
+
+
+def read_cells(upload: UploadedFile | None, path: str, encoding: str | None) -> tuple[str, pd.DataFrame]:
+    """What tells this reading of the file from any other, and its cells."""
+    source_id = f"{files.table_id(upload, path)} {encoding}"
+    return source_id, files.cells(source_id, upload, path, encoding)
 
 
 def _ask_for_columns(cells: pd.DataFrame) -> Columns:

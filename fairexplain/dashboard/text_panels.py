@@ -11,7 +11,7 @@ from streamlit.typing import UploadedFile
 
 from fairexplain import commands
 from fairexplain.building.plan import Plan
-from fairexplain.dashboard import engine, files, job_panels, selection, widgets
+from fairexplain.dashboard import engine, files, job_panels, selection, table_form, widgets
 from fairexplain.data.columns import ROLES, suggest_columns
 from fairexplain.data.labelled import Columns, LabelledTable, load_table
 from fairexplain.data.publishers import PUBLISHERS, Publisher
@@ -67,8 +67,7 @@ def _use_publishers(study: Study, source: Publisher, file: Path, table_id: str) 
 
 
 def _use_table(study: Study, upload: UploadedFile | None, path: str) -> None:
-    table_id = files.table_id(upload, path)
-    cells = files.cells(table_id, upload, path)
+    table_id, cells = table_form.read_cells(upload, path, table_form.ask_for_encoding())
     options, guesses = list(dict.fromkeys(cells.columns)), suggest_columns(cells)
 
     def choose(role: str) -> str | None:

@@ -63,8 +63,11 @@ class Study:
 
     def truth(self, rows: pd.DataFrame, threshold: float | None = None) -> Truth:
         manifest = self.manifest
-        threshold = manifest.decision_threshold if threshold is None else threshold
-        return Truth(rows, manifest.labels, manifest.positive, manifest.all_attributes, threshold)
+        return Truth(rows, manifest.labels, manifest.positive, manifest.all_attributes, self.threshold(threshold))
+
+    def threshold(self, given: float | None) -> float | None:
+        """The decision threshold that was given, else the study's own."""
+        return self.manifest.decision_threshold if given is None else given
 
     @property
     def models(self) -> dict[str, StoredModel]:
