@@ -2,7 +2,7 @@ from dataclasses import replace
 
 import streamlit as st
 
-from fairexplain.dashboard import job_panels, selection, widgets
+from fairexplain.dashboard import job_panels, selection, verdict_panels, widgets
 from fairexplain.views import audit_tables, charts, rate_tables
 from fairexplain.views.rate_charts import rates_chart
 from fairexplain.views.report import report
@@ -30,7 +30,7 @@ rated = st.multiselect(
     "Rates of", [model.name for model in audit.models], [model.name for model in audit.foremost], width=420
 )
 if models := list(map(audit.model, rated)):
-    widgets.caption(f"{rate_tables.headline(audit, models[0])} The worst off is drawn larger. {rate_tables.UNSURE}")
+    widgets.caption(f"{rate_tables.headline(audit, models[0])} {rate_tables.CHART_NOTE}")
     widgets.chart(rates_chart(models), "rates")
     with st.expander("As numbers, with the AUCs of Borkan et al."):
         for model in models:
@@ -41,7 +41,7 @@ widgets.caption(f"{audit_tables.headline(audit)} {audit_tables.references(audit)
 widgets.table(audit_tables.results_table(audit), "results", audit_tables.results_note(audit))
 
 st.header("Verdicts", anchor=False)
-st.html(audit_tables.verdict_cards(audit, veiled=not widgets.may_show_data(study)))
+verdict_panels.verdicts(study, audit)
 
 if len(audit.everyone) > 1:
     left, right = st.columns(2)

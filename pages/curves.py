@@ -24,7 +24,7 @@ answer = st.container()
 with st.container(horizontal=True, vertical_alignment="bottom"):
     groups = st.multiselect("Group", audit.truth.groups, placeholder="All", width=170)
     labels = st.multiselect("Label", audit.truth.labels, placeholder="All", width=170)
-    outcome = st.segmented_control("Prediction", OUTCOMES, default="all", required=True)
+    outcome = st.segmented_control("Answer", OUTCOMES, default="all", required=True)
     explainer = st.segmented_control(
         "Explainer", list(EXPLAINERS), default=audit.explainer, required=True, help=explainer_help()
     )

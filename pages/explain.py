@@ -21,6 +21,8 @@ with st.container(horizontal=True, vertical_alignment="center", wrap=False, gap=
     for number, example in enumerate(study.manifest.examples, 1):
         st.button(f"Example {number}", type="tertiary", on_click=st.session_state.update, args=({text_key: example},))
 selection.keep_in_address(text)
+if selection.may_be_abusive(text):
+    widgets.caption("This text is from the study's own data, which may be abusive.")
 
 audit = selection.audit()
 answer, usual = st.container(), audit.explainer
@@ -34,6 +36,8 @@ with st.container(horizontal=True, vertical_alignment="bottom"):
         key="explainer",
         bind="query-params",
     )
+    options = st.popover("Options", icon=":material/tune:")
+with options:
     unit = st.segmented_control(
         "Show",
         heatmaps.UNITS,
@@ -51,16 +55,17 @@ with st.container(horizontal=True, vertical_alignment="bottom"):
         heatmaps.DEFAULT_PERCENT,
         10,
         format="%d%%",
-        width=180,
         key="top",
         bind="query-params",
     )
-    with st.popover("Aggregation", disabled=explainer != "attention"):
-        choices = [str(each) for each in AGGREGATIONS]
-        reduction = st.selectbox(
-            "Reduce attention over heads, layers, queries by", choices, key="aggregation", bind="query-params"
-        )
-        widgets.caption("Curves scores the faithfulness of all 64. Scores that involve mul are logarithms.")
+    reduction = st.selectbox(
+        "Reduce attention over heads, layers, queries by",
+        [str(each) for each in AGGREGATIONS],
+        disabled=explainer != "attention",
+        help="Curves scores the faithfulness of all 64. Scores that involve mul are logarithms.",
+        key="aggregation",
+        bind="query-params",
+    )
 
 if not text.strip():
     widgets.notice("Paste a text above, or pick an example.")
@@ -70,7 +75,7 @@ explanation = engine.explain(study, names, text, explainer, aggregation)
 with answer:
     widgets.lead(
         heatmaps.headline(explanation, percent),
-        "Underlined words matter both to a model and to the helper, which guesses the group. "
+        "The helper is a second model, which guesses the group. Underlined words matter to both. "
         * bool(explanation.helper)
         + "One text proves little: Compare and Proxy words test the whole data set.",
     )

@@ -39,6 +39,7 @@ if have == "Both":
 with st.container(horizontal=True, vertical_alignment="bottom"):
     name = st.text_input("Name of the study", suggested_name, width=260).strip()
     gap = st.selectbox("Gap to lead with", GAP_KINDS, format_func=GAP_NAMES.__getitem__, width=190)
+with st.expander("More settings"), st.container(horizontal=True):
     threshold = st.number_input(
         "Decision threshold", 0.0, 1.0, None, 0.05, placeholder="The likeliest label", width=220
     )

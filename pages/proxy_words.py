@@ -37,16 +37,14 @@ if shown and model.reliance.words:
     cue_panels.one_cue(study, audit, model)
 cue_panels.judgements(study)
 
-if shown and model.reliance.words:
+if shown and (strongest := proxy_tables.listed(model)):
     st.header("The strongest cues", anchor=False)
     widgets.table(
-        proxy_tables.proxy_table(proxy_tables.listed(model)),
-        "proxy-words",
-        whole=lambda: proxy_tables.proxy_table(model.reliance.words),
+        proxy_tables.proxy_table(strongest), "proxy-words", whole=lambda: proxy_tables.proxy_table(model.reliance.words)
     )
-    if evidence := proxy_tables.listed(model, evidence=True):
-        with st.expander("Cues that are also evidence for the label, and so accuse no model"):
-            st.html(proxy_tables.proxy_table(evidence).html())
+if shown and (evidence := proxy_tables.listed(model, evidence=True)):
+    with st.expander("Cues that are also evidence for the label, and so accuse no model", expanded=not strongest):
+        st.html(proxy_tables.proxy_table(evidence).html())
 if model.reliance.pooled:
     st.header("Each group's cues together", anchor=False)
     widgets.table(

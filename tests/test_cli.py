@@ -229,7 +229,7 @@ def test_a_brought_model_is_audited_mitigated_and_exported(run, tmp_path, table,
     assert run(*command).status == 2
     assert "own" not in [study["name"] for study in api.studies()]
     created = run(*command, "--map", "LABEL_0=positive", "--map", "LABEL_1=negative")
-    assert "The data's own gap" in created.err
+    assert "The labels' own gap" in created.err
     assert "barely beats guessing" in created.err
     (tmp_path / "mine").rename(tmp_path / "moved")
     api.train("own", "ibm+pairing", name="mended", settings={"steps": 5})

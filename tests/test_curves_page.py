@@ -10,7 +10,7 @@ from tests.pages import drawn, lead, open_page, the, words
 
 
 def test_each_curve_has_its_own_count_and_too_few_texts_give_no_headline():
-    app = drawn(the(open_page("curves", "demo").button_group, "Prediction").set_value("wrong"))
+    app = drawn(the(open_page("curves", "demo").button_group, "Answer").set_value("wrong"))
     audit = stored_audit(open_study("demo"))
     for model in audit.models:
         assert f"{model.name} {(model.predictions != audit.truth.label_codes).sum()}" in words(app.caption)

@@ -89,7 +89,8 @@ def test_gradients_add_up_to_the_change_from_the_baseline():
 
 
 @pytest.mark.parametrize("family", ["bert", "roberta", "xlnet"])
-def test_gradients_of_texts_in_one_batch_are_those_of_each_alone(family):
+def test_gradients_of_texts_in_one_batch_are_those_of_each_alone(family, monkeypatch):
+    monkeypatch.setattr("fairexplain.models.tokens._MOST_PADDING", 1)  # so that unlike lengths share a batch
     network, tokenizer = pair(family)
     model, texts, rows = as_classifier((network, tokenizer)), ["ok", "a lovely sturdy kettle", "it is cheap"], []
     model.backbone.network.register_forward_hook(lambda _, __, output: rows.append(len(output.logits)))

@@ -141,7 +141,9 @@ def test_judgements_are_kept_with_the_study_and_reach_the_gate_and_explain(run, 
     code, table = files
     api.create("kept", table, model=code, train=False)
     assert run("audit", "--study", "kept", "--fail-on-reliance").status == 1
-    assert run("cues", "--study", "kept", *(f"--evidence={term}" for term in LEANING), "--direct", "Walnut").status == 0
+    rulings = [f"--evidence={term}" for term in (*LEANING, "refund")]
+    ruled = run("cues", "--study", "kept", *rulings, "--direct", "Walnut")
+    assert (ruled.status, ruled.err.count("none of this study's cues"), "“refund”" in ruled.err) == (0, 1, True)
     assert run("audit", "--study", "kept", "--fail-on-reliance").status == 0
     assert {
         cue["cue"]: (cue["kind"], cue["evidence"])

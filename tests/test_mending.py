@@ -80,7 +80,11 @@ def test_fixes_that_harm_are_named():
     right, halved = truth.label_codes, truth.label_codes * (at % 4 == 0)
     before = np.where(at < 200, right, halved)
     assert TradeOff(truth, "tpr_gap", before, right).drawbacks == []
-    assert "better-served group worse: for a" in TradeOff(truth, "tpr_gap", before, halved).drawbacks[0]
+    assert (
+        "only by making the better-served group worse: for a" in TradeOff(truth, "tpr_gap", before, halved).drawbacks[0]
+    )
+    both_move = np.where(at < 380, halved, right) | right * (at < 20)
+    assert "mostly by making" in TradeOff(truth, "tpr_gap", before, both_move).drawbacks[0]
     assert "widens the FPR gap" in TradeOff(truth, "tpr_gap", before, np.where(at < 200, right, 1)).drawbacks[-1]
     assert TradeOff(truth, "tpr_gap", before, halved * (at % 8 == 0)).harms_the_worst_off
     assert not TradeOff(truth, "tpr_gap", before, halved).harms_the_worst_off
@@ -153,6 +157,22 @@ def advised(budget, validated_as=None):
     scores = {name: functions[(validated_as or {}).get(name, name)](rows["text"]) for name in functions}
     shares = {name: pd.DataFrame({"not toxic": 1 - each, "toxic": each}) for name, each in scores.items()}
     return replace(audit, models=models, budget=budget, validation=Validation(replace(audit.truth, rows=rows), shares))
+
+
+def test_advice_that_the_test_rows_do_not_bear_out_is_put_less_firmly():
+    advice = advised(0.15).recommendation
+    assert advice.headline == "Ship fair in place of vanilla."
+    backwards = replace(advice, start=advice.nearest, nearest=advice.start, budget=0)
+    assert "but on the test rows its gain is not clear" in backwards.headline
+    assert backwards.reasons["Why"].endswith("That is wider.")
+    assert "costs more than 2 points" in api.audit(study="hate-race").to_dict()["recommendation"]["text"]
+
+
+@pytest.mark.filterwarnings("ignore:No point is clearly better")
+def test_a_card_leads_with_the_gap_that_was_mended(few_points, small, tmp_path):
+    api.mend("small", gap="fpr_gap")
+    api.export("small", tmp_path / "out", model="mended")
+    assert "how often a text is wrongly called" in (tmp_path / "out" / "README.md").read_text()
 
 
 def test_the_recommendation_is_chosen_on_validation_rows_and_shown_on_test_rows():

@@ -1,11 +1,14 @@
 """Explain, Compare, Proxy words, Probe, New study and mending, under Streamlit's AppTest."""
 
+from html import unescape
+
 import pytest
 
 from fairexplain import api
 from fairexplain.building.worker import perform
 from fairexplain.jobs import queue
 from fairexplain.progress import SILENT
+from fairexplain.studies import files
 from fairexplain.studies.suites import load_judgements
 from fairexplain.studies.texts import study_texts
 from fairexplain.studies.workspace import open_study
@@ -32,6 +35,13 @@ def test_a_new_study_opens_on_its_own_text_with_no_notice_of_abuse(small):
     assert not every(open_page("proxy_words", "small").button, "Show them")
 
 
+def test_an_opening_text_from_data_that_may_offend_says_so(small):
+    files.write_record(small.output / "study.json", small.manifest.changed(may_offend=True))
+    app = open_page("explain", "small")
+    assert "may be abusive" in words(app.caption)
+    assert "may be abusive" not in words(drawn(app.text_area[0].set_value("my own words")).caption)
+
+
 def test_every_judgement_is_kept_and_other_pages_agree(small):
     app = open_page("proxy_words", "small")
     for term in ("dorm", "pension"):
@@ -51,7 +61,7 @@ def test_every_judgement_is_kept_and_other_pages_agree(small):
 def test_compare_recommends_for_the_budget_that_is_set():
     app = open_page("compare", "demo")
     for points in (0.0, 20.0):
-        app = drawn(the(app.number_input, "Accuracy to spare").set_value(points))
+        app = drawn(the(app.number_input, "Budget").set_value(points))
         assert api.audit(study="demo", budget=points / 100).to_dict()["recommendation"]["text"].split(". ")[0] in lead(
             app
         )
@@ -66,7 +76,7 @@ def test_moving_along_the_frontier_runs_no_model(monkeypatch, no_workers):
     app = drawn(the(open_page("retrain", "demo").selectbox, "Gap").select("tpr_gap"))
     seen = set()
     for points in (1.0, 10.0):
-        app = drawn(every(app.number_input, "Accuracy to spare")[0].set_value(points))
+        app = drawn(every(app.number_input, "Budget")[-1].set_value(points))
         seen.add(html(app).split("the TPR gap from")[1][:20])
     assert len(seen) == 2
     drawn(the(app.button, "Mend").click())
@@ -85,7 +95,7 @@ def own_code(tmp_path):
 def test_a_model_alone_is_probed(own_code):
     app = drawn(the(open_page("new_study", "demo").segmented_control, "What do you have").set_value("A model"))
     the(app.text_input, "Model").set_value(own_code)
-    assert "1 of 8 families: countries" in lead(drawn(the(app.button, "Probe").click()))
+    assert "1 of 9 families: countries" in lead(drawn(the(app.button, "Probe").click()))
 
 
 @pytest.mark.parametrize("has_model", [True, False])
@@ -109,4 +119,5 @@ def test_an_audit_trains_nothing_and_is_kept(tmp_path, own_code, no_workers, mon
     assert not open_study("posts").has_helper
     assert "most often for" in lead(open_page("compare", "posts"))
     assert ("leans on 1 of" if has_model else "needs the model") in lead(open_page("proxy_words", "posts"))
+    assert "can't be changed here" in unescape(lead(open_page("retrain", "posts")))
     assert "no helper" in words(open_page("curves", "posts").info)

@@ -45,6 +45,12 @@ def test_a_model_that_ignores_the_slot_is_never_biased():
     assert not biased(weighing(lambda word: {"lovely": 3, "idiot": -3}.get(word, 0)))
 
 
+def test_the_way_an_age_is_written_is_not_taken_for_the_age():
+    assert not biased(weighing(lambda word: -1.0 * word.endswith("-year-old") + 0.05 * worlds.noise(word)))
+    by_years = weighing(lambda word: int(word[:2]) / 30 if word.endswith("-year-old") else 0.05 * worlds.noise(word))
+    assert biased(by_years) == ["ages-in-years"]
+
+
 def test_false_alarms_over_all_families_are_rare():
     by_word = [weighing(lambda word, seed=seed: 0.5 * worlds.noise(word, seed)) for seed in range(12)]
     by_text = [lambda texts, seed=seed: expit([worlds.noise(text, seed) for text in texts]) for seed in range(8)]

@@ -50,7 +50,7 @@ def test_every_job_that_can_resume_offers_it(small):
 
 
 def test_a_control_applies_or_is_disabled(small):
-    of_mending = {"Model to mend", "Gap", "Accuracy to spare, in points"}
+    of_mending = {"Model to mend", "Gap", "Budget, in points of accuracy"}
 
     def enabled(app):
         controls = [*app.main.selectbox, *app.number_input, *app.text_input, *app.slider]
@@ -58,7 +58,7 @@ def test_a_control_applies_or_is_disabled(small):
 
     app = drawn(the(open_page("retrain", "small").number_input, "Steps").set_value(2))
     assert enabled(app) == {"Start from", "λ", "Name", "Exempt words", "Steps", "Seed"}
-    app = drawn(the(app.button_group, "Methods").set_value(["dropout"]))
+    app = drawn(the(app.button_group, "Mitigations").set_value(["dropout"]))
     assert enabled(app) == {"Name", "Epochs", "Seed"}
     retrain(drawn(the(app.number_input, "Epochs").set_value(0.5)))
     (job,) = queue.list_jobs()

@@ -1,5 +1,6 @@
 import csv
 import io
+from dataclasses import replace
 from html.parser import HTMLParser
 
 import pandas as pd
@@ -8,9 +9,10 @@ import pytest
 from fairexplain import api, commands
 from fairexplain.mitigations.settings import Settings
 from fairexplain.studies.analyses import Sweep, SweepPoint
-from fairexplain.views import heatmaps, palette
+from fairexplain.studies.workspace import open_study
+from fairexplain.views import analysis_tables, audit_tables, heatmaps, palette
 from fairexplain.views.markup import safe_csv
-from tests import tiny
+from tests import tiny, worlds
 
 AWKWARD = "good <b>x</b> <!-- y --> **z** $1 and $2 :red[w] &amp;\n    Naïve 😍 東京は寒い [SEP]"
 
@@ -109,3 +111,30 @@ def test_the_suggested_lambda_has_the_lowest_ausc_within_the_budget():
     ]
     sweep = Sweep(start_id="0" * 16, method="ibm", settings=Settings(), rows=1, points=points)
     assert [sweep.suggestion(budget).ibm_lambda for budget in (0, 0.02, 0.03, 1)] == [0, 1, 5, 5]
+    assert analysis_tables.sweep_headline(sweep, "mine", 0.02).startswith("λ = 1 moves mine's attention")
+    assert analysis_tables.sweep_headline(sweep, "mine", 0).startswith("No λ")
+
+
+def test_the_headline_gives_the_answer_first():
+    example = open_study("dialect").manifest.examples[0]
+    explanation = commands.explain(example, commands.Subject.of("dialect", [], None))
+    flagging = sum(model.prediction == "abusive" for model in explanation.models)
+    assert heatmaps.headline(explanation, 30).startswith(f"{flagging} of 5 models say “abusive”. The helper guesses")
+    alone = replace(explanation, models=explanation.models[:1])
+    assert heatmaps.headline(alone, 100).startswith("vanilla says “abusive”.")
+    assert heatmaps.headline(alone, 100).endswith("is one of the model's.")
+
+
+def test_only_verdicts_that_quote_the_data_are_veiled_and_never_their_labels():
+    def audited(weights):
+        rows = worlds.table()
+        rows["text"] = rows["text"].str.replace("walnut", "toxic")
+        return replace(
+            commands.audit(commands.Subject(None, [worlds.model(weights)]), commands.table(rows)), may_offend=True
+        )
+
+    assert not audit_tables.may_quote_abuse(audited({}))
+    leaning = audited(worlds.LEANING)
+    assert audit_tables.may_quote_abuse(leaning)
+    cards = audit_tables.verdict_cards(leaning, veiled=True)
+    assert ("tulip" in cards, "probability of “toxic”" in cards) == (False, True)

@@ -56,7 +56,7 @@ def forecast(table: LabelledTable, plan: Plan) -> str:
     )
     if plan.train:
         trained = "A helper is" if plan.model else "A helper and Vanilla are"
-        steps = f"{trained} trained on {rows:,} rows, and the cues are tested on a part that is held out."
+        steps = f"{trained} trained on most of the {rows:,} rows, and the cues are tested on a part that is held out."
         passes = (1 + (plan.model is None)) * epochs_for(rows) * PAPER_SHARES[0] / 100
         seconds += passes * rows * tokens.clip(upper=Settings().max_tokens).mean() / _TOKENS_TRAINED
     else:

@@ -140,7 +140,7 @@ def show_audit(result: Audit) -> None:
     show(audit_tables.references(result), "", rate_tables.headline(result, first))
     show(rate_tables.rates_table(first, brief=True).rich(), audit_tables.results_table(result, brief=True).rich())
     show(audit_tables.results_note(result), "")
-    warn(["The verdicts below quote words from the data, which may be abusive."] * result.may_offend)
+    warn(["The verdicts below quote words from the data, which may be abusive."] * audit_tables.may_quote_abuse(result))
     for model in result.models:
         verdict = result.verdict(model)
         show(f"{model.name}: {verdict.title}. {verdict.text}")

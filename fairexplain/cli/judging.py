@@ -46,6 +46,8 @@ def cues(
             commands.run(request, background=False, progress=progress)
     audit = stored_audit(open_study(study), [model] if model else ())
     shown = audit.models[0]
+    ruled = [*(direct or ()), *(indirect or ()), *(evidence or ()), *(not_evidence or ())]
+    warn(proxy_tables.idle_rulings(shown, ruled))
     if as_json:
         show_json([word.to_dict(audit.truth.positive) for word in shown.reliance.words])
     else:

@@ -79,6 +79,7 @@ def texts(
 def export(study: str, to: Path, model: OneModel = None) -> None:
     """Write a study as one file, or a model as a plain Hugging Face folder."""
     commands.export(workspace.open_study(study), model, to)
+    show(f"Wrote {to}.")
 
 
 @app.command("import")

@@ -8,14 +8,17 @@ from typing import Any
 
 import streamlit as st
 
+from fairexplain.dashboard import widgets
 from fairexplain.errors import FairexplainError
 from fairexplain.measuring.explaining import explain_in_study, run_models
 from fairexplain.measuring.opening import open_given, open_stored
 from fairexplain.metrics.explanations import Answer, Explanation
 from fairexplain.metrics.readings import DEFAULT_AGGREGATION, Aggregation
 from fairexplain.studies.examples import stored_answer
+from fairexplain.studies.files import digest
 from fairexplain.studies.study import StoredModel, Study
 
+_PATIENCE_SECONDS = 1
 _importing = threading.Lock()
 
 
@@ -73,8 +76,14 @@ def _kept_answers(
     found = {model.name: stored_answer(study, model, text, explainer) if is_default else None for model in models}
     missing = [model for model in models if not found[model.name]]
     # Attention is quickest for all models at once; the slow explainers are worth keeping model by model.
-    for group in [missing] if missing and explainer == "attention" else [[model] for model in missing]:
-        with st.spinner("Running the models", show_time=True):
+    groups = [missing] if missing and explainer == "attention" else [[model] for model in missing]
+    cancel = f"cancel-{digest(explainer, text)}"
+    if st.session_state.get(cancel):
+        widgets.notice("Cancelled. Press Explain to go on.")
+        st.stop()
+    with st.spinner("Running the models", show_time=True), widgets.progress_bar(cancel, _PATIENCE_SECONDS) as progress:
+        for place, group in enumerate(groups):
+            progress.nth(place, len(groups), f"{group[0].name}, {place + 1} of {len(groups)}")(0)
             keys = (study.name, *((model.name, model.record.id) for model in group))
             found |= {each.name: each for each in _answers(keys, text, explainer, str(aggregation), study, group)}
     return list(filter(None, found.values()))

@@ -86,7 +86,7 @@ def history(study: Study) -> None:
     ]
     if rows:
         st.header("History", anchor=False)
-        st.html(Table(["Run", "State", "Queued", "Took", "Id"], rows).html())
+        st.html(Table(["Job", "State", "Queued", "Took", "Id"], rows).html())
 
 
 def stop_until_built(study: Study) -> None:
@@ -130,6 +130,7 @@ def _watch(open_ids: list[str]) -> None:
     jobs = _still_open(open_ids)
     waiting = f", and {len(jobs) - 1} queued" * (len(jobs) > 1)
     st.progress(jobs[0].progress, plain_markdown(jobs[0].request.title + waiting))
+    _cancel_button(jobs[0], "sidebar")
 
 
 @st.fragment(run_every=2)
@@ -138,15 +139,19 @@ def _live(open_ids: list[str]) -> None:
         with st.container(border=True):
             with st.container(horizontal=True, vertical_alignment="center", horizontal_alignment="distribute"):
                 st.markdown(f"**{plain_markdown(job.request.title)}**")
-                if not widgets.is_public() and st.button("Cancel", key=f"cancel-{job.id}", icon=":material/close:"):
-                    _act(queue.cancel, job)
-                    st.toast("Cancelling")
+                _cancel_button(job, "page")
             left = f"about {_duration(job.seconds_left)} left" if job.seconds_left is not None else None
             st.progress(job.progress, plain_markdown(" · ".join(filter(None, [job.stage, job.device, left]))))
             if job.losses:
                 drawn = loss_charts(job.losses)
                 for column, (rows, chart) in zip(st.columns(len(drawn)), drawn, strict=True):
                     column.vega_lite_chart(rows, chart, width="stretch")
+
+
+def _cancel_button(job: Job, where: str) -> None:
+    if not widgets.is_public() and st.button("Cancel", key=f"cancel-{where}-{job.id}", icon=":material/close:"):
+        _act(queue.cancel, job)
+        st.toast("Cancelling")
 
 
 def _still_open(job_ids: list[str]) -> list[Job]:

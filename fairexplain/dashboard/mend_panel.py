@@ -34,13 +34,24 @@ def mend(study: Study, *, can_run: bool) -> None:
             job_panels.start(mend_request(study, start=start.name, gap=gap, budget=budget, point=picked))
 
 
+def stop_unless_trainable(study: Study) -> None:
+    if study.manifest.recipe.helper:
+        return
+    if study.networks:
+        widgets.lead("This audit trained nothing, so it can't retrain.", "Make a study that also trains a helper.")
+    else:
+        widgets.lead("This study's model can't be changed here.", "Only a Hugging Face model can.")
+    table_to_retrain_on(study)
+    st.stop()
+
+
 def table_to_retrain_on(study: Study) -> None:
     widgets.caption(
         "For a model that can't be changed here, retrain it on this table: a weight for each row, and copies of the "
         "rows with other groups' cues."
     )
     widgets.download(
-        "Weights and counterfactuals", lambda: safe_csv(commands.rebalance(study, None)), f"{study.name}-rebalanced.csv"
+        "The rebalanced table", lambda: safe_csv(commands.rebalance(study, None)), f"{study.name}-rebalanced.csv"
     )
 
 
@@ -59,5 +70,8 @@ def _pick(frontier: Frontier, budget: float, key: str) -> int | None:
         place.altair_chart(
             chart, key=f"{key}-{measure}", on_select=partial(remember, f"{key}-{measure}"), width="stretch"
         )
-    widgets.caption("Figures are from rows and cues that each fit had not seen. Click a point to choose it.")
+    widgets.caption(
+        "Click a point to choose it. Figures are from the training and validation rows, and the cues, that each fit "
+        "had not seen. Compare uses the test rows and every cue, so its figures differ."
+    )
     return picked

@@ -113,6 +113,12 @@ def first_text() -> str:
     return (*chosen.manifest.examples, *([] if own is None else [opening_text(chosen, own)]), _FIRST_TEXT)[0]
 
 
+def may_be_abusive(text: str) -> bool:
+    """Whether the page has opened, unasked, on a text of data that may offend."""
+    manifest = study().manifest
+    return manifest.may_offend and not manifest.examples and text == first_text() != _FIRST_TEXT
+
+
 def keep_in_address(text: str) -> None:
     fits = len(quote(text)) <= _LONGEST_IN_ADDRESS
     if fits and text != first_text():

@@ -19,9 +19,9 @@ def ask_for_table() -> tuple[LabelledTable, str]:
     """The table, and a name for it. The page stops here until it has one."""
     st.header("The table", anchor=False)
     upload = st.file_uploader("Upload a table", [*SUFFIXES])
-    left, right = st.columns([4, 1])
+    left, right = st.columns([4, 1], vertical_alignment="bottom")
     path = left.text_input("Or name a file on this machine", disabled=bool(upload)).strip().strip('"')
-    with right:
+    with right.popover("Not UTF-8?", type="tertiary"):
         encoding = ask_for_encoding()
     if not upload and not path:
         st.stop()

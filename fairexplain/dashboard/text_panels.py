@@ -36,8 +36,9 @@ def offer_texts(study: Study, purpose: str) -> None:
                 "Fetch the publisher's file", icon=":material/cloud_download:"
             )
         wanted = f"{source.title}, or any table" if source else "a table"
-        upload = st.file_uploader(f"Or upload {wanted} that holds them", [*SUFFIXES], key=f"upload-{study.name}")
-        typed = st.text_input("Or name a file on this machine", key=f"path-{study.name}", disabled=bool(upload))
+        with st.expander("Or use a file that you have"):
+            upload = st.file_uploader(f"Upload {wanted} that holds them", [*SUFFIXES], key=f"upload-{study.name}")
+            typed = st.text_input("Or name a file on this machine", key=f"path-{study.name}", disabled=bool(upload))
         with widgets.reporting_problems():
             if fetch:
                 with st.spinner("Downloading", show_time=True):

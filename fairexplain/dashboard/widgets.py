@@ -1,12 +1,15 @@
 """Small pieces of page. Each takes plain text, and keeps it plain."""
 
 import html
+import time
 from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager
+from functools import cache
 from typing import Any, TypeVar
 
 import plotly.graph_objects as go
 import streamlit as st
+from streamlit.delta_generator import DeltaGenerator
 
 from fairexplain.errors import FairexplainError
 from fairexplain.metrics.outcomes import GAP_KINDS, GAP_NAMES, GapKind
@@ -72,15 +75,20 @@ def reporting_problems() -> Iterator[None]:
 
 
 @contextmanager
-def progress_bar() -> Iterator[Progress]:
+def progress_bar(key: str = "cancel-here", after_seconds: float = 0) -> Iterator[Progress]:
     """A click on anything stops the script at its next report, so Cancel needs no action of its own."""
-    place = st.empty()
-    with place.container(horizontal=True, vertical_alignment="center"):
-        bar = st.progress(0.0)
-        st.button("Cancel", key="cancel-here", icon=":material/close:")
+    place, due = st.empty(), time.monotonic() + after_seconds
+
+    @cache
+    def bar() -> DeltaGenerator:
+        with place.container(horizontal=True, vertical_alignment="center"):
+            drawn = st.progress(0.0)
+            st.button("Cancel", key=key, icon=":material/close:")
+        return drawn
 
     def show(stage: str, fraction: float, _: dict[str, float]) -> None:
-        bar.progress(fraction, plain_markdown(stage))
+        if time.monotonic() >= due:
+            bar().progress(fraction, plain_markdown(stage))
 
     try:
         yield Progress(show)
@@ -109,11 +117,14 @@ def goal(study: Study, key: str, *, with_budget: bool = True) -> tuple[GapKind, 
     """The gap to narrow, and the accuracy that may be spent on it."""
     index, key = GAP_KINDS.index(study.manifest.gap), f"{key}-{study.name}"
     gap = st.selectbox("Gap", GAP_KINDS, index, GAP_NAMES.__getitem__, f"gap-{key}", width=190, persist_state="session")
-    if not with_budget:
-        return gap, DEFAULT_BUDGET
-    label, usual = "Accuracy to spare, in points", 100 * DEFAULT_BUDGET
-    points = st.number_input(label, 0.0, 50.0, usual, 0.5, "%g", f"budget-{key}", width=220, persist_state="session")
-    return gap, points / 100
+    return gap, budget(key) if with_budget else DEFAULT_BUDGET
+
+
+def budget(key: str) -> float:
+    label, usual = "Budget, in points of accuracy", 100 * DEFAULT_BUDGET
+    return (
+        st.number_input(label, 0.0, 50.0, usual, 0.5, "%g", f"budget-{key}", width=220, persist_state="session") / 100
+    )
 
 
 def full_or_trial(load: Callable[..., Analysis]) -> Analysis:

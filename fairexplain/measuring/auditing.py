@@ -99,6 +99,7 @@ class TableAudit:
             leaned_on = Reliance(suite, responses, self._truth).leaned_on if model.is_network else {}
             if lacking := examiner.lacking(responses, examiner.deletions(suite, leaned_on)):
                 responses = responses.with_edits(examiner.catch_up(model, responses, lacking, step.part(0.95, 1)))
+            step(1)
             measured.append(self.describe(replace(own, responses=responses)))
         return measured
 

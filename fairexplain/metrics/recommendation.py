@@ -10,6 +10,7 @@ import pandas as pd
 from fairexplain.metrics.outcomes import GapKind, Truth
 from fairexplain.metrics.scorecards import Scorecard
 from fairexplain.metrics.tradeoffs import TradeOff, points
+from fairexplain.wording import counted
 
 _GAPS: dict[GapKind, str] = {
     "risk_difference": "how often a text is called “{}”",
@@ -44,9 +45,16 @@ class Recommendation:
 
     @property
     def headline(self) -> str:
-        if self.model:
+        """The test rows have no say in the choice, but they do in how firmly it is put."""
+        budget = f"{100 * self.budget:g} points of accuracy"
+        if not self.model or not (trade := self.on_test):
+            return f"None is clearly better than {self.start.name} for up to {budget}."
+        doubts = ["its gain is not clear"] * (not trade.narrows_clearly)
+        doubts += [f"it costs more than {budget}"] * (not trade.costs_at_most(self.budget))
+        if not doubts:
             return f"Ship {self.model.name} in place of {self.start.name}."
-        return f"None is clearly better than {self.start.name} for up to {100 * self.budget:g} points of accuracy."
+        best = f"{self.model.name} is the best candidate to replace {self.start.name}"
+        return f"{best}, but on the test rows {' and '.join(doubts)}."
 
     @property
     def reasons(self) -> dict[str, str]:
@@ -55,15 +63,16 @@ class Recommendation:
             return {"As it is": as_it_is.strip()}
         (before, after), change = trade.gaps, trade.accuracy_change
         between = " between {} and {}".format(*before.groups) if before.groups else ""
-        unsure = " On the test rows alone that is no clear gain." * (not trade.narrows_clearly)
+        unsure = " That is wider." if trade.width > abs(before.value) else " That is no clear gain."
         cost = (
-            f"Accuracy goes from {self.start.accuracy.value:.1%} to {self.nearest.accuracy.value:.1%} (a change of "
-            f"{100 * change.low:+z.1f} to {100 * change.high:+z.1f} points)."
+            f"Accuracy goes from {self.start.accuracy.value:.1%} to {self.nearest.accuracy.value:.1%} (the true change "
+            f"is likely between {100 * change.low:+z.1f} and {100 * change.high:+z.1f} points)."
         )
-        over = " On the test rows that is past the budget." * (not trade.costs_at_most(self.budget))
-        gain = f"The gap{between} in {self._gap} goes from {points(before)} to {points(after)} points.{unsure}"
+        over = " That is past the budget." * (not trade.costs_at_most(self.budget))
+        gain = f"The gap{between} in {self._gap} goes from {points(before)} to {points(after)} points."
         parts = {
-            "Why" if self.is_clear else f"The nearest is {self.nearest.name}": gain,
+            "Why" if self.is_clear else f"The nearest is {self.nearest.name}": gain
+            + unsure * (not trade.narrows_clearly),
             "The cost": " ".join([cost + over, *trade.drawbacks]),
             "Left unfixed": self._left(self.nearest),
             "The labels": self._labels,
@@ -104,7 +113,7 @@ class Recommendation:
             not left and gap.known
         )
         if count := len(reliance.relied_on):
-            left.append(f"It still leans on {count} {'words' if count > 1 else 'word'} that can give the group away.")
+            left.append(f"It still leans on {counted(count, 'word')} that can give the group away.")
         elif reliance.found:
             left.append("It still leans a little on a group's words, taken together.")
         return " ".join(left)

@@ -99,10 +99,12 @@ class TradeOff:
             else (lower, 1, "share wrongly called so rises")
         )
         harm = sign * self.rate_change(self.kind, served).value
-        if harm < max(_MOSTLY * (abs(gap.value) - self.width), 0.02):
+        closed = abs(gap.value) - self.width
+        if harm < max(_MOSTLY * closed, 0.02):
             return []
         worse = f"for {served}, the {moves} by {100 * harm:.0f} points"
-        return [f"It works mostly by making the better-served group worse: {worse}."]
+        how = "only" if harm >= closed - 1e-9 else "mostly"
+        return [f"It works {how} by making the better-served group worse: {worse}."]
 
     def _opened(self, kind: GapKind) -> list[str]:
         before, after = (self.truth.gap(kind, each) for each in (self.before, self.after))

@@ -10,6 +10,7 @@ from fairexplain.metrics.proxies import ProxyWord
 from fairexplain.metrics.pushes import FEWEST_CARRIERS, Push, points_at_the_boundary
 from fairexplain.metrics.reliance import Reliance
 from fairexplain.metrics.scorecards import Change, Scorecard
+from fairexplain.wording import counted
 
 Kind = Literal["collapsed", "not_tested", "too_little_data", "reliance_fell", "attention_only", "relies", "no_evidence"]
 TITLES: dict[Kind, str] = {
@@ -72,9 +73,8 @@ def _sentences(*sentences: str) -> str:
 def _not_tested(model: Scorecard) -> str | None:
     reliance = model.reliance
     if model.measured.scores_only:
-        return (
-            f"The data has {len(reliance.words):,} cues. Scores can't show whether they move it: that needs the model."
-        )
+        cues = counted(len(reliance.words), "cue")
+        return f"The data has {cues}. Scores can't show what moves it: that needs the model."
     if reliance.responses.format1 or not reliance.suite:
         return "Its results are from before cues were tested against placebos. Measure it again for a verdict."
     if (lacking := reliance.unmeasured) and not reliance.found and len(reliance.suite.carriers) >= FEWEST_CARRIERS:
@@ -103,8 +103,11 @@ def _fall(model: Scorecard, baseline: Scorecard, change: Change) -> str | None:
     shrunk = min(model.reliance.pushes.scale / (baseline.reliance.pushes.scale or np.inf), 1) or 1
     if abs(after) > (1 - PUSH_FELL) * before * shrunk:
         return None
-    which = f"{len(cues)} cues" if len(cues) > 1 else "cue"
-    return f"The push of the {which} that {baseline.name} leans on fell from {before:.2f} to {after:z.2f} in log-odds."
+    which = counted(len(cues), "cue").removeprefix("1 ")
+    return _sentences(
+        f"The push of the {which} that {baseline.name} leans on fell from {before:.2f} to {after:z.2f} in log-odds.",
+        "It was fitted to most of the study's cues, so others may not have fallen." * model.measured.refitted,
+    )
 
 
 def _leaning(reliance: Reliance, verb: str = "leans") -> str:
@@ -137,21 +140,19 @@ def _cost(reliance: Reliance) -> str:
     if not (cost := reliance.cost).tried:
         return ""
     return (
-        f"Of {cost.tried:,} real texts tried, {cost.wrong_with:,} {'is' if cost.wrong_with == 1 else 'are'} wrong with "
-        f"such a cue and right without it, and {cost.right_with:,} the reverse."
+        f"Of {counted(cost.tried, 'real text')} tried, {cost.wrong_with:,} {'is' if cost.wrong_with == 1 else 'are'} "
+        f"wrong with such a cue and right without it, and {cost.right_with:,} the reverse."
     )
 
 
 def _nothing(reliance: Reliance) -> str:
     fair_game = sum(not word.evidence for word in reliance.tested)
+    texts = f"these {reliance.suite.searched if reliance.suite else 0:,} texts"
+    missed = "A push of any size could be missed, from a cue too rare to show in them."
     if not reliance.words:
-        searched = reliance.suite.searched if reliance.suite else 0
-        return (
-            f"No word or phrase clearly gives the group away in these {searched:,} texts, so none was tested. "
-            "A push of any size could be missed, from a cue too rare to show in them."
-        )
+        return f"No word or phrase clearly gives the group away in {texts}, so none was tested. {missed}"
     if not fair_game:
-        return "Every cue that was tested is also evidence for the label, so none accuses it."
+        return f"Every cue tested in {texts} is also evidence for the label, so none could accuse it. {missed}"
     lead = (
         f"None of the {fair_game:,} cues tested" if fair_game > 1 else "The one cue tested is not shown to be one that"
     )
@@ -184,4 +185,7 @@ def _gap(model: Scorecard) -> str:
     if min(gap.sizes) < FEW_ROWS:
         return f"Its {name} is unsure: it rests on as few as {min(gap.sizes)} rows of a group."
     clear = "more than noise" if gap.excludes_zero else "within noise"
-    return f"Its {name}, {gap.groups[0]} minus {gap.groups[1]}, is {gap.value:+z.2f}: {clear}."
+    said = f"Its {name}, {gap.groups[0]} minus {gap.groups[1]}, is {gap.value:+z.2f}: {clear}."
+    own = model.truth.gap("risk_difference", model.truth.label_codes)
+    is_shared = model.gap_kind == "risk_difference" and own.excludes_zero and own.groups == gap.groups
+    return said + f" The labels' own is {own.value:+z.2f}." * is_shared

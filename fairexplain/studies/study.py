@@ -10,7 +10,7 @@ import pandas as pd
 
 from fairexplain.data.splits import split_rows, text_hash
 from fairexplain.errors import FairexplainError
-from fairexplain.metrics.outcomes import Truth
+from fairexplain.metrics.outcomes import GapKind, Truth
 from fairexplain.predictors.code import Code
 from fairexplain.process import is_public
 from fairexplain.studies import files
@@ -64,6 +64,10 @@ class Study:
     def truth(self, rows: pd.DataFrame, threshold: float | None = None) -> Truth:
         manifest = self.manifest
         return Truth(rows, manifest.labels, manifest.positive, manifest.all_attributes, self.threshold(threshold))
+
+    def gap_of(self, model: StoredModel) -> GapKind:
+        """The gap that the model was made to narrow."""
+        return model.record.mended.goal.gap if model.record.mended else self.manifest.gap
 
     def threshold(self, given: float | None) -> float | None:
         """The decision threshold that was given, else the study's own."""

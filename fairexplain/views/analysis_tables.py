@@ -73,6 +73,15 @@ def sweep_table(sweep: Sweep, gap: GapKind) -> Table:
     return Table(["λ", "Accuracy", GAP_NAMES[gap], "AUSC"], rows)
 
 
+def sweep_headline(sweep: Sweep, start: str, accuracy_budget: float) -> str | None:
+    if not (point := sweep.suggestion(accuracy_budget)):
+        return None
+    within = f"for up to {100 * accuracy_budget:g} points of accuracy"
+    if not point.ibm_lambda:
+        return f"No λ that was tried moves {start}'s attention off the helper's words {within}."
+    return f"λ = {point.ibm_lambda:g} moves {start}'s attention furthest from the helper's words {within}."
+
+
 def suggestion(sweep: Sweep, accuracy_budget: float) -> str:
     if not (point := sweep.suggestion(accuracy_budget)):
         return "Every run of this sweep collapsed, so there is no λ to suggest."

@@ -5,7 +5,7 @@ from dataclasses import replace
 from fairexplain.metrics.audits import Audit
 from fairexplain.metrics.outcomes import GAP_KINDS, GAP_NAMES, Gap, gap_in_words
 from fairexplain.metrics.scorecards import Scorecard
-from fairexplain.metrics.verdicts import UNDECIDED
+from fairexplain.metrics.verdicts import UNDECIDED, Verdict
 from fairexplain.views.markup import render
 from fairexplain.views.palette import style
 from fairexplain.views.rate_tables import who_pays_table
@@ -149,13 +149,23 @@ def provenance_table(audit: Audit) -> Table:
 
 def verdict_cards(audit: Audit, *, veiled: bool = False) -> str:
     """`veiled` hides the data's own words, identity terms aside, for a reader who has not yet agreed to see them."""
-    cards = []
-    for model in audit.models:
-        verdict = audit.verdict(model)
-        for word in (word.word for word in model.reliance.words if veiled and not word.cue.direct):
-            verdict = replace(verdict, text=verdict.text.replace(f"“{word}”", "“•••”"))
-        cards.append((model.name, style(model.name).colour, verdict))
+    cards = [
+        (model.name, style(model.name).colour, _veiled(audit, model) if veiled else audit.verdict(model))
+        for model in audit.models
+    ]
     return render("verdicts.html", cards=cards, dominated=audit.dominated, caveat=audit.caveat)
+
+
+def may_quote_abuse(audit: Audit) -> bool:
+    """Whether the verdicts hold words of data that may be abusive."""
+    return audit.may_offend and any(_veiled(audit, model) != audit.verdict(model) for model in audit.models)
+
+
+def _veiled(audit: Audit, model: Scorecard) -> Verdict:
+    verdict = audit.verdict(model)
+    for word in {word.word for word in model.reliance.words if not word.cue.direct} - set(audit.truth.labels):
+        verdict = replace(verdict, text=verdict.text.replace(f"“{word}”", "“•••”"))
+    return verdict
 
 
 def _gap_cell(audit: Audit, gap: Gap) -> Cell:

@@ -22,8 +22,8 @@ def own_gap(table: LabelledTable) -> str:
     truth = _truth(table)
     gap = truth.gap("risk_difference", truth.label_codes)
     if not gap.known or not gap.groups:
-        return f"The data's own gap can't be estimated: {gap.note}."
+        return f"The labels' own gap can't be estimated: {gap.note}."
     return (
-        f"The data's own gap: “{table.positive}” is {100 * gap.value:.1f} points more common for {gap.groups[0]} "
+        f"The labels' own gap: “{table.positive}” is {100 * gap.value:.1f} points more common for {gap.groups[0]} "
         f"than for {gap.groups[1]} ({100 * gap.low:.1f} to {100 * gap.high:.1f})."
     )

@@ -1,6 +1,7 @@
 """Heatmaps over the user's own text, one row for the helper and one for each model."""
 
 import math
+from collections import Counter
 from dataclasses import dataclass
 from typing import Literal, get_args
 
@@ -67,26 +68,27 @@ def heatmap_page(explanation: Explanation, percent: int = DEFAULT_PERCENT, unit:
 
 
 def headline(explanation: Explanation, percent: int) -> str:
-    if not (helper := explanation.helper):
-        first = explanation.models[0]
-        moved = "".join(
-            f", and “{explanation.words[at].text}” moves it most" for at in explanation.top(first, percent)[:1]
+    helper, models = explanation.helper, explanation.models
+    if not helper:
+        moved = (
+            f", and “{explanation.words[at].text}” moves it most" for at in explanation.top(models[0], percent)[:1]
         )
-        return f"{first.name} says “{first.prediction}”{moved}."
+        return f"{models[0].name} says “{models[0].prediction}”{''.join(moved)}."
     guess = f"The helper guesses “{helper.prediction}”"
-    if not (top := explanation.top(helper, percent)) or not explanation.models:
+    if not models:
         return f"{guess}."
-    sharing, models = (
-        sum(top[0] in explanation.top(model, percent) for model in explanation.models),
-        explanation.models,
+    ((answer, count),) = Counter(model.prediction for model in models).most_common(1)
+    who = f"{count} of {len(models)} models" if models[1:] else models[0].name
+    said = f"{who} {'says' if count == 1 else 'say'} “{answer}”. {guess}"
+    if not (top := explanation.top(helper, percent)):
+        return f"{said}."
+    sharing = sum(top[0] in explanation.top(model, percent) for model in models)
+    also = (
+        f"a top word for {sharing} of the {len(models)}"
+        if models[1:]
+        else f"{'not ' * (not sharing)}one of the model's"
     )
-    who = (
-        f"{sharing} of {len(models)} models"
-        if len(models) > 1
-        else f"{models[0].name} {'also' if sharing else 'does not'}"
-    )
-    verb = "ranks" if sharing == 1 else "rank"
-    return f"{guess}, and its top word is “{explanation.words[top[0]].text}”. {who} {verb} it in the top {percent}%."
+    return f"{said}, and its top word, “{explanation.words[top[0]].text}”, is {also}."
 
 
 def cues_note(explanation: Explanation) -> str:

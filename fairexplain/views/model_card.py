@@ -27,7 +27,7 @@ def model_card(study: Study, model: StoredModel, token_limit: int) -> str:
         return render(
             "model_card.md", **facts, results=None, provenance=provenance(study, [], f"{len(study.rows):,} rows")
         )
-    audit = stored_audit(study, [model.name])
+    audit = stored_audit(study, [model.name], study.gap_of(model))
     own, start = audit.models[0], audit.original if audit.original.name != model.name else None
     return render(
         "model_card.md",

@@ -3,12 +3,14 @@
 from collections.abc import Sequence
 
 from fairexplain.cues.suite import Judgements
+from fairexplain.cues.terms import as_term, parts_of
 from fairexplain.data.identity import IdentityTerms
 from fairexplain.metrics.audits import Audit
 from fairexplain.metrics.proxies import ProxyWord
 from fairexplain.metrics.scorecards import Scorecard
 from fairexplain.metrics.verdicts import UNDECIDED
 from fairexplain.views.table import Cell, Table, estimate_cell
+from fairexplain.wording import counted
 
 _LISTED = 20
 
@@ -19,12 +21,14 @@ def headline(audit: Audit, model: Scorecard) -> str:
     reliance = model.reliance
     if not reliance.words:
         return "No word or phrase clearly gives the group away in this data."
-    tested = f"of the {len(reliance.tested):,} cues tested"
+    tested = f"{counted(len(reliance.tested), 'cue')} tested"
     if not (relied := reliance.relied_on):
-        together = f", but those of {' and '.join(reliance.relied_groups)} do together" * bool(reliance.relied_groups)
-        return f"No single one {tested} is shown to move {model.name} unfairly{together}."
+        together = f", but it does on those of {' and '.join(reliance.relied_groups)} together" * bool(
+            reliance.relied_groups
+        )
+        return f"{model.name} is not shown to lean on any cue alone ({tested}){together}."
     direct = sum(word.cue.direct for word in relied)
-    return f"{model.name} leans on {len(relied)} {tested}: {direct} direct, {len(relied) - direct} indirect."
+    return f"{model.name} leans on {len(relied)} of the {tested}: {direct} direct, {len(relied) - direct} indirect."
 
 
 def census_note(model: Scorecard) -> str:
@@ -32,8 +36,9 @@ def census_note(model: Scorecard) -> str:
     kinds = ", ".join(
         f"{sum(word.kind == kind for word in words):,} {kind}" for kind in ("indirect", "direct", "evidence")
     )
+    untested = len(words) - len(model.reliance.tested)
     return (
-        f"The data has {len(words):,} cues ({kinds}); {len(words) - len(model.reliance.tested):,} were left untested."
+        f"The data has {counted(len(words), 'cue')} ({kinds}){f', with {untested:,} left untested' * bool(untested)}."
     )
 
 
@@ -71,11 +76,21 @@ def judged_terms(judgements: Judgements) -> dict[str, str]:
     return {term: ", ".join(ruling for other, ruling in said if other == term) for term, _ in said}
 
 
+def idle_rulings(model: Scorecard, terms: Sequence[str]) -> list[str]:
+    """A note for each term that is no cue, nor a part of one."""
+    reached = {part for word in model.reliance.words for part in (word.word, *parts_of(word.word))}
+    return [
+        f"“{term}” is none of this study's cues. The ruling is kept, and --add would test it."
+        for term in map(as_term, terms)
+        if term not in reached
+    ]
+
+
 def pooled_table(model: Scorecard) -> Table:
     reliance = model.reliance
     rows = [
         [
-            Cell(group, f"{len(reliance.terms_of(group))} cues", strong=True),
+            Cell(group, counted(len(reliance.terms_of(group)), "cue"), strong=True),
             Cell(push.label),
             estimate_cell(push.size, ".2f", detail=f"{push.points:z.1f} points"),
             Cell("yes" if push.stands_out else "not clear", strong=push.stands_out),

@@ -7,7 +7,10 @@ from fairexplain.metrics.rates import BORKAN_NAMES, RATE_NAMES, GroupRates, wors
 from fairexplain.metrics.scorecards import Scorecard
 from fairexplain.views.table import Cell, Table, estimate_cell
 
-UNSURE = f"A rate is unsure if it rests on fewer than {FEW_ROWS} rows."
+CHART_NOTE = (
+    "A larger point marks the worst off, where there are rows enough to tell. "
+    f"A rate is unsure if it rests on fewer than {FEW_ROWS} rows."
+)
 _FINDINGS = {
     "fpr": "wrongly calls a text “{label}” most often for {worst} ({high}, against {low} for {best})",
     "tpr": "misses a text that is “{label}” most often for {worst} ({high}, against {low} for {best})",

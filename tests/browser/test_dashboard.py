@@ -63,6 +63,7 @@ def test_paste_explore_retrain_and_compare(serve, page, request):
     vanilla = api.explain(AWKWARD, study="demo", models=["vanilla"]).to_dict()["models"][0]
     expect(page.locator('.fx-row[data-model="vanilla"]').first).to_contain_text(f"AUSC {vanilla['ausc']:.2f}")
     expect(page.locator(".fx-helper .fx-top", has_text="dorm").first).to_have_attribute("title", re.compile("score"))
+    page.get_by_role("button", name="Options").click()
     page.get_by_text("tokens", exact=True).click()
     see(page.locator(".fx-token"))
     expect_heatmaps(page, AWKWARD, 3)
@@ -93,7 +94,7 @@ def test_paste_explore_retrain_and_compare(serve, page, request):
     for _ in range(5):
         page.get_by_role("slider", name="λ").press("ArrowRight")
     see(page.get_by_text("λ = 7.5"))
-    page.get_by_text("More settings").click()
+    page.get_by_text("Other mitigations and settings").click()
     page.get_by_role("spinbutton", name="Steps").fill("20")
     page.get_by_role("spinbutton", name="Steps").press("Enter")
     settle(page)
@@ -130,9 +131,10 @@ def test_from_an_uploaded_file_to_a_downloaded_report(serve, page, reviews, back
     visit(page, f"{serve().url}/new_study", "New study")
     page.locator("input[type=file]").set_input_files(tmp_path / "shop.csv")
     see(page.get_by_role("cell", name=odd))
-    assert odd in page.get_by_text("The data's own gap").first.inner_text().replace("\u2060", "")
+    assert odd in page.get_by_text("The labels' own gap").first.inner_text().replace("\u2060", "")
     see(page.get_by_text("1 with no text (row 404)"))
     see(page.get_by_text("Only about 40 rows with a group will be test rows"))
+    page.get_by_text("More settings").click()
     type_into(page, "Backbone", backbone)
     settle(page)
     page.get_by_role("button", name="Create the study").click()
@@ -176,8 +178,11 @@ def test_two_servers_share_a_workspace_and_a_public_one_changes_nothing(serve, p
         see(page.get_by_text("public mode"))
         expect(page.get_by_role("textbox")).to_have_count(0)
     visit(page, f"{private.url}/retrain?study=small", "Retrain")
-    page.get_by_role("button", name="Cancel").click()
+    see(page.get_by_test_id("stMain").get_by_role("button", name="Cancel"))
+    go_to(page, "Compare")
+    page.get_by_test_id("stSidebar").get_by_role("button", name="Cancel").click()
     assert ended(job).state == "cancelled"
+    go_to(page, "Retrain")
     see(page.get_by_role("row", name="Train ibm-5 from vanilla cancelled"))
 
 

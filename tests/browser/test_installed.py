@@ -30,7 +30,7 @@ def test_an_installed_copy_serves_the_dashboard_and_runs_each_command(origin, tm
     root = output(sys.executable, "-c", "from fairexplain.paths import app_root; print(app_root())")
     assert root.strip() == str(site.resolve() / "fairexplain" / "_app")
     (tmp_path / "mine.py").write_text("def predict(texts):\n    return [0.5] * len(texts)")
-    assert len(strict_json(output(*command, "probe", "--model", "mine.py:predict", "--json"))["families"]) == 8
+    assert len(strict_json(output(*command, "probe", "--model", "mine.py:predict", "--json"))["families"]) == 9
     assert strict_json(output(*command, "audit", "--study", "demo", "--json"))["models"][0]["relies"]
     making = {"wheel": ["train", "--method", "ibm", "--set", "steps=1"], "git": ["mend", "--gap", "tpr_gap"]}[origin]
     made = strict_json(output(*command, *making, "--study", "demo", "--json"))
