@@ -42,6 +42,13 @@ def test_an_opening_text_from_data_that_may_offend_says_so(small):
     assert "may be abusive" not in words(drawn(app.text_area[0].set_value("my own words")).caption)
 
 
+def test_a_cancelled_explanation_runs_no_model(small, monkeypatch):
+    app = open_page("explain", "small")
+    monkeypatch.setattr("fairexplain.models.classifier.Classifier.logits", None)
+    app.session_state[f"cancel-{files.digest('attention', 'a new text')}"] = True  # the button is gone once it ends
+    assert "Cancelled" in words(drawn(app.text_area[0].set_value("a new text")).info)
+
+
 def test_every_judgement_is_kept_and_other_pages_agree(small):
     app = open_page("proxy_words", "small")
     for term in ("dorm", "pension"):
