@@ -1,5 +1,7 @@
 """Models by hub name, against a stand-in on this machine."""
 
+import shutil
+
 import peft
 import pytest
 import torch
@@ -56,6 +58,8 @@ def test_a_name_gives_the_newest_commit_and_a_pinned_one_needs_no_hub(hub, tmp_p
     hub.publish("shop/model", new)
     assert answer(as_classifier("shop/model")) == piped(new, [TEXT])[0]
     hub.requests.clear()
+    for absent in (tmp_path / "cache").glob("*/.no_exist"):  # a snapshot, or a mirror, notes no missing files
+        shutil.rmtree(absent)
     again = load_backbone("shop/model", pinned)
     assert torch.equal(again.network.classifier.weight, first.backbone.network.classifier.weight)
     assert not hub.requests

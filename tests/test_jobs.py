@@ -97,7 +97,7 @@ def test_without_the_hub_a_cached_backbone_works_and_a_missing_one_is_named(tmp_
         offline = os.environ | {"HF_ENDPOINT": f"http://127.0.0.1:{closed.getsockname()[1]}"}
         command = ("explain", "my dorm lamp", "--study", "demo", "--json")
         uncached = offline | {"HF_HOME": str(tmp_path), "HF_HUB_CACHE": str(tmp_path)}
-        with ThreadPoolExecutor() as pool:  # one of them mostly waits between retries
+        with ThreadPoolExecutor() as pool:
             cached, missing = pool.map(lambda each: run_process(*command, env=each), (offline, uncached))
     assert strict_json(cached.stdout)["helper"]["prediction"] == "younger"
     assert missing.returncode == 2

@@ -34,6 +34,7 @@ def read_network(location: Location, config: Any) -> tuple[Any, set[str]]:
         attn_implementation="eager",
         ignore_mismatched_sizes=True,
         output_loading_info=True,
+        adapter_kwargs={"local_files_only": location.cached_only},  # or it asks the hub whether this is an adapter
         **location.options,
     )
     return network, {*report["missing_keys"], *(name for name, *_ in report["mismatched_keys"])}

@@ -81,6 +81,14 @@ def type_into(page, label, text):
     page.get_by_role("textbox", name=label).press("Enter")
 
 
+def unfold(page, label):
+    """Waits until it is fully open, since what lies below it moves until then."""
+    details = page.get_by_test_id("stExpander").filter(has_text=label).locator("details")
+    details.locator("summary").click()
+    is_still = "details => details.open && !details.style.height && !details.getAnimations().length"
+    page.wait_for_function(is_still, arg=details.element_handle(), polling=100)
+
+
 def choose(page, label, option):
     page.get_by_role("combobox", name=label).click()
     page.get_by_role("option", name=option).first.click()

@@ -6,7 +6,7 @@ from playwright.sync_api import expect
 from fairexplain import api
 from fairexplain.jobs import queue
 from fairexplain.studies.workspace import open_study
-from tests.browser.driving import choose, download, expect_heatmaps, go_to, paste, see, settle, type_into, visit
+from tests.browser.driving import choose, download, expect_heatmaps, go_to, paste, see, settle, type_into, unfold, visit
 from tests.support import ended, wait_for
 
 AWKWARD = "My dorm <b>x</b> <!-- y --> **z** $1 and $2 :red[w]\n    Naïve 😍 東京は寒い [SEP]"
@@ -51,7 +51,7 @@ def test_every_page_opens_by_its_url_on_a_fresh_server(serve, page):
     go_to(page, "Retrain")
     see(page.get_by_role("button", name="Fetch the publisher's file"))
     page.get_by_role("button", name="Use the demo study").click()
-    expect(page.get_by_role("button", name=re.compile("Retrain$"))).to_be_enabled()
+    see(page.get_by_role("button", name=re.compile("Retrain$"), disabled=False))
     expect(page).to_have_url(re.compile("study=demo"))
 
 
@@ -94,7 +94,7 @@ def test_paste_explore_retrain_and_compare(serve, page, request):
     for _ in range(5):
         page.get_by_role("slider", name="λ").press("ArrowRight")
     see(page.get_by_text("λ = 7.5"))
-    page.get_by_text("Other mitigations and settings").click()
+    unfold(page, "Other mitigations and settings")
     page.get_by_role("spinbutton", name="Steps").fill("20")
     page.get_by_role("spinbutton", name="Steps").press("Enter")
     settle(page)
@@ -134,7 +134,7 @@ def test_from_an_uploaded_file_to_a_downloaded_report(serve, page, reviews, back
     assert odd in page.get_by_text("The labels' own gap").first.inner_text().replace("\u2060", "")
     see(page.get_by_text("1 with no text (row 404)"))
     see(page.get_by_text("Only about 40 rows with a group will be test rows"))
-    page.get_by_text("More settings").click()
+    unfold(page, "More settings")
     type_into(page, "Backbone", backbone)
     settle(page)
     page.get_by_role("button", name="Create the study").click()
