@@ -8,8 +8,9 @@ run: .venv/installed
 	$(BIN)/fairexplain serve
 
 # Many tests wait on other processes, so two single-threaded workers beat one with two threads.
+# Those processes share their bytecode.
 test: .venv/installed
-	OMP_NUM_THREADS=1 $(BIN)/pytest -n 2 --dist worksteal
+	OMP_NUM_THREADS=1 PYTHONDONTWRITEBYTECODE= $(BIN)/pytest -n 2 --dist worksteal
 
 lint: .venv/installed
 	$(BIN)/ruff check .

@@ -1,6 +1,7 @@
 """Fixtures for tests/ and for the examples in docstrings."""
 
 import contextlib
+import os
 import shutil
 import sys
 from dataclasses import replace
@@ -9,6 +10,7 @@ from types import SimpleNamespace
 import pandas as pd
 import psutil
 import pytest
+from filelock import FileLock
 from hypothesis import settings
 
 from fairexplain import api, cli
@@ -52,8 +54,12 @@ def backbone(tmp_path_factory):
 
 @pytest.fixture(scope="session")
 def built_workspace(tmp_path_factory, reviews, backbone):
-    folder = tmp_path_factory.mktemp("built")
-    with pytest.MonkeyPatch.context() as patch:
+    """Built once, by whichever of xdist's workers needs it first."""
+    base = tmp_path_factory.getbasetemp()
+    folder = (base.parent if "PYTEST_XDIST_WORKER" in os.environ else base) / "built"
+    with FileLock(folder.with_suffix(".lock")), pytest.MonkeyPatch.context() as patch:
+        if folder.exists():
+            return folder
         patch.setenv("FAIREXPLAIN_HOME", str(folder))
         patch.setenv("FAIREXPLAIN_DEVICE", "cpu")
         recipe = {"epochs": 8, "learning_rate": 1e-2, "retrain_learning_rate": 5e-3, "steps": 10}

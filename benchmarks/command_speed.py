@@ -48,7 +48,9 @@ class CommandSpeed:
             stats = pstats.Stats(profile).get_stats_profile()
             shares = {part: stats.func_profiles[name].cumtime / stats.total_tt for part, name in _PROFILED.items()}
             shares["the rest"] = 1 - sum(shares.values())
-            yield f"{size:,} rows: {'; '.join(f'{share:.0%} {part}' for part, share in shares.items())}."
+            parts = "; ".join(f"{share:.0%} {part}" for part, share in shares.items())
+            in_models = stats.func_profiles["with_copies"].cumtime / stats.total_tt
+            yield f"{size:,} rows: {parts}. Of it all, {in_models:.0%} is in the models' own passes."
 
     def _networks(self) -> Iterator[Line]:
         model, helper = (self.folder / name for name in ("vanilla", "helper"))
@@ -56,25 +58,29 @@ class CommandSpeed:
             api.export(self.study, exported, model=exported.name)
         few, many = (self._sample(size) for size in (100, 1300))
         subject = ("--model", model, "--helper", helper)
-        audit = partial(_python, *_FAIREXPLAIN, "audit", *subject, "--json", "--data")
-        ours, plain = seconds(
+        printed, audit = (
+            partial(_python, *_FAIREXPLAIN, "audit", *subject, *flags, "--data") for flags in ((), ("--json",))
+        )
+        ours, summary, plain = seconds(
             partial(audit, many),
+            partial(printed, many),
             partial(_python, "-m", "benchmarks.plain_commands", "scan", many, model, helper),
-            repeats=1,
+            repeats=3,
         )
         yield faster("`audit --json` of 1,300 rows, one model and a helper", ours, plain, 1.3)
+        yield Line("The same without `--json`", duration(summary), duration(plain), f"{plain / summary:.2f}× as fast")
         idle, start_up = seconds(
-            partial(audit, few), partial(_python, *_FAIREXPLAIN, "explain", "a short text", *subject), repeats=2
+            partial(audit, few), partial(_python, *_FAIREXPLAIN, "explain", "a short text", *subject), repeats=3
         )
-        yield within("The same on 100 rows", idle, start_up, 2, "s")
+        yield within("`audit --json` of 100 rows", idle, start_up, 2, "s")
         with _busy_process():
-            (busy,) = seconds(partial(audit, few), repeats=2)
+            (busy,) = seconds(partial(audit, few), repeats=3)
         yield within("The same beside one busy process", busy, idle, 1.7, "s")
 
     def _estimator(self) -> Iterator[Line]:
         plain = partial(_python, "-m", "benchmarks.plain_commands")
         ours, theirs = seconds(
-            partial(plain, "audit", self.large_table), partial(plain, "metric_frame", self.large_table), repeats=1
+            partial(plain, "audit", self.large_table), partial(plain, "metric_frame", self.large_table), repeats=3
         )
         yield faster("A scikit-learn model on the large table, the whole audit", ours, theirs, 2)
 

@@ -9,6 +9,7 @@ from typing import Any
 
 import pandas as pd
 
+from fairexplain.memory import keep_freed_memory
 from fairexplain.studies.workspace import open_study
 
 
@@ -54,5 +55,6 @@ def audit_seconds(rows: pd.DataFrame) -> float:
 
 
 def _with_peak(work: Callable[..., Any], *arguments: Any) -> tuple[Any, float]:
+    keep_freed_memory()
     result = work(*arguments)
     return result, resource.getrusage(resource.RUSAGE_SELF).ru_maxrss / (2**20 if sys.platform == "darwin" else 2**10)

@@ -19,6 +19,7 @@ from benchmarks.large_study import repeat_study
 from benchmarks.page_speed import page_lines, watched_retrain
 from benchmarks.timing import Line, within
 from fairexplain.data.labelled import Columns, load_table
+from fairexplain.memory import keep_freed_memory
 from fairexplain.paths import workspace_root
 from fairexplain.studies.texts import join_texts
 from fairexplain.studies.workspace import open_study
@@ -56,6 +57,7 @@ def main(table: str, large_table: str) -> None:
     from benchmarks.model_speed import ModelSpeed  # the processes that measure memory import this module too
     from fairexplain.models.device import device_name
 
+    keep_freed_memory()  # as the command and the server do; the baselines in this process gain from it too
     rows, large = (load_table(path, Columns()).rows for path in (table, large_table))
     text = rows["text"][(rows["text"].str.split().str.len() - 20).abs().idxmin()]
     models = ModelSpeed(open_study(STUDY), rows.sample(min(AUDITED_ROWS, len(rows)), random_state=0), text)

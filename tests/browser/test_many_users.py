@@ -6,8 +6,15 @@ from playwright.sync_api import expect
 from fairexplain import api
 from fairexplain.jobs import queue
 from fairexplain.studies.workspace import open_study
-from tests.browser.driving import expect_heatmaps, settle, visit
+from tests.browser.driving import expect_heatmaps, visit
 from tests.support import wait_for
+
+
+def _without_charts(tab):
+    """Compiling Plotly takes seconds in each tab. A route would block it too, but would turn the cache off."""
+    session = tab.context.new_cdp_session(tab)
+    session.send("Network.enable")
+    session.send("Network.setBlockedURLs", {"urls": ["*PlotlyChart*"]})
 
 
 def test_eight_sessions_at_once_while_a_job_trains_each_get_their_own_answer(serve, page, small):
@@ -18,10 +25,10 @@ def test_eight_sessions_at_once_while_a_job_trains_each_get_their_own_answer(ser
     boxes = [tab.get_by_role("textbox", name="Text", exact=True) for tab in tabs]
     for tab, name, box, text in zip(tabs, names, boxes, texts, strict=True):
         tab.set_viewport_size({"width": 400, "height": 300})  # eight large pages take two cores just to paint
-        visit(tab, f"{server.url}/?study=demo&models={quote(name)}", "Explain")
-        tab.get_by_text("occlusion", exact=True).click()  # many passes each, so that the sessions overlap
+        _without_charts(tab)
+        # Occlusion takes many passes, so that the sessions overlap.
+        visit(tab, f"{server.url}/?study=demo&models={quote(name)}&explainer=occlusion", "Explain")
         expect(tab.get_by_text("Orange pushes toward")).to_have_count(2)
-        settle(tab)
         box.fill(text)
     job = api.train("small", "ibm", background=True, settings={"steps": 100_000})["job"]
     wait_for(lambda: queue.read_job(job).losses)
