@@ -1,6 +1,7 @@
 """Fixtures for tests/ and for the examples in docstrings."""
 
 import contextlib
+import gc
 import os
 import shutil
 import sys
@@ -26,6 +27,10 @@ settings.register_profile("seeded", derandomize=True, max_examples=100, deadline
 settings.load_profile("seeded")
 # At full size these samples take longer than training a tiny model.
 EXPLAINERS.update({name: replace(EXPLAINERS[name], sample=size) for name, size in (("occlusion", 8), ("gradients", 3))})
+
+
+def pytest_collection_finish():
+    gc.freeze()  # dropping a backbone collects garbage, and would go through all of torch each time
 
 
 @pytest.fixture(autouse=True)
