@@ -6,8 +6,7 @@ from dataclasses import replace
 import numpy as np
 import pytest
 
-from fairexplain import api, commands
-from fairexplain.errors import FairexplainError
+from fairexplain import commands
 from fairexplain.explain.registry import read
 from fairexplain.measuring.auditing import TableAudit
 from fairexplain.measuring.effort import FOR_A_REPORT, FOR_A_STUDY, FOR_A_SUMMARY
@@ -57,9 +56,9 @@ def test_the_printed_audit_runs_no_edit_that_it_does_not_show(small):
     assert summary.ausc == report.ausc
 
 
-def test_a_budget_is_refused_where_it_would_change_nothing(small):
-    with pytest.raises(FairexplainError, match="takes no table"):
-        api.audit(study="small", data=rows_with_texts(small, "test"), budget=0.05)
+def test_a_budget_that_changes_nothing_is_named():
+    assert "The budget is unused" in worlds.audited(worlds.model(), budget=0.05)["warnings"][0]
+    assert not worlds.audited(worlds.model())["warnings"]
 
 
 def test_texts_occluded_together_score_as_they_do_alone(small, reviews):

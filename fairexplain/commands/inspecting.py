@@ -88,8 +88,7 @@ def audit(
         return replace(stored_audit(study, subject.models, kind, threshold), texts=study_texts(study)).aiming_at(
             budget=budget
         )
-    if budget is not None:
-        raise FairexplainError("A budget picks among a study's stored results, so it takes no table or aggregation.")
+    notes = ["The budget is unused: only a study's stored results have a recommendation."] * (budget is not None)
     if study:
         facts = study.manifest
         work = TableAudit(
@@ -98,6 +97,7 @@ def audit(
             threshold=study.threshold(threshold),
             aggregation=reduction,
             effort=effort,
+            notes=notes,
         )
         return audit_study(study, subject.models, work, progress)
     if not subject.models and not (rows and rows.score_name):
@@ -116,6 +116,7 @@ def audit(
         threshold=threshold,
         aggregation=reduction,
         effort=effort,
+        notes=notes,
     ).run(progress)
 
 

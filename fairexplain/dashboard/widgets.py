@@ -122,9 +122,8 @@ def goal(study: Study, key: str, *, with_budget: bool = True) -> tuple[GapKind, 
 
 def budget(key: str) -> float:
     label, usual = "Budget, in points of accuracy", 100 * DEFAULT_BUDGET
-    return (
-        st.number_input(label, 0.0, 50.0, usual, 0.5, "%g", f"budget-{key}", width=220, persist_state="session") / 100
-    )
+    points = st.number_input(label, 0.0, 50.0, usual, 0.5, "%g", f"budget-{key}", width=220, persist_state="session")
+    return points / 100
 
 
 def full_or_trial(load: Callable[..., Analysis]) -> Analysis:

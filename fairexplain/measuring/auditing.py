@@ -51,10 +51,11 @@ class TableAudit:
     threshold: float | None = None
     aggregation: Aggregation = DEFAULT_AGGREGATION
     effort: Effort = FOR_A_REPORT
+    notes: Sequence[str] = ()
     describe: Callable[[Measured], Measured] = lambda measured: measured
 
     def run(self, progress: Progress = SILENT) -> Audit:
-        table, helper, notes = self.table, self.helper, self.table.warnings
+        table, helper, notes = self.table, self.helper, [*self.table.warnings, *self.notes]
         rows, attributes = table.rows, table.attributes
         with suppress(FairexplainError):
             helper = helper and helper.aligned(attributes[0].groups)
