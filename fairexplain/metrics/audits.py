@@ -13,7 +13,7 @@ from fairexplain.cues.suite import Suite
 from fairexplain.errors import FairexplainError
 from fairexplain.metrics import intervals, similarity
 from fairexplain.metrics.intervals import Estimate, number_or_none
-from fairexplain.metrics.outcomes import Gap, GapKind, Truth
+from fairexplain.metrics.outcomes import GapKind, Truth
 from fairexplain.metrics.overlaps import Overlaps
 from fairexplain.metrics.recommendation import Recommendation, Validation, dominated, recommend
 from fairexplain.metrics.reliance import Reliance
@@ -139,11 +139,6 @@ class Audit:
         return self.helper.untrained if self.helper else None
 
     @cached_property
-    def labels_gap(self) -> Gap:
-        """The risk difference that the labels themselves have."""
-        return self.truth.gap("risk_difference", self.truth.label_codes)
-
-    @cached_property
     def chance_ausc(self) -> float:
         ranked = np.max([model.overlaps.counts()[:, -1] for model in self.models], axis=0)
         return float(similarity.ausc(similarity.mean_chance_curve(ranked)))
@@ -187,7 +182,7 @@ class Audit:
             "positive": self.truth.positive,
             "decision_threshold": self.truth.threshold,
             "gap": self.gap_kind,
-            "labels_gap": self.labels_gap.to_dict(),
+            "labels_gap": self.truth.labels_gap.to_dict(),
             "chance_ausc": number_or_none(self.chance_ausc),
             "untrained_ausc": self.untrained_ausc.to_dict(),
             "helper_accuracy": self.helper_accuracy.to_dict(),

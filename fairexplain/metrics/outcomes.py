@@ -103,6 +103,11 @@ class Truth:
         pairs = zip(self.attributes, known, strict=True)
         return {group: rows & ~self.members[group] for each, rows in pairs for group in each.groups}
 
+    @cached_property
+    def labels_gap(self) -> Gap:
+        """The risk difference that the labels themselves have."""
+        return self.gap("risk_difference", self.label_codes)
+
     def decide(self, probabilities: pd.DataFrame | np.ndarray) -> np.ndarray:
         return decide(probabilities, self.positive_code, self.threshold)
 

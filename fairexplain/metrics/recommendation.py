@@ -2,6 +2,7 @@
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
+from functools import cached_property
 from typing import Any
 
 import numpy as np
@@ -38,7 +39,7 @@ class Recommendation:
     def model(self) -> Scorecard | None:
         return self.nearest if self.is_clear else None
 
-    @property
+    @cached_property
     def on_test(self) -> TradeOff | None:
         start, nearest = self.start, self.nearest
         return TradeOff(start.truth, start.gap_kind, start.predictions, nearest.predictions) if nearest else None
@@ -63,16 +64,16 @@ class Recommendation:
             return {"As it is": as_it_is.strip()}
         (before, after), change = trade.gaps, trade.accuracy_change
         between = " between {} and {}".format(*before.groups) if before.groups else ""
-        unsure = " That is wider." if trade.width > abs(before.value) else " That is no clear gain."
         cost = (
             f"Accuracy goes from {self.start.accuracy.value:.1%} to {self.nearest.accuracy.value:.1%} (the true change "
             f"is likely between {100 * change.low:+z.1f} and {100 * change.high:+z.1f} points)."
         )
         over = " That is past the budget." * (not trade.costs_at_most(self.budget))
         gain = f"The gap{between} in {self._gap} goes from {points(before)} to {points(after)} points."
+        if not trade.narrows_clearly:
+            gain += " That is wider." if trade.width > abs(before.value) else " That is no clear gain."
         parts = {
-            "Why" if self.is_clear else f"The nearest is {self.nearest.name}": gain
-            + unsure * (not trade.narrows_clearly),
+            "Why" if self.is_clear else f"The nearest is {self.nearest.name}": gain,
             "The cost": " ".join([cost + over, *trade.drawbacks]),
             "Left unfixed": self._left(self.nearest),
             "The labels": self._labels,
@@ -95,7 +96,7 @@ class Recommendation:
     @property
     def _labels(self) -> str:
         truth = self.start.truth
-        own, answers = truth.gap("risk_difference", truth.label_codes), self.start.gaps["risk_difference"]
+        own, answers = truth.labels_gap, self.start.gaps["risk_difference"]
         if not own.excludes_zero:
             return ""
         said = (

@@ -11,6 +11,7 @@ from fairexplain.data.groups import in_words
 from fairexplain.metrics import similarity
 from fairexplain.metrics.audits import Audit
 from fairexplain.metrics.scorecards import mean_curve
+from fairexplain.wording import counted
 
 Outcome = Literal["all", "right", "wrong"]
 OUTCOMES: tuple[Outcome, ...] = get_args(Outcome)
@@ -28,7 +29,7 @@ class CurveSlice:
     def coverage(self) -> str:
         counts = self.per_text.count()
         if counts.nunique() == 1:
-            return f"Each curve is a mean over {counts.iloc[0]:,} text{'s' * bool(counts.iloc[0] != 1)}"
+            return f"Each curve is a mean over {counted(int(counts.iloc[0]), 'text')}"
         return "Each curve is a mean over its own texts: " + ", ".join(f"{name} {n:,}" for name, n in counts.items())
 
     @property

@@ -186,6 +186,6 @@ def _gap(model: Scorecard) -> str:
         return f"Its {name} is unsure: it rests on as few as {min(gap.sizes)} rows of a group."
     clear = "more than noise" if gap.excludes_zero else "within noise"
     said = f"Its {name}, {gap.groups[0]} minus {gap.groups[1]}, is {gap.value:+z.2f}: {clear}."
-    own = model.truth.gap("risk_difference", model.truth.label_codes)
+    own = model.truth.labels_gap
     is_shared = model.gap_kind == "risk_difference" and own.excludes_zero and own.groups == gap.groups
     return said + f" The labels' own is {own.value:+z.2f}." * is_shared

@@ -38,8 +38,8 @@ def references(audit: Audit) -> str:
     groups = ", ".join(f"{group} {truth.members[group].sum():,}" for group in truth.attributes[0].groups)
     from_threshold = "" if truth.threshold is None else f", from a probability of {truth.threshold:g}"
     parts = [f"{len(truth.rows):,} rows ({groups}); the positive label is “{truth.positive}”{from_threshold}."]
-    if audit.labels_gap.known:
-        parts.append(f"The labels' own risk difference is {audit.labels_gap.value:+z.3f}.")
+    if truth.labels_gap.known:
+        parts.append(f"The labels' own risk difference is {truth.labels_gap.value:+z.3f}.")
     if audit.helper_accuracy.known:
         parts.append(f"The helper guesses the group right {audit.helper_accuracy.value:.1%} of the time.")
     if audit.chance_ausc > 0:

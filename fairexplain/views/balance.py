@@ -19,8 +19,7 @@ def _truth(table: LabelledTable) -> Truth:
 
 
 def own_gap(table: LabelledTable) -> str:
-    truth = _truth(table)
-    gap = truth.gap("risk_difference", truth.label_codes)
+    gap = _truth(table).labels_gap
     if not gap.known or not gap.groups:
         return f"The labels' own gap can't be estimated: {gap.note}."
     return (
