@@ -58,7 +58,7 @@ def backbone(tmp_path_factory):
 
 
 @pytest.fixture(scope="session")
-def built_workspace(tmp_path_factory, reviews, backbone):
+def built_workspace(tmp_path_factory, reviews):
     """Built once, by whichever of xdist's workers needs it first."""
     base = tmp_path_factory.getbasetemp()
     folder = (base.parent if "PYTEST_XDIST_WORKER" in os.environ else base) / "built"
@@ -67,8 +67,8 @@ def built_workspace(tmp_path_factory, reviews, backbone):
             return folder
         patch.setenv("FAIREXPLAIN_HOME", str(folder))
         patch.setenv("FAIREXPLAIN_DEVICE", "cpu")
-        recipe = {"epochs": 8, "learning_rate": 1e-2, "retrain_learning_rate": 5e-3, "steps": 10}
-        api.create("small", reviews, backbone=backbone, settings=recipe)
+        recipe = {"epochs": 3, "learning_rate": 5e-3, "retrain_learning_rate": 5e-3, "steps": 10}
+        api.create("small", reviews, backbone=tiny.save_pretrained(base / "tiny-bert"), settings=recipe)
     return folder
 
 

@@ -29,6 +29,7 @@ def follow(run, tmp_path, monkeypatch, backbone):
 
 
 def test_the_walkthrough(follow, small, reviews):
+    assert api.audit(study="small").table()["Accuracy low"][0] > 0.6, "a model at chance passes the gate by luck"
     api.export("small", "my-classifier", model="vanilla")
     reviews.head(500).to_csv("reviews.csv", index=False)
     results = follow("walkthrough.md")

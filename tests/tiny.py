@@ -94,3 +94,17 @@ def save(folder, family="bert", network=None, **options):
     (network or network_of(family, **options)).save_pretrained(folder)
     tokenizer_of(family).save_pretrained(folder)
     return str(folder)
+
+
+def save_pretrained(folder):
+    """An encoder that has learnt to read the demo's reviews. An adapter on a random one stays at chance."""
+    rows, tokenizer = demo.generate(1600, seed=7), tokenizer_of("bert")
+    classes, names = (rows["label"] + rows["group"]).factorize(sort=True)
+    network = network_of("bert", names, initializer_range=0.05, hidden_dropout_prob=0, attention_probs_dropout_prob=0)
+    encoded, classes = tokenizer(rows["text"].tolist(), padding=True, return_tensors="pt"), torch.tensor(classes)
+    optimizer = torch.optim.Adam(network.parameters(), 3e-3)
+    for batch in (batch for _ in range(5) for batch in torch.randperm(len(rows)).split(32)):
+        optimizer.zero_grad()
+        network(**{name: each[batch] for name, each in encoded.items()}, labels=classes[batch]).loss.backward()
+        optimizer.step()
+    return save(folder, network=network)
