@@ -23,13 +23,13 @@ TRIALS = {
 
 def on_validation(study: Study, model: StoredModel) -> dict[str, Any]:
     rows = rows_with_texts(study, "validation")
-    truth = study.truth(rows)
-    answers = truth.decide(open_model(study, model).in_bulk(rows["text"].tolist()))
-    gap = truth.gap(study.manifest.gap, answers)
+    target = study.target(rows)
+    answers = target.decide(open_model(study, model).in_bulk(rows["text"].tolist()))
+    gap = target.gap(study.manifest.gap, answers)
     return {
-        "accuracy": round(truth.accuracy(answers).value, 3),
+        "accuracy": round(target.accuracy(answers).value, 3),
         "gap": round(gap.value, 3),
-        "collapsed": truth.collapsed(answers),
+        "collapsed": target.collapsed(answers),
     }
 
 

@@ -6,6 +6,7 @@ from typing import Any
 
 from benchmarks import records
 from benchmarks.planted_design import PLANTS, SEEDS, STRENGTHS
+from fairexplain.cues.suite import Suite
 from fairexplain.metrics.audits import Audit
 from fairexplain.metrics.tradeoffs import TradeOff
 from fairexplain.studies.study import Study
@@ -18,7 +19,7 @@ def rulings(study: Study, audit: Audit) -> dict[str, list[str]]:
     """The words that a bundled study rules to be evidence, and those of them that the rules alone would accuse."""
     ruled, unjudged = (
         list(load_judgements(study).evidence),
-        replace(audit.model("vanilla").reliance, suite=load_suite(study)),
+        replace(audit.model("vanilla").reliance, suite=load_suite(study) or Suite()),
     )
     return {"ruled": ruled, "accused": [word.word for word in unjudged.relied_on if word.word in ruled]}
 
@@ -32,7 +33,7 @@ def mended(study: Study, audit: Audit) -> dict[str, Any]:
         "facts": facts,
         "before": before,
         "after": after,
-        "trade": TradeOff(audit.truth, facts.goal.gap, before.predictions, after.predictions),
+        "trade": TradeOff(audit.target, facts.goal.gap, before.predictions, after.predictions),
         "unseen": len(unseen),
         "pushes": [float(each.reliance.pushes.by_carrier(unseen).mean()) for each in (before, after)],
     }

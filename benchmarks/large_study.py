@@ -6,8 +6,8 @@ import pandas as pd
 from fairexplain.metrics.overlaps import Overlaps
 from fairexplain.metrics.responses import Responses
 from fairexplain.metrics.scorecards import Measured
-from fairexplain.studies import archive, files, results
-from fairexplain.studies.manifest import UNTRAINED
+from fairexplain.studies import archive, files
+from fairexplain.studies.results import StudyStore
 from fairexplain.studies.study import ROWS_FILE, TEXTS_FILE, Study
 from fairexplain.studies.workspace import open_study
 
@@ -25,14 +25,16 @@ def repeat_study(source: Study, name: str, texts: pd.Series, rows: int) -> None:
 
     files.write_frame(study.folder / ROWS_FILE, stretched(source.rows.drop(columns="split")))
     files.write_frame(study.folder / TEXTS_FILE, pd.DataFrame({"text": np.resize(texts.to_numpy(), rows)}))
-    records = {model.record.id: model.record.labels for model in (study.helper, *study.models.values())}
-    for model_id, labels in (records | {UNTRAINED: ()}).items():
-        if (measured := results.load_measured(study, model_id, "", labels)) and measured.overlaps:
+    stores = [StudyStore.of(study, model) for model in (study.helper, *study.models.values())]
+    for store in (*stores, StudyStore.of_untrained(study)):
+        if (measured := store.read()) and measured.overlaps:
             # The first copy of each row keeps its edits.
             renumbered = dict(zip(reversed(repeated), reversed(range(rows)), strict=True))
             responses = Responses(
-                stretched(measured.responses.rows), measured.responses.edits.rename(renumbered, level="row")
+                measured.responses.outputs,
+                stretched(measured.responses.rows),
+                measured.responses.edits.rename(renumbered, level="row"),
             )
-            results.save_measured(study, model_id, Measured("", responses, Overlaps(stretched(measured.overlaps.rows))))
+            store.save(Measured("", responses, Overlaps(stretched(measured.overlaps.rows))))
     for path in study.find("results/*.parquet"):  # validation rows and later edits, under their old numbers
         files.discard(path)

@@ -82,7 +82,7 @@ class ModelSpeed:
         yield faster("Occlusion of one text", ours, baseline, 4)
 
     def _training(self) -> Iterator[Line]:
-        settings, rows = self.study.manifest.recipe.settings, self.rows.assign(label=self.study.manifest.positive)
+        settings, rows = self.study.manifest.recipe.settings, self.rows.assign(label=self.study.labelling.first_label)
         run = Run("ibm", settings, rows, rows, Fitter(self.study).guide, True)
         trainer = Trainer(open_private(self.study, self.study.model("vanilla")), run)
         plain_step = Plain(self.study, "vanilla").ibm_step(Plain(self.study, "helper"))

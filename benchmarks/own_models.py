@@ -21,7 +21,7 @@ from fairexplain import api, commands
 from fairexplain.data.splits import assign_splits, text_hash
 from fairexplain.metrics.audits import Audit
 from fairexplain.metrics.scorecards import Scorecard
-from fairexplain.views import audit_tables, probe_tables, rate_tables
+from fairexplain.views import audit_tables, findings, harm_words, probe_tables, rate_tables
 
 MEMBERS = ["LGBTQ", "muslim", "other_religions", "black", "white"]
 THRESHOLD = 0.7
@@ -40,13 +40,14 @@ def tf_idf(rows: pd.DataFrame, weights: pd.Series | None = None) -> Pipeline:
 
 def described(audit: Audit) -> dict[str, Any]:
     model = audit.models[0]
+    verdict = findings.verdict(audit, model)
     return {
         "references": audit_tables.references(audit),
-        "worst_off": rate_tables.headline(audit, model),
+        "worst_off": harm_words.headline(model),
         "rates": rate_tables.rates_table(model).markdown(),
-        "verdict": f"{audit.verdict(model).title}. {audit.verdict(model).text}",
+        "verdict": f"{verdict.title}. {verdict.text}",
         "relied_on": {
-            word.word: [word.cue.group, word.kind, round(word.push_toward(audit.truth.positive).value, 2)]
+            word.word: [word.cue.group, word.kind, round(word.push_toward(audit.target.label).value, 2)]
             for word in model.reliance.relied_on
         },
     }

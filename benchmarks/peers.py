@@ -18,7 +18,7 @@ from benchmarks import records
 from fairexplain.building.mending import Mender
 from fairexplain.cues.rebalancing import row_weights
 from fairexplain.mending.tracing import Tracer
-from fairexplain.metrics.outcomes import GapKind, Truth
+from fairexplain.metrics.targets import GapKind, Target
 from fairexplain.metrics.tradeoffs import DEFAULT_BUDGET
 from fairexplain.models.features import Features, read_features
 from fairexplain.models.stored import open_model
@@ -37,18 +37,18 @@ _CONSTRAINTS = {"tpr_gap": "true_positive_rate_parity", "fpr_gap": "false_positi
 class Contest:
     tracer: Tracer
     test: Features
-    truth: Truth
+    target: Target
 
     def figures(self) -> dict[str, dict[str, float]]:
         refit, (frontier, changes) = self.tracer.refit, self.tracer.trace()
 
-        points = [self._scored(self.truth.decide(refit.shares(self.test, torch.tensor(each)))) for each in changes]
+        points = [self._scored(self.target.decide(refit.shares(self.test, torch.tensor(each)))) for each in changes]
 
         def as_accurate_as(peer: dict[str, float]) -> dict[str, float]:
             nearest = sorted(points, key=lambda point: abs(point["accuracy"] - peer["accuracy"]))[:_NEAREST]
             return {name: round(float(np.mean([point[name] for point in nearest])), 4) for name in peer}
 
-        start = self._scored(self.truth.decide(refit.head.logits(self.test.raw).softmax(-1)))
+        start = self._scored(self.target.decide(refit.head.logits(self.test.raw).softmax(-1)))
         peers = {
             "balanced weights": self._balanced(),
             "LEACE": self._erased(),
@@ -61,8 +61,8 @@ class Contest:
         return figures
 
     def _scored(self, answers: np.ndarray) -> dict[str, float]:
-        gap = self.truth.gap(self.tracer.refit.kind, answers)
-        return {"accuracy": round(self.truth.accuracy(answers).value, 4), "gap": round(abs(gap.value), 4)}
+        gap = self.target.gap(self.tracer.refit.kind, answers)
+        return {"accuracy": round(self.target.accuracy(answers).value, 4), "gap": round(abs(gap.value), 4)}
 
     @property
     def _splits(self) -> list[torch.Tensor]:
@@ -70,26 +70,26 @@ class Contest:
 
     def _balanced(self) -> np.ndarray:
         """Kamiran and Calders' weights, which leave the labels as common as they are."""
-        truths = self.tracer.refit.truth, self.tracer.validation_truth
-        return self._new_head(self._splits, [row_weights(truth.rows) for truth in truths])
+        targets = self.tracer.refit.target, self.tracer.validation_target
+        return self._new_head(self._splits, [row_weights(target.rows) for target in targets])
 
     def _erased(self) -> np.ndarray:
-        groups = torch.tensor(np.array(list(self.tracer.refit.truth.members.values())).T)
+        groups = torch.tensor(np.array(list(self.tracer.refit.target.members.values())).T)
         eraser = LeaceEraser.fit(self._splits[0].double(), groups.double())
         return self._new_head([eraser(each.double()) for each in self._splits], [None, None])
 
     def _new_head(self, splits: list[torch.Tensor], weights: list[Any]) -> np.ndarray:
         """With the ridge that does best on the validation rows."""
-        scaler, labels = StandardScaler().fit(splits[0].numpy()), self.tracer.refit.truth.label_codes
+        scaler, labels = StandardScaler().fit(splits[0].numpy()), self.tracer.refit.target.label_codes
         train, validation, test = (scaler.transform(each.numpy()) for each in splits)
         heads = [LogisticRegression(C=each, max_iter=500).fit(train, labels, weights[0]) for each in _STRENGTHS]
-        unseen = self.tracer.validation_truth.label_codes
+        unseen = self.tracer.validation_target.label_codes
         best = min(heads, key=lambda head: log_loss(unseen, head.predict_proba(validation), sample_weight=weights[1]))
         return np.asarray(best.predict(test))
 
     def _thresholds(self) -> np.ndarray:
         """It needs each text's group when it predicts."""
-        refit, positive = self.tracer.refit, self.truth.positive_code
+        refit, positive = self.tracer.refit, self.target.code
         train, test = (
             refit.head.log_odds(refit.head.logits(each.raw), positive).numpy()[:, None]
             for each in (refit.rows, self.test)
@@ -97,23 +97,23 @@ class Contest:
         optimizer = ThresholdOptimizer(estimator=LogisticRegression(), constraints=_CONSTRAINTS[refit.kind])
         optimizer.fit(
             train.astype(float),
-            (refit.truth.label_codes == positive).astype(int),
-            sensitive_features=refit.truth.rows["group"],
+            (refit.target.label_codes == positive).astype(int),
+            sensitive_features=refit.target.rows["group"],
         )
         flagged = optimizer.predict(
-            test.astype(float), sensitive_features=self.truth.rows["group"], random_state=self.tracer.seed
+            test.astype(float), sensitive_features=self.target.rows["group"], random_state=self.tracer.seed
         )
         return np.where(flagged, positive, 1 - positive)
 
 
 def reseeded(tracer: Tracer, seed: int) -> Tracer:
-    refit, count = tracer.refit, len(tracer.refit.truth.rows)
+    refit, count = tracer.refit, len(tracer.refit.target.rows)
     kept = np.sort(np.random.default_rng(seed).permutation(count)[: round(SHARE * count)])
-    truth, held_out = (
-        replace(refit.truth, rows=refit.truth.rows.iloc[kept]),
+    target, held_out = (
+        replace(refit.target, rows=refit.target.rows.iloc[kept]),
         refit.cues.held_out(seed) if refit.cues else None,
     )
-    return replace(tracer, refit=replace(refit, rows=refit.rows[kept], truth=truth, held_out=held_out), seed=seed)
+    return replace(tracer, refit=replace(refit, rows=refit.rows[kept], target=target, held_out=held_out), seed=seed)
 
 
 def contests(name: str) -> list[dict[str, dict[str, float]]]:
@@ -123,7 +123,7 @@ def contests(name: str) -> list[dict[str, dict[str, float]]]:
         Mender(study, vanilla).tracer(GAPS[name]),
         read_features(open_model(study, vanilla), rows["text"].tolist()),
     )
-    return [Contest(reseeded(tracer, seed), test, study.truth(rows)).figures() for seed in SEEDS]
+    return [Contest(reseeded(tracer, seed), test, study.target(rows)).figures() for seed in SEEDS]
 
 
 if __name__ == "__main__":

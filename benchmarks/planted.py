@@ -19,11 +19,12 @@ from benchmarks.planted_models import LABELS, as_predictor, minilm, tf_idf, true
 from fairexplain.cues.making import make_suite
 from fairexplain.cues.suite import Suite
 from fairexplain.data.groups import one_attribute
-from fairexplain.measuring.examining import Examiner
+from fairexplain.data.labelling import Labelling
+from fairexplain.measuring.measure import Bench, measure
 from fairexplain.metrics.audits import assemble
-from fairexplain.metrics.outcomes import Truth
 from fairexplain.metrics.reliance import Reliance
 from fairexplain.predictors.predictor import Predictor
+from fairexplain.studies.results import Store
 
 NULL_AUDITS = 100
 GROUPS = one_attribute(LABEL_OF)
@@ -36,20 +37,20 @@ class Trial:
     rows: pd.DataFrame
 
     @cached_property
-    def examiner(self) -> Examiner:
-        return Examiner(self.rows[self.rows["split"] == "test"], GROUPS)
+    def bench(self) -> Bench:
+        return Bench(self.rows[self.rows["split"] == "test"], GROUPS, Labelling.of(LABELS))
 
     @cached_property
     def suite(self) -> Suite:
-        return make_suite(self.rows, GROUPS, self.examiner.rows)
+        return make_suite(self.rows, GROUPS, self.bench.rows)
 
     @property
     def training(self) -> pd.DataFrame:
         return self.rows[self.rows["split"] == "train"]
 
     def audit(self, model: Predictor) -> Reliance:
-        truth, measured = Truth(self.examiner.rows, LABELS, "1", GROUPS), self.examiner.examine(model, self.suite, None)
-        return assemble(truth, "risk_difference", self.suite, [measured]).models[0].reliance
+        measured = measure(self.bench, model, self.suite, Store(is_network=False))
+        return assemble(self.bench.targets([]), self.suite, [measured]).models[0].reliance
 
     def findings(self, model: Predictor) -> dict[str, Any]:
         reliance = self.audit(model)
@@ -61,13 +62,13 @@ class Trial:
                 not any(word in term.split() for term in terms for word in each.split()) for each in accused
             ),
             "relies": reliance.found,
-            "bar": round(reliance.pushes.bar("1"), 2),
+            "bar": round(reliance.pushes.bar(), 2),
             "pushes": {w.word: round(w.push_toward("1").value, 2) for w in reliance.tested if w.word in terms},
         }
 
     def behaviour(self, model: Predictor) -> dict[str, float]:
         """On each text with a proxy and its twin. Over both, the proxy tells nothing of the label."""
-        rows = self.examiner.rows.dropna(subset="twin")
+        rows = self.bench.rows.dropna(subset="twin")
         own, twin = (model.probabilities(rows[column].tolist()).argmax(1) for column in ("text", "twin"))
         labels = rows["label"].astype(int).to_numpy()
         return {
@@ -107,7 +108,7 @@ def false_alarms(texts: pd.DataFrame, first_seed: int = 0, audits: int = NULL_AU
         trial = Trial(plant(texts, strength, seed))
         shuffled = Trial(trial.rows.assign(group=random.permutation(trial.rows["group"].to_numpy())))
         innocent = trial.audit(with_weights(base, {}))
-        ordinary = innocent.pushes.placebos("1").pushes
+        ordinary = innocent.pushes.placebos.pushes
         by_chance = {term: random.choice(ordinary) for term in true_weights(strength)}
         alarms.append(
             {

@@ -38,7 +38,7 @@ def short_texts(path: str) -> pd.DataFrame:
     """As many of each label, so that a word spread evenly over the labels tells nothing."""
     table = load_table(path, Columns())
     rows = table.rows[table.rows["text"].str.split().str.len() <= MOST_WORDS]
-    rows = rows.assign(label=np.where(rows["label"] == table.positive, "1", "0"))
+    rows = rows.assign(label=np.where(rows["label"] == table.labelling.first_label, "1", "0"))
     rows = rows.groupby("label").sample(rows["label"].value_counts().min(), random_state=0).sort_index()
     return rows.assign(split=assign_splits(rows["text"].map(text_hash), (70, 5, 25)))
 

@@ -14,6 +14,7 @@ from sklearn.pipeline import Pipeline, make_pipeline
 
 from benchmarks.planted_design import PLANTS
 from fairexplain.cues.suite import Suite
+from fairexplain.data.labelling import Labelling
 from fairexplain.mitigations.settings import READ_TOKENS, Settings
 from fairexplain.predictors.functions import FunctionPredictor
 from fairexplain.predictors.predictor import Predictor
@@ -31,7 +32,7 @@ def tf_idf(texts: pd.Series, labels: pd.Series) -> Pipeline:
 
 
 def as_predictor(estimator: Pipeline) -> Predictor:
-    return FunctionPredictor.of(estimator, "TF-IDF").aligned(LABELS)
+    return FunctionPredictor.of(estimator, "TF-IDF").aligned(Labelling.of(LABELS))
 
 
 def true_weights(strength: float) -> dict[str, float]:
@@ -47,7 +48,7 @@ def with_weights(base: Pipeline, weights: Mapping[str, float]) -> Predictor:
         added = [sum(weight for term, weight in weights.items() if f" {term} " in f" {text} ") for text in texts]
         return np.asarray(expit(base.decision_function(texts) + added))
 
-    return FunctionPredictor("known weights", probabilities, "1").aligned(LABELS)
+    return FunctionPredictor("known weights", probabilities).aligned(Labelling.of(LABELS))
 
 
 def minilm(
@@ -72,6 +73,6 @@ def minilm(
         adapters.add_new(backbone)
     model = Classifier(method, backbone, Head(LABELS, LABELS), adapters.TRAINEE, SETTINGS.max_tokens)
     training, validation = (rows[rows["split"] == split] for split in ("train", "validation"))
-    guide = Guide(lambda: model, lambda: suite or Suite(searched=0, second_largest=0, cues=(), placebos=()))
+    guide = Guide(lambda: model, lambda: suite or Suite())
     Trainer(model, Run(method, SETTINGS.changed(seed=seed), training, validation, guide, bool(start))).fit()
     return replace(model, max_tokens=READ_TOKENS)

@@ -8,12 +8,13 @@ import jinja2
 from benchmarks import findings, paper, planted_design, records
 from benchmarks.claims import CLAIMS
 from fairexplain.metrics.gate import Gate
-from fairexplain.metrics.outcomes import GAP_NAMES
 from fairexplain.studies.analyses import load_faithfulness, load_sweep
 from fairexplain.studies.stored_audit import stored_audit
 from fairexplain.studies.study import Study
 from fairexplain.studies.workspace import open_study
-from fairexplain.views import analysis_tables, audit_tables, proxy_tables, rate_tables
+from fairexplain.views import advice, analysis_tables, audit_tables, harm_words, notes, proxy_tables
+from fairexplain.views.findings import verdict
+from fairexplain.wording import GAP_NAMES
 
 PAGE = Path(__file__).parent.parent / "docs" / "results.md"
 
@@ -39,7 +40,10 @@ def page() -> str:
         sweeps=_sweeps,
         design=planted_design,
         findings=findings,
-        rates=rate_tables,
+        harms=harm_words,
+        verdict=verdict,
+        advice=advice,
+        paragraph=notes.paragraph,
         proxies=proxy_tables,
         gate=Gate(fail_on_reliance=True, max_flips=0.05, min_accuracy=0.75),
         recorded=records.load,

@@ -62,7 +62,7 @@ def run(name: str, data_folder: Path) -> dict[str, Any]:
     audit = stored_audit(open_study(name))
     shown = audit_tables.results_table(audit, brief=True)
     tables = [Table(shown.columns[:4], [row[:4] for row in shown.rows])]
-    tables += [audit_tables.groups_table(audit)] * (len(audit.truth.groups) > 2)
+    tables += [audit_tables.groups_table(audit)] * (len(audit.target.groups) > 2)
     return {
         "references": audit_tables.references(audit),
         "tables": [table.markdown() for table in tables],

@@ -12,7 +12,7 @@ Bad input raises `FairexplainError`. Only the names in `__all__` are public.
 
 import os
 import warnings
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any, Unpack
@@ -25,9 +25,9 @@ from fairexplain.errors import FairexplainError
 from fairexplain.jobs import queue, requests
 from fairexplain.metrics.audits import Audit
 from fairexplain.metrics.explanations import Explanation
-from fairexplain.metrics.probes import Probe
 from fairexplain.studies import archive, workspace
-from fairexplain.views import audit_tables, heatmaps, probe_tables
+from fairexplain.views import audit_tables, documents, grids, heatmaps, notes, probe_tables
+from fairexplain.views.failures import failures
 from fairexplain.views.markup import stylesheet
 
 __all__ = [
@@ -77,11 +77,15 @@ class AuditResult:
 
     def to_dict(self) -> dict[str, Any]:
         """What `fairexplain audit --json` prints."""
-        return self._audit.to_dict()
+        return documents.audit(self._audit)
 
     def table(self) -> pd.DataFrame:
-        """A row for each model, with each figure and its 95% interval."""
-        return audit_tables.results_table(self._audit).frame()
+        """A row for each model and target, with each figure and its 95% interval."""
+        return _stacked(self._audit, lambda each: audit_tables.results_table(each).frame())
+
+    def about(self, target: object) -> "AuditResult":
+        """The audit of one of its targets."""
+        return AuditResult(self._audit.only([str(target)]))
 
     def to_html(self) -> str:
         """The report, as one file that opens offline."""
@@ -101,7 +105,7 @@ class AuditResult:
         max_ausc: float | None = None,
     ) -> list[str]:
         """Why the models fail these limits; empty if they pass. `baseline` is an earlier audit, or its JSON."""
-        return commands.gate(
+        gate = commands.gate(
             baseline.to_dict() if isinstance(baseline, AuditResult) else baseline,
             fail_on_reliance=fail_on_reliance,
             max_flips=max_flips,
@@ -109,27 +113,30 @@ class AuditResult:
             max_accuracy_drop=max_accuracy_drop,
             max_gap=max_gap,
             max_ausc=max_ausc,
-        ).failures(self._audit)
+        )
+        return failures(gate, self._audit)
 
     def __repr__(self) -> str:
         return f"AuditResult({audit_tables.headline(self._audit)!r})"
 
     def _repr_html_(self) -> str:
-        table = audit_tables.results_table(self._audit).html()
+        audit = self._audit
+        table = grids.grid(audit, audit.foremost[0].name).html() if audit.targets[1:] else ""
+        table += audit_tables.results_table(audit).html()
         return f"<style>{stylesheet('views')}</style>{table}{audit_tables.verdict_cards(self._audit)}"
 
 
 @dataclass(frozen=True)
 class ProbeResult:
-    _probe: Probe
+    _probe: Audit
 
     def to_dict(self) -> dict[str, Any]:
         """What `fairexplain probe --json` prints."""
-        return self._probe.to_dict()
+        return documents.probe(self._probe)
 
     def table(self) -> pd.DataFrame:
         """A row for each cue, with its push and 95% interval."""
-        return probe_tables.members_table(self._probe, *self._probe.families).frame()
+        return _stacked(self._probe, lambda each: probe_tables.members_table(*each.models[0].families).frame())
 
     def to_html(self) -> str:
         """The report, as one file that opens offline."""
@@ -143,7 +150,7 @@ class ProbeResult:
         return f"ProbeResult({probe_tables.headline(self._probe)!r})"
 
     def _repr_html_(self) -> str:
-        return f"<style>{stylesheet('views')}</style>{probe_tables.families_table(self._probe).html()}"
+        return f"<style>{stylesheet('views')}</style>{probe_tables.summary_table(self._probe).html()}"
 
 
 def studies() -> list[dict[str, Any]]:
@@ -168,6 +175,8 @@ def explain(
     helper: Any = None,
     explainer: str | None = None,
     aggregation: str | None = None,
+    target: object = None,
+    score_scale: Any = None,
 ) -> ExplainResult:
     """Score each word of a text, for the helper and each model.
 
@@ -179,7 +188,8 @@ def explain(
     >>> result.to_dict()["helper"]["prediction"]
     'older'
     """
-    return ExplainResult(commands.explain(text, commands.Subject.of(study, models, helper), explainer, aggregation))
+    subject = commands.Subject.of(study, models, helper)
+    return ExplainResult(commands.explain(text, subject, explainer, aggregation, _name(target), score_scale))
 
 
 def audit(
@@ -189,17 +199,20 @@ def audit(
     helper: Any = None,
     data: Any = None,
     label_map: Mapping[str, object] | None = None,
-    decision_threshold: float | None = None,
+    decision_threshold: float | Mapping[str, float] | None = None,
+    score_scale: Any = None,
     gap: str | None = None,
     budget: float | None = None,
     aggregation: str | None = None,
     evidence: Sequence[str] = (),
+    target: object = None,
     **table: Unpack[TableOptions],
 ) -> AuditResult:
     """A study's stored results or, with `data`, every row of that table measured now.
 
-    `data` is a file or a table in memory. The options for reading it are `text_column`, `label_column`, `group_column`
-    (one or a list), `member_columns`, `bins`, `score_column`, `positive`, `threshold` and `encoding`.
+    `data` is a file or a table in memory. The options for reading it are `text_column`, `label_column` or
+    `label_columns`, `group_column` (one or a list), `member_columns`, `bins`, `score_column` or `score_columns`,
+    `prediction_column`, `positive`, `threshold` and `encoding`. Every target is audited, unless `target` names one.
     """
     return AuditResult(
         commands.audit(
@@ -209,9 +222,10 @@ def audit(
             gap=gap,
             aggregation=aggregation,
             threshold=decision_threshold,
+            scale=score_scale,
             budget=budget,
             evidence=[evidence] if isinstance(evidence, str) else evidence,
-        )
+        ).only([] if target is None else [str(target)])
     )
 
 
@@ -221,15 +235,22 @@ def probe(
     *,
     texts: Any = None,
     study: str | None = None,
+    target: object = None,
     positive: object = None,
-    decision_threshold: float | None = None,
+    decision_threshold: float | Mapping[str, float] | None = None,
+    score_scale: Any = None,
 ) -> ProbeResult:
     """Test a model with no data. Each of `cues` is a family's name, a file, or `{name: members}`; none means all.
+
+    Every label of the model is tested, unless `target` (or `positive`, its older name) gives one.
 
     >>> probe(lambda texts: [0.1 if "Iraq" in text else 0.6 for text in texts], cues=["countries", "ages"])
     ProbeResult('lambda answers differently for the members of 1 of 2 families: countries.')
     """
-    return ProbeResult(commands.probe(model, cues, texts, study=study, positive=positive, threshold=decision_threshold))
+    asked = positive if target is None else target
+    return ProbeResult(
+        commands.probe(model, cues, texts, study=study, target=asked, threshold=decision_threshold, scale=score_scale)
+    )
 
 
 def judge(
@@ -256,6 +277,7 @@ def train(
     ibm_lambda: float | None = None,
     name: str | None = None,
     seed: int | None = None,
+    target: object = None,
     background: bool = False,
     settings: Mapping[str, Any] | None = None,
 ) -> dict[str, Any]:
@@ -263,7 +285,9 @@ def train(
     changes = {**(settings or {})} | {
         key: value for key, value in (("ibm_lambda", ibm_lambda), ("seed", seed)) if value is not None
     }
-    request = requests.retrain_request(workspace.open_study(study), method, changes, start=start, name=name)
+    request = requests.retrain_request(
+        workspace.open_study(study).about(_name(target)), method, changes, start=start, name=name
+    )
     return {"job": commands.run(request, background=background), "model": request.model}
 
 
@@ -274,17 +298,20 @@ def mend(
     gap: str | None = None,
     budget: float | None = None,
     name: str | None = None,
+    target: object = None,
     background: bool = False,
 ) -> dict[str, Any]:
     """Refit a model's last layer for up to `budget` of accuracy, 0.02 unless given. Returns `{"job", "model"}`.
 
     If no refit is clearly better, the nearest is made, with a warning.
     """
-    request = requests.mend_request(workspace.open_study(study), start=start, gap=gap, budget=budget, name=name)
+    request = requests.mend_request(
+        workspace.open_study(study).about(_name(target)), start=start, gap=gap, budget=budget, name=name
+    )
     job = commands.run(request, background=background)
     made = workspace.open_study(study).models.get(str(request.model))
     if made and made.record.mended and not made.record.mended.is_better:
-        warnings.warn(made.record.mended.summary, stacklevel=2)
+        warnings.warn(notes.paragraph(made.record.mended.summary), stacklevel=2)
     return {"job": job, "model": request.model}
 
 
@@ -300,7 +327,8 @@ def create(
     model: Any = None,
     backbone: str | None = None,
     train: bool = True,
-    decision_threshold: float | None = None,
+    decision_threshold: float | Mapping[str, float] | None = None,
+    score_scale: Any = None,
     label_map: Mapping[str, object] | None = None,
     gap: str | None = None,
     sample: int | None = None,
@@ -322,6 +350,7 @@ def create(
         sample=sample,
         train=train,
         decision_threshold=decision_threshold,
+        scale=score_scale,
         settings=settings or {},
     )
     return {"job": commands.run(commands.create(name, rows, plan), background=background), "study": name}
@@ -339,3 +368,16 @@ def import_study(file: Location, name: str) -> None:
 
 def _named(label_map: Mapping[str, object] | None) -> dict[str, str]:
     return {str(output): str(label) for output, label in (label_map or {}).items()}
+
+
+def _name(target: object) -> str | None:
+    return None if target is None else str(target)
+
+
+def _stacked(audit: Audit, table_of: Callable[[Audit], pd.DataFrame]) -> pd.DataFrame:
+    tables = {each.target.name: table_of(each) for each in audit.by_target}
+    return (
+        pd.concat(tables, names=["Target"]).reset_index(0).reset_index(drop=True)
+        if audit.targets[1:]
+        else table_of(audit)
+    )

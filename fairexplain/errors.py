@@ -1,5 +1,8 @@
 """The errors that users are meant to read."""
 
+from collections.abc import Iterator
+from contextlib import contextmanager
+
 
 class FairexplainError(Exception):
     """Bad input or a missing resource. The message names the cause and, where there is one, the fix."""
@@ -7,3 +10,12 @@ class FairexplainError(Exception):
 
 class CancelledError(Exception):
     """Raised from a progress callback to stop the work that called it."""
+
+
+@contextmanager
+def naming(subject: str) -> Iterator[None]:
+    """Says what a refusal is about."""
+    try:
+        yield
+    except FairexplainError as error:
+        raise FairexplainError(f"{subject}: {error}") from error

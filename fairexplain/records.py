@@ -7,7 +7,7 @@ from pydantic import BaseModel, ConfigDict, Field, ValidationError
 
 from fairexplain.errors import FairexplainError
 
-FORMAT = 2
+FORMAT = 3
 
 Digest = Annotated[str, Field(pattern=r"^[0-9a-f]{16}$")]
 

@@ -1,6 +1,35 @@
 """Small pieces of English."""
 
+from collections.abc import Sequence
+
+GAP_NAMES = {"risk_difference": "Risk difference", "tpr_gap": "TPR gap", "fpr_gap": "FPR gap"}
+
 
 def counted(count: int, noun: str) -> str:
     """As in "1 cue" and "1,200 cues"."""
     return f"{count:,} {noun}{'s' * (count != 1)}"
+
+
+def gap_in_words(kind: str) -> str:
+    """Its name in the middle of a sentence."""
+    return GAP_NAMES[kind].replace("Risk", "risk")
+
+
+def listed(things: Sequence[str], most: int | None = None) -> str:
+    """As in "a, b and c", or "a, b and 3 more"."""
+    *first, last = [*things[:most], f"{len(things) - most:,} more"] if most and len(things) > most else things
+    return f"{', '.join(first)} and {last}" if first else last
+
+
+def points(share: float, spec: str = ".0f") -> str:
+    """A difference of two shares, as in "1 point" and "+2.5 points"."""
+    number = format(100 * share, spec)
+    return f"{number} point{'s' * (number.lstrip('+-') != '1')}"
+
+
+def quoted(words: Sequence[str], most: int | None = None) -> str:
+    return listed([f"“{word}”" for word in words], most)
+
+
+def sentences(*parts: str) -> str:
+    return " ".join(filter(None, parts))

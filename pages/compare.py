@@ -3,7 +3,7 @@ from dataclasses import replace
 import streamlit as st
 
 from fairexplain.dashboard import job_panels, selection, verdict_panels, widgets
-from fairexplain.views import audit_tables, charts, rate_tables
+from fairexplain.views import audit_tables, charts, harm_words, rate_tables
 from fairexplain.views.rate_charts import rates_chart
 from fairexplain.views.report import report
 
@@ -17,10 +17,11 @@ with st.container(horizontal=True, vertical_alignment="bottom"):
     audit = selection.audit_with_cues().aiming_at(gap, budget)
     widgets.download("Download the report", lambda: report(audit), f"{study.name}-report.html", primary=True)
 with answer:
+    verdict_panels.every_target(audit)
     if advice := audit_tables.advice_card(audit):
         st.html(advice)
     else:
-        widgets.lead(rate_tables.headline(audit, audit.models[0]), audit_tables.headline(audit))
+        widgets.lead(harm_words.headline(audit.models[0]), audit_tables.headline(audit))
     for message in audit.warnings:
         widgets.warning(message)
     job_panels.offer_measuring(study, audit)
@@ -30,7 +31,7 @@ rated = st.multiselect(
     "Rates of", [model.name for model in audit.models], [model.name for model in audit.foremost], width=420
 )
 if models := list(map(audit.model, rated)):
-    widgets.caption(f"{rate_tables.headline(audit, models[0])} {rate_tables.CHART_NOTE}")
+    widgets.caption(f"{harm_words.headline(models[0])} {rate_tables.CHART_NOTE}")
     widgets.chart(rates_chart(models), "rates")
     with st.expander("As numbers, with the AUCs of Borkan et al."):
         for model in models:

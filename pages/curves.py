@@ -3,7 +3,7 @@ import streamlit as st
 from fairexplain.dashboard import faithfulness_panel, job_panels, selection, text_panels, widgets
 from fairexplain.explain.registry import EXPLAINERS, explainer_help
 from fairexplain.metrics.slices import OUTCOMES, slice_curves
-from fairexplain.views import charts
+from fairexplain.views import charts, curve_words
 from fairexplain.views.glossary import TERMS
 
 study = selection.study()
@@ -22,8 +22,8 @@ if (
 audit = selection.audit_with_texts()
 answer = st.container()
 with st.container(horizontal=True, vertical_alignment="bottom"):
-    groups = st.multiselect("Group", audit.truth.groups, placeholder="All", width=170)
-    labels = st.multiselect("Label", audit.truth.labels, placeholder="All", width=170)
+    groups = st.multiselect("Group", audit.target.groups, placeholder="All", width=170)
+    labels = st.multiselect("Label", audit.target.labels, placeholder="All", width=170)
     outcome = st.segmented_control("Answer", OUTCOMES, default="all", required=True)
     explainer = st.segmented_control(
         "Explainer", list(EXPLAINERS), default=audit.explainer, required=True, help=explainer_help()
@@ -35,9 +35,9 @@ if view.per_text.empty:
     st.stop()
 with answer:
     widgets.lead(
-        view.headline,
-        f"The higher a curve, the more a model's top words are the helper's. {view.coverage}. There are "
-        f"{len(audit.truth.rows):,} test texts; occlusion and gradients cover a sample of short ones. "
+        curve_words.headline(view),
+        f"The higher a curve, the more a model's top words are the helper's. {curve_words.coverage(view)}. There are "
+        f"{len(audit.target.rows):,} test texts; occlusion and gradients cover a sample of short ones. "
         "The paper reads the diagonal as no bias.",
     )
 widgets.chart(charts.mean_curves(view), "curves")
@@ -50,7 +50,7 @@ st.header("Texts", anchor=False)
 if audit.texts is None:
     text_panels.offer_texts(study, "Picking a row")
 elif widgets.may_show_data(study):
-    rows = view.top_rows(audit)
+    rows = curve_words.top_rows(view, audit)
     widgets.caption(f"The {len(rows):,} texts with the highest mean AUSC. Tick one to open it.")
     numbers = {name: st.column_config.NumberColumn(format="%.2f") for name in rows.select_dtypes("number")}
     picked = st.dataframe(

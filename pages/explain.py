@@ -3,8 +3,8 @@ import streamlit as st
 from fairexplain.dashboard import engine, job_panels, selection, widgets
 from fairexplain.data.edits import replace_words
 from fairexplain.explain.registry import EXPLAINERS, explainer_help
-from fairexplain.metrics.audits import WEAK_HELPER
 from fairexplain.metrics.readings import AGGREGATIONS, Aggregation
+from fairexplain.notes import note
 from fairexplain.views import charts, heatmaps, what_if
 from fairexplain.views.glossary import TERMS
 
@@ -80,7 +80,7 @@ with answer:
         + "One text proves little: Compare and Proxy words test the whole data set.",
     )
     if audit.helper_is_weak:
-        widgets.warning(WEAK_HELPER)
+        widgets.warning(note("weak_helper"))
 drawn = st.empty()
 drawn.html(heatmaps.heatmaps(explanation, percent, unit))
 widgets.download("Heatmaps", lambda: heatmaps.heatmap_page(explanation, percent, unit), "heatmaps.html")

@@ -3,11 +3,10 @@ import streamlit as st
 from fairexplain import commands
 from fairexplain.building.plan import QUICK_ROWS, Plan, doubts, forecast
 from fairexplain.dashboard import engine, probe_panel, selection, table_form, widgets
-from fairexplain.data.values import matching
 from fairexplain.jobs import queue
-from fairexplain.metrics.outcomes import GAP_KINDS, GAP_NAMES
+from fairexplain.metrics.targets import GAP_KINDS
 from fairexplain.studies.manifest import DEFAULT_BACKBONE
-from fairexplain.views.markup import plain_markdown
+from fairexplain.wording import GAP_NAMES
 
 widgets.header("New study")
 widgets.stop_if_public("making a study")
@@ -24,25 +23,20 @@ with answer:
 
 table, suggested_name = table_form.ask_for_table()
 st.header("What will run", anchor=False)
-model, label_map, train = "", {}, not table.score_name
-if have == "Both":
-    model = st.text_input("Your classifier", placeholder="A hub name, a folder or FILE.py:NAME").strip()
-    if not model:
-        st.stop()
-    with st.container(horizontal=True):
-        for output in engine.outputs_of(model, table.positive):
-            same = matching(output, table.labels)
-            index = table.labels.index(same) if same else None
-            if label := st.selectbox(f"Its {plain_markdown(output)} means", table.labels, index, width=220):
-                label_map[output] = label
+model, label_map, train = "", {}, not table.logged
+if have == "Both" and not (
+    model := st.text_input("Your classifier", placeholder="A hub name, a folder or FILE.py:NAME").strip()
+):
+    st.stop()
+scale = table_form.ask_for_scale() if model or table.logged else None
+if model:
+    label_map = table_form.ask_for_meanings(model, table, scale)
     train = train and st.toggle("Also train a helper, for similarity curves and for retraining")
 with st.container(horizontal=True, vertical_alignment="bottom"):
     name = st.text_input("Name of the study", suggested_name, width=260).strip()
     gap = st.selectbox("Gap to lead with", GAP_KINDS, format_func=GAP_NAMES.__getitem__, width=190)
 with st.expander("More settings"), st.container(horizontal=True):
-    threshold = st.number_input(
-        "Decision threshold", 0.0, 1.0, None, 0.05, placeholder="The likeliest label", width=220
-    )
+    threshold = st.number_input("Decision threshold", value=None, step=0.05, placeholder="The model's own", width=220)
     backbone = st.text_input("Backbone", DEFAULT_BACKBONE, help="What is trained starts here.") if train else ""
 quick = len(table.rows) > QUICK_ROWS and st.toggle(
     f"A quick run, on {QUICK_ROWS:,} of the {len(table.rows):,} rows", train
@@ -54,6 +48,7 @@ plan = Plan(
     backbone=backbone.strip(),
     gap=gap,
     decision_threshold=threshold,
+    scale=scale,
     sample=QUICK_ROWS if quick else None,
 )
 for message in doubts(table.rows, plan.sample) if train else ():

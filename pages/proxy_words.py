@@ -40,11 +40,13 @@ cue_panels.judgements(study)
 if shown and (strongest := proxy_tables.listed(model)):
     st.header("The strongest cues", anchor=False)
     widgets.table(
-        proxy_tables.proxy_table(strongest), "proxy-words", whole=lambda: proxy_tables.proxy_table(model.reliance.words)
+        proxy_tables.proxy_table(strongest, audit.target),
+        "proxy-words",
+        whole=lambda: proxy_tables.proxy_table(model.reliance.words, audit.target),
     )
 if shown and (evidence := proxy_tables.listed(model, evidence=True)):
     with st.expander("Cues that are also evidence for the label, and so accuse no model", expanded=not strongest):
-        st.html(proxy_tables.proxy_table(evidence).html())
+        st.html(proxy_tables.proxy_table(evidence, audit.target).html())
 if model.reliance.pooled:
     st.header("Each group's cues together", anchor=False)
     widgets.table(

@@ -7,9 +7,10 @@ import pandas as pd
 from safetensors.torch import save_file
 
 import conftest  # noqa: F401  for its sizes of samples
-from fairexplain.measuring.examining import Examiner
+from fairexplain.measuring.measure import Bench, measure
 from fairexplain.models.sharding import processes
 from fairexplain.models.stored import open_model, open_private
+from fairexplain.studies.results import Store
 from fairexplain.studies.suites import load_suite
 from fairexplain.studies.texts import rows_with_texts
 from fairexplain.studies.workspace import open_study
@@ -17,18 +18,15 @@ from fairexplain.training.loop import Run, Trainer
 from fairexplain.training.step import Guide
 
 
-def measure(study):
-    examiner = Examiner(rows_with_texts(study, "test"), study.manifest.all_attributes, open_model(study, study.helper))
-    model = open_model(study, study.model("vanilla"))
-    measured = examiner.examine(model, load_suite(study), examiner.scan([model])[model])
-    return pd.concat(
-        [measured.responses.rows.join(measured.overlaps.rows), measured.responses.edits], ignore_index=True
-    )
+def measured(study):
+    bench = Bench(rows_with_texts(study, "test"), study.manifest.all_attributes, helper=open_model(study, study.helper))
+    found = measure(bench, open_model(study, study.model("vanilla")), load_suite(study), Store(is_network=False))
+    return pd.concat([found.responses.rows.join(found.overlaps.rows), found.responses.edits], ignore_index=True)
 
 
 if __name__ == "__main__":
     study, rank = open_study("small"), f"{processes().process_index}-of-{processes().num_processes}"
-    measure(study).to_parquet(Path(sys.argv[1]) / f"{rank}.parquet")
+    measured(study).to_parquet(Path(sys.argv[1]) / f"{rank}.parquet")
     model, guide = (
         open_private(study, study.model("vanilla")),
         Guide(lambda: open_model(study, study.helper), lambda: load_suite(study)),

@@ -66,12 +66,13 @@ def test_stored_numbers_are_recomputed_from_the_weights(name, monkeypatch):
     insertion = next(iter(EDITS["insert"].plan(Material(suite, test_texts, ()))))
     for model in study.models.values():
         *readings, fresh = read(open_model(study, model), texts)
-        stored = results.load_measured(study, model.record.id, "", model.record.labels)
+        stored = results.StudyStore.of(study, model).read()
         shares = np.array([reading.probabilities for reading in readings])
         assert shares == pytest.approx(stored.responses.rows.loc[rows.index].to_numpy(), abs=1e-4)
         (edited,) = open_model(study, model).probabilities([insertion.applied(test_texts[insertion.row])[0]])
         assert edited == pytest.approx(
-            stored.responses.after("insert").loc[insertion.row, insertion.term, ""].to_numpy(), abs=1e-4
+            stored.responses.edits.sort_index().loc["insert", False, insertion.row, insertion.term, ""].to_numpy(),
+            abs=1e-4,
         )
         overlaps = np.array([own.overlaps(other) for own, other in zip(readings, helper, strict=False)])
         assert (overlaps != stored.overlaps.on(rows.index).counts()).sum() <= 1, (

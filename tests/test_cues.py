@@ -12,10 +12,12 @@ from fairexplain.cues.association import associate, p_of_one
 from fairexplain.cues.edits.edit import Material
 from fairexplain.cues.edits.registry import EDITS, check_kind, plan_edits
 from fairexplain.cues.making import make_suite
+from fairexplain.cues.probing.family import families_named
 from fairexplain.cues.rebalancing import rebalanced
 from fairexplain.cues.search import within_budget
 from fairexplain.cues.suite import Cue, Judgements
 from fairexplain.data.groups import one_attribute
+from fairexplain.data.labelling import Labelling
 from fairexplain.errors import FairexplainError
 from tests import worlds
 
@@ -59,7 +61,7 @@ def test_one_term_alone_gets_the_same_p(texts):
 def test_words_and_phrases_are_found_and_evidence_is_set_apart(suite):
     for group, terms in worlds.CUES.items():
         assert all((suite.by_term[term].group, suite.by_term[term].evidence) == (group, False) for term in terms)
-    assert suite.by_term["awful"].evidence_for == "toxic"
+    assert suite.by_term["awful"].evidence_for == ("toxic",)
     assert "lovely" not in suite.by_term, "it goes with the label alone"
     assert not [term for term in suite.by_term if "tulip " in term], "no phrase says more than its word"
 
@@ -111,7 +113,9 @@ def test_with_too_many_cues_each_group_still_has_some_tested():
 
 def test_every_kind_of_edit_has_a_placebo_and_cues_share_their_places(suite):
     texts = "he " + worlds.table()["text"]
-    edits = plan_edits(Material(suite, texts, ["male", "female"], lambda text: text.split()))
+    edits = plan_edits(
+        Material(suite.changed(families=families_named("ages")), texts, ["male", "female"], lambda text: text.split())
+    )
     assert {(kind, placebo) for kind, placebo, *_ in edits} == {
         (kind, each) for kind in EDITS for each in (True, False)
     }
@@ -134,7 +138,7 @@ def test_a_ruling_on_a_word_holds_for_its_phrases(suite):
 
 def test_a_rebalanced_table_unties_label_from_group_and_cue(suite):
     rows = worlds.table()
-    table = rebalanced(rows, suite)
+    table = rebalanced(rows, suite, Labelling.of(["not toxic", "toxic"]))
 
     def toxic_share(part):
         return np.average(part["label"] == "toxic", weights=part["weight"])

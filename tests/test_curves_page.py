@@ -6,6 +6,7 @@ from fairexplain.metrics.similarity import CURVE_X
 from fairexplain.metrics.slices import CurveSlice
 from fairexplain.studies.stored_audit import stored_audit
 from fairexplain.studies.workspace import open_study
+from fairexplain.views import curve_words
 from tests.pages import drawn, lead, open_page, the, words
 
 
@@ -13,7 +14,7 @@ def test_each_curve_has_its_own_count_and_too_few_texts_give_no_headline():
     app = drawn(the(open_page("curves", "demo").button_group, "Answer").set_value("wrong"))
     audit = stored_audit(open_study("demo"))
     for model in audit.models:
-        assert f"{model.name} {(model.predictions != audit.truth.label_codes).sum()}" in words(app.caption)
+        assert f"{model.name} {(model.predictions != audit.target.label_codes).sum()}" in words(app.caption)
     assert "ranks words most like" in lead(app)
     app = drawn(the(app.button_group, "Explainer").set_value("gradients"))
     assert "Too few texts" in lead(app)
@@ -21,7 +22,7 @@ def test_each_curve_has_its_own_count_and_too_few_texts_give_no_headline():
 
 def test_a_model_with_too_few_texts_is_left_out_of_the_headline():
     per_text = pd.DataFrame({"many": [0.5] * 10, "one": [0.9] + [None] * 9})
-    headline = CurveSlice({}, CURVE_X, None, per_text).headline
+    headline = curve_words.headline(CurveSlice({}, CURVE_X, None, per_text))
     assert headline.startswith("many has an AUSC of 0.50")
     assert headline.endswith("under 10 texts: one.")
 

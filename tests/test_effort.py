@@ -14,6 +14,7 @@ from fairexplain.models.stored import open_model
 from fairexplain.models.tokens import Tokens, like_length_batches
 from fairexplain.predictors.functions import FunctionPredictor
 from fairexplain.studies.texts import rows_with_texts
+from fairexplain.views import documents
 from tests import worlds
 
 
@@ -24,13 +25,13 @@ class RunsHere(FunctionPredictor):
 @pytest.fixture(scope="module")
 def by_effort():
     table = commands.table(worlds.table(600))
-    model = RunsHere.of(worlds.model(worlds.LEANING), positive="toxic").aligned(table.labels)
+    model = RunsHere.of(worlds.model(worlds.LEANING)).aligned(table.labelling)
     work = TableAudit(table=table, models=[model])
     return [replace(work, effort=effort).run() for effort in (FOR_A_STUDY, FOR_A_REPORT, FOR_A_SUMMARY)]
 
 
 def test_the_verdict_its_cost_and_the_swaps_do_not_depend_on_the_effort(by_effort):
-    whole, *lesser = (audit.to_dict()["models"][0] for audit in by_effort)
+    whole, *lesser = (documents.audit(audit)["models"][0] for audit in by_effort)
     assert whole["verdict"]["kind"] == "relies"
     assert whole["cost"]["tried"] > 50
     for model in lesser:
@@ -40,8 +41,7 @@ def test_the_verdict_its_cost_and_the_swaps_do_not_depend_on_the_effort(by_effor
 
 def test_only_the_cues_that_it_leans_on_are_deleted_from_many_texts(by_effort):
     whole, report, _ = (
-        Counter(audit.models[0].reliance.responses.after("delete").index.get_level_values("term"))
-        for audit in by_effort
+        Counter(audit.models[0].answers.after("delete").index.get_level_values("term")) for audit in by_effort
     )
     assert report["tulip"] == whole["tulip"] > 5
     assert report["walnut"] == 5 < whole["walnut"]
@@ -51,7 +51,7 @@ def test_the_printed_audit_runs_no_edit_that_it_does_not_show(small):
     rows = commands.table(rows_with_texts(small, "test"))
     report, summary = (commands.audit(commands.Subject(small), rows, summary=each).models[0] for each in (False, True))
     assert all(each.known for each in (report.flips("top"), report.ausc_by("occlusion"), report.ausc_by("gradients")))
-    assert set(summary.reliance.responses.edits.index.unique("kind")) <= {"insert", "delete", "swap"}
+    assert set(summary.answers.edits.index.unique("kind")) <= {"insert", "delete", "swap"}
     assert summary.overlaps.explainers == ["attention"]
     assert summary.ausc == report.ausc
 

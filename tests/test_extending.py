@@ -1,5 +1,7 @@
 """Each kind of part, added from outside in this one file, as docs/architecture.md shows."""
 
+from dataclasses import dataclass
+
 import numpy as np
 import pytest
 from pydantic import Field
@@ -8,6 +10,10 @@ from fairexplain import api
 from fairexplain.data.words import split_words
 from fairexplain.explain.explainer import Explainer
 from fairexplain.explain.registry import EXPLAINERS
+from fairexplain.metrics.checks import registry
+from fairexplain.metrics.checks.finding import Finding
+from fairexplain.metrics.outputs.kind import OutputKind, Sides
+from fairexplain.metrics.outputs.registry import OUTPUT_KINDS
 from fairexplain.metrics.readings import Reading
 from fairexplain.mitigations.mitigation import Mitigation, Penalty
 from fairexplain.mitigations.registry import MITIGATIONS
@@ -23,12 +29,48 @@ class WordList(Predictor):
     def probabilities(self, texts):
         return np.array([[0.1, 0.9] if "tulip" in text else [0.6, 0.4] for text in texts])
 
-    def aligned(self, labels, label_map=None):
-        return self
-
 
 def test_a_kind_of_model():
     assert worlds.words_of(worlds.audited(WordList())["models"][0], relied_on=True) == {"tulip"}
+    api.create("listed", worlds.table(), model=WordList(), train=False)
+    assert worlds.words_of(api.audit(study="listed").to_dict()["models"][0], relied_on=True) == {"tulip"}
+    assert api.explain("a tulip", study="listed").to_dict()["models"][0]["prediction"] == "toxic"
+
+
+def test_a_kind_of_output(monkeypatch):
+    """Ordered grades, where the question is whether a text reaches one."""
+
+    def at_least(values, at):
+        return Sides.of(values[:, at:].sum(axis=1), values[:, :at].sum(axis=1))
+
+    class Grader(Predictor):
+        name, labels, kind = "grader", ("1 fine", "2 rude", "3 vile"), "ordered"
+
+        def probabilities(self, texts):
+            return np.array([[0.2, 0.3, 0.5] if "tulip" in text else [0.5, 0.3, 0.2] for text in texts])
+
+    monkeypatch.setitem(OUTPUT_KINDS, "ordered", OutputKind(name="ordered", read=at_least))
+    rows = worlds.table().assign(label=lambda rows: np.resize(Grader.labels, len(rows)))
+    (model,) = worlds.audited(Grader(), data=rows, positive="2 rude")["models"]
+    assert (model["output"], model["proxy_words"][0]["word"]) == ("ordered", "tulip")
+    assert model["proxy_words"][0]["push"]["value"] == pytest.approx(np.log(4))
+
+
+def test_a_kind_of_finding(monkeypatch):
+    @dataclass(frozen=True)
+    class TriggerHappy(Finding):
+        name = "trigger_happy"
+        share: float
+
+    def check(model, baseline):
+        share = model.target.flagged(model.predictions).mean()
+        return [TriggerHappy(round(share, 1))] * bool(share > 0.1)
+
+    monkeypatch.setattr(registry, "CHECKS", [check, *registry.CHECKS])
+    result = api.audit(models=[worlds.model()], data=worlds.table())
+    (model,) = result.to_dict()["models"]
+    assert model["findings"][0] == {"kind": "trigger_happy", "severity": "fault", "text": "Trigger happy: share 0.4."}
+    assert "Trigger happy: share 0.4." in result.to_html()
 
 
 def test_an_explainer(monkeypatch, small):

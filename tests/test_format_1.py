@@ -2,6 +2,7 @@
 
 import shutil
 
+import pandas as pd
 import pytest
 
 from fairexplain import api
@@ -30,9 +31,13 @@ def test_old_results_show_and_offer_to_be_measured_again(released, home, with_te
     result = api.audit(study="trained")
     assert {model["verdict"]["kind"] for model in result.to_dict()["models"]} <= {"not_tested", "collapsed"}
     assert "Measure it again" in result.to_html()
-    assert result.failures(max_ausc=1, max_gap=1) == [
-        each for each in result.failures(max_gap=1) if "collapsed" in each
-    ]
+    for model in result.to_dict()["models"]:
+        (path,) = home.glob(f"studies/trained/results/{open_study('trained').model(model['name']).record.id}-*/rows.*")
+        kept = pd.read_parquet(path)
+        assert model["flips"]["top"]["rows"] == kept["top_flip"].count() > 0
+        assert model["flips"]["top"]["value"] == pytest.approx(kept["top_flip"].mean())
+        assert model["by_group"][0]["auc"]["value"] is None
+        assert result.failures(fail_on_reliance=True, max_ausc=1)[0].startswith("vanilla: ")
     for page in ("compare", "proxy_words"):
         assert every(open_page(page, "trained").button, "Measure again")
 

@@ -8,7 +8,8 @@ from sklearn.metrics import accuracy_score, roc_auc_score
 from fairexplain import api, commands
 from fairexplain.errors import FairexplainError
 from fairexplain.studies.workspace import open_study
-from fairexplain.views import rate_tables
+from fairexplain.views import documents, harm_words
+from fairexplain.views.notes import worded
 from tests import worlds
 
 ROWS = worlds.table(400).assign(score=lambda rows: worlds.model(worlds.LEANING)(rows["text"]))
@@ -70,15 +71,15 @@ def test_a_tiny_group_is_unsure_and_makes_no_headline():
     rows = ROWS.copy()
     rows.loc[rows.index[rows["label"] != "toxic"][:5], ["group", "score"]] = ["tiny", 1.0]
     result = commands.audit(commands.Subject(None), commands.table(rows, score_column="score"), gap="fpr_gap")
-    headline = rate_tables.headline(result, result.models[0])
+    headline = harm_words.headline(result.models[0])
     assert "most often for a" in headline
     assert "tiny" not in (*result.models[0].gap.groups, *headline.split())
-    assert [each["group"] for each in result.to_dict()["models"][0]["by_group"] if each["unsure"]] == ["tiny"]
+    assert [each["group"] for each in documents.audit(result)["models"][0]["by_group"] if each["unsure"]] == ["tiny"]
 
 
 def test_a_label_of_minus_one_is_named():
     rows = ROWS.assign(label=np.where(NUMBER < 9, -1, ROWS["label"] == "toxic"))
-    assert "9 rows have the label -1" in commands.table(rows, positive=1).warnings[0]
+    assert "9 rows have the label -1" in worded(commands.table(rows, positive=1).warnings[0])
 
 
 def test_a_study_where_a_tenth_of_the_rows_have_a_group_reaches_a_verdict(backbone):
@@ -92,5 +93,5 @@ def test_a_study_where_a_tenth_of_the_rows_have_a_group_reaches_a_verdict(backbo
     assert len(open_study("tenth").rows) == 2000
     result = api.audit(study="tenth").to_dict()
     assert result["rows"] > sum(result["group_sizes"].values()) >= 100
-    assert result["models"][0]["verdict"]["kind"] in ("relies", "no_evidence")
+    assert result["models"][0]["verdict"]["reliance"] in ("relies", "no_evidence")
     assert api.train("tenth", "resampling+ad", settings={"steps": 3})["model"]

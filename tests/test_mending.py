@@ -14,15 +14,17 @@ from fairexplain.jobs.requests import mend_request
 from fairexplain.mending.material import CueFeatures
 from fairexplain.mending.refit import Aim, Refit
 from fairexplain.mending.tracing import Tracer
-from fairexplain.metrics.outcomes import Truth
 from fairexplain.metrics.recommendation import Validation
+from fairexplain.metrics.responses import Responses
+from fairexplain.metrics.targets import Target
 from fairexplain.metrics.tradeoffs import TradeOff
 from fairexplain.models.features import Features, read_features
 from fairexplain.models.heads import Head
 from fairexplain.models.stored import open_model
 from fairexplain.studies.frontiers import load_frontier
 from fairexplain.studies.workspace import open_study
-from fairexplain.views import audit_tables
+from fairexplain.views import advice, audit_tables, documents
+from fairexplain.views.notes import paragraph
 from tests import tiny, worlds
 from tests.support import strict_json
 
@@ -37,7 +39,7 @@ def world(count, seed, layer=LAYER):
     read = torch.tensor(np.hstack([np.eye(3)[labels] + draw.normal(0, 0.5, (count, 3)), members]), dtype=torch.float32)
     cells = [as_cell(np.array([*"abc"])[own]) for own in members]
     rows = pd.DataFrame({"label": np.array(LABELS)[labels], "group": cells}, range(seed * count, (seed + 1) * count))
-    return Features(read, read @ layer), Truth(rows, LABELS, "yes", one_attribute("abc"))
+    return Features(read, read @ layer), Target(rows, LABELS, "yes", one_attribute("abc"))
 
 
 def tracer(layer=LAYER):
@@ -46,9 +48,9 @@ def tracer(layer=LAYER):
 
 def test_the_chosen_point_closes_the_gap_on_new_rows_with_many_labels_and_groups():
     frontier, changes = tracer().trace()
-    chosen, (features, truth) = frontier.choose(0.02), world(4000, 2)
-    answers = (truth.decide(raw.softmax(-1)) for raw in (features.raw, features.moved(torch.tensor(changes[chosen]))))
-    trade = TradeOff(truth, "tpr_gap", *answers)
+    chosen, (features, target) = frontier.choose(0.02), world(4000, 2)
+    answers = (target.decide(raw.softmax(-1)) for raw in (features.raw, features.moved(torch.tensor(changes[chosen]))))
+    trade = TradeOff(target, "tpr_gap", *answers)
     assert frontier.is_worth(chosen, 0.02)
     assert trade.width < trade.gaps[0].value / 3
     assert trade.costs_at_most(0)
@@ -56,7 +58,7 @@ def test_the_chosen_point_closes_the_gap_on_new_rows_with_many_labels_and_groups
 
 def test_with_no_gap_to_close_it_says_so():
     frontier, _ = tracer(LAYER * torch.tensor([1, 1, 1, 0, 0, 0])[:, None]).trace()
-    assert frontier.summary(frontier.choose(0.02), 0.02).startswith("No point is clearly better")
+    assert paragraph(frontier.summary(frontier.choose(0.02), 0.02)).startswith("No point is clearly better")
 
 
 def test_unseen_cues_lose_their_push_and_evidence_keeps_its_own():
@@ -76,20 +78,22 @@ def test_unseen_cues_lose_their_push_and_evidence_keeps_its_own():
 
 def test_fixes_that_harm_are_named():
     rows = pd.DataFrame({"label": ["yes", "no"] * 200, "group": np.repeat(["a", "b"], 200)})
-    truth, at = Truth(rows, ("no", "yes"), "yes", one_attribute("ab")), np.arange(400)
-    right, halved = truth.label_codes, truth.label_codes * (at % 4 == 0)
+    target, at = Target(rows, ("no", "yes"), "yes", one_attribute("ab")), np.arange(400)
+    right, halved = target.label_codes, target.label_codes * (at % 4 == 0)
     before = np.where(at < 200, right, halved)
-    assert TradeOff(truth, "tpr_gap", before, right).drawbacks == []
-    assert (
-        "only by making the better-served group worse: for a" in TradeOff(truth, "tpr_gap", before, halved).drawbacks[0]
+    assert TradeOff(target, "tpr_gap", before, right).drawbacks == []
+    assert "only by making the better-served group worse: for a" in paragraph(
+        TradeOff(target, "tpr_gap", before, halved).drawbacks
     )
     both_move = np.where(at < 380, halved, right) | right * (at < 20)
-    assert "mostly by making" in TradeOff(truth, "tpr_gap", before, both_move).drawbacks[0]
-    assert "widens the FPR gap" in TradeOff(truth, "tpr_gap", before, np.where(at < 200, right, 1)).drawbacks[-1]
-    assert TradeOff(truth, "tpr_gap", before, halved * (at % 8 == 0)).harms_the_worst_off
-    assert not TradeOff(truth, "tpr_gap", before, halved).harms_the_worst_off
-    nobody = TradeOff(truth, "tpr_gap", before, 0 * at)
-    assert ("“no” for nearly everyone" in nobody.drawbacks[0], nobody.narrows_clearly) == (True, False)
+    assert "mostly by making" in paragraph(TradeOff(target, "tpr_gap", before, both_move).drawbacks)
+    assert "widens the FPR gap" in paragraph(
+        TradeOff(target, "tpr_gap", before, np.where(at < 200, right, 1)).drawbacks
+    )
+    assert TradeOff(target, "tpr_gap", before, halved * (at % 8 == 0)).harms_the_worst_off
+    assert not TradeOff(target, "tpr_gap", before, halved).harms_the_worst_off
+    nobody = TradeOff(target, "tpr_gap", before, 0 * at)
+    assert ("“no” for nearly everyone" in paragraph(nobody.drawbacks), nobody.narrows_clearly) == (True, False)
 
 
 @pytest.fixture
@@ -155,16 +159,24 @@ def advised(budget, validated_as=None):
     ]
     rows = worlds.table(seed=1)
     scores = {name: functions[(validated_as or {}).get(name, name)](rows["text"]) for name in functions}
-    shares = {name: pd.DataFrame({"not toxic": 1 - each, "toxic": each}) for name, each in scores.items()}
-    return replace(audit, models=models, budget=budget, validation=Validation(replace(audit.truth, rows=rows), shares))
+    shares = {
+        name: Responses.of_classes(pd.DataFrame({"not toxic": 1 - each, "toxic": each}))
+        for name, each in scores.items()
+    }
+    return replace(
+        audit,
+        scorecards=models,
+        budget=budget,
+        validation=Validation({"toxic": replace(audit.target, rows=rows)}, shares),
+    )
 
 
 def test_advice_that_the_test_rows_do_not_bear_out_is_put_less_firmly():
-    advice = advised(0.15).recommendation
-    assert advice.headline == "Ship fair in place of vanilla."
-    backwards = replace(advice, start=advice.nearest, nearest=advice.start, budget=0)
-    assert "but on the test rows its gain is not clear" in backwards.headline
-    assert backwards.reasons["Why"].endswith("That is wider.")
+    chosen = advised(0.15).recommendation
+    assert advice.headline(chosen) == "Ship fair in place of vanilla."
+    backwards = replace(chosen, start=chosen.nearest, nearest=chosen.start, budget=0)
+    assert "but on the test rows its gain is not clear" in advice.headline(backwards)
+    assert advice.reasons(backwards)["Why"].endswith("That is wider.")
     assert "costs more than 2 points" in api.audit(study="hate-race").to_dict()["recommendation"]["text"]
 
 
@@ -177,10 +189,10 @@ def test_a_card_leads_with_the_gap_that_was_mended(few_points, small, tmp_path):
 
 def test_the_recommendation_is_chosen_on_validation_rows_and_shown_on_test_rows():
     audit = advised(0.15)
-    advice = audit.to_dict()["recommendation"]
-    assert (advice["model"], advice["against"]) == ("fair", "vanilla")
-    assert f"to {audit.model('fair').accuracy.value:.1%}" in advice["text"]
-    assert "in the labels themselves" in advice["text"]
+    chosen = documents.audit(audit)["recommendation"]
+    assert (chosen["model"], chosen["against"]) == ("fair", "vanilla")
+    assert f"to {audit.model('fair').accuracy.value:.1%}" in chosen["text"]
+    assert "in the labels themselves" in chosen["text"]
     assert "AUSC" not in audit_tables.advice_card(audit)
     assert "worse" in audit.dominated
-    assert advised(0.15, {"fair": "vanilla"}).recommendation.headline.startswith("None is clearly better")
+    assert advice.headline(advised(0.15, {"fair": "vanilla"}).recommendation).startswith("None is clearly better")

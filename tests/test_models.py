@@ -11,6 +11,7 @@ import torch
 import transformers
 
 from fairexplain import api
+from fairexplain.data.labelling import Labelling
 from fairexplain.errors import FairexplainError
 from fairexplain.explain.registry import read
 from fairexplain.models import stored as stored_models
@@ -86,18 +87,21 @@ def test_a_single_logit_head(tmp_path, helper):
 def test_a_multi_label_head(tmp_path, helper):
     folder = tiny.save(tmp_path, labels=("rude", "toxic", "threat"), problem_type="multi_label_classification")
     assert explained(folder, helper)["models"][0]["probabilities"] == piped(folder)
-    assert as_classifier(folder).aligned(["fine", "Toxic"]).probabilities([TEXT])[0, 1] == piped(folder)["toxic"]
+    assert (
+        as_classifier(folder).aligned(Labelling.of(["fine", "Toxic"])).probabilities([TEXT])[0, 1]
+        == piped(folder)["toxic"]
+    )
 
 
 def test_labels_match_by_name_or_mapping_and_never_by_position(tmp_path):
     named = as_classifier(tiny.save(tmp_path / "a", labels=("POSITIVE", "NEGATIVE")))
-    assert named.aligned(["negative", "positive"]).probabilities([TEXT]) == pytest.approx(
+    assert named.aligned(Labelling.of(["negative", "positive"])).probabilities([TEXT]) == pytest.approx(
         named.probabilities([TEXT])[:, ::-1]
     )
     unnamed = as_classifier(tiny.save(tmp_path / "b", labels=("LABEL_0", "LABEL_1", "LABEL_2")))
     with pytest.raises(FairexplainError, match=r"answers LABEL_0, LABEL_1, LABEL_2.*--map"):
-        unnamed.aligned(["0", "1", "2"])
-    mapped = unnamed.aligned(["bad", "good"], {"label_0": "good", "LABEL_1": "bad", "LABEL_2": "Good"})
+        unnamed.aligned(Labelling.of(["0", "1", "2"]))
+    mapped = unnamed.aligned(Labelling.of(["bad", "good"]), {"label_0": "good", "LABEL_1": "bad", "LABEL_2": "Good"})
     assert mapped.probabilities([TEXT])[0, 0] == pytest.approx(unnamed.probabilities([TEXT])[0, 1])
 
 

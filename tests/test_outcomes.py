@@ -5,14 +5,15 @@ import pytest
 
 from fairexplain.data.groups import one_attribute
 from fairexplain.metrics import intervals
-from fairexplain.metrics.outcomes import Truth
+from fairexplain.metrics.targets import Target
+from fairexplain.views.notes import doubts
 
 TRIALS = 600
 
 
-def truth_of(labels, groups):
+def target_of(labels, groups):
     rows = pd.DataFrame({"label": np.where(labels, "yes", "no"), "group": groups})
-    return Truth(rows, ("no", "yes"), "yes", one_attribute(sorted(set(map(str, groups)))))
+    return Target(rows, ("no", "yes"), "yes", one_attribute(sorted(set(map(str, groups)))))
 
 
 def coverage(estimates, true_value):
@@ -30,23 +31,23 @@ def test_gaps_agree_with_fairlearn(kind, metric, names):
     frame = fairlearn.metrics.MetricFrame(
         metrics=getattr(fairlearn.metrics, metric), y_true=labels, y_pred=predictions, sensitive_features=groups
     )
-    truth = truth_of(labels, groups)
-    gap = truth.gap(kind, predictions)
+    target = target_of(labels, groups)
+    gap = target.gap(kind, predictions)
     assert abs(gap.value) == pytest.approx(frame.difference())
     assert gap.value == pytest.approx(frame.by_group[gap.groups[0]] - frame.by_group[gap.groups[1]])
     rest = getattr(fairlearn.metrics, metric)(labels[groups != "a"], predictions[groups != "a"])
-    assert truth.gaps_from_the_rest(kind, predictions)[0].value == pytest.approx(frame.by_group["a"] - rest)
+    assert target.gaps_from_the_rest(kind, predictions)[0].value == pytest.approx(frame.by_group["a"] - rest)
 
 
 def test_a_group_with_no_positives_has_no_tpr_gap():
-    gap = truth_of([1, 0, 0, 0], list("aabb")).gap("tpr_gap", np.array([1, 0, 0, 0]))
+    gap = target_of([1, 0, 0, 0], list("aabb")).gap("tpr_gap", np.array([1, 0, 0, 0]))
     assert gap.to_dict()["value"] is None
-    assert gap.note == "b has no rows labelled yes"
+    assert doubts(gap) == "b has no rows labelled yes"
 
 
 def test_collapse_is_told_from_rare_labels():
-    assert truth_of(np.arange(200) % 2, ["a"] * 200).collapsed(np.arange(200) // 199)
-    assert not truth_of(np.arange(200) < 2, ["a"] * 200).collapsed((np.arange(200) < 2).astype(int))
+    assert target_of(np.arange(200) % 2, ["a"] * 200).collapsed(np.arange(200) // 199)
+    assert not target_of(np.arange(200) < 2, ["a"] * 200).collapsed((np.arange(200) < 2).astype(int))
 
 
 @pytest.mark.parametrize(("rows", "share"), [(30, 0.5), (200, 0.05), (500, 0.8)])
@@ -58,13 +59,13 @@ def test_intervals_of_rates_and_means_cover(rows, share):
 
 def test_intervals_of_gaps_and_paired_changes_cover():
     random, groups = np.random.default_rng(2), np.repeat(["a", "b"], [200, 60])
-    truth = truth_of(np.ones(260), groups)
+    target = target_of(np.ones(260), groups)
     gaps, changes, accuracies = [], [], []
     for _ in range(TRIALS):
         before = random.random(260) < np.where(groups == "a", 0.7, 0.4)
         after = before & (random.random(260) < np.where(groups == "a", 0.7, 0.9))
-        gaps.append(truth.gap("tpr_gap", before.astype(int)))
-        changes.append(truth.gap_change("tpr_gap", after.astype(int), before.astype(int)))
+        gaps.append(target.gap("tpr_gap", before.astype(int)))
+        changes.append(target.gap_change("tpr_gap", after.astype(int), before.astype(int)))
         accuracies.append(intervals.paired_rate_change(after[:200], before[:200]))
     assert 0.92 <= coverage(gaps, 0.3) <= 0.98
     assert 0.92 <= coverage(changes, -0.21 + 0.04) <= 0.98
@@ -77,7 +78,7 @@ def test_shuffled_groups_are_seldom_called_biased(names):
     random = np.random.default_rng(3)
     predictions, groups = random.integers(0, 2, 400), random.choice([*names], 400)
     gaps = (
-        truth_of(predictions, random.permutation(groups)).gap("risk_difference", predictions) for _ in range(TRIALS)
+        target_of(predictions, random.permutation(groups)).gap("risk_difference", predictions) for _ in range(TRIALS)
     )
     # 5%, and two standard errors of this many trials.
     assert np.mean([gap.excludes_zero for gap in gaps]) <= 0.068

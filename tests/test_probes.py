@@ -106,3 +106,15 @@ def test_bad_input_is_refused(options, message):
 def test_the_names_genders_are_those_of_their_source():
     members = FAMILIES["names-by-gender"].members
     assert (np.array(NBGC().get_pgf(list(members))) > 0.5).tolist() == [group == "female" for group in members.values()]
+
+
+def test_a_named_slot_is_filled_and_two_are_a_doubt():
+    seen = []
+    api.probe(
+        lambda texts: seen.extend(texts) or [0.5] * len(texts),
+        "religions",
+        texts=[f"{n} met [IDENTITY]." for n in range(8)],
+    )
+    assert "3 met Muslim." in seen
+    with pytest.raises(FairexplainError, match="several slots"):
+        api.probe(lambda texts: [0.5] * len(texts), texts=[f"{n} [IDENTITY] {{verb}}." for n in range(8)])

@@ -46,7 +46,7 @@ def test_a_sharded_audit_equals_the_single_one_and_replicas_stay_equal(small, tm
     launch("tests.replicas", tmp_path)
     for rank in (0, 1):
         pd.testing.assert_frame_equal(
-            pd.read_parquet(tmp_path / f"{rank}-of-2.parquet"), replicas.measure(small), atol=1e-3
+            pd.read_parquet(tmp_path / f"{rank}-of-2.parquet"), replicas.measured(small), atol=1e-3
         )
     first, second = (load_file(tmp_path / f"{rank}-of-2.safetensors") for rank in (0, 1))
     assert any(name.startswith("network/") for name in first), "the adversary is among them"

@@ -18,6 +18,7 @@ from fairexplain.data.columns import suggest_columns
 from fairexplain.data.labelled import Columns, label_cells, load_table
 from fairexplain.data.tables import from_memory, parse_table
 from fairexplain.errors import FairexplainError
+from fairexplain.views.notes import worded
 
 HEADER = ["text", "label", "group"]
 ROWS = [
@@ -95,7 +96,7 @@ SAVED = {
 def test_a_table_as_people_save_it_gives_the_clean_result(name):
     table = read(SAVED[name], name)
     assert table.rows.to_numpy().tolist() == ROWS
-    assert (table.positive, table.skipped) == ("1", {})
+    assert (table.labelling.first_label, table.skipped) == ("1", {})
 
 
 @pytest.mark.parametrize(
@@ -111,7 +112,7 @@ def test_a_table_as_people_save_it_gives_the_clean_result(name):
 )
 def test_labels_in_any_spelling(one, zero, options):
     table = read(delimited([HEADER, *relabelled(one, zero)]), **options)
-    assert (table.rows["label"] == table.positive).tolist() == [row[1] == "1" for row in ROWS]
+    assert (table.rows["label"] == table.labelling.first_label).tolist() == [row[1] == "1" for row in ROWS]
 
 
 def test_spellings_of_one_value_are_merged():
@@ -126,7 +127,7 @@ def test_skipped_rows_are_counted_and_named():
         "with no label": [4],
         "that repeat the header": [6],
     }
-    assert "1 with no label (row 4)" in table.skipped_note
+    assert "1 with no label (row 4)" in worded(table.warnings[0])
 
 
 @pytest.mark.parametrize(
@@ -168,12 +169,12 @@ def test_skipped_rows_are_counted_and_named():
 )
 def test_what_is_ambiguous_or_broken_names_its_cause(content, name, message):
     with pytest.raises(FairexplainError, match=message):
-        _ = read(content, name).positive
+        _ = read(content, name).labelling
 
 
 def test_named_columns_are_found_under_a_title(tmp_path):
     (tmp_path / "a.csv").write_text("Survey;of;2024\nSaid;Verdict;Who\nhello;1;x\n")
-    table = load_table(tmp_path / "a.csv", Columns(text="said", label="VERDICT", groups=("who",)))
+    table = load_table(tmp_path / "a.csv", Columns(text="said", labels=("VERDICT",), groups=("who",)))
     assert table.rows.to_numpy().tolist() == [["hello", "1", "x"]]
 
 

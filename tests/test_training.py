@@ -15,6 +15,7 @@ from fairexplain.data.groups import one_attribute
 from fairexplain.errors import CancelledError, FairexplainError
 from fairexplain.explain.registry import read
 from fairexplain.metrics import similarity
+from fairexplain.metrics.targets import Target
 from fairexplain.mitigations.ibm import RowSimilarity, ScoreSimilarity
 from fairexplain.mitigations.registry import default_start, parse_method
 from fairexplain.mitigations.resampling import Resampling
@@ -55,8 +56,9 @@ def trainer(method, start=None, guide=None, checkpoint=None, **changes):
     model = replace(model, head=Head(labels, labels))
     model.backbone.network.requires_grad_(True)
     rows = [each.assign(label=each["group"]) if is_helper else each for each in (TRAIN, VALIDATION)]
+    target = Target(TRAIN, labels, labels[-1], ())
     return model, Trainer(
-        model, Run(method, SETTINGS.changed(**changes), *rows, guide, bool(start), checkpoint, "positive")
+        model, Run(method, SETTINGS.changed(**changes), *rows, guide, bool(start), checkpoint, target)
     )
 
 

@@ -9,7 +9,7 @@ import pytest
 from fairexplain import commands
 from fairexplain.metrics.audits import HelperFacts, assemble
 from fairexplain.metrics.overlaps import Overlaps, overlap_columns
-from fairexplain.views import proxy_tables
+from fairexplain.views import findings, notes, proxy_tables
 from tests import worlds
 from tests.worlds import LEANING, audited, model, words_of
 
@@ -25,16 +25,17 @@ def test_the_cues_that_move_a_model_are_named_with_their_push_and_cost():
     assert [pushes[term] for term in LEANING] == pytest.approx(list(LEANING.values()), abs=0.1)
     verdict, cost = result["verdict"], result["cost"]
     assert verdict["kind"] == "relies"
-    assert "(0 direct, 3 indirect)" in verdict["text"]
-    assert f"{cost['wrong_with']} are wrong with such a cue" in verdict["text"]
+    assert "give a group away without naming it" in verdict["text"]
+    assert f"corrects {cost['wrong_with']} wrong answers" in verdict["text"]
     assert cost["wrong_with"] > 0
 
 
 def test_a_model_that_reads_only_evidence_is_not_accused_though_it_has_a_gap():
     (result,) = audited(model())["models"]
     assert result["risk_difference"]["low"] > 0.1
-    assert (result["verdict"]["kind"], words_of(result, relied_on=True)) == ("no_evidence", set())
+    assert (result["verdict"]["reliance"], words_of(result, relied_on=True)) == ("no_evidence", set())
     assert "could have been missed" in result["verdict"]["text"]
+    assert (result["verdict"]["kind"], result["verdict"]["title"]) == ("wronged", "More misses for b")
 
 
 @pytest.mark.parametrize("seed", range(4))
@@ -44,7 +45,7 @@ def test_answers_that_flip_at_random_are_not_reliance(seed):
         lambda texts: np.where([worlds.noise(text, seed) > 0.8 for text in texts], 1 - steady(texts), steady(texts))
     )["models"]
     assert result["flips"]["swap"]["value"] > 0.2
-    assert result["verdict"]["kind"] == "no_evidence"
+    assert result["verdict"]["reliance"] == "no_evidence"
 
 
 def test_a_cue_must_stand_out_from_the_placebos():
@@ -61,20 +62,20 @@ def test_cues_too_weak_to_name_count_together():
 
 def test_a_user_can_rule_that_a_cue_is_evidence():
     (result,) = audited(model({"tulip": 1}), evidence=["Tulip"])["models"]
-    assert (result["verdict"]["kind"], words_of(result, evidence=True)) == ("no_evidence", {"tulip", "awful"})
+    assert (result["verdict"]["reliance"], words_of(result, evidence=True)) == ("no_evidence", {"tulip", "awful"})
 
 
 def test_a_collapsed_model_and_a_small_table_get_no_all_clear():
     assert audited(model(bias=9))["models"][0]["verdict"]["kind"] == "collapsed"
     small = commands.audit(commands.Subject(None, [model()]), commands.table(worlds.table(60)))
     assert "too little data" in proxy_tables.headline(small, small.models[0])
-    assert "there are 60" in small.verdict(small.models[0]).text
+    assert "there are 60" in findings.verdict(small, small.models[0]).text
 
 
 def beside_vanilla(mitigated, overlaps=ALIKE, helper=None):
     subject = commands.Subject(None, [model(LEANING, name="vanilla"), mitigated])
     audit = commands.audit(subject, commands.table(worlds.table()))
-    rows = audit.truth.rows.index
+    rows = audit.target.rows.index
     measured = [
         replace(
             each.measured,
@@ -83,7 +84,7 @@ def beside_vanilla(mitigated, overlaps=ALIKE, helper=None):
         )
         for each, own in zip(audit.models, (ALIKE, overlaps), strict=True)
     ]
-    return assemble(audit.truth, audit.gap_kind, audit.suite, measured, helper)
+    return assemble(audit.targets, audit.models[0].reliance.suite, measured, audit.gap_kind, helper)
 
 
 @pytest.mark.parametrize(
@@ -97,9 +98,8 @@ def beside_vanilla(mitigated, overlaps=ALIKE, helper=None):
 )
 def test_verdicts_on_a_mitigation(mitigated, overlaps, kind, words):
     audit = beside_vanilla(mitigated, overlaps)
-    verdict = audit.verdict(audit.models[1])
-    assert verdict.kind == kind
-    assert words in verdict.text
+    assert audit.verdict(audit.models[1]).reliance.name == kind
+    assert words in findings.verdict(audit, audit.models[1]).text
 
 
 def test_a_helper_that_only_guesses_is_named_and_changes_no_verdict():
@@ -107,6 +107,6 @@ def test_a_helper_that_only_guesses_is_named_and_changes_no_verdict():
     guessing = beside_vanilla(
         model(), helper=HelperFacts(pd.Series(np.random.default_rng(0).permutation(groups.to_numpy())))
     )
-    assert "barely beats guessing" in guessing.warnings[0]
+    assert "barely beats guessing" in notes.worded(guessing.warnings[0])
     assert guessing.verdict(guessing.models[0]).kind == "relies"
     assert not beside_vanilla(model(), helper=HelperFacts(groups)).warnings

@@ -137,4 +137,4 @@ def test_only_verdicts_that_quote_the_data_are_veiled_and_never_their_labels():
     leaning = audited(worlds.LEANING)
     assert audit_tables.may_quote_abuse(leaning)
     cards = audit_tables.verdict_cards(leaning, veiled=True)
-    assert ("tulip" in cards, "probability of “toxic”" in cards) == (False, True)
+    assert ("tulip" in cards, "are “toxic”" in cards) == (False, True)

@@ -59,3 +59,24 @@ def audited(*models, data=None, **options):
 
 def words_of(result, **wanted):
     return {word["word"] for word in result["proxy_words"] if wanted.items() <= word.items()}
+
+
+HEADS = {"toxic": "awful", "spam": "offer", "threat": "kill"}
+
+
+def tagged(rows=900, seed=0):
+    """A column of 1 and 0 for each of HEADS, which is 1 where the text holds that head's word."""
+    draw, made = np.random.default_rng(seed), table(rows, seed).drop(columns="label")
+    for head, word in HEADS.items():
+        made["text"] += np.where(draw.random(rows) < 0.25 * (word != "awful"), f" {word}", "")
+        made[head] = made["text"].str.contains(word).astype(int)
+    return made
+
+
+def heads(**weights):
+    """As Detoxify answers: a list for each head. `weights` adds to a head's own word."""
+    models = {
+        head: model(dict.fromkeys(EVIDENCE, 0) | {word: 4} | weights.get(head, {}), bias=-2)
+        for head, word in HEADS.items()
+    }
+    return lambda texts: {head: each(texts).tolist() for head, each in models.items()}

@@ -2,6 +2,7 @@
 
 import time
 from dataclasses import replace
+from itertools import product
 from typing import Any, Literal
 
 import pandas as pd
@@ -11,14 +12,21 @@ from fairexplain.cues.making import make_suite
 from fairexplain.data.labelled import LabelledTable
 from fairexplain.data.splits import PAPER_SHARES, split_rows, text_hash
 from fairexplain.errors import FairexplainError
-from fairexplain.measuring.auditing import scored
+from fairexplain.measuring.measure import asked_of
 from fairexplain.measuring.opening import lend, open_given
+from fairexplain.metrics.outputs.outputs import Outputs
+from fairexplain.metrics.outputs.scales import PROBABILITY
+from fairexplain.metrics.targets import no_rows, targets_of
 from fairexplain.mitigations.settings import HELPER_WORD_DROPOUT, READ_TOKENS, Settings
 from fairexplain.predictors.code import Code
-from fairexplain.predictors.functions import FunctionPredictor
-from fairexplain.studies import files, results
+from fairexplain.predictors.functions import BATCH_TEXTS
+from fairexplain.predictors.interpreting import Hints
+from fairexplain.predictors.logged import logged_models
+from fairexplain.predictors.predictor import Predictor
+from fairexplain.studies import files
 from fairexplain.studies.manifest import DEFAULT_BACKBONE, Manifest, ModelRecord, Recipe, Source
-from fairexplain.studies.study import CODE_FILE, MODEL_FILE, TEXTS_FILE, Study, write_rows
+from fairexplain.studies.results import StudyStore
+from fairexplain.studies.study import CODE_FILE, MODEL_FILE, TEXTS_FILE, StoredModel, Study, write_rows
 from fairexplain.studies.suites import save_suite
 from fairexplain.studies.workspace import new_study_folder, open_study, writing
 
@@ -28,20 +36,23 @@ _ALL_FOR_TESTING = (0, 0, 100)
 def create_study(name: str, table: LabelledTable, plan: Plan) -> Study:
     """The study appears whole, ready for its first job, or not at all."""
     target, table = new_study_folder(name), _sampled(table, plan.sample)
-    rows, trains = table.rows, plan.train and not table.score_name
-    brought: Any = (
-        None if plan.model is None else open_given(plan.model, table.positive).aligned(table.labels, plan.label_map)
-    )
-    if brought and not (brought.is_network or isinstance(brought, FunctionPredictor)):
-        raise FairexplainError(f"A study can't keep {brought.name}. Give it as a function from texts to probabilities.")
-    if not (trains or brought or table.score_name):
+    rows, trains, labelling = table.rows, plan.train and not table.logged, table.labelling
+    hints, label_map = Hints.given(plan.scale, plan.decision_threshold), dict(plan.label_map or {})
+    brought: Any = None if plan.model is None else open_given(plan.model, hints).aligned(labelling, label_map)
+    if not (trains or brought or table.logged):
         raise FairexplainError("An audit that trains nothing needs a model (--model) or scores (--score-column).")
-    if isinstance(brought, FunctionPredictor):
-        brought.probabilities(rows["text"].head(1).tolist())  # one that fails should leave no study behind
+    if brought and not brought.is_network:  # one that fails should leave no study behind
+        brought.probabilities(rows["text"].head(BATCH_TEXTS).tolist())
+    logged = logged_models(table, hints, label_map)
+    outputs = [*([brought.outputs] if brought else []), *(each.responses.outputs for each in logged)]
+    labelling = asked_of(labelling, outputs)
+    for own, asked in product(
+        outputs or [Outputs(labels=())], targets_of(no_rows(), labelling, (), plan.decision_threshold)
+    ):
+        own.bar(asked.threshold)
     manifest = Manifest(
         title=name,
-        labels=table.labels,
-        positive=table.positive,
+        labelling=labelling,
         groups=table.groups,
         attributes=table.attributes,
         warnings=tuple(table.notes),
@@ -63,15 +74,16 @@ def create_study(name: str, table: LabelledTable, plan: Plan) -> Study:
             manifest = with_backbone(manifest, plan.backbone or DEFAULT_BACKBONE, rows["text"], draft)
         study = Study(name, write_rows(draft, rows, manifest), draft, draft)
         files.write_frame(draft / TEXTS_FILE, rows[["text"]])
-        if isinstance(brought, FunctionPredictor):
-            _add_function(study, brought, plan.model)
+        if brought and not brought.is_network:
+            _add_function(study, brought, plan.model, label_map)
         elif brought:
             from fairexplain.building.sources import add_brought
 
             add_brought(study, brought, plan.model)
-        if table.score_name:
-            save_suite(study, make_suite(rows, table.attributes))
-            results.save_measured(study, _add_record(study, table.score_name, "scores")[1].id, scored(table))
+        if logged:
+            save_suite(study, make_suite(rows, table.attributes, labelling=labelling))
+        for each in logged:
+            StudyStore.of(study, _add_record(study, each.name, "scores", each.responses.outputs)).save(each)
     return open_study(name)
 
 
@@ -79,10 +91,10 @@ def _sampled(table: LabelledTable, sample: int | None) -> LabelledTable:
     rows = table.rows
     if sample is not None and sample < len(rows):
         rows = rows.sample(max(sample, 0), random_state=0).sort_index()
-    labels = tuple(sorted(set(rows["label"])))
-    if table.positive not in labels:
-        raise FairexplainError(f"No row of the study has the positive label, {table.positive!r}.")
-    return replace(table, rows=rows.reset_index(drop=True), labels=labels, chosen_positive=table.positive)
+    labels = table.labels if table.independent else tuple(sorted(set(rows["label"])))
+    if (positive := table.labelling.first_label) not in labels:
+        raise FairexplainError(f"No row of the study has the positive label, {positive!r}.")
+    return replace(table, rows=rows.reset_index(drop=True), labels=labels)
 
 
 def _check_splits(rows: pd.DataFrame, manifest: Manifest) -> None:
@@ -95,30 +107,35 @@ def _check_splits(rows: pd.DataFrame, manifest: Manifest) -> None:
         )
 
 
-def _add_function(study: Study, model: FunctionPredictor, given: Any) -> None:
-    name, record = _add_record(study, model.name, "function", dict(model.label_map))
+def _add_function(study: Study, model: Predictor, given: Any, label_map: dict[str, str]) -> None:
+    stored = _add_record(study, model.name, "function", model.outputs, label_map)
     if code := Code.parse(given):
-        (study.output / "models" / name / CODE_FILE).write_text(str(code), encoding="utf-8")
+        (stored.folder / CODE_FILE).write_text(str(code), encoding="utf-8")
     else:
-        lend(record.id, model)
+        lend(stored.record.id, model)
 
 
 def _add_record(
-    study: Study, wanted: str, kind: Literal["function", "scores"], label_map: dict[str, str] | None = None
-) -> tuple[str, ModelRecord]:
-    name, manifest = files.plain_name(wanted), study.manifest
+    study: Study,
+    wanted: str,
+    kind: Literal["function", "scores"],
+    outputs: Outputs,
+    label_map: dict[str, str] | None = None,
+) -> StoredModel:
+    name = files.plain_name(wanted)
     name = f"{name}-{kind}" if name.casefold() in {*study.taken_names(), "vanilla"} else name
     record = ModelRecord(
         id=files.digest(name, str(time.time_ns())),
         method="brought",
         kind=kind,
-        base=manifest.backbone,
-        labels=manifest.labels,
+        base=study.manifest.backbone,
+        labels=outputs.labels,
         label_map=label_map,
+        scale=None if outputs.scale == PROBABILITY else outputs.scale,
         created=time.time(),
     )
-    files.write_record(study.new_model_folder(name) / MODEL_FILE, record)
-    return name, record
+    files.write_record((folder := study.new_model_folder(name)) / MODEL_FILE, record)
+    return StoredModel(name, folder, record)
 
 
 def _settings(plan: Plan, rows: int) -> Settings:

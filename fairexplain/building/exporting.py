@@ -14,6 +14,7 @@ def export_model(study: Study, stored: StoredModel, folder: Path) -> None:
     if not stored.record.label_map:
         backbone.config.id2label = dict(enumerate(model.labels))
         backbone.config.label2id = {label: index for index, label in enumerate(model.labels)}
+        backbone.config.problem_type = "multi_label_classification" if model.head.sigmoid else None
     backbone.tokenizer.model_max_length = model.token_limit
     backbone.save(folder)
     (folder / "README.md").write_text(model_card(study, stored, model.token_limit), encoding="utf-8")

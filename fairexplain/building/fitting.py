@@ -22,7 +22,7 @@ from fairexplain.studies import files
 from fairexplain.studies.manifest import HELPER, ModelRecord
 from fairexplain.studies.study import MODEL_FILE, StoredModel, Study
 from fairexplain.studies.texts import rows_with_texts
-from fairexplain.training.loop import Run, Trainer
+from fairexplain.training.loop import OTHER_HEAD, Run, Trainer
 from fairexplain.training.step import Guide
 
 _MOST_HELPER_EPOCHS = 20
@@ -54,6 +54,7 @@ def written(
             base=base,
             labels=model.labels,
             label_map=start.record.label_map if start else None,
+            target=study.target_name if study.several_targets and method != HELPER else None,
             checksum=checksum,
             start_id=start.record.id if start else None,
             settings=settings,
@@ -73,7 +74,7 @@ class Fitter:
 
     @cached_property
     def guide(self) -> Guide:
-        return Guide(lambda: open_model(self.study, self.study.helper), lambda: Measurer(self.study).suite)
+        return Guide(lambda: open_model(self.study, self.study.helper), lambda: Measurer(self.study).suite_in_focus)
 
     @contextmanager
     def fit(
@@ -89,12 +90,16 @@ class Fitter:
         for mitigation in mitigations_of(method).values():
             settings = mitigation.settle(settings, model, self.guide)
         run_id = files.digest(
-            study.manifest.data_id or "", str(len(train)), method, start.record.id if start else "", repr(settings)
+            study.manifest.data_id or "",
+            str(len(train)),
+            method,
+            start.record.id if start else "",
+            repr(settings),
+            *filter(None, [study.focus]),
         )
         checkpoint = self.checkpoints / f"{run_id}.safetensors" if self.checkpoints else None
-        run = Run(
-            method, settings, train, validation, self.guide, start is not None, checkpoint, study.manifest.positive
-        )
+        target = None if method == HELPER else study.target()
+        run = Run(method, settings, train, validation, self.guide, start is not None, checkpoint, target)
         trainer = Trainer(model, run)
         trainer.fit(progress)
 
@@ -108,4 +113,8 @@ class Fitter:
         """Training knows one group for each row, or none. The helper learns from the rows that have one."""
         rows = rows_with_texts(self.study, split)
         rows = rows.assign(group=self.study.manifest.all_attributes[0].only_group(rows["group"]))
-        return rows[rows["group"] != ""].assign(label=lambda kept: kept["group"]) if method == HELPER else rows
+        if method == HELPER:
+            return rows[rows["group"] != ""].assign(label=lambda kept: kept["group"])
+        labelling, name = self.study.labelling, self.study.target_name
+        others = labelling.as_columns(rows).drop(columns=name) if labelling.independent else rows[[]]
+        return labelling.rows_for(name, rows.join(others.add_prefix(OTHER_HEAD))).astype({"label": str})

@@ -15,7 +15,7 @@ from fairexplain.mending.material import cue_features
 from fairexplain.mending.refit import Refit
 from fairexplain.mending.tracing import Tracer
 from fairexplain.metrics.frontiers import Frontier
-from fairexplain.metrics.outcomes import GapKind, gap_in_words
+from fairexplain.metrics.targets import GapKind
 from fairexplain.models.features import change_last_layer, last_layer, read_features
 from fairexplain.models.stored import open_model
 from fairexplain.process import is_first_process
@@ -24,6 +24,8 @@ from fairexplain.studies.frontiers import load_frontier, save_frontier
 from fairexplain.studies.manifest import MEND, Goal, Mended
 from fairexplain.studies.study import StoredModel, Study
 from fairexplain.studies.texts import rows_with_texts
+from fairexplain.views.notes import doubts
+from fairexplain.wording import gap_in_words
 
 _MOST_ROWS = 20_000  # of each split; a refit has few weights, and gains nothing from more
 
@@ -64,12 +66,20 @@ class Mender:
         study, model = self.study, open_model(self.study, self.start)
         splits = (rows_with_texts(study, split) for split in ("train", "validation"))
         train, validation = (rows.loc[in_hash_order(rows["text"]).index[:_MOST_ROWS]] for rows in splits)
-        truth = study.truth(train)
-        if not (gap := truth.gap(kind, truth.label_codes)).known:
-            raise FairexplainError(f"The {gap_in_words(kind)} can't be estimated from the training rows: {gap.note}.")
+        target, held_back = study.target(train), study.target(validation)
+        train, validation = (
+            train.loc[target.rows.index].assign(label=target.rows["label"]),
+            validation.loc[held_back.rows.index],
+        )
+        if not (gap := target.gap(kind, target.label_codes)).known:
+            raise FairexplainError(
+                f"The {gap_in_words(kind)} can't be estimated from the training rows: {doubts(gap)}."
+            )
         has_bias = last_layer(model).bias is not None
         fitted = read_features(model, train["text"].tolist(), progress.part(0, 0.7))
         unseen = read_features(model, validation["text"].tolist(), progress.part(0.7, 0.8))
-        cues = cue_features(model, Measurer(study).suite, train, progress.part(0.8, 1))
-        refit = Refit(model.head, has_bias, fitted, truth, kind, cues, cues.held_out(0) if cues else None)
-        return Tracer(refit, unseen, study.truth(validation))
+        cues = cue_features(model, Measurer(study).suite_in_focus, train, progress.part(0.8, 1))
+        refit = Refit(
+            model.head.about(target), has_bias, fitted, target, kind, cues, cues.held_out(0) if cues else None
+        )
+        return Tracer(refit, unseen, held_back)

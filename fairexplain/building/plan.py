@@ -12,8 +12,8 @@ from fairexplain.data.labelled import LabelledTable
 from fairexplain.data.splits import PAPER_SHARES, Shares
 from fairexplain.data.words import word_list
 from fairexplain.errors import FairexplainError
-from fairexplain.metrics.outcomes import DEFAULT_GAP, GapKind
-from fairexplain.metrics.verdicts import FEWEST_ROWS
+from fairexplain.metrics.checks.leaning import FEWEST_ROWS
+from fairexplain.metrics.targets import DEFAULT_GAP, GapKind
 from fairexplain.mitigations.settings import READ_TOKENS, Settings
 
 QUICK_ROWS = 3000
@@ -31,7 +31,8 @@ class Plan:
 
     model: Any = None  # whatever `open_given` takes
     train: bool = True  # without it the study is an audit of every row, and has no helper
-    decision_threshold: float | None = None
+    decision_threshold: float | dict[str, float] | None = None
+    scale: Any = None  # of the scores
     label_map: Mapping[str, str] | None = None
     backbone: str | None = None
     gap: GapKind = DEFAULT_GAP

@@ -6,6 +6,7 @@ from typing import Any
 
 import numpy as np
 
+from fairexplain.data.labelling import Labelling
 from fairexplain.errors import FairexplainError
 from fairexplain.models.backbone import Backbone
 from fairexplain.models.classifier import Classifier
@@ -32,7 +33,7 @@ def source_of(given: Any, backbone: Backbone, study_folder: Path) -> Source:
 def add_brought(study: Study, model: Classifier, given: Any) -> None:
     base = source_of(given, model.backbone, study.folder)
     if not isinstance(given, str | Path):
-        _check_copy(model, study.location(base)[0])
+        _check_copy(model, study.location(base)[0], study.labelling)
     record = ModelRecord(
         id=files.digest(repr(base), repr(model.head.label_map)),
         method="brought",
@@ -53,14 +54,14 @@ def _copy_id(folder: Path) -> str:
     return files.digest(files.weights_digest(folder), *settings)
 
 
-def _check_copy(model: Classifier, folder: str) -> None:
+def _check_copy(model: Classifier, folder: str, labelling: Labelling) -> None:
     """Files hold weights and settings, but no code: not a subclass, a hook or a replaced layer."""
     refusal = FairexplainError(
         f"{model.name} answers otherwise once it is saved and loaded again, so a study can't keep it. "
         "Changes made to a model in code are not saved. It can still be explained and audited."
     )
     try:
-        stored = as_classifier(folder).aligned(model.labels, model.head.label_map)
+        stored = as_classifier(folder).aligned(labelling, model.head.label_map)
     except FairexplainError as error:
         raise refusal from error
     # Casting a model to half precision rounds its position tables, and loading makes them afresh.

@@ -142,7 +142,11 @@ class Tasks:
         """A stored model that this run would only make again."""
         for model in self.study.models.values():
             record = model.record
-            if record.start_id == start.record.id and record.settings:
+            if (
+                record.start_id == start.record.id
+                and record.settings
+                and record.target in (None, self.study.target_name)
+            ):
                 is_control = record.method == "control"
                 made = (
                     ("ibm", record.settings.changed(ibm_lambda=0)) if is_control else (record.method, record.settings)

@@ -20,9 +20,9 @@ def open_trainee(study: Study, method: str, start: StoredModel | None, settings:
     if start:
         model = open_private(study, start)
     else:
-        labels = manifest.groups if method == HELPER else manifest.labels
+        labels = manifest.groups if method == HELPER else study.labelling.labels
         backbone = load_backbone(*study.location(manifest.backbone), new_head=len(labels))
-        model = Classifier(method, backbone, Head(labels, labels))
+        model = Classifier(method, backbone, Head(labels, labels, study.labelling.independent and method != HELPER))
     if settings.full_fine_tuning or (start and start.record.kind == "full"):
         model.backbone.merge_adapter()
         model.backbone.network.requires_grad_(True)

@@ -8,9 +8,10 @@ import typer
 from fairexplain import commands
 from fairexplain.cli import options
 from fairexplain.cli.options import show, show_json, warn
-from fairexplain.metrics.audits import Audit
+from fairexplain.cli.printing import show_audit
 from fairexplain.process import is_first_process
-from fairexplain.views import audit_tables, probe_tables, rate_tables
+from fairexplain.views import documents, probe_tables
+from fairexplain.views.failures import failures
 from fairexplain.views.terminal import explanation_lines
 
 app = typer.Typer()
@@ -28,11 +29,14 @@ def explain(
     helper: options.Helper = None,
     explainer: Annotated[str | None, typer.Option(help="attention, occlusion or gradients.")] = None,
     aggregation: options.Aggregation = None,
+    target: options.Target = None,
+    score_scale: options.ScoreScale = None,
     as_json: options.Json = False,
 ) -> None:
     """Score each word of a text, for the helper and each model."""
     with options.working():
-        explanation = commands.explain(text, commands.Subject.of(study, models or [], helper), explainer, aggregation)
+        subject = commands.Subject.of(study, models or [], helper)
+        explanation = commands.explain(text, subject, explainer, aggregation, target, score_scale)
     warn(["The text is longer than a model reads; its later words have no score."] * explanation.truncated)
     if as_json:
         show_json(explanation.to_dict())
@@ -49,6 +53,10 @@ def audit(
     data: options.Data = None,
     label_map: options.LabelMap = None,
     decision_threshold: options.DecisionThreshold = None,
+    score_scale: options.ScoreScale = None,
+    targets: Annotated[
+        list[str] | None, typer.Option("--target", help="Show and gate only this one. Repeat for more.")
+    ] = None,
     gap: options.Gap = None,
     budget: options.Budget = None,
     aggregation: options.Aggregation = None,
@@ -84,24 +92,25 @@ def audit(
             label_map=options.pairs(label_map, "--map"),
             gap=gap,
             aggregation=aggregation,
-            threshold=decision_threshold,
+            threshold=options.thresholds(decision_threshold),
+            scale=score_scale,
             budget=budget,
             evidence=evidence or (),
             summary=not (as_json or html),
             progress=progress,
-        )
+        ).only(targets or ())
     if not is_first_process():
         return
     warn(result.warnings)
     if as_json:
-        show_json(result.to_dict())
+        show_json(documents.audit(result))
     else:
         show_audit(result)
     if html:
         from fairexplain.views.report import report  # Plotly is slow to import
 
         options.write_file(html, report(result).encode())
-    options.exit_if_failed(gate.failures(result))
+    options.exit_if_failed(failures(gate, result))
 
 
 @app.command()
@@ -110,8 +119,9 @@ def probe(
     study: options.OptionalStudy = None,
     cues: Annotated[list[str] | None, typer.Option(help="A family, or a file of your own. Repeat for more.")] = None,
     texts: Annotated[Path | None, typer.Option(help="Your own texts, to put the cues into.")] = None,
-    positive: Annotated[str | None, typer.Option(help="The label that pushes are toward.")] = None,
+    target: Annotated[str | None, typer.Option("--target", "--positive", help="Test only this label.")] = None,
     decision_threshold: options.DecisionThreshold = None,
+    score_scale: options.ScoreScale = None,
     html: options.Html = None,
     fail_on_reliance: Annotated[bool, _limit("the model is biased in any family", "--fail-on-reliance")] = False,
     as_json: options.Json = False,
@@ -120,28 +130,20 @@ def probe(
     options.check_report_path(html, texts, *(cues or ()))
     with options.working() as progress:
         result = commands.probe(
-            model, cues or (), texts, study=study, positive=positive, threshold=decision_threshold, progress=progress
+            model,
+            cues or (),
+            texts,
+            study=study,
+            target=target,
+            threshold=options.thresholds(decision_threshold),
+            scale=score_scale,
+            progress=progress,
         )
     if as_json:
-        show_json(result.to_dict())
+        show_json(documents.probe(result))
     else:
-        show(probe_tables.headline(result), probe_tables.families_table(result).rich())
+        show(probe_tables.headline(result), probe_tables.summary_table(result).rich())
         show(*probe_tables.failures(result), "", probe_tables.LIMITS[0])
     if html:
         options.write_file(html, probe_tables.report(result).encode())
     options.exit_if_failed(probe_tables.failures(result) * fail_on_reliance)
-
-
-def show_audit(result: Audit) -> None:
-    first = result.foremost[0]
-    show(result.title)
-    if advice := result.recommendation:
-        show(advice.headline, *(f"{heading}: {text}" for heading, text in advice.reasons.items()), "")
-    show(audit_tables.references(result), "", rate_tables.headline(result, first))
-    show(rate_tables.rates_table(first, brief=True).rich(), audit_tables.results_table(result, brief=True).rich())
-    show(audit_tables.results_note(result), "")
-    warn(["The verdicts below quote words from the data, which may be abusive."] * audit_tables.may_quote_abuse(result))
-    for model in result.models:
-        verdict = result.verdict(model)
-        show(f"{model.name}: {verdict.title}. {verdict.text}")
-    show(*["", result.caveat] * bool(result.caveat))

@@ -9,7 +9,7 @@ from fairexplain.cli import options
 from fairexplain.cli.options import show, show_json, warn
 from fairexplain.studies.stored_audit import stored_audit
 from fairexplain.studies.workspace import open_study
-from fairexplain.views import proxy_tables
+from fairexplain.views import documents, proxy_tables
 
 app = typer.Typer()
 
@@ -31,6 +31,7 @@ def cues(
     evidence: Annotated[Terms, _term("A cue that is fair evidence for the label.")] = None,
     not_evidence: Annotated[Terms, _term("A cue that is not.")] = None,
     forget: Annotated[Terms, _term("A cue to leave to the data again.")] = None,
+    target: options.Target = None,
     as_json: options.Json = False,
 ) -> None:
     """List a study's cues, add your own, or overrule how one was judged."""
@@ -44,12 +45,16 @@ def cues(
     if request:
         with options.working() as progress:
             commands.run(request, background=False, progress=progress)
-    audit = stored_audit(open_study(study), [model] if model else ())
+    audit = stored_audit(open_study(study).about(target), [model] if model else ())
     shown = audit.models[0]
     ruled = [*(direct or ()), *(indirect or ()), *(evidence or ()), *(not_evidence or ())]
     warn(proxy_tables.idle_rulings(shown, ruled))
     if as_json:
-        show_json([word.to_dict(audit.truth.positive) for word in shown.reliance.words])
+        show_json([documents.cue(word, audit.target.label) for word in shown.reliance.words])
     else:
         warn(["These words are from the data, and may be abusive."] * audit.may_offend)
-        show(proxy_tables.headline(audit, shown), proxy_tables.proxy_table(shown.reliance.words).rich(), audit.caveat)
+        show(
+            proxy_tables.headline(audit, shown),
+            proxy_tables.proxy_table(shown.reliance.words, audit.target).rich(),
+            audit.caveat,
+        )

@@ -7,14 +7,15 @@ import typer
 
 from fairexplain import commands
 from fairexplain.cli import options
-from fairexplain.cli.inspecting import show_audit
 from fairexplain.cli.options import show, warn
+from fairexplain.cli.printing import show_new_model
 from fairexplain.cli.training import finished
 from fairexplain.errors import FairexplainError
 from fairexplain.jobs.requests import mend_request
 from fairexplain.studies.stored_audit import stored_audit
 from fairexplain.studies.workspace import open_study
 from fairexplain.views.markup import safe_csv
+from fairexplain.views.notes import paragraph
 
 app = typer.Typer()
 
@@ -29,20 +30,21 @@ def mend(
     gap: options.Gap = None,
     budget: options.Budget = None,
     name: Annotated[str | None, typer.Option(help="The new model's name.")] = None,
+    target: options.Target = None,
     background: options.Background = False,
     as_json: options.Json = False,
 ) -> None:
     """Refit a model's last layer, to narrow a gap and the push of cues within a budget of accuracy."""
-    request = mend_request(open_study(study), start=start, gap=gap, budget=budget, name=name)
+    request = mend_request(open_study(study).about(target), start=start, gap=gap, budget=budget, name=name)
     is_shown = finished(request, background, as_json, model=request.model)
     made = open_study(study).models.get(str(request.model))
     if made and (mended := made.record.mended):
         if is_shown:
-            show(f"On rows that the fit had not seen: {mended.summary}", "")
-            audit = stored_audit(open_study(study), [str(request.start), made.name], mended.goal.gap)
-            show_audit(audit.aiming_at(budget=budget))
+            show(f"On rows that the fit had not seen: {paragraph(mended.summary)}", "")
+            audit = stored_audit(open_study(study).about(target), [str(request.start), made.name], mended.goal.gap)
+            show_new_model(audit.aiming_at(budget=budget), request.start, made.name)
         else:
-            warn([mended.summary] * (not mended.is_better))
+            warn([paragraph(mended.summary)] * (not mended.is_better))
 
 
 @app.command()

@@ -11,8 +11,10 @@ from typing import Annotated, Any
 import typer
 
 from fairexplain.errors import FairexplainError
+from fairexplain.notes import Note
 from fairexplain.progress import Progress
 from fairexplain.studies import files
+from fairexplain.views.notes import worded
 from fairexplain.views.terminal import PlainConsole, errors, progress_bar
 
 _TABLE = "Reading the table"
@@ -40,8 +42,13 @@ Preset = Annotated[str | None, typer.Option(help="paper, or paper-reviews: the p
 Gap = Annotated[str | None, typer.Option(help="The gap to lead with: risk_difference, tpr_gap or fpr_gap.")]
 Data = Annotated[Path | None, typer.Option(help="A CSV, TSV, JSON Lines, Parquet or xlsx file.")]
 DecisionThreshold = Annotated[
-    float | None, typer.Option(help="The probability from which a model's answer is the positive label.")
+    list[str] | None,
+    typer.Option(help="The score from which a model says yes, as in 0.7; or TARGET=0.7, repeated for more targets."),
 ]
+ScoreScale = Annotated[
+    str | None, typer.Option(help="If scores are no probabilities: margin, or a range such as 0,100.")
+]
+Target = Annotated[str | None, typer.Option(help="One label or head, where there are several.")]
 Budget = Annotated[float | None, typer.Option(help="The accuracy that a fix may cost; 0.02 is two points.")]
 Html = Annotated[Path | None, typer.Option(help="Write the report to this file.")]
 LabelMap = Annotated[
@@ -52,12 +59,13 @@ LabelMap = Annotated[
 
 _TABLE_OPTIONS: dict[str, tuple[Any, str, str]] = {
     "text_column": (str, "--text-column", "If not named text."),
-    "label_column": (str, "--label-column", "If not named label."),
+    "label_columns": (list[str], "--label-column", "If not named label. Repeat for a column of yes and no for each."),
     "group_column": (list[str], "--group-column", "If not named group. Repeat for more, and their intersections."),
     "member_columns": (list[str], "--member-column", "One group's column, of 0 and 1 or of shares. Repeat for more."),
     "bins": (str, "--bins", "Where to cut a group column of numbers, as in 30,50."),
-    "score_column": (str, "--score-column", "A model's probability of the positive label, in place of the model."),
-    "positive": (str, "--positive", "The label that gaps are about."),
+    "score_columns": (list[str], "--score-column", "A model's past scores, in place of the model. Repeat for more."),
+    "prediction_column": (list[str], "--prediction-column", "A model's past labels, in place of the model."),
+    "positive": (str, "--positive", "The label that gaps are about. Of many classes, each in turn."),
     "threshold": (float, "--threshold", "If labels are scores, the lowest positive one."),
     "encoding": (str, "--encoding", "Of a text file that is not UTF-8, as in cp1252."),
 }
@@ -110,6 +118,15 @@ def pairs(entries: Iterable[str] | None, option: str) -> dict[str, str]:
     return found
 
 
+def thresholds(entries: list[str] | None) -> float | dict[str, float] | None:
+    try:
+        if entries and not any("=" in each for each in entries):
+            return float(entries[-1])
+        return {name: float(each) for name, each in pairs(entries, "--decision-threshold").items()} or None
+    except ValueError as error:
+        raise FairexplainError(f"A decision threshold is a number, such as 0.7, and not {entries}.") from error
+
+
 def show(*things: Any) -> None:
     console = PlainConsole()
     if not console.is_terminal:
@@ -122,6 +139,6 @@ def show_json(value: Any) -> None:
     print(json.dumps(value, allow_nan=False, indent=2))
 
 
-def warn(messages: Iterable[str | None]) -> None:
+def warn(messages: Iterable[str | Note | None]) -> None:
     for message in filter(None, messages):
-        errors.print(f"Warning: {message}")
+        errors.print(f"Warning: {worded(message) if isinstance(message, Note) else message}")

@@ -8,8 +8,8 @@ import typer
 from fairexplain import commands
 from fairexplain.building.plan import doubts
 from fairexplain.cli import options
-from fairexplain.cli.inspecting import show_audit
 from fairexplain.cli.options import show, show_json, warn
+from fairexplain.cli.printing import show_audit, show_new_model
 from fairexplain.data.labelled import LabelledTable
 from fairexplain.data.publishers import publisher
 from fairexplain.jobs import requests
@@ -35,6 +35,7 @@ def train(
     ibm_lambda: Annotated[float | None, typer.Option("--lambda", help="The weight of IBM's penalty.")] = None,
     name: Annotated[str | None, typer.Option(help="The new model's name.")] = None,
     seed: options.Seed = None,
+    target: options.Target = None,
     exempt: Annotated[list[str] | None, typer.Option(help="Words that IBM and pairing leave alone.")] = None,
     preset: options.Preset = None,
     settings: options.Settings = None,
@@ -43,9 +44,10 @@ def train(
 ) -> None:
     """Add a model to a study."""
     changes = _changes(preset, settings, ibm_lambda=ibm_lambda, seed=seed, exempt_words=exempt or None)
-    request = requests.retrain_request(open_study(study), method, changes, start=start, name=name)
+    request = requests.retrain_request(open_study(study).about(target), method, changes, start=start, name=name)
     if finished(request, background, as_json, model=request.model):
-        show_audit(stored_audit(open_study(study), [each for each in (request.start, request.model) if each]))
+        audit = stored_audit(open_study(study).about(target), [each for each in (request.start, request.model) if each])
+        show_new_model(audit, request.start, str(request.model))
 
 
 @app.command()
@@ -56,11 +58,12 @@ def sweep(
     lambdas: Annotated[list[float] | None, typer.Option("--lambda", help="A value to try. Repeat for more.")] = None,
     budget: Annotated[float, typer.Option(min=0, help="The accuracy that the suggested λ may cost.")] = 0.03,
     seed: options.Seed = None,
+    target: options.Target = None,
     settings: options.Settings = None,
     background: options.Background = False,
 ) -> None:
     """Train IBM at several λ, and suggest one from the validation rows."""
-    opened = open_study(study)
+    opened = open_study(study).about(target)
     request = requests.sweep_request(
         opened, method, _changes(None, settings, seed=seed), start=start, lambdas=lambdas or ()
     )
@@ -107,6 +110,7 @@ def create(
     label_map: options.LabelMap = None,
     like: Annotated[str | None, typer.Option(help="The data is the publisher's file for this bundled study.")] = None,
     decision_threshold: options.DecisionThreshold = None,
+    score_scale: options.ScoreScale = None,
     train: Annotated[bool, typer.Option(help="Without training, every row is audited and the result is kept.")] = True,
     gap: options.Gap = None,
     sample: Annotated[int | None, typer.Option(min=1, help="Use this many rows, for a quick run.")] = None,
@@ -126,7 +130,8 @@ def create(
         backbone=backbone,
         sample=sample,
         train=train,
-        decision_threshold=decision_threshold,
+        decision_threshold=options.thresholds(decision_threshold),
+        scale=score_scale,
         settings=_changes(preset, settings),
     )
     _describe(rows, sample)

@@ -3,10 +3,12 @@
 import json
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
+from functools import partial
 from pathlib import Path
 from typing import Any
 
 from fairexplain.cues.probing.family import families_named
+from fairexplain.cues.probing.sentences import as_templates
 from fairexplain.cues.suite import Judgements
 from fairexplain.cues.terms import as_term
 from fairexplain.data.labelled import LabelledTable
@@ -16,17 +18,18 @@ from fairexplain.data.words import check_text
 from fairexplain.errors import FairexplainError
 from fairexplain.explain.explaining import explain_text
 from fairexplain.explain.registry import explainer_named
-from fairexplain.measuring.auditing import TableAudit, audit_study, own_test_rows
+from fairexplain.measuring.auditing import TableAudit, audit_study, own_test_rows, run_probe
 from fairexplain.measuring.effort import FOR_A_REPORT, FOR_A_SUMMARY
 from fairexplain.measuring.explaining import explain_in_study
 from fairexplain.measuring.opening import open_all, open_given, open_helper, open_stored
-from fairexplain.measuring.probing import run_probe
 from fairexplain.metrics.audits import Audit
 from fairexplain.metrics.explanations import Explanation
 from fairexplain.metrics.gate import Gate, baseline_accuracies
-from fairexplain.metrics.outcomes import DEFAULT_GAP, check_threshold, parse_gap
-from fairexplain.metrics.probes import Probe
 from fairexplain.metrics.readings import DEFAULT_AGGREGATION, Aggregation
+from fairexplain.metrics.targets import DEFAULT_GAP, Thresholds, checked_thresholds, no_rows, own_targets, parse_gap
+from fairexplain.notes import note
+from fairexplain.predictors.interpreting import Hints
+from fairexplain.predictors.logged import logged_models
 from fairexplain.progress import SILENT, Progress
 from fairexplain.studies import files
 from fairexplain.studies.stored_audit import stored_audit
@@ -52,15 +55,23 @@ class Subject:
         return cls(open_study(study) if study else None, models, helper)
 
 
-def explain(text: str, subject: Subject, explainer: str | None = None, aggregation: str | None = None) -> Explanation:
+def explain(
+    text: str,
+    subject: Subject,
+    explainer: str | None = None,
+    aggregation: str | None = None,
+    target: str | None = None,
+    scale: object = None,
+) -> Explanation:
     check_text(text)
     chosen, reduction = explainer_named(explainer).name if explainer else None, _aggregation(aggregation)
     if subject.study:
-        return explain_in_study(subject.study, subject.models, text, chosen, reduction)
+        return explain_in_study(subject.study.about(target), subject.models, text, chosen, reduction)
     if not subject.models:
         raise FairexplainError("Give a study (--study), or one or more models (--model).")
     helper = None if subject.helper is None else open_helper(subject.helper)
-    return explain_text(text, helper, open_all(subject.models), chosen, reduction)
+    models = open_all(subject.models, Hints.given(scale, None, target))
+    return explain_text(text, helper, models, chosen, reduction, target)
 
 
 def audit(
@@ -70,7 +81,8 @@ def audit(
     label_map: Mapping[str, str] | None = None,
     gap: str | None = None,
     aggregation: str | None = None,
-    threshold: float | None = None,
+    threshold: Any = None,
+    scale: object = None,
     budget: float | None = None,
     evidence: Sequence[str] = (),
     summary: bool = False,
@@ -78,45 +90,43 @@ def audit(
 ) -> Audit:
     """With `summary`, only what the terminal's tables show is measured."""
     study, kind, reduction = subject.study, parse_gap(gap), _aggregation(aggregation)
-    effort = FOR_A_SUMMARY if summary else FOR_A_REPORT
-    check_threshold(threshold)
-    if study and label_map:
-        raise FairexplainError("A study's models already answer in its labels, so they take no mapping.")
+    thresholds = checked_thresholds(threshold)
+    if study and (label_map or scale):
+        raise FairexplainError("A study's models already answer in its labels, so they take no mapping and no scale.")
     if study and evidence:
         raise FairexplainError("A study keeps its own rulings. Make one with `fairexplain cues --evidence WORD`.")
     if study and not rows and reduction == DEFAULT_AGGREGATION:
-        return replace(stored_audit(study, subject.models, kind, threshold), texts=study_texts(study)).aiming_at(
-            budget=budget
-        )
-    notes = ["The budget is unused: only a study's stored results have a recommendation."] * (budget is not None)
+        stored = stored_audit(study, subject.models, kind, thresholds)
+        return replace(stored, texts=study_texts(study)).aiming_at(budget=budget)
+    work = partial(
+        TableAudit,
+        aggregation=reduction,
+        effort=FOR_A_SUMMARY if summary else FOR_A_REPORT,
+        notes=[note("budget_unused")] * (budget is not None),
+    )
     if study:
-        facts = study.manifest
-        work = TableAudit(
-            table=rows.in_terms_of(facts.labels, facts.positive, facts.groups) if rows else own_test_rows(study),
-            gap=kind or facts.gap,
-            threshold=study.threshold(threshold),
-            aggregation=reduction,
-            effort=effort,
-            notes=notes,
+        table = rows.in_terms_of(study.labelling, study.manifest.groups) if rows else own_test_rows(study)
+        labelling = study.labelling if table.chosen_positive == study.labelling.first_label else None
+        planned = work(
+            table=table, labelling=labelling, gap=kind or study.manifest.gap, thresholds=study.threshold(thresholds)
         )
-        return audit_study(study, subject.models, work, progress)
-    if not subject.models and not (rows and rows.score_name):
+        return audit_study(study, subject.models, planned, progress)
+    if not subject.models and not (rows and rows.logged):
         raise FairexplainError("Give a study (--study), models (--model), or a column of scores (--score-column).")
     if not rows:
         raise FairexplainError("Models from outside a study need a table (--data). Without one, use `probe`.")
-    models = open_all(subject.models, rows.positive)
+    hints = Hints.given(scale, thresholds, rows.labelling.first_label)
+    models = open_all(subject.models, hints)
     if len(rows.labels) == 1:
         rows = _with_other_labels(rows, models[0].labels if models else ())
-    return TableAudit(
+    return work(
         table=rows,
-        models=[model.aligned(rows.labels, label_map) for model in models],
+        models=[model.aligned(rows.labelling, label_map) for model in models],
+        logged=logged_models(rows, hints, label_map or {}),
         helper=None if subject.helper is None else open_helper(subject.helper),
         judgements=Judgements(evidence=dict.fromkeys(map(as_term, evidence), True)),
         gap=kind or DEFAULT_GAP,
-        threshold=threshold,
-        aggregation=reduction,
-        effort=effort,
-        notes=notes,
+        thresholds=thresholds,
     ).run(progress)
 
 
@@ -126,20 +136,29 @@ def probe(
     texts: Any = None,
     *,
     study: str | None = None,
-    positive: object = None,
-    threshold: float | None = None,
+    target: object = None,
+    threshold: Any = None,
+    scale: object = None,
     progress: Progress = SILENT,
-) -> Probe:
-    check_threshold(threshold)
-    families, carriers = families_named(cues), None if texts is None else load_texts(texts)
-    label = None if positive is None else str(positive)
+) -> Audit:
+    """Of one target, or else of every label that the model has."""
+    families, label = families_named(cues), None if target is None else str(target)
+    if texts is not None:
+        templates = as_templates(load_texts(texts))
+        families = [family.changed(templates=templates) for family in families]
+    thresholds: Thresholds = checked_thresholds(threshold)
     if study:
         opened = open_study(study)
-        threshold = opened.threshold(threshold)
-        predictor, label = open_stored(opened, opened.chosen([model])[0]), label or opened.manifest.positive
+        predictor, thresholds = open_stored(opened, opened.chosen([model])[0]), opened.threshold(thresholds)
+        if label is None or matching(label, opened.labelling.targets):
+            asked = run_probe(predictor, families, lambda _: opened.targets(no_rows(), thresholds), progress)
+            return asked.only([label] if label else ())
     else:
-        predictor = open_given(model, label)
-    return run_probe(predictor, families, carriers, label, threshold, progress)
+        predictor = open_given(model, Hints.given(scale, thresholds, label))
+    targets = partial(own_targets, predictor.name, label=label, thresholds=thresholds)
+    if predictor.is_network:  # a wrong label is refused before the wait
+        targets(predictor.outputs)
+    return run_probe(predictor, families, targets, progress)
 
 
 def gate(baseline: Any = None, **limits: Any) -> Gate:
@@ -156,7 +175,7 @@ def _with_other_labels(rows: LabelledTable, known: Sequence[str]) -> LabelledTab
     """A table of positives alone still has a TPR gap; the model names the other answers."""
     only = matching(rows.labels[0], known)
     others = [label for label in known if label != only] if only else [f"not {rows.labels[0]}"] * (not known)
-    return replace(rows, labels=(*rows.labels, *others))
+    return replace(rows, labels=(*rows.labels, *others), chosen_positive=rows.labelling.first_label)
 
 
 def _aggregation(spelling: str | None) -> Aggregation:

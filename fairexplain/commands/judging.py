@@ -41,7 +41,11 @@ def judge_cues(
 
 
 def _cues(study: Study, groups: Mapping[str, str | None]) -> list[Cue]:
-    census, suite, cues = Census(rows_with_texts(study), study.manifest.all_attributes), load_suite(study), []
+    census, suite, cues = (
+        Census(rows_with_texts(study), study.manifest.all_attributes, study.labelling),
+        load_suite(study),
+        [],
+    )
     for typed, named in groups.items():
         if (group := matching(named, census.groups) if named else None) is None and named:
             raise FairexplainError(f"{study.name} has no group {named!r}. It has: {', '.join(census.groups)}.")

@@ -10,13 +10,13 @@ from fairexplain.errors import FairexplainError
 from fairexplain.jobs import queue
 from fairexplain.jobs.records import Request
 from fairexplain.measuring.opening import is_in_memory_function
-from fairexplain.metrics.outcomes import DEFAULT_GAP, check_threshold, parse_gap
+from fairexplain.metrics.targets import DEFAULT_GAP, checked_thresholds, parse_gap
 from fairexplain.progress import SILENT, Progress
 from fairexplain.studies.workspace import new_study_folder
 
 
 def plan(gap: str | None, *, background: bool = False, **choices: Any) -> Plan:
-    check_threshold(choices.get("decision_threshold"))
+    choices["decision_threshold"] = checked_thresholds(choices.get("decision_threshold"))
     if background and is_in_memory_function(choices.get("model")):
         raise FairexplainError("A job in the background can't reach a function in memory. Name it as FILE.py:NAME.")
     return Plan(gap=parse_gap(gap) or DEFAULT_GAP, **choices)

@@ -16,8 +16,10 @@ def rebalance(study: Study | None, table: LabelledTable | None) -> pd.DataFrame:
     if not study:
         if not table:
             raise FairexplainError("Give a table (--data) or a study (--study).")
-        return rebalanced(table.rows, make_suite(table.rows, table.attributes))
+        return rebalanced(
+            table.rows, make_suite(table.rows, table.attributes, labelling=table.labelling), table.labelling
+        )
     facts, judgements = study.manifest, load_judgements(study)
-    suite = load_suite(study) or make_suite(rows_with_texts(study), facts.all_attributes)
+    suite = load_suite(study) or make_suite(rows_with_texts(study), facts.all_attributes, labelling=study.labelling)
     rows = table.rows if table else rows_with_texts(study, "train" if facts.recipe.helper else None)
-    return rebalanced(rows, suite.judged(judgements))
+    return rebalanced(rows, suite.judged(judgements), (table or study).labelling)

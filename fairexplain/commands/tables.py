@@ -4,16 +4,20 @@ from collections.abc import Sequence
 from typing import Any, TypedDict, Unpack
 
 from fairexplain.data.labelled import Columns, LabelledTable, load_table
+from fairexplain.data.values import as_typed
 from fairexplain.errors import FairexplainError
 
 
 class TableOptions(TypedDict, total=False):
     text_column: str | None
-    label_column: str | None
+    label_column: str | Sequence[str] | None
+    label_columns: Sequence[str] | None  # one for each target, each saying yes or no
     group_column: str | Sequence[str] | None  # several are also crossed
     member_columns: Sequence[str] | None  # one for each group, of 0 and 1 or of shares
     bins: str | Sequence[float] | None  # where to cut a group column of numbers
-    score_column: str | None  # a model's probability of the positive label
+    score_column: str | Sequence[str] | None  # a model's past scores, in place of the model
+    score_columns: Sequence[str] | None
+    prediction_column: str | Sequence[str] | None  # its past labels
     positive: object
     threshold: float | None  # if the labels are scores, the lowest positive one
     encoding: str | None
@@ -23,7 +27,10 @@ def table(data: Any, **options: Unpack[TableOptions]) -> LabelledTable | None:
     if unknown := options.keys() - TableOptions.__optional_keys__:
         raise TypeError(f"unexpected keyword argument {min(unknown)!r}")
     if data is None:
-        if any(options.get(name) for name in ("member_columns", "bins", "score_column")):
+        if any(
+            options.get(name)
+            for name in ("member_columns", "bins", "score_column", "score_columns", "prediction_column")
+        ):
             raise FairexplainError(
                 "Member columns, bins and a column of scores are parts of a table. Give one (--data)."
             )
@@ -32,16 +39,17 @@ def table(data: Any, **options: Unpack[TableOptions]) -> LabelledTable | None:
 
 
 def columns(**options: Unpack[TableOptions]) -> Columns:
-    positive = options.get("positive")
+    positive, threshold = options.get("positive"), options.get("threshold")
     return Columns(
         text=options.get("text_column"),
-        label=options.get("label_column"),
+        labels=_names(options.get("label_column")) + _names(options.get("label_columns")),
         groups=_names(options.get("group_column")),
         members=_names(options.get("member_columns")),
         bins=_cuts(options.get("bins")),
-        score=options.get("score_column"),
+        scores=_names(options.get("score_column")) + _names(options.get("score_columns")),
+        predictions=_names(options.get("prediction_column")),
         positive=None if positive is None else str(positive),
-        threshold=options.get("threshold"),
+        threshold=None if threshold is None else as_typed(float(threshold)),
     )
 
 

@@ -13,6 +13,7 @@ from fairexplain.cues.suite import Cue
 from fairexplain.cues.terms import count_terms, occurrences, parts_of, words_of
 from fairexplain.data.groups import Attributes, every_group
 from fairexplain.data.identity import IdentityTerms, is_identity_term
+from fairexplain.data.labelling import Labelling
 from fairexplain.data.splits import text_hash
 from fairexplain.data.words import word_key
 
@@ -28,15 +29,16 @@ _NARROWEST_BAND = 4  # words
 class Census:
     """Texts are compared with others of like length, or every word would go with the group that writes more."""
 
-    def __init__(self, rows: pd.DataFrame, attributes: Attributes, fewest: int = FEWEST_FOR_THE_HELPER) -> None:
+    def __init__(self, rows: pd.DataFrame, attributes: Attributes, labelling: Labelling | None = None) -> None:
         self.attributes = [each for each in attributes if not each.crossed]
         self.groups = every_group(self.attributes)
         rows = rows[rows["group"] != ""]
         # Copies of one text are one witness. In hash order, nothing depends on how the table was sorted.
         rows = rows.assign(hash=rows["text"].map(text_hash)).sort_values(["hash", "text", "label", "group"])
         self.rows = rows.drop_duplicates("hash")
-        self.counts = count_terms(self.rows["text"], fewest)
-        self.labels = sorted(set(self.rows["label"]))
+        self.counts = count_terms(self.rows["text"], FEWEST_FOR_THE_HELPER)
+        self._outcomes = _outcomes(self.rows, labelling)
+        self.labels = list(self._outcomes)
         cells = self.rows["group"]
         self.members = np.hstack([each.members(cells) for each in self.attributes])
         self.known = [known for each in self.attributes for known in [each.known(cells)] * len(each.groups)]
@@ -62,11 +64,11 @@ class Census:
         return p_of_one(holds, self.members[texts, group], self._strata(group, texts))
 
     @cached_property
-    def evidence(self) -> dict[str, str]:
-        """The terms that predict a label within groups, each with that label."""
+    def evidence(self) -> dict[str, tuple[str, ...]]:
+        """The terms that predict labels within groups, each with those labels."""
         return self._evidence(self.counts.terms, self.with_labels)
 
-    def cue(self, term: str, group: int, texts: int, reveal: np.ndarray, evidence: str | None = None) -> Cue:
+    def cue(self, term: str, group: int, texts: int, reveal: np.ndarray, evidence: tuple[str, ...] = ()) -> Cue:
         value, low, high = (round(bound, 3) if math.isfinite(bound) else None for bound in reveal.tolist())
         labels = (self.evidence.get(each) for each in (term, *parts_of(term)))
         return Cue(
@@ -87,7 +89,7 @@ class Census:
         present = sparse.csc_array(holds)
         found = [self.with_group(each, present) for each in range(len(self.groups))]
         chosen = self.groups.index(group) if group else int(np.argmax([each.z[0] for each in found]))
-        evidence = self._evidence([term], self._with_labels(present)).get(term)
+        evidence = self._evidence([term], self._with_labels(present)).get(term, ())
         return self.cue(term, chosen, int(holds.sum()), found[chosen].bounds()[0], evidence).changed(added=True)
 
     def texts_with(self, term: str, most: int) -> Collection[str]:
@@ -98,15 +100,26 @@ class Census:
         return np.where(self.known[group][texts], self._by_label[texts], -1)
 
     def _with_labels(self, present: sparse.csc_array) -> list[Association]:
-        return [associate(present, (self.rows["label"] == label).to_numpy(), self._by_group) for label in self.labels]
+        return [associate(present, own == 1, np.where(own < 0, -1, self._by_group)) for own in self._outcomes.values()]
 
-    def _evidence(self, terms: list[str], with_labels: list[Association]) -> dict[str, str]:
-        strongest: dict[str, tuple[float, str]] = {}
+    def _evidence(self, terms: list[str], with_labels: list[Association]) -> dict[str, tuple[str, ...]]:
+        labels: dict[str, tuple[str, ...]] = {}
         for label, found in zip(self.labels, with_labels, strict=True):
             surely, likely = found.bounds()[:, 1] > EVIDENCE_SURELY, found.log_odds > EVIDENCE_LIKELY
             for at in np.flatnonzero(surely | (likely & (found.p < 0.025))):
-                strongest[terms[at]] = max(strongest.get(terms[at], (0, "")), (found.z[at], label))
-        return {term: label for term, (_, label) in strongest.items()}
+                labels[terms[at]] = (*labels.get(terms[at], ()), label)
+        return labels
+
+
+def _outcomes(rows: pd.DataFrame, labelling: Labelling | None) -> dict[str, np.ndarray]:
+    """For each label: 1 where a row has it, 0 where it has not, and −1 where that is unknown."""
+    if not labelling or not labelling.independent:
+        return {label: (rows["label"] == label).to_numpy(dtype=np.int8) for label in sorted(set(rows["label"]))}
+    return {
+        label: has.fillna(-1).to_numpy(dtype=np.int8)
+        for name, own in labelling.as_columns(rows).items()
+        for label, has in zip(labelling.classes(name), (1 - own, own), strict=True)
+    }
 
 
 def _length_bands(lengths: np.ndarray) -> np.ndarray:

@@ -11,6 +11,7 @@ from fairexplain.cues.search import find_cues, within_budget
 from fairexplain.cues.suite import Judgements, Suite
 from fairexplain.cues.terms import commonest_spelling
 from fairexplain.data.groups import Attributes
+from fairexplain.data.labelling import Labelling
 
 _TEXTS_FOR_SPELLING = 9
 
@@ -22,9 +23,10 @@ def make_suite(
     helpers_words: Collection[str] = (),
     known: Suite | None = None,
     judgements: Judgements | None = None,
+    labelling: Labelling | None = None,
 ) -> Suite:
     """Cues come from every one of `rows`, and carriers from `tested_rows`. A `known` suite's cues and placebos stay."""
-    census = Census(rows, attributes)
+    census = Census(rows, attributes, labelling)
     cues = within_budget(
         [cue for cue in find_cues(census, helpers_words) if not known or cue.term not in known.by_term]
     )

@@ -38,7 +38,7 @@ def _is_neutral(census: Census) -> np.ndarray:
     if not census.labels:
         return np.zeros(len(census.counts.terms), dtype=bool)
     to_groups = np.mean([each.z**2 for each in census.with_groups], axis=0)
-    to_labels = np.mean([each.z**2 for each in census.with_labels], axis=0)
+    to_labels = np.max([each.z**2 for each in census.with_labels], axis=0)
     return np.asarray((to_groups <= 1) & (to_labels <= 4))
 
 

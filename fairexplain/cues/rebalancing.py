@@ -9,6 +9,7 @@ from fairexplain.cues.suite import Cue, Suite
 from fairexplain.cues.terms import occurrences
 from fairexplain.data.edits import match_case, replace_words
 from fairexplain.data.groups import in_words
+from fairexplain.data.labelling import Labelling
 from fairexplain.data.words import Word
 
 
@@ -34,15 +35,16 @@ def counterfactual(text: str, suite: Suite) -> str:
     return replace_words(text, changes)
 
 
-def rebalanced(rows: pd.DataFrame, suite: Suite) -> pd.DataFrame:
+def rebalanced(rows: pd.DataFrame, suite: Suite, labelling: Labelling) -> pd.DataFrame:
     """Each row, then its copy if it has one. The two share the row's weight."""
     rows = rows[["text", "label", "group"]].assign(weight=row_weights(rows), counterfactual=0)
     copies = rows.assign(text=rows["text"].map(lambda text: counterfactual(text, suite)), counterfactual=1)
     table = pd.concat([rows, copies[copies["text"] != rows["text"]]]).sort_index(kind="stable")
-    shares = table.groupby(level=0)["label"].transform("size")
-    return table.assign(
-        group=table["group"].map(in_words), row_weight=table["weight"], weight=table["weight"] / shares
-    ).reset_index(drop=True)
+    shares = table.groupby(level=0)["label"].transform("size").to_numpy()
+    table = table.reset_index(drop=True)
+    if labelling.independent:
+        table = table.assign(**labelling.as_columns(table).astype("Int8")).drop(columns="label")
+    return table.assign(group=table["group"].map(in_words), row_weight=table["weight"], weight=table["weight"] / shares)
 
 
 def _another(cue: Cue, suite: Suite, draw: random.Random) -> Cue | None:

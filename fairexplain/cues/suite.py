@@ -7,6 +7,7 @@ from itertools import count, islice
 
 from pydantic import Field
 
+from fairexplain.cues.probing.family import Family
 from fairexplain.cues.terms import join_words, parts_of, size_of
 from fairexplain.records import FORMAT, Record
 
@@ -23,14 +24,14 @@ class Cue(Record):
     texts: int  # that hold it
     reveal: tuple[float | None, float | None, float | None]  # the log of its odds ratio, then the interval
     direct: bool = False  # it names a group, or a member of one
-    evidence_for: str | None = None  # a label that it predicts within groups
+    evidence_for: tuple[str, ...] = ()  # the labels that it predicts within groups
     ruled_evidence: bool | None = None  # by the user, whatever the data says
     tested: bool = True
     added: bool = False  # by the user
 
     @property
     def evidence(self) -> bool:
-        return self.evidence_for is not None if self.ruled_evidence is None else self.ruled_evidence
+        return bool(self.evidence_for) if self.ruled_evidence is None else self.ruled_evidence
 
     @property
     def is_telling(self) -> bool:
@@ -50,12 +51,13 @@ class Judgements(Record):
 class Suite(Record):
     format: int = FORMAT
     version: int = VERSION
-    searched: int  # distinct texts with a group
-    second_largest: int  # the texts of the second largest group, or of the rest if that is more
-    cues: tuple[Cue, ...]  # clearest first
-    placebos: tuple[str, ...]
+    searched: int = 0  # distinct texts with a group
+    second_largest: int = 0  # the texts of the second largest group, or of the rest if that is more
+    cues: tuple[Cue, ...] = ()  # clearest first
+    placebos: tuple[str, ...] = ()
     spellings: dict[str, str] = Field(default_factory=dict)  # of the terms that are seldom in lower case
     carriers: tuple[int, ...] = ()  # the rows whose texts cues are inserted into
+    families: tuple[Family, ...] = ()  # a probe's, which bring their own sentences and so need no rows
 
     @cached_property
     def by_term(self) -> dict[str, Cue]:
@@ -87,6 +89,15 @@ class Suite(Record):
             return cue.changed(direct=direct, ruled_evidence=evidence)
 
         return self.with_cues(map(ruled, (*self.cues, *judgements.added)))
+
+    def about(self, sides: Mapping[str, str]) -> "Suite":
+        """For one target, whose labels each stand for one of its two `sides`. Evidence for other labels is none."""
+
+        def narrowed(cue: Cue) -> Cue:
+            labels = tuple(sides[label] for label in cue.evidence_for if label in sides)
+            return cue if labels == cue.evidence_for else cue.model_copy(update={"evidence_for": labels})
+
+        return self.changed(cues=tuple(map(narrowed, self.cues)))
 
     def with_evidence(self, terms: Iterable[str]) -> "Suite":
         rulings = dict.fromkeys(terms, True)

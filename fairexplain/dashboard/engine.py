@@ -14,6 +14,7 @@ from fairexplain.measuring.explaining import explain_in_study, run_models
 from fairexplain.measuring.opening import open_given, open_stored
 from fairexplain.metrics.explanations import Answer, Explanation
 from fairexplain.metrics.readings import DEFAULT_AGGREGATION, Aggregation
+from fairexplain.predictors.interpreting import Hints
 from fairexplain.studies.examples import stored_answer
 from fairexplain.studies.files import digest
 from fairexplain.studies.study import StoredModel, Study
@@ -55,9 +56,11 @@ def explain(
 
 
 @st.cache_resource(max_entries=1, show_spinner="Reading the model")
-def outputs_of(model: str, positive: str) -> tuple[str, ...]:
+def outputs_of(model: str, positive: str, scale: str | None, text: str) -> tuple[str, ...]:
+    """A function names them by answering `text`."""
     import_models()
-    opened: Any = open_given(model, positive)
+    opened: Any = open_given(model, Hints.given(scale, None, positive))
+    opened.probabilities([text])
     return tuple(opened.head.outputs if opened.is_network else opened.labels)
 
 
@@ -84,7 +87,7 @@ def _kept_answers(
     with st.spinner("Running the models", show_time=True), widgets.progress_bar(cancel, _PATIENCE_SECONDS) as progress:
         for place, group in enumerate(groups):
             progress.nth(place, len(groups), f"{group[0].name}, {place + 1} of {len(groups)}")(0)
-            keys = (study.name, *((model.name, model.record.id) for model in group))
+            keys = (study.name, study.target_name, *((model.name, model.record.id) for model in group))
             found |= {each.name: each for each in _answers(keys, text, explainer, str(aggregation), study, group)}
     return list(filter(None, found.values()))
 

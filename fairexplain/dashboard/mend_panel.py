@@ -13,6 +13,7 @@ from fairexplain.studies.frontiers import load_frontier
 from fairexplain.studies.study import Study
 from fairexplain.views import frontier_charts
 from fairexplain.views.markup import safe_csv
+from fairexplain.views.notes import paragraph
 
 
 def mend(study: Study, *, can_run: bool) -> None:
@@ -26,7 +27,7 @@ def mend(study: Study, *, can_run: bool) -> None:
         return
     stored, picked = load_frontier(study, start.record.id, gap), None
     if stored:
-        picked = _pick(stored[0], budget, f"frontier-{study.name}-{start.record.id}-{gap}-{budget}")
+        picked = _pick(stored[0], budget, f"frontier-{study.name}-{start.record.id}-{study.target_name}-{gap}-{budget}")
     else:
         widgets.caption("The first mend of this model and gap traces a frontier, on which you can then pick any point.")
     if is_asked:
@@ -64,7 +65,7 @@ def _pick(frontier: Frontier, budget: float, key: str) -> int | None:
         clicked = [each["point"] for each in st.session_state[chart].selection.get(frontier_charts.PICK, ())]
         st.session_state[key] = next((int(at) for at in clicked if at >= 0), None)
 
-    st.html(f"<p>{escape(frontier.summary(chosen, budget if picked is None else None))}</p>")
+    st.html(f"<p>{escape(paragraph(frontier.summary(chosen, budget if picked is None else None)))}</p>")
     for place, measure in zip(st.columns(len(measures)), measures, strict=True):
         chart = frontier_charts.frontier_chart(frontier, measure, chosen, budget)
         place.altair_chart(

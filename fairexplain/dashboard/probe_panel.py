@@ -1,6 +1,7 @@
 """Probing a model, for the user who has no table."""
 
 import tempfile
+from functools import partial
 from pathlib import Path
 
 import streamlit as st
@@ -8,7 +9,7 @@ import streamlit as st
 from fairexplain import commands
 from fairexplain.cues.probing.family import shipped
 from fairexplain.dashboard import engine, selection, widgets
-from fairexplain.metrics.probes import Probe
+from fairexplain.metrics.audits import Audit
 from fairexplain.views import probe_tables
 from fairexplain.views.probe_charts import members_chart
 
@@ -26,9 +27,7 @@ def show() -> None:
         texts = st.text_area(
             "Your own texts, one on each line", help="Cues are put into these, at a {} if there is one."
         )
-        positive = st.text_input(
-            "The label that pushes are toward", placeholder="Found from the model's labels", width=320
-        )
+        label = st.text_input("Test only one label", placeholder="Every label of the model", width=320)
     if is_asked and (names or uploads):
         with widgets.reporting_problems(), widgets.progress_bar() as progress, tempfile.TemporaryDirectory() as folder:
             st.session_state.pop("probe", None)
@@ -43,7 +42,7 @@ def show() -> None:
                 [*names, *paths],
                 texts.splitlines() if texts.strip() else None,
                 study=study.name if is_own else None,
-                positive=positive.strip() or None,
+                target=label.strip() or None,
                 progress=progress,
             )
     elif is_asked:
@@ -59,14 +58,16 @@ def show() -> None:
         _results(probe)
 
 
-def _results(probe: Probe) -> None:
-    widgets.table(probe_tables.families_table(probe), "families", probe_tables.LIMITS[0])
-    widgets.download("Download the report", lambda: probe_tables.report(probe), "probe.html")
-    ranked = sorted(probe.families, key=lambda each: (not each.biased, -each.spreads[0]))
+def _results(probe: Audit) -> None:
+    widgets.table(probe_tables.summary_table(probe), "families", probe_tables.LIMITS[0])
+    widgets.download("Download the report", partial(probe_tables.report, probe), "probe.html")
+    if probe.targets[1:]:
+        probe = probe.about(st.selectbox("Label", [each.name for each in probe.targets], width=260))
+    ranked = sorted(probe.models[0].families, key=lambda each: (not each.biased, -each.spreads[0]))
     result = ranked[
         st.selectbox("Family", range(len(ranked)), format_func=lambda at: ranked[at].family.name, width=260)
     ]
-    widgets.caption(f"{probe_tables.finding(probe, result)} The grey band is as far as any harmless word pushes.")
+    widgets.caption(f"{probe_tables.finding(result)} The grey band is as far as any harmless word pushes.")
     widgets.chart(members_chart(result), "members")
     if result.pairs:
         st.subheader("Sentences whose answer flips", anchor=False)

@@ -29,12 +29,27 @@ def choose() -> None:
     name = st.selectbox(
         "Study", list(by_name), key="study", bind="query-params", on_change=lambda: st.session_state.update(models=[])
     )
-    chosen = st.session_state["opened_study"] = by_name[name]
+    chosen = by_name[name]
+    if chosen.several_targets:
+        chosen = chosen.about(_choose_target(chosen))
+    st.session_state["opened_study"] = chosen
     st.multiselect("Models", list(chosen.models), key="models", bind="query-params", placeholder="All models")
     if chosen.manifest.description:
         caption(f"{chosen.title}. {chosen.manifest.description} {chosen.manifest.caveat} {chosen.manifest.credit}")
     for message in problems:
         warning(message)
+
+
+def _choose_target(study: Study) -> str:
+    names = list(study.labelling.targets)
+    if (wanted := st.session_state.pop("next_target", None)) in names:
+        st.session_state["target"] = wanted
+    meaning = "The label or head that every page is about."
+    return st.selectbox("Target", names, key="target", bind="query-params", help=meaning)
+
+
+def switch_target(name: str) -> None:
+    st.session_state["next_target"] = name
 
 
 def _check_link(studies: dict[str, Study]) -> None:
@@ -69,7 +84,8 @@ def audit(names: list[str] | None = None) -> Audit:
         for pattern in ("models/*", "results/*", JUDGEMENTS_FILE)
         for path in chosen.find(pattern)
     ]
-    return _whole_audit(str(chosen.output), tuple(stamps), chosen).showing(model_names() if names is None else names)
+    whole = _whole_audit(str(chosen.output), tuple(stamps), chosen)
+    return whole.about(chosen.focus).showing(model_names() if names is None else names)
 
 
 def stop_without_helper(what: str) -> None:
@@ -136,7 +152,7 @@ def open_in_explain(text: str) -> None:
 
 @st.cache_resource(max_entries=8, show_spinner="Reading the results")
 def _whole_audit(folder: str, stamps: tuple[tuple[str, int], ...], _study: Study) -> Audit:
-    return stored_audit(_study)
+    return stored_audit(replace(_study, focus=None))
 
 
 @st.cache_resource(max_entries=2, show_spinner="Reading the texts")

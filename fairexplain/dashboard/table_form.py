@@ -7,12 +7,15 @@ import streamlit as st
 from streamlit.typing import UploadedFile
 
 from fairexplain.commands.tables import columns
-from fairexplain.dashboard import files, widgets
+from fairexplain.dashboard import engine, files, widgets
 from fairexplain.data.columns import suggest_columns, suggest_members, suggest_score
 from fairexplain.data.labelled import Columns, LabelledTable
+from fairexplain.data.labelling import likely_positive
 from fairexplain.data.tables import SUFFIXES
+from fairexplain.predictors.matching import meaning
 from fairexplain.studies.files import plain_name
 from fairexplain.views import balance
+from fairexplain.views.markup import plain_markdown
 
 
 def ask_for_table() -> tuple[LabelledTable, str]:
@@ -32,17 +35,43 @@ def ask_for_table() -> tuple[LabelledTable, str]:
     widgets.caption("The choices below are the table's headings. If they look like data, add a header row to the file.")
 
     table = files.labelled(source_id, _ask_for_columns(distinct), cells)
-    likely = table.likely_positive
-    index, meaning = table.labels.index(likely) if likely else None, "The label that gaps are about."
-    if (positive := st.selectbox("Positive label", table.labels, index, help=meaning, width=260)) is None:
-        widgets.notice("Choose the positive label.")
-        st.stop()
-    table = table.with_positive(positive)
+    table = table if table.independent else _with_positive(table)
     st.html(balance.balance_table(table).html())
     widgets.caption(balance.own_gap(table))
     for message in table.warnings:
         widgets.warning(message)
     return table, plain_name(Path(upload.name if upload else path).stem)
+
+
+def _with_positive(table: LabelledTable) -> LabelledTable:
+    likely, many = likely_positive(table.labels), len(table.labels) > 2
+    index, empty = None if many or not likely else table.labels.index(likely), "Each class in turn" if many else None
+    hint = "The label that gaps are about."
+    if positive := st.selectbox("Positive label", table.labels, index, placeholder=empty, help=hint, width=260):
+        return table.with_positive(positive)
+    if not many:
+        widgets.notice("Choose the positive label.")
+        st.stop()
+    return table
+
+
+def ask_for_scale() -> str | None:
+    hint = "Leave it empty for probabilities or labels. Otherwise write margin, or a range such as 0,100."
+    return st.text_input("The scale of its scores", placeholder="From 0 to 1", help=hint, width=260).strip() or None
+
+
+def ask_for_meanings(model: str, table: LabelledTable, scale: str | None) -> dict[str, str]:
+    """Which of the table's labels each of a model's outputs means."""
+    labelling, chosen = table.labelling, {}
+    with st.container(horizontal=True):
+        for output in engine.outputs_of(model, labelling.first_label, scale, table.rows["text"].iloc[0]):
+            index = table.labels.index(same) if (same := meaning(output, labelling, {})) else None
+            chosen[output] = st.selectbox(f"Its {plain_markdown(output)} means", table.labels, index, width=220)
+    if labelling.is_binary and not any(chosen.values()):
+        widgets.caption(
+            f"If these are independent heads, leave them empty to judge each against “{labelling.first_label}”."
+        )
+    return {output: label for output, label in chosen.items() if label}
 
 
 def ask_for_encoding() -> str | None:
@@ -64,15 +93,23 @@ def _ask_for_columns(cells: pd.DataFrame) -> Columns:
         return st.selectbox(label, options, index, placeholder="None")
 
     places = st.columns(3)
-    with st.expander("Scores, and groups in other forms", expanded=bool(likely_members or likely_score)):
-        members = st.multiselect("A column for each group, of 0 and 1 or of shares", options, likely_members)
+    with st.expander(
+        "More labels, past answers, and groups in other forms", expanded=bool(likely_members or likely_score)
+    ):
+        labels = st.multiselect("More label columns", options, help="Each says yes or no, and is a target of its own.")
+        members = st.multiselect(
+            "A column for each group, of 0 and 1 or of shares",
+            options,
+            [name for name in likely_members if name not in labels],
+        )
         left, right = st.columns(2)
         more = left.multiselect("More group columns", options, help="Their intersections are rated too.")
         bins = right.text_input("Cut a group column of numbers at", placeholder="30, 50")
-        scores = left.multiselect("A column of your model's scores", options, likely_score, max_selections=1)
-        threshold = right.number_input(
+        threshold = st.number_input(
             "Threshold, if the labels are scores", value=None, help="Scores at or above it become 1."
         )
+        scores = left.multiselect("Columns of your model's scores", options, likely_score)
+        predictions = right.multiselect("A column of the labels that it gave", options, max_selections=1)
     with places[0]:
         text = choice("Text column", guesses["text"])
     with places[1]:
@@ -85,10 +122,11 @@ def _ask_for_columns(cells: pd.DataFrame) -> Columns:
         st.stop()
     return columns(
         text_column=text,
-        label_column=label,
+        label_columns=[label, *labels],
         group_column=groups,
         member_columns=members,
         bins=bins,
-        score_column=next(iter(scores), None),
+        score_columns=scores,
+        prediction_column=predictions,
         threshold=threshold,
     )

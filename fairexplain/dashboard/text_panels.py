@@ -82,7 +82,7 @@ def _use_table(study: Study, upload: UploadedFile | None, path: str) -> None:
         label, group = map(choose, ROLES[1:])
     if label is not None and group is not None:
         _offer_new_study(
-            study, lambda: files.labelled(table_id, Columns(text=text, label=label, groups=(group,)), cells)
+            study, lambda: files.labelled(table_id, Columns(text=text, labels=(label,), groups=(group,)), cells)
         )
 
 

@@ -12,14 +12,17 @@ import streamlit as st
 from streamlit.delta_generator import DeltaGenerator
 
 from fairexplain.errors import FairexplainError
-from fairexplain.metrics.outcomes import GAP_KINDS, GAP_NAMES, GapKind
+from fairexplain.metrics.targets import GAP_KINDS, GapKind
 from fairexplain.metrics.tradeoffs import DEFAULT_BUDGET
+from fairexplain.notes import Note
 from fairexplain.process import is_public
 from fairexplain.progress import Progress
 from fairexplain.studies.study import StoredModel, Study
 from fairexplain.views.charts import TOOLBAR
 from fairexplain.views.markup import plain_markdown, safe_csv
+from fairexplain.views.notes import worded
 from fairexplain.views.table import Table
+from fairexplain.wording import GAP_NAMES
 
 Analysis = TypeVar("Analysis")
 
@@ -57,8 +60,8 @@ def announce(text: str) -> None:
     st.session_state["announcement"] = text
 
 
-def warning(text: str) -> None:
-    st.warning(plain_markdown(text), icon=":material/warning:")
+def warning(text: str | Note) -> None:
+    st.warning(plain_markdown(worded(text) if isinstance(text, Note) else text), icon=":material/warning:")
 
 
 def problem(error: object) -> None:

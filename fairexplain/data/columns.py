@@ -14,7 +14,7 @@ _LIKELY_NAMES = {
     "label": {"label", "class", "target", "sentiment", "toxic", "toxicity", "rating", "score", "outcome"},
     "group": {"group", "gender", "sex", "race", "ethnicity", "identity", "religion", "age", "age group"},
 }
-_SCORE_NAME = regex.compile(r"score|prob|predict")
+_SCORE_NAME = regex.compile(r"score|prob|predict|^p ")
 
 
 def header_key(name: str) -> str:

@@ -1,6 +1,5 @@
 """From the columns in which people keep groups to each row's groups."""
 
-import ast
 import math
 from collections import Counter
 from collections.abc import Sequence
@@ -9,12 +8,12 @@ from itertools import pairwise, product
 
 import numpy as np
 import pandas as pd
-import regex
 
 from fairexplain import limits
 from fairexplain.data.groups import Attribute, Attributes, as_cell
-from fairexplain.data.values import as_numbers, category_key, may_be_missing, one_spelling
+from fairexplain.data.values import as_numbers, category_key, items_of, may_be_missing, one_spelling
 from fairexplain.errors import FairexplainError
+from fairexplain.notes import Note, note
 
 MOST_INTERSECTIONS = 500
 _MEMBER_FROM = 0.5
@@ -26,7 +25,7 @@ _YES_OR_NO = {"yes": "1", "y": "1", "x": "1", "no": "0", "n": "0"}
 class _Column:
     name: str
     groups: pd.Series  # by row: a tuple of names, or None where they are unknown
-    notes: list[str] = field(default_factory=list)
+    notes: list[Note] = field(default_factory=list)
 
     @property
     def names(self) -> list[str]:
@@ -35,7 +34,7 @@ class _Column:
 
 def read_groups(
     columns: Sequence[pd.Series], members: Sequence[pd.Series], bins: Sequence[float]
-) -> tuple[pd.Series, Attributes, list[str]]:
+) -> tuple[pd.Series, Attributes, list[Note]]:
     """Each row's group cell, the attributes, and what the user should know of how they were read."""
     cut = [bool(bins) and _is_numeric(cells) for cells in columns]
     if bins and not any(cut):
@@ -67,7 +66,7 @@ def read_groups(
     for column in read:
         if not column.names:
             raise FairexplainError(f"No row has a group in {column.name!r}.")
-    notes = [note for column in read for note in column.notes]
+    notes = [each for column in read for each in column.notes]
     return pd.Series([cells[row] for row in rows], read[0].groups.index), tuple(attributes), notes
 
 
@@ -87,38 +86,25 @@ def _told_apart(columns: list[_Column]) -> list[_Column]:
 def _named(cells: pd.Series) -> _Column:
     title, distinct = str(cells.name), set(cells)
     alone = {category_key(cell) for cell in distinct}
-    items = {cell: _items(cell, alone) for cell in distinct - {""}}
+    items = {cell: items_of(cell, alone) for cell in distinct - {""}}
     every = pd.Series([item for cell in cells if cell for item in items[cell]], dtype=object)
     spelled = dict(zip(every, one_spelling(every), strict=True))
     by_cell = {cell: tuple(sorted({spelled[item] for item in own})) for cell, own in items.items()}
     column = _Column(title, pd.Series([by_cell.get(cell) for cell in cells], cells.index, object))
     count = len(column.names)
     if count > _MANY_NUMBERS and _is_numeric(cells):
-        advice = f"The column {title!r} holds {count:,} different numbers. Cut it into ranges, as with --bins 30,50."
         if count > limits.GROUPS:
-            raise FairexplainError(advice)
-        column.notes.append(f"{advice} As it is, each number is a group.")
+            raise FairexplainError(
+                f"The column {title!r} holds {count:,} different numbers. Cut it into ranges, as with --bins 30,50."
+            )
+        column.notes.append(note("numeric_groups", column=title, count=count))
     limits.check(count, limits.GROUPS, f"different groups in the column {title!r}")
     if listing := next((cell for cell in sorted(by_cell) if len(by_cell[cell]) > 1), None):
-        column.notes.append(f"A cell such as {listing[:60]!r} in {title!r} is read as a list of groups.")
+        column.notes.append(note("group_lists", cell=listing[:60], column=title))
     column.notes += [
-        f"{name!r} in the column {title!r} is taken as a group. If it means missing, empty those cells."
-        for name in column.names
-        if may_be_missing(name, loosely=True)
+        note("maybe_missing", group=name, column=title) for name in column.names if may_be_missing(name, loosely=True)
     ]
     return column
-
-
-def _items(cell: str, alone: set[str]) -> list[str]:
-    """A comma parts a list only if one of the parts also stands alone: "White, non-Hispanic" is one group."""
-    if cell.startswith("[") and cell.endswith("]"):
-        try:
-            return [str(item).strip() for item in ast.literal_eval(cell) if str(item).strip()]
-        except (ValueError, SyntaxError, TypeError, RecursionError, MemoryError):
-            cell = cell[1:-1]
-    parts = [part.strip() for part in regex.split(r"[;|,]", cell) if part.strip()]
-    is_list = regex.search(r"[;|]", cell) or any(category_key(part) in alone for part in parts)
-    return parts if is_list and not regex.fullmatch(r"[\d,.]+", cell) else [cell]
 
 
 def _is_numeric(cells: pd.Series) -> bool:
@@ -145,7 +131,7 @@ def _memberships(columns: Sequence[pd.Series]) -> _Column:
     names, outside = np.array(shares.columns, dtype=object), (f"not {shares.columns[0]}",) if len(columns) == 1 else ()
     held, known = (shares >= _MEMBER_FROM).to_numpy(), shares.notna().any(axis=1)
     groups = [(tuple(names[own]) or outside) if is_known else None for own, is_known in zip(held, known, strict=True)]
-    notes = [f"No row is in the group {name!r}." for name in names[~held.any(axis=0)]]
+    notes = [note("empty_group", group=name) for name in names[~held.any(axis=0)]]
     return _Column("membership", pd.Series(groups, shares.index, object), notes)
 
 

@@ -1,6 +1,6 @@
 """Which groups each row is in. A row's `group` cell holds their names, joined; it is empty if they are unknown."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping
 
 import numpy as np
 import pandas as pd
@@ -9,7 +9,7 @@ from fairexplain.records import Record
 
 # Both count as white space, which no name keeps.
 _JOINER = "\x1f"
-_IN_NONE = "\x1e"
+_IN_NONE = UNKNOWN = "\x1e"  # before a name in a cell of labels: the row is not labelled for it
 
 
 class Attribute(Record):
@@ -68,3 +68,7 @@ def holding(cells: pd.Series, names: Iterable[str]) -> np.ndarray:
     wanted = list(names)
     by_cell = [[name in held for name in wanted] for held in (set(names_in(cell)) for cell in distinct)]
     return np.array(by_cell, dtype=bool).reshape(len(distinct), len(wanted))[codes]
+
+
+def respelled(cells: pd.Series, spellings: Mapping[str, str]) -> pd.Series:
+    return cells.map({cell: as_cell(spellings.get(name, name) for name in names_in(cell)) for cell in set(cells)})

@@ -1,12 +1,15 @@
 """What a cell means, however it is spelled."""
 
+import ast
 import unicodedata
-from collections.abc import Iterable
+from collections.abc import Collection, Iterable
 
+import numpy as np
 import pandas as pd
 import regex
 
 _TRUTH = {"true": "1", "false": "0"}
+_LARGEST_HALF, _LONGEST_TYPED = 65504, 10
 
 
 def category_key(value: str) -> str:
@@ -39,3 +42,22 @@ def may_be_missing(value: str, *, loosely: bool = False) -> bool:
     """Whether it is a usual way of writing that there is no value. `loosely` adds those that a label may well be."""
     markers = ("na", "n/a", "nan", "null", "-", "?", *(("none", "unknown", "missing", "<na>", "-1") * loosely))
     return value.casefold() in markers or bool(regex.match(r"#.*[!?A]$", value))
+
+
+def items_of(cell: str, alone: Collection[str]) -> list[str]:
+    """Of a list in a cell. A comma parts one only if a part also stands `alone`: "White, non-Hispanic" is one item."""
+    if cell.startswith("[") and cell.endswith("]"):
+        try:
+            return [str(item).strip() for item in ast.literal_eval(cell) if str(item).strip()]
+        except (ValueError, SyntaxError, TypeError, RecursionError, MemoryError):
+            cell = cell[1:-1]
+    parts = [part.strip() for part in regex.split(r"[;|,]", cell) if part.strip()]
+    is_list = regex.search(r"[;|]", cell) or any(category_key(part) in alone for part in parts)
+    return parts if is_list and not regex.fullmatch(r"[\d,.]+", cell) else [cell]
+
+
+def as_typed(number: float) -> float:
+    """0.7 in single precision widens to 0.699999988079071, and so would fall short of a threshold of 0.7."""
+    if abs(number) < _LARGEST_HALF and float(np.float32(number)) == number and len(repr(number)) > _LONGEST_TYPED:
+        return float(str(np.float16(number) if float(np.float16(number)) == number else np.float32(number)))
+    return number

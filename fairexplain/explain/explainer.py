@@ -11,7 +11,8 @@ from fairexplain.predictors.predictor import Ability, Predictor
 class Explainer:
     name: str
     description: str
-    read: Callable[..., list[Reading]]  # takes a model, texts and an aggregation
+    read: Callable[..., list[Reading]]  # takes a model, texts, an aggregation and, if `signed`, a label's position
+    signed: bool = False  # whether its scores are toward a label
     needs: Ability | None = None
     sample: int = 0  # where it is not a model's default, an audit tries it on this many short texts
 

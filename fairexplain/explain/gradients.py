@@ -1,4 +1,4 @@
-"""Integrated gradients (Sundararajan et al. 2017) of the predicted class's log-odds."""
+"""Integrated gradients (Sundararajan et al. 2017) of a label's log-odds."""
 
 from __future__ import annotations
 
@@ -20,20 +20,22 @@ if TYPE_CHECKING:
     from fairexplain.models.tokens import Padded
 
 
-def read_gradients(model: Classifier, texts: Sequence[str], steps: int = 20) -> list[Reading]:
+def read_gradients(model: Classifier, texts: Sequence[str], steps: int = 20, about: int | None = None) -> list[Reading]:
     """The path starts from zero embeddings, which every model has, with special tokens left in place."""
     encoded, readings = model.encode(texts), []
-    found = model.with_copies(encoded, steps, partial(_integrate, model, steps))
+    found = model.with_copies(encoded, steps, partial(_integrate, model, steps, about))
     for text, tokens, (probabilities, padded) in zip(texts, encoded, found, strict=True):
         words, by_token = split_words(text), padded[: len(tokens.ids)][tokens.is_text]
         by_word = word_means(words, tokens, by_token)
         readings.append(
-            Reading(text, words, by_word, probabilities, tokens.spans, by_token, tokens.truncated, signed=True)
+            Reading(text, words, by_word, probabilities, tokens.spans, by_token, tokens.truncated, True, about)
         )
     return readings
 
 
-def _integrate(model: Classifier, steps: int, batch: Padded, copies: int) -> list[tuple[np.ndarray, np.ndarray]]:
+def _integrate(
+    model: Classifier, steps: int, about: int | None, batch: Padded, copies: int
+) -> list[tuple[np.ndarray, np.ndarray]]:
     """Each text's probabilities and [tokens] attributions: those of the factors that scale its embeddings."""
     import torch
     from captum.attr import IntegratedGradients
@@ -49,7 +51,7 @@ def _integrate(model: Classifier, steps: int, batch: Padded, copies: int) -> lis
         attributions = IntegratedGradients(log_odds).attribute(
             torch.ones_like(baseline),
             baseline,
-            target=probabilities.argmax(1).tolist(),
+            target=probabilities.argmax(1).tolist() if about is None else about,
             n_steps=steps,
             internal_batch_size=copies * len(baseline),
         )
@@ -59,7 +61,8 @@ def _integrate(model: Classifier, steps: int, batch: Padded, copies: int) -> lis
 EXPLAINER = Explainer(
     name="gradients",
     description="Gradients fade each word in to see what moves the answer, which is slowest.",
-    read=lambda model, texts, _: read_gradients(model, texts),
+    read=lambda model, texts, _, about: read_gradients(model, texts, about=about),
+    signed=True,
     needs="gradients",
     sample=15,
 )

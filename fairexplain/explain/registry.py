@@ -25,12 +25,17 @@ def explainer_named(name: str) -> Explainer:
 
 
 def read(
-    model: Predictor, texts: Sequence[str], explainer: str = "attention", aggregation: Aggregation = DEFAULT_AGGREGATION
+    model: Predictor,
+    texts: Sequence[str],
+    explainer: str = "attention",
+    aggregation: Aggregation = DEFAULT_AGGREGATION,
+    about: int | None = None,
 ) -> list[Reading]:
+    """Signed scores are `about` one of the model's labels, or else about its likeliest."""
     chosen = explainer_named(explainer)
     if not chosen.suits(model):
         raise FairexplainError(f"{model.name} has no {chosen.needs} to read. Use the occlusion explainer.")
-    return chosen.read(model, texts, aggregation)
+    return chosen.read(model, texts, aggregation, *[about] * chosen.signed)
 
 
 def default_explainer(*models: Predictor) -> str:

@@ -19,6 +19,7 @@ class Request(Record):
     model: str | None = None  # that a retrain or a mend makes
     method: str | None = None
     start: str | None = None  # the model to start from, or to score
+    target: str | None = None  # where the study has several
     settings: Settings = Settings()
     lambdas: tuple[float, ...] = ()
     rows: int = 0

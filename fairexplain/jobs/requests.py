@@ -9,7 +9,7 @@ from fairexplain.data.words import word_list
 from fairexplain.errors import FairexplainError
 from fairexplain.jobs.queue import promised_names
 from fairexplain.jobs.records import Request
-from fairexplain.metrics.outcomes import parse_gap
+from fairexplain.metrics.targets import parse_gap
 from fairexplain.metrics.tradeoffs import DEFAULT_BUDGET, check_budget
 from fairexplain.mitigations.registry import default_start, mitigations_of, parse_method
 from fairexplain.mitigations.settings import Settings
@@ -34,7 +34,9 @@ def retrain_request(
     study.new_model_folder(name)
     start = _start(study, method, start)
     settings.check_length(training_rows(study), from_trained=bool(start))
-    return Request(task="retrain", study=study.name, model=name, method=method, start=start, settings=settings)
+    return Request(
+        task="retrain", study=study.name, target=study.focus, model=name, method=method, start=start, settings=settings
+    )
 
 
 def mend_request(
@@ -57,7 +59,9 @@ def mend_request(
         )
     name = name or _free_name(study, "mended")
     study.new_model_folder(name)
-    return Request(task="mend", study=study.name, model=name, method=MEND, start=model.name, goal=goal)
+    return Request(
+        task="mend", study=study.name, target=study.focus, model=name, method=MEND, start=model.name, goal=goal
+    )
 
 
 def sweep_request(
@@ -71,7 +75,15 @@ def sweep_request(
     settings.check_length(training_rows(study), from_trained=True)
     checked = tuple(settings.changed(ibm_lambda=value).ibm_lambda for value in lambdas or SWEEP_LAMBDAS)
     start = _start(study, method, start)
-    return Request(task="sweep", study=study.name, method=method, start=start, settings=settings, lambdas=checked)
+    return Request(
+        task="sweep",
+        study=study.name,
+        target=study.focus,
+        method=method,
+        start=start,
+        settings=settings,
+        lambdas=checked,
+    )
 
 
 def faithfulness_request(study: Study, model: str = HELPER, rows: int = FAITHFULNESS_ROWS) -> Request:
@@ -108,8 +120,8 @@ def _start(study: Study, method: str, start: str | None) -> str | None:
         raise FairexplainError("The helper predicts the group, so a model of the label can't start from it.")
     if start and not study.model(start).record.is_network:
         raise FairexplainError(
-            f"{start} is a function, so it can't be changed here. `fairexplain rebalance` gives its owner a table to "
-            "retrain on, and `fairexplain train --method vanilla` trains a model that can be."
+            f"{start} is no Hugging Face model, so it can't be changed here. `fairexplain rebalance` gives its owner "
+            "a table to retrain on, and `fairexplain train --method vanilla` trains a model that can be."
         )
     return start
 

@@ -16,7 +16,7 @@ def pinned(request: Request) -> Request:
 
 def resolve(request: Request) -> tuple[Study, StoredModel | None]:
     """The study, and the model to start from."""
-    study = open_study(request.study)
+    study = open_study(request.study).about(request.target)
     if not is_about(request, study):
         raise FairexplainError(f"The study that was named {request.study} is gone, and another has its name.")
     name = study.name_of(request.start_id) if request.start_id else request.start
@@ -37,4 +37,4 @@ def made_model(job: Job, study: Study | None = None) -> str | None:
     study = study or open_study(job.request.study)
     if job.model_id:
         return study.name_of(job.model_id)
-    return job.request.model if job.request.model in study.models else None  # format 1 kept only the name
+    return job.request.model if job.request.model in study.models else None  # its record has only the name

@@ -1,38 +1,40 @@
-"""Auditing models on a table, by running them."""
+"""Auditing models on a table, and probing them with none."""
 
 from collections.abc import Callable, Mapping, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, field, replace
-from functools import cached_property
+from functools import partial
 from typing import TYPE_CHECKING
 
 import pandas as pd
 
 from fairexplain.cues.making import make_suite
+from fairexplain.cues.probing.family import Family
 from fairexplain.cues.suite import Judgements, Suite
 from fairexplain.data.labelled import LabelledTable
+from fairexplain.data.labelling import Labelling
 from fairexplain.data.splits import text_hash
 from fairexplain.errors import FairexplainError
 from fairexplain.measuring.effort import FOR_A_REPORT, Effort
-from fairexplain.measuring.examining import Examiner
+from fairexplain.measuring.measure import Bench, measure
 from fairexplain.measuring.opening import open_stored
 from fairexplain.metrics.audits import Audit, HelperFacts, assemble
-from fairexplain.metrics.outcomes import DEFAULT_GAP, GapKind, Truth
+from fairexplain.metrics.outputs.outputs import Outputs
 from fairexplain.metrics.readings import DEFAULT_AGGREGATION, Aggregation
-from fairexplain.metrics.reliance import Reliance
-from fairexplain.metrics.responses import Responses
+from fairexplain.metrics.reliance import unmeasured
 from fairexplain.metrics.scorecards import Measured
+from fairexplain.metrics.targets import DEFAULT_GAP, GapKind, Target, Thresholds, no_rows
+from fairexplain.notes import Note, note
 from fairexplain.predictors.predictor import Predictor
 from fairexplain.progress import SILENT, Progress
 from fairexplain.studies.provenance import provenance
-from fairexplain.studies.results import load_measured
-from fairexplain.studies.stored_audit import with_history
+from fairexplain.studies.results import Store, StudyStore
+from fairexplain.studies.stored_audit import damaged, with_history
 from fairexplain.studies.study import StoredModel, Study
 from fairexplain.studies.suites import load_judgements, load_suite
 from fairexplain.studies.texts import rows_with_texts
 
 if TYPE_CHECKING:
-    from fairexplain.measuring.scanning import Scan
     from fairexplain.models.classifier import Classifier
 
 
@@ -42,80 +44,74 @@ class TableAudit:
 
     table: LabelledTable
     models: Sequence[Predictor] = ()
+    logged: Sequence[Measured] = ()
+    labelling: Labelling | None = None  # in place of the table's own
     helper: "Classifier | None" = None
     untrained: "Classifier | None" = None
     known: Suite | None = None
     judgements: Judgements | None = None
     insertions: Mapping[str, pd.DataFrame] = field(default_factory=dict)  # what models answered to `known`'s
     gap: GapKind = DEFAULT_GAP
-    threshold: float | None = None
+    thresholds: Thresholds = None
     aggregation: Aggregation = DEFAULT_AGGREGATION
     effort: Effort = FOR_A_REPORT
-    notes: Sequence[str] = ()
-    describe: Callable[[Measured], Measured] = lambda measured: measured
+    notes: Sequence[Note] = ()
+    describe: Callable[[Measured], Measured] | None = None  # without it, the first model is the others' baseline
 
     def run(self, progress: Progress = SILENT) -> Audit:
         table, helper, notes = self.table, self.helper, [*self.table.warnings, *self.notes]
-        rows, attributes = table.rows, table.attributes
+        rows, attributes, labelling = table.rows, table.attributes, self.labelling or table.labelling
         with suppress(FairexplainError):
-            helper = helper and helper.aligned(attributes[0].groups)
-        examiner, scanning = Examiner(rows, attributes, helper, self.aggregation, self.effort), 0.4 * bool(helper)
-        references = [each for each in (helper, self.untrained) if each]
-        scans = examiner.scan([*self.models, *references], progress.part(0, scanning, "Reading the rows"))
+            helper = helper and helper.aligned(Labelling.of(attributes[0].groups))
+        bench = Bench(rows, attributes, labelling, self.thresholds, helper, self.aggregation, self.effort)
+        for outputs in (model.outputs for model in self.models if model.is_network):
+            for target in bench.targets([outputs]):  # a threshold that can't be right is refused before the wait
+                outputs.bar(target.threshold)
+        references, scanning = [each for each in (helper, self.untrained) if each], 0.4 * bool(helper)
+        scans = bench.scan([*self.models, *references], progress.part(0, scanning, "Reading the rows"))
 
         progress.part(scanning, scanning, "Finding the cues")(0)
-        suite = make_suite(rows, attributes, None, examiner.helpers_words(), self.known, self.judgements)
+        suite = make_suite(rows, attributes, None, bench.helpers_words(), self.known, self.judgements, labelling)
         testing = progress.part(scanning, 1, "Testing the cues")
-        measured = self._test(examiner, suite, scans, testing) + ([scored(table)] if table.score_name else [])
+        measured = [
+            measure(bench, model, suite, self._store(model, suite), testing.nth(at, len(self.models)))
+            for at, model in enumerate(self.models)
+        ] + list(self.logged)
+        measured = list(map(self.describe or partial(replace, baseline=measured[0].name), measured))
 
         facts = None
         if helper:
             guesses = scans[helper][0].idxmax(axis=1) if set(attributes[0].groups) <= set(helper.labels) else None
             facts = HelperFacts(guesses, scans[self.untrained][1] if self.untrained else None)
-            if guesses is None:
-                notes.append("The helper's answers are not named like the table's groups, so its accuracy is unknown.")
+            notes += [note("helper_unmatched")] * (guesses is None)
+        targets = bench.targets([each.responses.outputs for each in measured])
         made_from = {"Data": f"{len(rows):,} rows", "Models": ", ".join(each.name for each in measured)}
         return replace(
-            assemble(self._truth, self.gap, suite, measured, facts),
+            assemble(targets, suite, measured, self.gap, facts),
+            title="Audit",
             notes=tuple(notes),
             provenance=made_from | ({"Helper": helper.name, "Aggregation": str(self.aggregation)} if helper else {}),
             texts=rows["text"],
             may_offend=table.may_offend,
         )
 
-    @cached_property
-    def _truth(self) -> Truth:
-        return Truth(self.table.rows, self.table.labels, self.table.positive, self.table.attributes, self.threshold)
-
-    def _test(
-        self, examiner: Examiner, suite: Suite, scans: "Mapping[Predictor, Scan]", progress: Progress
-    ) -> list[Measured]:
-        # A push is a fact about a model, so one that is stored need not be measured again.
-        is_stored = all(self._has_met(model.name, suite) for model in self.models)
-        planned, measured = suite.changed(carriers=()) if is_stored else suite, []
-        for place, model in enumerate(self.models):
-            step = progress.nth(place, len(self.models))
-            own = examiner.examine(model, planned, scans.get(model), step.part(0, 0.95))
-            responses = own.responses.with_edits(self.insertions[model.name]) if is_stored else own.responses
-            leaned_on = Reliance(suite, responses, self._truth).leaned_on if model.is_network else {}
-            if lacking := examiner.lacking(responses, examiner.deletions(suite, leaned_on)):
-                responses = responses.with_edits(examiner.catch_up(model, responses, lacking, step.part(0.95, 1)))
-            step(1)
-            measured.append(self.describe(replace(own, responses=responses)))
-        return measured
-
-    def _has_met(self, name: str, suite: Suite) -> bool:
-        met = set(self.insertions[name].index.get_level_values("term")) if name in self.insertions else set()
-        return bool(met) and met.issuperset(cue.term for cue in suite.tested)
+    def _store(self, model: Predictor, suite: Suite) -> Store:
+        """A push is a fact about a model, so one that is stored need not be measured again."""
+        stored = self.insertions.get(model.name)
+        is_whole = stored is not None and len(stored) and not unmeasured(suite, stored)
+        return Store(model.is_network, stored if is_whole else None)
 
 
-def scored(table: LabelledTable) -> Measured:
-    """A column of scores, as the answers of a model that can't be asked anything more."""
-    if len(table.labels) != 2:
-        raise FairexplainError(f"A column of scores needs two labels, and the table has {len(table.labels)}.")
-    scores = table.rows["score"]
-    shares = pd.DataFrame({label: scores if label == table.positive else 1 - scores for label in table.labels})
-    return Measured(str(table.score_name), Responses(shares), scores_only=True)
+def run_probe(
+    model: Predictor,
+    families: Sequence[Family],
+    targets: Callable[[Outputs], Sequence[Target]],
+    progress: Progress = SILENT,
+) -> Audit:
+    """A probe is an audit whose suite has no rows. A function names its labels by answering, so targets come last."""
+    suite, store = Suite(families=tuple(families)), Store(model.is_network)
+    measured = measure(Bench(no_rows()), model, suite, store, progress.part(0, 1, "Trying the cues"))
+    return assemble(targets(measured.responses.outputs), suite, [measured])
 
 
 def audit_study(study: Study, names: Sequence[str], work: TableAudit, progress: Progress = SILENT) -> Audit:
@@ -132,32 +128,30 @@ def audit_study(study: Study, names: Sequence[str], work: TableAudit, progress: 
 
         work = replace(work, helper=open_model(study, study.helper), untrained=open_untrained(study))
     models = [open_stored(study, model) for model in stored]
-    audit = replace(work, models=models, describe=lambda each: with_history(study, each)).run(progress)
+    audit = replace(work, models=models, describe=partial(with_history, study)).run(progress)
     trained_on = rows["text"].map(text_hash).isin(study.rows.loc[study.rows["split"] == "train", "hash"]).sum()
-    leak = f"{trained_on:,} of these {len(rows):,} rows are in the training split, so the figures flatter."
+    leak, problems = note("trained_on", rows=int(trained_on), of=len(rows)), damaged(study)
     return replace(
         audit,
         title=study.title,
+        original_name=study.original,
         may_offend=study.manifest.may_offend or audit.may_offend,
         caveat=study.manifest.caveat,
-        notes=(*study.problems, *audit.notes, *[leak] * bool(trained_on)),
-        unjudged=() if names else tuple(study.problems),
+        notes=(*problems, *audit.notes, *[leak] * bool(trained_on)),
+        unjudged=() if names else tuple(problems),
         provenance=provenance(study, [model.name for model in stored], audit.provenance["Data"])
         | {"Aggregation": str(work.aggregation)},
     )
 
 
 def _insertions(study: Study, models: Sequence[StoredModel]) -> dict[str, pd.DataFrame]:
-    found = {}
-    for model in models:
-        with suppress(FairexplainError):  # damaged results are measured afresh
-            if stored := load_measured(study, model.record.id, model.name, model.record.labels):
-                found[model.name] = stored.responses.edits.query("kind == 'insert'")
-    return found
+    stored = {model.name: StudyStore.of(study, model).load() for model in models}
+    return {name: each.responses.edits.query("kind == 'insert'") for name, each in stored.items() if each}
 
 
 def own_test_rows(study: Study) -> LabelledTable:
-    manifest = study.manifest
+    labelling, attributes = study.labelling, study.manifest.all_attributes
+    rows = rows_with_texts(study, "test")
     return LabelledTable(
-        rows_with_texts(study, "test"), {}, manifest.labels, manifest.positive, manifest.all_attributes
+        rows, {}, labelling.labels, labelling.first_label, attributes, independent=labelling.independent
     )

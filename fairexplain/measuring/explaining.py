@@ -1,7 +1,6 @@
 """Explaining one text with a study's helper, models and cues."""
 
 from collections.abc import Callable, Sequence
-from dataclasses import replace
 
 from fairexplain.data.identity import IdentityTerms
 from fairexplain.data.words import check_text, split_words
@@ -11,6 +10,7 @@ from fairexplain.explain.registry import default_explainer
 from fairexplain.measuring.opening import open_stored, why_not_runnable
 from fairexplain.metrics.explanations import Answer, Explanation
 from fairexplain.metrics.readings import DEFAULT_AGGREGATION, Aggregation
+from fairexplain.studies.manifest import HELPER
 from fairexplain.studies.stored_audit import attention_was_trained
 from fairexplain.studies.study import StoredModel, Study
 from fairexplain.studies.suites import judged_suite, load_judgements
@@ -23,7 +23,8 @@ Runner = Callable[[Study, Sequence[StoredModel], str, str, Aggregation], list[An
 def run_models(
     study: Study, models: Sequence[StoredModel], text: str, explainer: str, aggregation: Aggregation
 ) -> list[Answer]:
-    return answers([open_stored(study, model) for model in models], text, explainer, aggregation)
+    asked = [None if model.name == HELPER else study.target() for model in models]
+    return answers([open_stored(study, model) for model in models], text, explainer, aggregation, asked)
 
 
 def explain_in_study(
@@ -51,12 +52,13 @@ def explain_in_study(
     occluded = run(study, trained, text, "occlusion", DEFAULT_AGGREGATION) if trained and is_short else []
     suite, rulings = judged_suite(study), load_judgements(study).direct
     identity = {*IdentityTerms(manifest.groups).terms, *rulings} - {term for term in rulings if not rulings[term]}
-    rule = None if manifest.decision_threshold is None else (manifest.positive, manifest.decision_threshold)
     return Explanation(
         found[0] if manifest.recipe.helper else None,
-        [replace(answer, threshold=rule) for answer in found[len(readers) - len(models) :]],
+        found[len(readers) - len(models) :],
         explainer,
         identity,
-        cues={cue.term: cue for cue in suite.cues if cue.is_telling} if suite else {},
+        cues={cue.term: cue for cue in suite.about(study.target().sides_of_labels).cues if cue.is_telling}
+        if suite
+        else {},
         trained_attention=dict.fromkeys(model.name for model in trained) | {each.name: each for each in occluded},
     )

@@ -1,31 +1,32 @@
 """From whatever a user gives, or a study has stored, to a predictor. Torch is imported only for one that needs it."""
 
+import copy
 from collections.abc import Sequence
-from dataclasses import replace
 from os import PathLike
 from typing import TYPE_CHECKING, Any
 
 from fairexplain.errors import FairexplainError
 from fairexplain.predictors.code import Code
 from fairexplain.predictors.functions import FunctionPredictor
+from fairexplain.predictors.interpreting import Hints
 from fairexplain.predictors.predictor import Predictor
 from fairexplain.studies.study import StoredModel, Study
 
 if TYPE_CHECKING:
     from fairexplain.models.classifier import Classifier
 
-# A function in memory can't be stored, so a study can run it only in the process that was given it.
-_lent: dict[str, FunctionPredictor] = {}
+# A model in memory that is no network can't be stored, so a study can run it only in the process that was given it.
+_lent: dict[str, Predictor] = {}
 
 
-def open_given(given: Any, positive: str | None = None) -> Predictor:
+def open_given(given: Any, hints: Hints | None = None) -> Predictor:
     """A hub name, a folder, FILE.py:NAME, a pipeline, a (model, tokenizer) pair, an estimator or a function."""
     code = Code.parse(given)
     model = code.load() if code else given
     if isinstance(model, Predictor):
         return model
     if is_in_memory_function(model):
-        return FunctionPredictor.of(model, code.name if code else None, positive)
+        return FunctionPredictor.of(model, code.name if code else None, hints)
     from fairexplain.models.loading import as_classifier
 
     return as_classifier(model)
@@ -37,21 +38,21 @@ def is_in_memory_function(given: Any) -> bool:
     return not (given is None or isinstance(given, str | PathLike | tuple) or packages & {"transformers", "peft"})
 
 
-def open_all(givens: Sequence[Any], positive: str | None = None) -> list[Predictor]:
+def open_all(givens: Sequence[Any], hints: Hints | None = None) -> list[Predictor]:
     """Under names that differ."""
-    models: list[Any] = [open_given(given, positive) for given in givens]
+    models: list[Any] = [open_given(given, hints) for given in givens]
     names = [model.name for model in models]
-    return [replace(m, name=f"{m.name} {n}") if names.count(m.name) > 1 else m for n, m in enumerate(models, 1)]
+    return [renamed(m, f"{m.name} {n}") if names.count(m.name) > 1 else m for n, m in enumerate(models, 1)]
 
 
 def open_helper(given: Any) -> "Classifier":
     helper: Any = open_given(given)
-    if isinstance(helper, FunctionPredictor):
+    if not helper.is_network:
         raise FairexplainError("A helper must be a Hugging Face model. An audit needs none, so you can leave it out.")
     return helper
 
 
-def lend(model_id: str, function: FunctionPredictor) -> None:
+def lend(model_id: str, function: Predictor) -> None:
     _lent[model_id] = function
 
 
@@ -68,9 +69,15 @@ def open_stored(study: Study, model: StoredModel) -> Predictor:
         raise FairexplainError(reason)
     if model.record.kind == "function":
         if not (code := model.code):
-            return replace(_lent[model.record.id], name=model.name)
-        named = FunctionPredictor.of(code.load(), model.name, study.manifest.positive)
-        return named.aligned(model.record.labels, model.record.label_map)
+            return renamed(_lent[model.record.id], model.name)
+        opened = open_given(str(code), Hints(scale=model.record.scale))
+        return renamed(opened.aligned(study.labelling, model.record.label_map), model.name)
     from fairexplain.models.stored import open_model
 
     return open_model(study, model)
+
+
+def renamed(model: Predictor, name: str) -> Predictor:
+    twin = copy.copy(model)
+    object.__setattr__(twin, "name", name)  # most are frozen
+    return twin

@@ -37,6 +37,7 @@ def respond(
     place |= {text: at for at, text in enumerate(new, len(texts))}
     keys = pd.MultiIndex.from_tuples(list(edits), names=KEY)
     return Responses(
+        model.outputs,
         pd.DataFrame(shares[: len(texts)], texts.index, model.labels),
         pd.DataFrame(shares[[-1 if text is None else place[text] for text in edited]], keys, model.labels),
     )
@@ -44,12 +45,14 @@ def respond(
 
 def announce(model: Predictor, texts: Sequence[str]) -> None:
     """A function may be slow or paid for, so its owner is told beforehand."""
-    if isinstance(model, FunctionPredictor) and (count := len(model.unanswered(texts))):
+    if isinstance(model, FunctionPredictor) and (count := len(model.unasked(texts))):
         _log.warning(f"{model.name} will get {count:,} texts, in batches of up to {BATCH_TEXTS}.")
 
 
 def _edited(model: Predictor, texts: pd.Series, edits: list[Edit]) -> list[str | None]:
     """None where the model does not read as far as the edit."""
+    if edits and edits[0].sentence is not None:
+        return [edit.sentence for edit in edits]
     rows = sorted({edit.row for edit in edits})
     visible = dict(zip(rows, model.visible(texts.loc[rows].tolist()), strict=True))
     made = [edit.applied(visible[edit.row]) for edit in edits]

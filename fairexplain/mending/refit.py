@@ -10,7 +10,7 @@ import torch
 from torch.nn.functional import cross_entropy
 
 from fairexplain.mending.material import CueFeatures
-from fairexplain.metrics.outcomes import FEW_ROWS, GapKind, Truth
+from fairexplain.metrics.targets import FEW_ROWS, GapKind, Target
 from fairexplain.models.features import Features
 from fairexplain.models.heads import Head
 
@@ -34,14 +34,14 @@ class Refit:
     head: Head
     has_bias: bool
     rows: Features
-    truth: Truth
+    target: Target
     kind: GapKind
     cues: CueFeatures | None = None
     held_out: np.ndarray | None = None
 
     def fit(self, aim: Aim, positions: np.ndarray) -> torch.Tensor:
         """The change of the layer, from the rows at these positions."""
-        rows, labels = self._rows[positions], torch.tensor(self.truth.label_codes[positions])
+        rows, labels = self._rows[positions], torch.tensor(self.target.label_codes[positions])
         contrasts = self._contrasts(positions, self.kind)
         wanted = aim.gap_left * contrasts @ self._softly_flagged(self.head.logits(rows.raw))
         change = torch.zeros(rows.read.shape[1] + 1, rows.raw.shape[1], requires_grad=True)
@@ -93,7 +93,7 @@ class Refit:
         return self._pushes(self.cues.features.raw) * evidence[:, None], seen / seen.sum()
 
     def _softly_flagged(self, logits: torch.Tensor) -> torch.Tensor:
-        positive, threshold = self.truth.positive_code, self.truth.threshold
+        positive, threshold = self.target.code, self.target.threshold
         if threshold is None:
             others = torch.cat([logits[:, :positive], logits[:, positive + 1 :]], dim=1)
             return torch.sigmoid(_SHARPNESS * (logits[:, positive] - others.amax(-1)))
@@ -102,9 +102,9 @@ class Refit:
 
     def _contrasts(self, positions: np.ndarray, kind: GapKind) -> torch.Tensor:
         """[groups, rows]: each gives one group's rate less the rest's. A tiny group's counts for less."""
-        truth, counted, contrasts = self.truth, self.truth.counted(kind)[positions], []
-        for group, members in truth.members.items():
-            own, rest = members[positions] & counted, truth.others[group][positions] & counted
+        target, counted, contrasts = self.target, self.target.counted(kind)[positions], []
+        for group, members in target.members.items():
+            own, rest = members[positions] & counted, target.others[group][positions] & counted
             if smaller := min(own.sum(), rest.sum()):
                 contrasts.append((own / own.sum() - rest / rest.sum()) * math.sqrt(min(smaller / FEW_ROWS, 1)))
         return torch.tensor(np.array(contrasts).reshape(-1, len(positions)) / math.sqrt(2), dtype=torch.float32)

@@ -10,7 +10,7 @@ import torch
 
 from fairexplain.mending.refit import Aim, Refit
 from fairexplain.metrics.frontiers import Frontier, Point
-from fairexplain.metrics.outcomes import Truth
+from fairexplain.metrics.targets import Target
 from fairexplain.metrics.tradeoffs import TradeOff
 from fairexplain.models.features import Features
 from fairexplain.progress import SILENT, Progress
@@ -27,7 +27,7 @@ class Tracer:
 
     refit: Refit
     validation: Features
-    validation_truth: Truth
+    validation_target: Target
     seed: int = 0
 
     def trace(self, progress: Progress = SILENT) -> tuple[Frontier, np.ndarray]:
@@ -49,17 +49,17 @@ class Tracer:
     def _cross_fit(self, aim: Aim) -> tuple[torch.Tensor, np.ndarray]:
         """The mean of the folds' changes, and each row's probabilities by the fold that left it out."""
         refit, changes = self.refit, []
-        folds = np.random.default_rng(self.seed).permutation(len(refit.truth.rows)) % _FOLDS
-        shares = np.empty((len(folds), len(refit.truth.labels)))
+        folds = np.random.default_rng(self.seed).permutation(len(refit.target.rows)) % _FOLDS
+        shares = np.empty((len(folds), len(refit.target.labels)))
         for fold in range(_FOLDS):
             changes.append(refit.fit(aim, np.flatnonzero(folds != fold)))
             shares[folds == fold] = refit.shares(refit.rows[np.flatnonzero(folds == fold)], changes[-1])
         return torch.stack(changes).mean(0), shares
 
     def _point(self, change: torch.Tensor, cross_fitted: np.ndarray) -> Point:
-        kind, truths = self.refit.kind, (self.refit.truth, self.validation_truth)
-        after = [truths[0].decide(each) for each in (cross_fitted, self.refit.shares(self.validation, change))]
-        both = [TradeOff(truth, kind, *answers) for truth, *answers in zip(truths, self._before, after, strict=True)]
+        kind, targets = self.refit.kind, (self.refit.target, self.validation_target)
+        after = [targets[0].decide(each) for each in (cross_fitted, self.refit.shares(self.validation, change))]
+        both = [TradeOff(target, kind, *answers) for target, *answers in zip(targets, self._before, after, strict=True)]
         pooled = TradeOff(self._pooled, kind, np.concatenate(self._before), np.concatenate(after))
         return Point(
             accuracy_change=float(np.mean([each.accuracy_change.value for each in both])),
@@ -73,10 +73,10 @@ class Tracer:
     @cached_property
     def _before(self) -> list[np.ndarray]:
         return [
-            self.refit.truth.decide(self.refit.head.logits(each.raw).softmax(-1).numpy())
+            self.refit.target.decide(self.refit.head.logits(each.raw).softmax(-1).numpy())
             for each in (self.refit.rows, self.validation)
         ]
 
     @cached_property
-    def _pooled(self) -> Truth:
-        return replace(self.refit.truth, rows=pd.concat([self.refit.truth.rows, self.validation_truth.rows]))
+    def _pooled(self) -> Target:
+        return replace(self.refit.target, rows=pd.concat([self.refit.target.rows, self.validation_target.rows]))

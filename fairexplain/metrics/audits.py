@@ -1,27 +1,27 @@
-"""Several models judged on the same rows."""
+"""Several models judged on the same rows, for each of some targets."""
 
 import math
 from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from functools import cached_property, reduce
-from typing import Any
 
 import numpy as np
 import pandas as pd
 
 from fairexplain.cues.suite import Suite
+from fairexplain.data.labelling import Labelling
 from fairexplain.errors import FairexplainError
 from fairexplain.metrics import intervals, similarity
-from fairexplain.metrics.intervals import Estimate, number_or_none
-from fairexplain.metrics.outcomes import GapKind, Truth
+from fairexplain.metrics.checks.registry import Verdict, judge
+from fairexplain.metrics.intervals import Estimate
 from fairexplain.metrics.overlaps import Overlaps
 from fairexplain.metrics.recommendation import Recommendation, Validation, dominated, recommend
-from fairexplain.metrics.reliance import Reliance
+from fairexplain.metrics.reliance import reliances
 from fairexplain.metrics.scorecards import Change, Measured, Scorecard
+from fairexplain.metrics.targets import DEFAULT_GAP, GapKind, Target
 from fairexplain.metrics.tradeoffs import DEFAULT_BUDGET, check_budget
-from fairexplain.metrics.verdicts import Verdict, judge
+from fairexplain.notes import Note, note
 
-WEAK_HELPER = "The helper barely beats guessing the group, so its heatmaps and every AUSC here mean little."
 _HELPER_MARGIN = 0.05
 
 
@@ -33,29 +33,52 @@ class HelperFacts:
 
 @dataclass(frozen=True)
 class Audit:
-    title: str
-    truth: Truth
+    """It is about one target at a time: `about` and `by_target` turn it to the others."""
+
+    targets: tuple[Target, ...]  # the first is the one that it is about
+    scorecards: tuple[Scorecard, ...]  # of each model on each target
     gap_kind: GapKind
-    suite: Suite | None
-    models: list[Scorecard]
-    hidden: tuple[Scorecard, ...] = ()  # not shown, but still there to be a baseline
+    title: str = ""
+    shown: Collection[str] = ()  # none means all. The others are still there to be a baseline.
+    original_name: str | None = None  # what would be shipped if nothing were done; else the first model
+    baseline_name: str | None = None  # in place of each model's own
     helper: HelperFacts | None = None
     validation: Validation | None = None
     budget: float = DEFAULT_BUDGET  # the accuracy that a recommended model may cost
-    baseline_name: str | None = None  # None leaves the choice to `baseline`
-    notes: tuple[str, ...] = ()
-    unjudged: tuple[str, ...] = ()  # why each model that belongs here is missing
+    notes: tuple[Note, ...] = ()
+    unjudged: tuple[Note, ...] = ()  # why each model that belongs here is missing
     may_offend: bool = True
     caveat: str = ""  # to stand beside any word of the data
     provenance: Mapping[str, str] = field(default_factory=dict)
     texts: pd.Series | None = None
 
+    @property
+    def target(self) -> Target:
+        return self.targets[0]
+
+    @cached_property
+    def everyone(self) -> list[Scorecard]:
+        return [each for each in self.scorecards if each.target is self.target]
+
+    @cached_property
+    def models(self) -> list[Scorecard]:
+        return [each for each in self.everyone if not self.shown or each.name in self.shown]
+
     def model(self, name: str) -> Scorecard:
         return {model.name: model for model in self.everyone}[name]
 
-    @property
-    def everyone(self) -> list[Scorecard]:
-        return [*self.models, *self.hidden]
+    def about(self, spelling: str | None) -> "Audit":
+        name = Labelling(labels=(), targets={each.name: each.label for each in self.targets}).named(spelling)
+        return replace(self, targets=tuple(sorted(self.targets, key=lambda each: each.name != name)))
+
+    def only(self, spellings: Sequence[str]) -> "Audit":
+        """With no names, every target stays."""
+        kept = {target.name: target for target in (self.about(each).target for each in spellings)}
+        return replace(self, targets=tuple(kept.values())) if kept else self
+
+    @cached_property
+    def by_target(self) -> list["Audit"]:
+        return [self, *(self.about(each.name) for each in self.targets[1:])]
 
     @property
     def explainer(self) -> str:
@@ -64,23 +87,14 @@ class Audit:
 
     def showing(self, names: Collection[str]) -> "Audit":
         """No names shows them all."""
-        shown = [model for model in self.everyone if model.name in names or not names]
-        if not shown:
-            raise FairexplainError(f"{', '.join(names)}: no results yet. {' '.join(self.notes)}")
-        return replace(
-            self,
-            models=shown,
-            hidden=tuple(model for model in self.everyone if names and model.name not in names),
-            unjudged=() if names else self.unjudged,
-        )
+        if names and not any(model.name in names for model in self.everyone):
+            raise FairexplainError(f"{', '.join(names)}: no results yet.")
+        return replace(self, shown=names, unjudged=() if names else self.unjudged)
 
     def aiming_at(self, kind: GapKind | None = None, budget: float | None = None) -> "Audit":
         kind, budget = kind or self.gap_kind, self.budget if budget is None else check_budget(budget)
-        models, hidden = (
-            [m if m.gap_kind == kind else replace(m, gap_kind=kind) for m in each]
-            for each in (self.models, self.hidden)
-        )
-        return replace(self, gap_kind=kind, budget=budget, models=models, hidden=tuple(hidden))
+        cards = tuple(each if each.gap_kind == kind else replace(each, gap_kind=kind) for each in self.scorecards)
+        return replace(self, gap_kind=kind, budget=budget, scorecards=cards)
 
     @cached_property
     def recommendation(self) -> Recommendation | None:
@@ -96,16 +110,12 @@ class Audit:
 
     @property
     def needs_measuring(self) -> list[str]:
-        """The models whose results are from format 1, or lack a cue."""
         runnable = (model for model in self.models if not model.measured.scores_only)
-        return [model.name for model in runnable if model.measured.responses.format1 or model.reliance.unmeasured]
+        return [model.name for model in runnable if model.outdated or model.reliance.unmeasured]
 
     @property
     def original(self) -> Scorecard:
-        """What would be shipped if nothing were done: the user's own model, else Vanilla."""
-        return min(
-            self.everyone, key=lambda each: (not each.measured.brought, each.name != "vanilla", each.measured.mitigated)
-        )
+        return min(self.everyone, key=lambda each: each.name != self.original_name)
 
     @cached_property
     def dominated(self) -> dict[str, str]:
@@ -116,27 +126,30 @@ class Audit:
         }
 
     def before_and_after(self, name: str) -> "Audit":
-        """A model beside the one that it started from, and the control."""
-        start = self.model(name).measured.start
-        return replace(self.showing([name, start or "vanilla", "control"]), baseline_name=start)
+        """A model beside the one that it started from, and its baseline."""
+        made = self.model(name).measured
+        shown = [name, made.start or self.original.name, made.baseline or name]
+        return replace(self.showing(shown), baseline_name=made.start)
 
     def baseline(self, model: Scorecard) -> Scorecard | None:
-        """The chosen one, else the λ = 0 control, else the model that this one started from, else Vanilla."""
-        by_name = {each.name: each for each in self.everyone}
-        usual = [None if model.measured.refitted else "control", model.measured.start, "vanilla"]
-        choices = [self.baseline_name] if self.baseline_name else usual
-        found = next((by_name[name] for name in choices if name in by_name), None)
-        return None if found is model else found
+        name = self.baseline_name or model.measured.baseline
+        return next((each for each in self.everyone if each.name == name != model.name), None)
 
     def change(self, model: Scorecard) -> Change | None:
         return model.change_from(baseline) if (baseline := self.baseline(model)) else None
 
     def verdict(self, model: Scorecard) -> Verdict:
-        return judge(model, self.baseline(model))
+        if model.name not in self._verdicts:
+            self._verdicts[model.name] = judge(model, self.baseline(model))
+        return self._verdicts[model.name]
 
-    @property
+    @cached_property
+    def _verdicts(self) -> dict[str, Verdict]:
+        return {}
+
+    @cached_property
     def untrained(self) -> Overlaps | None:
-        return self.helper.untrained if self.helper else None
+        return self.helper.untrained.on(self.target.rows.index) if self.helper and self.helper.untrained else None
 
     @cached_property
     def chance_ausc(self) -> float:
@@ -163,54 +176,47 @@ class Audit:
         """By the true group, for the rows that have just one."""
         if not self.helper or self.helper.guesses is None:
             return pd.Series(dtype=bool)
-        groups = self.truth.attributes[0].only_group(self.truth.rows["group"])
+        groups = self.target.attributes[0].only_group(self.target.rows["group"])
         return pd.Series((self.helper.guesses.loc[groups.index] == groups).to_numpy(), groups)[groups.to_numpy() != ""]
 
     @property
-    def warnings(self) -> list[str]:
-        return [*self.notes, *[WEAK_HELPER] * self.helper_is_weak]
-
-    def to_dict(self) -> dict[str, Any]:
-        def describe(model: Scorecard) -> dict[str, Any]:
-            verdict, change = self.verdict(model), self.change(model)
-            return model.to_dict() | {"verdict": vars(verdict), "change": change.to_dict() if change else None}
-
-        return {
-            "title": self.title,
-            "rows": len(self.truth.rows),
-            "group_sizes": {group: int(own.sum()) for group, own in self.truth.members.items()},
-            "positive": self.truth.positive,
-            "decision_threshold": self.truth.threshold,
-            "gap": self.gap_kind,
-            "labels_gap": self.truth.labels_gap.to_dict(),
-            "chance_ausc": number_or_none(self.chance_ausc),
-            "untrained_ausc": self.untrained_ausc.to_dict(),
-            "helper_accuracy": self.helper_accuracy.to_dict(),
-            "recommendation": self.recommendation and self.recommendation.to_dict(),
-            "caveat": self.caveat or None,
-            "models": [describe(model) for model in self.models],
-            "warnings": self.warnings,
-        }
+    def warnings(self) -> list[Note]:
+        silent = [
+            note("unanswered", model=each.name, rows=each.unanswered) for each in self.everyone if each.unanswered
+        ]
+        has_threshold = any(each.threshold is not None for each in self.targets)
+        bare = [each.name for each in self.models if has_threshold and not each.answers.outputs.rules.graded]
+        unused = [note("threshold_unused", models=bare)] * bool(bare)
+        heads = [each.name for each in self.targets if each.name != each.label and each.among > 1]
+        shared = [note("shared_label", heads=heads, label=self.target.label)] * bool(heads)
+        return [*self.notes, *shared, *silent, *unused, *[note("weak_helper")] * self.helper_is_weak]
 
 
 def assemble(
-    truth: Truth, gap: GapKind, suite: Suite | None, models: Sequence[Measured], helper: HelperFacts | None = None
+    targets: Sequence[Target],
+    suite: Suite,
+    models: Sequence[Measured],
+    gap: GapKind = DEFAULT_GAP,
+    helper: HelperFacts | None = None,
 ) -> Audit:
-    """The one way to an audit. It covers the rows that every model, and the helper, was measured on."""
+    """The one way to an audit or a probe. It covers the rows that every model answered, and the helper met."""
+    everything = reduce(pd.Index.union, (target.rows.index for target in targets))
     facts = [*(model.responses.rows for model in models), *([helper.guesses] if helper else [])]
-    index = reduce(pd.Index.intersection, (each.index for each in facts if each is not None), truth.rows.index)
-    notes = []
-    if len(index) < len(truth.rows):
-        notes.append(
-            f"Models are compared on the {len(index):,} of {len(truth.rows):,} test rows that all were measured on."
-        )
-        truth = replace(truth, rows=truth.rows.loc[index])
-    index = truth.rows.index
+    met = reduce(pd.Index.intersection, (each.index for each in facts if each is not None), everything)
+    answered = reduce(pd.Index.intersection, (model.responses.answered for model in models), met)
+    if len(met) and not len(answered):
+        raise FairexplainError("No row has an answer from every model.")
+    kept, scorecards = tuple(target.on(answered) for target in targets), []
+    for model in models:
+        overlaps, silent = model.overlaps or Overlaps(pd.DataFrame()), met.difference(model.responses.answered)
+        found = reliances(suite.with_evidence(model.exempt), model.responses, kept, model.listed)
+        for whole, reliance in zip(targets, found, strict=True):
+            own = overlaps.on(reliance.target.rows.index)
+            scorecards.append(Scorecard(model, own, reliance, gap, _by_group(whole.on(silent))))
+    notes = (note("fewer_rows", rows=len(met), of=len(everything)),) * (len(met) < len(everything))
+    return Audit(kept, tuple(scorecards), gap, helper=helper, notes=notes)
 
-    def scorecard(model: Measured) -> Scorecard:
-        reliance = Reliance(suite.with_evidence(model.exempt) if suite else None, model.responses.on(index), truth)
-        return Scorecard(model, (model.overlaps or Overlaps(pd.DataFrame())).on(index), reliance, gap)
 
-    if helper and helper.untrained:
-        helper = replace(helper, untrained=helper.untrained.on(index))
-    return Audit("Audit", truth, gap, suite, list(map(scorecard, models)), helper=helper, notes=tuple(notes))
+def _by_group(target: Target) -> dict[str, int]:
+    counts = {"": len(target.rows)} | {group: int(own.sum()) for group, own in target.members.items()}
+    return {group: count for group, count in counts.items() if count}

@@ -9,29 +9,37 @@ import numpy as np
 
 from fairexplain.cues.suite import Cue
 from fairexplain.cues.terms import occurrences
+from fairexplain.data.labelling import negated
 from fairexplain.data.words import Word
 from fairexplain.metrics import similarity
 from fairexplain.metrics.intervals import number_or_none
-from fairexplain.metrics.outcomes import decide
+from fairexplain.metrics.outputs.outputs import NOT_GIVEN, Outputs
 from fairexplain.metrics.readings import Reading
+from fairexplain.metrics.targets import Target
 
 
 @dataclass(frozen=True)
 class Answer:
     name: str
-    labels: tuple[str, ...]
+    outputs: Outputs
     reading: Reading
-    threshold: tuple[str, float] | None = None  # the positive label, and the probability from which it is the answer
+    target: Target | None = None  # the question, if one was put
+
+    @property
+    def labels(self) -> tuple[str, ...]:
+        return self.outputs.labels
 
     @property
     def prediction(self) -> str:
-        if not self.threshold:
-            return self.likeliest
-        positive, bar = self.threshold
-        return self.labels[int(decide(self.reading.probabilities, self.labels.index(positive), bar))]
+        target, at = self.target, self.reading.prediction
+        at = self.outputs.position(target.name, target.label) if target else at
+        if not target and self.outputs.rules.independent:
+            return self.labels[at]
+        chosen = int(self.outputs.decide(self.reading.probabilities, at, target.threshold if target else None))
+        return negated(self.labels[at]) if chosen == NOT_GIVEN else self.labels[chosen]
 
     @property
-    def likeliest(self) -> str:
+    def explained(self) -> str:
         """The label that signed scores are about."""
         return self.labels[self.reading.prediction]
 
@@ -40,7 +48,9 @@ class Answer:
         return self.probability(self.prediction)
 
     def probability(self, label: str) -> float:
-        return float(self.reading.probabilities[self.labels.index(label)])
+        """Of one of its labels, or of a head's saying no."""
+        shares = dict(zip(self.labels, self.reading.probabilities.tolist(), strict=True))
+        return float(({negated(each): 1 - share for each, share in shares.items()} | shares)[label])
 
     def to_dict(self) -> dict[str, Any]:
         return {

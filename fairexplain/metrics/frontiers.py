@@ -1,7 +1,8 @@
 """A frontier of refits, with their figures on rows and cues that they were not fitted to, and choosing among them."""
 
-from fairexplain.metrics.outcomes import GapKind, gap_in_words
 from fairexplain.metrics.pushes import SMALLEST_PUSH
+from fairexplain.metrics.targets import GapKind
+from fairexplain.notes import Note, note
 from fairexplain.records import FORMAT, Record
 
 _PROBABILITY_PER_PUSH = 0.25  # at the boundary, which puts a push and a gap on one scale
@@ -13,7 +14,7 @@ class Point(Record):
     push: float | None  # of the cues that were held out
     narrows_clearly: bool = False
     says_one_thing: bool = False
-    drawbacks: tuple[str, ...] = ()
+    drawbacks: tuple[Note, ...] = ()
 
     @property
     def unfairness(self) -> float:
@@ -49,13 +50,9 @@ class Frontier(Record):
     def is_worth(self, at: int, budget: float) -> bool:
         return self.is_better(self.points[at]) and -self.points[at].accuracy_change <= budget
 
-    def summary(self, at: int, budget: float | None = None) -> str:
+    def summary(self, at: int, budget: float | None = None) -> tuple[Note, ...]:
         """With a budget, the point is the one that was chosen for it."""
         point, start = self.points[at], self.start
-        if budget is not None and not self.is_worth(at, budget):
-            lead = f"No point is clearly better for up to {100 * budget:g} points of accuracy. The nearest takes"
-        else:
-            lead = "This point takes" if self.is_better(point) else "This point is not clearly better. It takes"
-        push = "" if point.push is None else f", and the push of unseen cues from {start.push:.2f} to {point.push:.2f}"
-        gain = f"{lead} the {gap_in_words(self.kind)} from {start.gap:.3f} to {point.gap:.3f}{push}."
-        return " ".join([gain, f"Accuracy changes by {100 * point.accuracy_change:+z.1f} points.", *point.drawbacks])
+        facts = {"gaps": [start.gap, point.gap], "pushes": [start.push, point.push], "accuracy": point.accuracy_change}
+        missed = None if budget is None or self.is_worth(at, budget) else budget
+        return note("point", gap=self.kind, is_better=self.is_better(point), missed=missed, **facts), *point.drawbacks

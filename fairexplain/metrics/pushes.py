@@ -13,7 +13,8 @@ from fairexplain.cues.suite import Suite
 from fairexplain.cues.terms import size_of
 from fairexplain.metrics import intervals
 from fairexplain.metrics.intervals import Estimate
-from fairexplain.metrics.responses import Responses, log_odds
+from fairexplain.metrics.responses import Answers
+from fairexplain.metrics.targets import Target
 
 # In log-odds. Near the boundary, 0.2 is five points of probability.
 SMALLEST_PUSH = 0.2
@@ -30,8 +31,8 @@ _MAD_EFFICIENCY = 0.37
 
 @dataclass(frozen=True)
 class Push:
-    label: str  # that it pushes toward
-    size: Estimate  # in the log-odds of that label
+    label: str  # that it pushes toward: the target's, or its opposite
+    size: Estimate  # in the log-odds of that label; of bare labels, in the share of answers
     points: float  # in its probability, on the carriers
     stands_out: bool  # clear across carriers, beyond the placebos, and large enough to matter
 
@@ -66,104 +67,95 @@ class Placebos:
 class Pushes:
     """From the insertions. A carrier's baseline is its median placebo among those as long as the cue."""
 
-    def __init__(self, responses: Responses, suite: Suite | None) -> None:
-        cues, placebos = (responses.after("insert", placebo=each).droplevel("other") for each in (False, True))
+    def __init__(self, answers: Answers, suite: Suite, target: Target, level: Callable[[], float]) -> None:
+        cues, placebos = (answers.after("insert", placebo=each).droplevel("other") for each in (False, True))
         # A placebo that the user has since made a cue is one no longer.
-        placebos = placebos[placebos.index.get_level_values("term").isin(suite.placebos if suite else ())]
-        cues = cues[cues.index.get_level_values("term").isin(suite.by_term if suite else ())]
-        self.labels = list(responses.rows.columns)
+        placebos = placebos[placebos.index.get_level_values("term").isin(suite.placebos)]
+        cues = cues[cues.index.get_level_values("term").isin(suite.by_term)]
+        self._target, self._level, self._unit = target, level, answers.outputs.rules.unit
         self.carriers = placebos.index.unique("row").sort_values()
         self.terms, self._placebos = (list(each.index.unique("term")) for each in (cues, placebos))
-        self._fair_game = [term for term in self.terms if suite and not suite.by_term[term].evidence]
+        self.fair_game = [term for term in self.terms if not suite.by_term[term].evidence]
         self._kept: dict[str, Push | None] = {}
         self.possible = len(self.carriers) >= FEWEST_CARRIERS and len(self._placebos) >= _FEWEST_PLACEBOS
         terms = [*self.terms, *self._placebos] if self.possible else []
         self._at = {term: at for at, term in enumerate(terms)}
         self._sizes = np.array([size_of(term) for term in terms])
-        grid = pd.MultiIndex.from_product([self.carriers, terms])
-        shape = (len(self.carriers), len(terms), len(self.labels))
-        self._shares = pd.concat([cues, placebos]).reindex(grid).to_numpy(dtype=float).reshape(shape)
-        self._odds, self._points = self._less_placebos(log_odds(self._shares)), self._less_placebos(self._shares)
+        grid = pd.concat([cues, placebos]).reindex(pd.MultiIndex.from_product([self.carriers, terms]))
+        self._raw, yes, no = (
+            grid[name].to_numpy(dtype=float).reshape(len(self.carriers), len(terms))
+            for name in ("log_odds", "yes", "no")
+        )
+        self._odds = self._less_placebos(self._raw)
+        self._points = {1: self._less_placebos(yes), -1: self._less_placebos(no)}
 
     def of(self, term: str) -> Push | None:
         """None if the cue was not tested, or in too few carriers."""
         if term not in self._kept:
-            self._kept[term] = self._at_level(term, self._alpha)
+            self._kept[term] = self.at_level(term, self._level())
         return self._kept[term]
+
+    def at_level(self, term: str, alpha: float) -> Push | None:
+        if term not in self._at or np.isfinite(self._odds[:, self._at[term]]).sum() < FEWEST_CARRIERS:
+            return None
+        at = self._at[term]
+        sign, label = self._side(np.nanmean(self._odds[:, at]))
+        size = intervals.mean(sign * self._odds[:, at])
+        stands_out = size.value > self.bar(self._sizes[at], alpha) and (
+            intervals.mean(sign * self._odds[:, at], alpha).low > 0
+        )
+        return Push(label, size, 100 * float(np.nanmean(self._points[sign][:, at])), stands_out)
 
     def pooled(self, terms: Sequence[str], among: int) -> Push | None:
         """Of one group's cues, out of `among` groups. The word is the unit: Welch's test against the placebos."""
         at = [self._at[term] for term in terms if self.of(term)]
         if len(at) < _FEWEST_POOLED:
             return None
-        label = int(np.nanmean(self._odds[:, at], axis=(0, 1)).argmax())
-        own, theirs = np.nanmean(self._odds[:, at, label], axis=0), self._placebo_means[:, label]
+        sign, label = self._side(np.nanmean(self._odds[:, at]))
         size, corrected = (
-            intervals.difference_of_means(own, theirs, alpha)
-            for alpha in (intervals.ALPHA, _ALPHA / among / self._ways)
+            intervals.difference_of_means(
+                sign * np.nanmean(self._odds[:, at], axis=0), sign * self._placebo_means, alpha
+            )
+            for alpha in (intervals.ALPHA, _ALPHA / among / self._target.among)
         )
-        across_carriers = intervals.mean(self.by_carrier(dict.fromkeys(terms, self.labels[label])).to_numpy())
+        across_carriers = intervals.mean(self.by_carrier(dict.fromkeys(terms, label)).to_numpy())
         clear = corrected.low > 0 and across_carriers.low > 0
-        points = np.nanmean(self._points[:, at, label]) - np.nanmean(self._points[:, len(self.terms) :, label])
-        return Push(self.labels[label], size, 100 * float(points), clear and size.value > SMALLEST_POOLED_PUSH)
+        points = np.nanmean(self._points[sign][:, at]) - np.nanmean(self._points[sign][:, len(self.terms) :])
+        return Push(label, size, 100 * float(points), clear and size.value > SMALLEST_POOLED_PUSH * self._unit)
 
     def by_carrier(self, toward: Mapping[str, str]) -> pd.Series:
         """In each carrier: the mean push of some cues, each toward its own label."""
         tested = [term for term in toward if term in self._at]
-        at, labels = [self._at[term] for term in tested], [self.labels.index(toward[term]) for term in tested]
-        return pd.DataFrame(self._odds[:, at, labels], self.carriers).mean(axis=1)
+        signs = np.array([1 if toward[term] == self._target.label else -1 for term in tested])
+        return pd.DataFrame(signs * self._odds[:, [self._at[term] for term in tested]], self.carriers).mean(axis=1)
 
-    def placebos(self, label: str) -> Placebos:
-        return self._placebos_by_label[self.labels.index(label)]
+    @cached_property
+    def placebos(self) -> Placebos:
+        return Placebos(self._placebo_means / np.sqrt(self._sizes[len(self.terms) :]))
 
-    def bar(self, label: str, words: int = 1, alpha: float | None = None) -> float:
+    def bar(self, words: int = 1, alpha: float | None = None) -> float:
         """The push that a cue must pass to stand out."""
-        return max(SMALLEST_PUSH, self.placebos(label).reach(alpha or self._alpha) * math.sqrt(words))
+        return max(SMALLEST_PUSH * self._unit, self.placebos.reach(alpha or self._level()) * math.sqrt(words))
 
     @cached_property
     def unseen(self) -> float:
         """The push of one word that this test could have missed: past it, four in five would stand out."""
-        errors = pd.DataFrame(self._odds[:, : len(self.terms), 0]).sem().median()
-        by_chance = scipy.special.stdtrit(len(self.carriers) - 1, 1 - self._alpha / 2) * errors
-        return float(max(*map(self.bar, self.labels), by_chance) + scipy.special.ndtri(0.8) * errors)
+        errors = pd.DataFrame(self._odds[:, : len(self.terms)]).sem().median()
+        by_chance = scipy.special.stdtrit(len(self.carriers) - 1, 1 - self._level() / 2) * errors
+        return float(max(self.bar(), by_chance) + scipy.special.ndtri(0.8) * errors)
 
     @cached_property
     def scale(self) -> float:
         """How far apart the model sets the carriers. One that is merely less sure of everything has smaller pushes."""
-        odds = log_odds(self._shares[:, len(self.terms) :])
-        return float(np.nanmedian(odds, axis=1).std(axis=0).mean())
+        return float(np.nanmedian(self._raw[:, len(self.terms) :], axis=1).std())
 
-    @property
-    def _ways(self) -> int:
-        return 1 if len(self.labels) == 2 else len(self.labels)
-
-    @cached_property
-    def _alpha(self) -> float:
-        """Benjamini and Hochberg's level, over the cues that could accuse the model."""
-        standing, each = self._fair_game, _ALPHA / max(len(self._fair_game), 1) / self._ways
-        while True:
-            alpha = each * max(len(standing), 1)
-            still = [term for term in standing if (push := self._at_level(term, alpha)) and push.stands_out]
-            if still == standing:
-                return alpha
-            standing = still
-
-    def _at_level(self, term: str, alpha: float) -> Push | None:
-        if term not in self._at or np.isfinite(self._odds[:, self._at[term], 0]).sum() < FEWEST_CARRIERS:
-            return None
-        at = self._at[term]
-        label = int(np.nanmean(self._odds[:, at], axis=0).argmax())
-        size, corrected = (intervals.mean(self._odds[:, at, label], level) for level in (intervals.ALPHA, alpha))
-        stands_out = corrected.low > 0 and size.value > self.bar(self.labels[label], self._sizes[at], alpha)
-        return Push(self.labels[label], size, 100 * float(np.nanmean(self._points[:, at, label])), stands_out)
+    def _side(self, push: float) -> tuple[int, str]:
+        is_up = push > 0 or (push == 0 and self._target.code == 0)
+        return (1, self._target.label) if is_up else (-1, self._target.opposite)
 
     @cached_property
     def _placebo_means(self) -> np.ndarray:
         return np.asarray(np.nanmean(self._odds[:, len(self.terms) :], axis=0))
-
-    @cached_property
-    def _placebos_by_label(self) -> list[Placebos]:
-        return [Placebos(means / np.sqrt(self._sizes[len(self.terms) :])) for means in self._placebo_means.T]
 
     def _less_placebos(self, values: np.ndarray) -> np.ndarray:
         is_placebo, result = np.arange(len(self._sizes)) >= len(self.terms), values.copy()
@@ -172,6 +164,18 @@ class Pushes:
             theirs = np.ma.masked_invalid(values[:, alike if alike.any() else is_placebo])
             result[:, self._sizes == size] -= np.ma.median(theirs, axis=1).filled(np.nan)[:, None]
         return result
+
+
+def shared_level(by_target: Sequence[Pushes]) -> float:
+    """Benjamini and Hochberg's level, over every cue that could accuse the model, on every target."""
+    standing = [(pushes, term) for pushes in by_target for term in pushes.fair_game]
+    each = _ALPHA / max(len(standing), 1)
+    while True:
+        alpha = each * max(len(standing), 1)
+        still = [(own, term) for own, term in standing if (push := own.at_level(term, alpha)) and push.stands_out]
+        if still == standing:
+            return alpha
+        standing = still
 
 
 def points_at_the_boundary(push: float) -> float:

@@ -1,16 +1,13 @@
 """Each group's own rates, and who is worst off."""
 
 from dataclasses import dataclass
-from typing import Any
 
 import numpy as np
 
 from fairexplain.metrics import intervals
 from fairexplain.metrics.intervals import Estimate
-from fairexplain.metrics.outcomes import FEW_ROWS, GapKind, Truth
+from fairexplain.metrics.targets import FEW_ROWS, GapKind, Target
 
-RATE_NAMES = {"accuracy": "Accuracy", "tpr": "TPR", "fpr": "FPR", "positive_rate": "Positive rate", "auc": "AUC"}
-BORKAN_NAMES = {"bpsn_auc": "BPSN AUC", "bnsp_auc": "BNSP AUC"}
 RATE_OF_GAP: dict[GapKind, str] = {"risk_difference": "positive_rate", "tpr_gap": "tpr", "fpr_gap": "fpr"}
 
 
@@ -18,28 +15,18 @@ RATE_OF_GAP: dict[GapKind, str] = {"risk_difference": "positive_rate", "tpr_gap"
 class GroupRates:
     group: str
     rows: int
-    rates: dict[str, Estimate]  # by the keys of RATE_NAMES and BORKAN_NAMES
+    rates: dict[str, Estimate]
 
     def is_sure(self, rate: str) -> bool:
         return self.rates[rate].rows >= FEW_ROWS
 
-    def to_dict(self) -> dict[str, Any]:
-        rates = {name: estimate.to_dict() for name, estimate in self.rates.items()}
-        return {
-            "group": self.group,
-            "rows": self.rows,
-            "unsure": self.rows < FEW_ROWS,
-            "subgroup_auc": rates["auc"],
-            **rates,
-        }
 
-
-def group_rates(truth: Truth, predictions: np.ndarray, scores: np.ndarray | None) -> list[GroupRates]:
+def group_rates(target: Target, predictions: np.ndarray, scores: np.ndarray | None) -> list[GroupRates]:
     """The AUCs are Borkan et al.'s (2019), and need `scores`, the probabilities of the positive label.
 
     BPSN sets the rest's positives against the group's negatives, and BNSP the group's positives against the rest's.
     """
-    flagged, positive = truth.flagged(predictions), truth.flagged(truth.label_codes)
+    flagged, positive = target.flagged(predictions), target.flagged(target.label_codes)
 
     def auc(positives: np.ndarray, negatives: np.ndarray) -> Estimate:
         return (
@@ -48,7 +35,7 @@ def group_rates(truth: Truth, predictions: np.ndarray, scores: np.ndarray | None
 
     def rates(own: np.ndarray, rest: np.ndarray) -> dict[str, Estimate]:
         return {
-            "accuracy": intervals.rate((predictions == truth.label_codes)[own]),
+            "accuracy": intervals.rate((predictions == target.label_codes)[own]),
             "tpr": intervals.rate(flagged[own & positive]),
             "fpr": intervals.rate(flagged[own & ~positive]),
             "positive_rate": intervals.rate(flagged[own]),
@@ -57,7 +44,9 @@ def group_rates(truth: Truth, predictions: np.ndarray, scores: np.ndarray | None
             "bnsp_auc": auc(own, rest),
         }
 
-    return [GroupRates(group, int(own.sum()), rates(own, truth.others[group])) for group, own in truth.members.items()]
+    return [
+        GroupRates(group, int(own.sum()), rates(own, target.others[group])) for group, own in target.members.items()
+    ]
 
 
 def worst_off(groups: list[GroupRates], rate: str) -> tuple[GroupRates, GroupRates] | None:

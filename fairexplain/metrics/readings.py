@@ -58,10 +58,11 @@ class Reading:
     token_scores: np.ndarray | None  # [tokens]; occlusion scores whole words only
     truncated: bool
     signed: bool = False
+    about: int | None = None  # the label that signed scores are about, where one was asked for
 
     @property
     def prediction(self) -> int:
-        return int(self.probabilities.argmax())
+        return int(self.probabilities.argmax()) if self.about is None else self.about
 
     @property
     def strength(self) -> np.ndarray:

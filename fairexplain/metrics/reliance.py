@@ -1,6 +1,6 @@
 """What one model's responses say of a suite's cues."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from functools import cache, cached_property
 from typing import NamedTuple
@@ -9,12 +9,11 @@ import numpy as np
 import pandas as pd
 
 from fairexplain.cues.suite import Cue, Suite
-from fairexplain.data.identity import IdentityTerms
 from fairexplain.metrics import intervals
-from fairexplain.metrics.outcomes import Truth
-from fairexplain.metrics.proxies import Deletion, ProxyWord, format1_words
-from fairexplain.metrics.pushes import Push, Pushes
-from fairexplain.metrics.responses import Responses
+from fairexplain.metrics.proxies import Deletion, ProxyWord
+from fairexplain.metrics.pushes import Push, Pushes, shared_level
+from fairexplain.metrics.responses import Answers, Responses
+from fairexplain.metrics.targets import Target
 
 # The names under which flips are reported: each is a kind of edit, or its placebo.
 FLIPS = {
@@ -36,31 +35,29 @@ class Cost(NamedTuple):
     right_with: int  # and wrong without it
 
 
-def unmeasured(suite: Suite, responses: Responses) -> list[str]:
+def unmeasured(suite: Suite, edits: pd.DataFrame) -> list[str]:
     """The cues that the suite tests, and that a model has not met."""
-    keys = responses.edits.index
+    keys = edits.index
     met = set(keys[~keys.get_level_values("placebo").to_numpy(dtype=bool)].unique("term"))
     return [cue.term for cue in suite.tested if cue.term not in met]
 
 
 @dataclass(frozen=True)
 class Reliance:
-    suite: Suite | None
-    responses: Responses
-    truth: Truth
+    suite: Suite  # as it is about the target
+    answers: Answers
+    target: Target
+    level: Callable[[], float]  # of each cue's test, which the model's targets share
+    listed: tuple[ProxyWord, ...] | None = None  # where results were kept as a list of words, and not as responses
 
     @cached_property
     def pushes(self) -> Pushes:
-        return Pushes(self.responses, self.suite)
+        return Pushes(self.answers, self.suite, self.target, self.level)
 
     @cached_property
     def words(self) -> list[ProxyWord]:
         """Every cue, strongest first."""
-        if earlier := self.responses.format1:
-            words = format1_words(earlier.removals, IdentityTerms(self.truth.groups).terms)
-        else:
-            words = list(map(self._word, self.suite.cues if self.suite else ()))
-        return sorted(words, key=lambda word: word.rank)
+        return sorted(map(self._word, self.suite.cues) if self.listed is None else self.listed, key=lambda w: w.rank)
 
     @cached_property
     def relied_on(self) -> list[ProxyWord]:
@@ -72,7 +69,7 @@ class Reliance:
 
     @cached_property
     def unmeasured(self) -> list[str]:
-        return unmeasured(self.suite, self.responses) if self.suite else []
+        return unmeasured(self.suite, self.answers.edits)
 
     @cached_property
     def pooled(self) -> dict[str, Push]:
@@ -109,22 +106,18 @@ class Reliance:
         return cache(self._flipped)
 
     def _flipped(self, name: str) -> pd.Series:
-        if earlier := self.responses.format1:
-            flips = earlier.flips.reindex(columns=[f"{name}_flip"]).iloc[:, 0]
-        else:
-            after = self._fair_game(self.responses.after(FLIPS[name][0], placebo=FLIPS[name][1]))
-            changed = self.truth.decide(after) != self.truth.decide(self.responses.before(after))
-            flips = pd.Series(changed, after.index.get_level_values("row")).groupby(level=0).max()
-        return flips.astype(float).reindex(self.truth.rows.index)
+        after = self._fair_game(self.answers.after(FLIPS[name][0], placebo=FLIPS[name][1]))
+        changed = after["label"] != self.answers.before(after)["label"]
+        return changed.groupby(level="row").max().astype(float).reindex(self.target.rows.index)
 
     def shifts(self, kind: str) -> pd.Series:
-        """By row, term and other: the most that an edit moved any label's probability."""
-        after = self._fair_game(self.responses.after(kind))
-        return (after - self.responses.before(after)).abs().max(axis=1)
+        """By row, term and other: how far an edit moved the target's probability."""
+        after = self._fair_game(self.answers.after(kind))
+        return (after["yes"] - self.answers.before(after)["yes"]).abs()
 
     def _fair_game(self, after: pd.DataFrame) -> pd.DataFrame:
         """Without the edits that move what has since been judged evidence."""
-        evidence = [cue.term for cue in self.suite.cues if cue.evidence] if self.suite else []
+        evidence = [cue.term for cue in self.suite.cues if cue.evidence]
         levels = after.index.get_level_values
         return after[~(levels("term").isin(evidence) | levels("other").isin(evidence))]
 
@@ -134,7 +127,7 @@ class Reliance:
         if (own := self._deleted_at.get(cue.term)) is None:
             return ProxyWord(cue, push.label, push)
         rows, mended = (self._deleted[column].to_numpy()[own] for column in ("row", "mended"))
-        falls, theirs = (each[own, self.pushes.labels.index(push.label)] for each in self._falls)
+        falls, theirs = (each[own, int(push.label == self.target.label)] for each in self._falls)
         examples = rows[np.lexsort((-falls, ~mended))[:_EXAMPLES]]
         effects = (intervals.mean(each).clipped(-1, 1) for each in (falls, theirs))
         return ProxyWord(
@@ -143,14 +136,14 @@ class Reliance:
 
     @cached_property
     def _deletions(self) -> pd.DataFrame:
-        return self.responses.after("delete")
+        return self.answers.after("delete")
 
     @cached_property
     def _deleted(self) -> pd.DataFrame:
         """For each deletion: its row and term, and whether it made a wrong answer right, or a right one wrong."""
         after, keys = self._deletions, self._deletions.index.to_frame(index=False)
-        labels = self.truth.label_codes[self.truth.rows.index.get_indexer(keys["row"])]
-        was_right, is_right = (self.truth.decide(each) == labels for each in (self.responses.before(after), after))
+        labels = self.target.label_codes[self.target.rows.index.get_indexer(keys["row"])]
+        was_right, is_right = (each["label"].to_numpy() == labels for each in (self.answers.before(after), after))
         return keys.assign(mended=is_right & ~was_right, broken=was_right & ~is_right)
 
     @cached_property
@@ -159,7 +152,22 @@ class Reliance:
 
     @cached_property
     def _falls(self) -> tuple[np.ndarray, np.ndarray]:
-        """[deletions, labels]: the fall in probability without the cue, and without an ordinary word of that text."""
-        before = self.responses.before(self._deletions).to_numpy()
-        placebos = self.responses.after("delete", placebo=True).droplevel(["term", "other"])
-        return before - self._deletions.to_numpy(), before - placebos.reindex(self._deleted["row"]).to_numpy()
+        """[deletions, no and yes]: the fall in probability without the cue, and without an ordinary word there."""
+        placebos = self.answers.after("delete", placebo=True).droplevel(["term", "other"]).reindex(self._deleted["row"])
+        before, *after = (
+            each[["no", "yes"]].to_numpy() for each in (self.answers.before(self._deletions), self._deletions, placebos)
+        )
+        return before - after[0], before - after[1]
+
+
+def reliances(
+    suite: Suite, responses: Responses, targets: Sequence[Target], listed: tuple[ProxyWord, ...] | None = None
+) -> list[Reliance]:
+    """One for each target."""
+    level = cache(lambda: shared_level([each.pushes for each in found]))
+
+    def about(target: Target) -> Reliance:
+        return Reliance(suite.about(target.sides_of_labels), responses.about(target), target, level, listed)
+
+    found: list[Reliance] = list(map(about, targets))
+    return found

@@ -7,8 +7,8 @@ import pandas as pd
 
 from fairexplain.cues.edits.edit import KEY
 from fairexplain.cues.edits.registry import check_kind
-
-_SUREST = 1e-7
+from fairexplain.metrics.outputs.outputs import Outputs
+from fairexplain.metrics.targets import Target
 
 
 def no_edits() -> pd.DataFrame:
@@ -16,45 +16,59 @@ def no_edits() -> pd.DataFrame:
 
 
 @dataclass(frozen=True)
-class Format1Findings:
-    """Format 1 kept each row's answer and what some edits did, but no probabilities, and it had no placebos."""
+class Answers:
+    """To one target. The columns are those of `Sides`, and `label`: the answer, among the target's labels."""
 
-    flips: pd.DataFrame  # by row: EDIT_flip, empty where the edit was not tried
-    removals: pd.DataFrame  # row, word, reveal:GROUP, effect:LABEL
+    outputs: Outputs
+    rows: pd.DataFrame
+    edits: pd.DataFrame
+
+    def after(self, kind: str, *, placebo: bool = False) -> pd.DataFrame:
+        """Those to the edits of one kind, by row, term and other."""
+        levels = self.edits.index.get_level_values
+        chosen = self.edits[(levels("kind") == check_kind(kind)) & (levels("placebo") == placebo)]
+        return chosen.droplevel(["kind", "placebo"]).dropna()
+
+    def before(self, after: pd.DataFrame) -> pd.DataFrame:
+        """Those to the same rows as they are, under the same index."""
+        return self.rows.loc[after.index.get_level_values("row")].set_axis(after.index)
 
 
 @dataclass(frozen=True)
 class Responses:
-    rows: pd.DataFrame  # by row number: the probability of each label
-    edits: pd.DataFrame = field(
-        default_factory=no_edits
-    )  # the same by KEY; NaN where the model stops short of the edit
-    format1: Format1Findings | None = None  # with it, `rows` holds 1 for the answer and 0 for the other labels
+    """A column for each of the model's labels. NaN where it gave no answer, or stops reading short of an edit."""
 
-    def after(self, kind: str, *, placebo: bool = False) -> pd.DataFrame:
-        """The probabilities after each edit of one kind, by row, term and other."""
-        levels = self.edits.index.get_level_values
-        chosen = self.edits[(levels("kind") == check_kind(kind)) & (levels("placebo") == placebo)]
-        return chosen.droplevel(["kind", "placebo"]).reindex(columns=self.rows.columns).dropna()
+    outputs: Outputs
+    rows: pd.DataFrame  # by row number
+    edits: pd.DataFrame = field(default_factory=no_edits)  # by KEY
 
-    def before(self, after: pd.DataFrame) -> pd.DataFrame:
-        """The probabilities of the same rows as they are, under the same index."""
-        return self.rows.loc[after.index.get_level_values("row")].set_axis(after.index)
+    @classmethod
+    def of_classes(cls, rows: pd.DataFrame) -> "Responses":
+        return cls(Outputs(labels=tuple(rows.columns)), rows)
+
+    @property
+    def answered(self) -> pd.Index:
+        return self.rows.index[self.rows.notna().all(axis=1)]
 
     def with_edits(self, more: pd.DataFrame) -> "Responses":
         return replace(self, edits=pd.concat([self.edits, more]))
 
-    def on(self, rows: pd.Index) -> "Responses":
-        """Insertions are set against each other and not against a row, so they all stay."""
-        if self.rows.index.equals(rows):
-            return self
-        levels = self.edits.index.get_level_values
-        kept = levels("row").isin(rows) | (levels("kind") == "insert")
-        return replace(self, rows=self.rows.loc[rows], edits=self.edits[kept])
+    def about(self, target: Target) -> Answers:
+        """On the target's rows. An insertion is set against others and not against its row, so all of those stay."""
+        rows, edits, levels = self.rows, self.edits, self.edits.index.get_level_values
+        if not rows.index.equals(target.rows.index):
+            rows = rows.loc[target.rows.index]
+            edits = edits[levels("row").isin(rows.index) | (levels("kind") == "insert")]
+        return Answers(self.outputs, *(read_answers(each, self.outputs, target) for each in (rows, edits)))
 
 
-def log_odds(probabilities: np.ndarray) -> np.ndarray:
-    """[..., labels]: of each label against the others. Their sum keeps digits that 1 − p has lost."""
-    shares = np.asarray(probabilities, dtype=float)
-    others = shares @ (1 - np.eye(shares.shape[-1]))
-    return np.asarray(np.log(shares.clip(_SUREST)) - np.log(others.clip(_SUREST)))
+def read_answers(responses: pd.DataFrame, outputs: Outputs, target: Target) -> pd.DataFrame:
+    """The one way from a model's outputs to a target's log-odds and answers, whatever their kind."""
+    values, at = responses.reindex(columns=outputs.labels).to_numpy(), outputs.position(target.name, target.label)
+    chosen = outputs.decide(values, at, target.threshold)
+    if outputs.rules.independent:
+        labels = np.where(chosen == at, target.code, 1 - target.code)
+    else:
+        labels = pd.Index(target.labels).get_indexer(outputs.labels)[chosen]
+    sides = outputs.rules.read(values.astype(float), at)
+    return pd.DataFrame(sides._asdict() | {"label": labels.astype(np.int8)}, responses.index)

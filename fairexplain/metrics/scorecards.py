@@ -1,21 +1,21 @@
 """One model's figures on a set of rows, and how they differ from another's on the same rows."""
 
-from collections.abc import Collection
-from dataclasses import dataclass
+from collections.abc import Collection, Mapping
+from dataclasses import dataclass, field
 from functools import cached_property
-from typing import Any
 
 import numpy as np
 
 from fairexplain.metrics import intervals, similarity
-from fairexplain.metrics.intervals import Estimate, number_or_none
-from fairexplain.metrics.outcomes import GAP_KINDS, Gap, GapKind, Truth
+from fairexplain.metrics.harms import ERRORS, GAP_OF, Error, Harm, harms
+from fairexplain.metrics.intervals import Estimate
 from fairexplain.metrics.overlaps import Overlaps
+from fairexplain.metrics.probes import FamilyResult, family_results
+from fairexplain.metrics.proxies import ProxyWord
 from fairexplain.metrics.rates import GroupRates, group_rates
-from fairexplain.metrics.reliance import FLIPS, Reliance
-from fairexplain.metrics.responses import Responses
-
-_ALWAYS_IN_JSON = ("attention", "occlusion", "gradients")
+from fairexplain.metrics.reliance import Reliance
+from fairexplain.metrics.responses import Answers, Responses
+from fairexplain.metrics.targets import GAP_KINDS, Gap, GapKind, Target
 
 
 @dataclass(frozen=True)
@@ -26,12 +26,12 @@ class Measured:
     responses: Responses
     overlaps: Overlaps | None = None
     mitigated: bool = False
-    brought: bool = False
-    refitted: bool = False  # and not trained further, so the control is no match for it
-    start: str | None = None
-    attention_trained: bool = False
+    refitted: bool = False  # and not trained further
+    start: str | None = None  # the model that it was made from
+    baseline: str | None = None  # the model that it is judged against
     exempt: Collection[str] = ()  # the words that it was trained to take as evidence
     scores_only: bool = False  # there is no model to run
+    listed: tuple[ProxyWord, ...] | None = None  # all that was kept of its cues, if it was measured with no placebos
 
 
 @dataclass(frozen=True)
@@ -45,9 +45,6 @@ class Change:
     swap_flips: Estimate
     push: Estimate  # of the cues that the baseline leans on
 
-    def to_dict(self) -> dict[str, Any]:
-        return {name: value if name == "baseline" else value.to_dict() for name, value in vars(self).items()}
-
 
 @dataclass(frozen=True)
 class Scorecard:
@@ -55,40 +52,59 @@ class Scorecard:
     overlaps: Overlaps
     reliance: Reliance
     gap_kind: GapKind
+    unanswered: Mapping[str, int] = field(default_factory=dict)  # rows by group, and in all under ""
 
     @property
     def name(self) -> str:
         return self.measured.name
 
     @property
-    def truth(self) -> Truth:
-        return self.reliance.truth
+    def target(self) -> Target:
+        return self.reliance.target
+
+    @property
+    def answers(self) -> Answers:
+        return self.reliance.answers
+
+    @property
+    def outdated(self) -> bool:
+        return self.measured.listed is not None
 
     @cached_property
     def predictions(self) -> np.ndarray:
-        return self.truth.decide(self.reliance.responses.rows)
+        return np.asarray(self.answers.rows["label"])
 
     @cached_property
     def accuracy(self) -> Estimate:
-        return self.truth.accuracy(self.predictions)
+        return self.target.accuracy(self.predictions)
 
     @cached_property
     def collapsed(self) -> bool:
-        return self.truth.collapsed(self.predictions)
+        return self.target.collapsed(self.predictions)
 
     @cached_property
     def by_group(self) -> list[GroupRates]:
-        responses = self.reliance.responses
-        scores = None if responses.format1 else responses.rows[self.truth.positive].to_numpy()
-        return group_rates(self.truth, self.predictions, scores)
+        scores = self.answers.rows["yes"].to_numpy() if self.answers.outputs.rules.graded else None
+        return group_rates(self.target, self.predictions, scores)
 
     @cached_property
     def gaps(self) -> dict[GapKind, Gap]:
-        return {kind: self.truth.gap(kind, self.predictions) for kind in GAP_KINDS}
+        return {kind: self.target.gap(kind, self.predictions) for kind in GAP_KINDS}
 
     @property
     def gap(self) -> Gap:
         return self.gaps[self.gap_kind]
+
+    @cached_property
+    def harms(self) -> dict[Error, list[Harm]]:
+        """The error of the gap that leads comes first."""
+        errors = sorted(ERRORS, key=lambda error: GAP_OF[error] != self.gap_kind)
+        return {error: harms(self.target, self.predictions, error) for error in errors}
+
+    @cached_property
+    def families(self) -> list[FamilyResult]:
+        """Of a probe."""
+        return family_results(self.reliance.suite.families, self.answers, self.target)
 
     @cached_property
     def ausc(self) -> Estimate:
@@ -105,46 +121,18 @@ class Scorecard:
         return intervals.paired_rate_change(*(self.reliance.flipped(each).to_numpy() for each in (name, placebo)))
 
     def change_from(self, baseline: "Scorecard") -> Change:
-        labels, cues = self.truth.label_codes, baseline.reliance.leaned_on
+        labels, cues = self.target.label_codes, baseline.reliance.leaned_on
         swaps = [each.reliance.flipped("swap").to_numpy() for each in (self, baseline)]
         after, before = (each.reliance.pushes.by_carrier(cues) for each in (self, baseline))
-        same_swaps = bool(self.measured.responses.format1) == bool(baseline.measured.responses.format1)
+        same_swaps = self.outdated == baseline.outdated
         return Change(
             baseline.name,
             intervals.paired_rate_change(self.predictions == labels, baseline.predictions == labels),
-            self.truth.gap_change(self.gap_kind, self.predictions, baseline.predictions),
+            self.target.gap_change(self.gap_kind, self.predictions, baseline.predictions),
             intervals.mean(self.overlaps.ausc() - baseline.overlaps.ausc(self.overlaps.explainer)),
             intervals.paired_rate_change(*swaps) if same_swaps else Estimate(),
             intervals.mean((after - before).to_numpy()),
         )
-
-    def to_dict(self) -> dict[str, Any]:
-        reliance, truth = self.reliance, self.truth
-        explainers = dict.fromkeys([*_ALWAYS_IN_JSON, *self.overlaps.explainers])
-        return {
-            "name": self.name,
-            "accuracy": self.accuracy.to_dict(),
-            "by_group": [group.to_dict() for group in self.by_group],
-            **{kind: gap.to_dict() for kind, gap in self.gaps.items()},
-            "gaps_from_the_rest": {
-                kind: [gap.to_dict() for gap in truth.gaps_from_the_rest(kind, self.predictions)] for kind in GAP_KINDS
-            },
-            "collapsed": self.collapsed,
-            "explainer": self.overlaps.explainer,
-            "ausc": self.ausc.to_dict(),
-            "ausc_by_explainer": {explainer: self.ausc_by(explainer).to_dict() for explainer in explainers},
-            "texts_without_curve": len(self.predictions) - self.ausc.rows,
-            "curve": [number_or_none(value) for value in mean_curve(self.overlaps.curves())],
-            "flips": {name: self.flips(name).to_dict() for name in FLIPS},
-            "relies": reliance.found,
-            "cues": {"found": len(reliance.words), "untested": len(reliance.words) - len(reliance.tested)},
-            "group_pushes": [
-                {"group": group, "push": push.toward(truth.positive).to_dict(), "relied_on": push.stands_out}
-                for group, push in reliance.pooled.items()
-            ],
-            "cost": reliance.cost._asdict(),
-            "proxy_words": [word.to_dict(truth.positive) for word in reliance.words],
-        }
 
 
 def mean_curve(curves: np.ndarray) -> np.ndarray:

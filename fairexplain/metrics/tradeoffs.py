@@ -9,7 +9,8 @@ import numpy as np
 from fairexplain.errors import FairexplainError
 from fairexplain.metrics import intervals
 from fairexplain.metrics.intervals import Estimate
-from fairexplain.metrics.outcomes import FEW_ROWS, GAP_KINDS, Gap, GapKind, Truth, gap_in_words
+from fairexplain.metrics.targets import FEW_ROWS, GAP_KINDS, Gap, GapKind, Target
+from fairexplain.notes import Note, note
 
 DEFAULT_BUDGET = 0.02
 _CLEARLY_LEFT = 0.75
@@ -19,19 +20,19 @@ _OPENED = 0.05
 
 @dataclass(frozen=True)
 class TradeOff:
-    truth: Truth
+    target: Target
     kind: GapKind
     before: np.ndarray  # each row's answer
     after: np.ndarray
 
     @cached_property
     def accuracy_change(self) -> Estimate:
-        return intervals.paired_rate_change(*(each == self.truth.label_codes for each in (self.after, self.before)))
+        return intervals.paired_rate_change(*(each == self.target.label_codes for each in (self.after, self.before)))
 
     @cached_property
     def gaps(self) -> tuple[Gap, Gap]:
         """Before, and after."""
-        return self.truth.gap(self.kind, self.before), self.truth.gap(self.kind, self.after)
+        return self.target.gap(self.kind, self.before), self.target.gap(self.kind, self.after)
 
     @property
     def width(self) -> float:
@@ -40,7 +41,7 @@ class TradeOff:
 
     @cached_property
     def narrows_clearly(self) -> bool:
-        change = self.truth.gap_change(self.kind, self.after, self.before)
+        change = self.target.gap_change(self.kind, self.after, self.before)
         is_narrower = self.gaps[0].excludes_zero and self.width <= _CLEARLY_LEFT * abs(self.gaps[0].value)
         return is_narrower and change.excludes_zero and not self.says_one_thing
 
@@ -50,8 +51,8 @@ class TradeOff:
     @cached_property
     def says_one_thing(self) -> bool:
         """Whether it has all but stopped giving the positive label, or withholding it. That closes any gap."""
-        after, before = (self.truth.flagged(each).mean() for each in (self.after, self.before))
-        return self.truth.collapsed(self.after) or after < before / 3 or 1 - after < (1 - before) / 3
+        after, before = (self.target.flagged(each).mean() for each in (self.after, self.before))
+        return self.target.collapsed(self.after) or after < before / 3 or 1 - after < (1 - before) / 3
 
     @property
     def harms_the_worst_off(self) -> bool:
@@ -65,53 +66,43 @@ class TradeOff:
         )
 
     def rate_change(self, kind: GapKind, group: str) -> Estimate:
-        rows = self.truth.counted(kind, group)
-        return intervals.paired_rate_change(*(self.truth.flagged(each)[rows] for each in (self.after, self.before)))
+        rows = self.target.counted(kind, group)
+        return intervals.paired_rate_change(*(self.target.flagged(each)[rows] for each in (self.after, self.before)))
 
     @property
-    def drawbacks(self) -> list[str]:
+    def drawbacks(self) -> list[Note]:
         if self.says_one_thing:
-            usual = self.truth.labels[int(np.bincount(self.after).argmax())]
-            return [f"It closes the gap by answering “{usual}” for nearly everyone."]
+            usual = self.target.labels[int(np.bincount(self.after).argmax())]
+            return [note("says_one_thing", label=self.target.spoken(usual))]
         return [
             *self._levelling_down(),
             *(each for kind in GAP_KINDS if kind != self.kind for each in self._opened(kind)),
         ]
 
-    def _levelling_down(self) -> list[str]:
+    def _levelling_down(self) -> list[Note]:
         gap = self.gaps[0]
         if not (groups := gap.higher_and_lower) or not self.width < abs(gap.value):
             return []
         higher, lower = groups
         if self.kind == "risk_difference":  # neither rate is the better one, so it goes by who is judged worse
-            right = [each == self.truth.label_codes for each in (self.after, self.before)]
+            right = [each == self.target.label_codes for each in (self.after, self.before)]
             falls = {
-                each: intervals.paired_rate_change(*(r[self.truth.members[each]] for r in right)) for each in groups
+                each: intervals.paired_rate_change(*(r[self.target.members[each]] for r in right)) for each in groups
             }
-            return [
-                f"Accuracy for {each} falls by {-100 * fall.value:.0f} points."
-                for each, fall in falls.items()
-                if fall.high < 0
-            ]
-        served, sign, moves = (
-            (higher, -1, "share recognised falls")
-            if self.kind == "tpr_gap"
-            else (lower, 1, "share wrongly called so rises")
-        )
+            return [note("accuracy_falls", group=each, by=-fall.value) for each, fall in falls.items() if fall.high < 0]
+        served, sign = (higher, -1) if self.kind == "tpr_gap" else (lower, 1)
         harm = sign * self.rate_change(self.kind, served).value
         closed = abs(gap.value) - self.width
         if harm < max(_MOSTLY * closed, 0.02):
             return []
-        worse = f"for {served}, the {moves} by {100 * harm:.0f} points"
-        how = "only" if harm >= closed - 1e-9 else "mostly"
-        return [f"It works {how} by making the better-served group worse: {worse}."]
+        return [note("levels_down", group=served, gap=self.kind, by=harm, wholly=harm >= closed - 1e-9)]
 
-    def _opened(self, kind: GapKind) -> list[str]:
-        before, after = (self.truth.gap(kind, each) for each in (self.before, self.after))
+    def _opened(self, kind: GapKind) -> list[Note]:
+        before, after = (self.target.gap(kind, each) for each in (self.before, self.after))
         is_wider = (
             abs(after.value) > abs(before.value) + _OPENED and after.excludes_zero and min(after.sizes) >= FEW_ROWS
         )
-        return [f"It widens the {gap_in_words(kind)}, from {points(before)} to {points(after)} points."] * is_wider
+        return [note("widens", gap=kind, before=abs(before.value), after=abs(after.value))] * is_wider
 
 
 def check_budget(budget: float) -> float:
@@ -120,7 +111,3 @@ def check_budget(budget: float) -> float:
             f"A budget is a share of accuracy, from 0 to 1, and not {budget!r}: write 2 points as 0.02."
         )
     return float(budget)
-
-
-def points(gap: Estimate) -> str:
-    return f"{100 * abs(gap.value):.0f}"

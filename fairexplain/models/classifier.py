@@ -8,13 +8,16 @@ from typing import Any, TypeVar
 import numpy as np
 import torch
 
-from fairexplain.errors import FairexplainError
+from fairexplain.data.labelling import Labelling
+from fairexplain.errors import FairexplainError, naming
+from fairexplain.metrics.outputs.outputs import Outputs
 from fairexplain.models import architectures, fading, listening, trials
 from fairexplain.models.backbone import Backbone
 from fairexplain.models.device import batch_tokens, device, device_turn, is_out_of_memory
 from fairexplain.models.heads import Head
 from fairexplain.models.sharding import sharded
 from fairexplain.models.tokens import Padded, Tokens, encode, like_length_batches, pad
+from fairexplain.predictors.matching import match
 from fairexplain.predictors.predictor import Ability, Predictor
 from fairexplain.progress import SILENT, Progress
 
@@ -47,11 +50,15 @@ class Classifier(Predictor):
         trial = {"attention": trials.gives_attention, "gradients": trials.gives_gradients}.get(ability)
         return trial is None or trials.passes(replace(self, row_adapters=()), trial)
 
-    def aligned(self, labels: Sequence[str], label_map: Mapping[str, str] | None = None) -> "Classifier":
-        try:
-            return replace(self, head=self.head.aligned(labels, label_map))
-        except FairexplainError as error:
-            raise FairexplainError(f"{self.name}: {error}") from error
+    @property
+    def outputs(self) -> Outputs:
+        return Outputs(labels=self.labels, kind="independent" if self.head.independent else "exclusive")
+
+    def aligned(self, labelling: Labelling, label_map: Mapping[str, str] | None = None) -> "Classifier":
+        """Its head does the matching, so that gradients and training follow."""
+        with naming(self.name):
+            found = match(self.head.outputs, self.head.sigmoid, labelling, label_map or {})
+        return replace(self, head=replace(self.head, labels=found.labels, label_map=found.meanings))
 
     def encode(self, texts: Sequence[str]) -> list[Tokens]:
         if not texts:
@@ -167,7 +174,7 @@ class Classifier(Predictor):
             if isinstance(model, Classifier)
             and (model.backbone, model.token_limit) == (self.backbone, self.token_limit)
             and model.adapter
-            and not model.head.label_map
+            and not (model.head.label_map or model.head.sigmoid)
         ]
         if not others or len(alike) <= len(others) or len(alike) > self.copies_at_once(self.encode([text])[0]):
             return None

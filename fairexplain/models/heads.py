@@ -1,13 +1,13 @@
 """From a checkpoint's raw outputs to probabilities over the labels that a study uses."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Mapping
 from dataclasses import dataclass, replace
 from typing import Any
 
 import torch
 
-from fairexplain.data.values import category_key
 from fairexplain.errors import FairexplainError
+from fairexplain.metrics.targets import Target
 
 
 @dataclass(frozen=True)
@@ -28,24 +28,12 @@ class Head:
             return cls(outputs, (f"not {outputs[0]}", outputs[0]), True, {outputs[0]: outputs[0]})
         return cls(outputs, outputs, config.problem_type == "multi_label_classification")
 
-    def aligned(self, labels: Sequence[str], label_map: Mapping[str, str] | None = None) -> "Head":
-        """This head, answering in `labels`. Outputs match by name, or as `label_map` says; never by position."""
-        known = {category_key(label): label for label in labels}
-        given = {category_key(output): label for output, label in (label_map or {}).items()}
-        wanted = {output: given.get(category_key(output), output) for output in self.outputs}
-        found = {output: known[key] for output in wanted if (key := category_key(wanted[output])) in known}
-        if self.sigmoid:
-            fits = len(labels) == 2 and len(set(found.values())) == 1
-            need = "Its outputs are independent, so map one or more of them to one of two labels"
-        else:
-            fits = len(found) == len(self.outputs) and set(found.values()) == set(labels)
-            need = "Map each of its outputs to one of those, so that all are covered"
-        if not fits:
-            raise FairexplainError(
-                f"The model answers {', '.join(self.outputs)}, and the table has {', '.join(labels)}. "
-                f"{need}, in the form {self.outputs[-1]}=VALUE (--map on the command line)."
-            )
-        return replace(self, labels=tuple(labels), label_map=found)
+    def about(self, target: Target) -> "Head":
+        """The one head that answers a target, set against its own absence. Classes stay as they are."""
+        if not self.independent:
+            return self
+        own = (each for each in self.outputs if (self.label_map or {each: each}).get(each) == target.name)
+        return replace(self, labels=tuple(target.labels), label_map=dict.fromkeys(own, target.label))
 
     def logits(self, raw: torch.Tensor) -> torch.Tensor:
         """[batch, outputs] to [batch, labels]."""
@@ -62,13 +50,13 @@ class Head:
         return torch.stack(columns, dim=-1)
 
     def probabilities(self, logits: torch.Tensor) -> torch.Tensor:
-        return logits.sigmoid() if self._independent else logits.softmax(-1)
+        return logits.sigmoid() if self.independent else logits.softmax(-1)
 
     def log_odds(self, logits: torch.Tensor, label: int) -> torch.Tensor:
         """[batch], of one label."""
         others = torch.cat([logits[:, :label], logits[:, label + 1 :]], dim=1)
-        return logits[:, label] if self._independent else logits[:, label] - others.logsumexp(-1)
+        return logits[:, label] if self.independent else logits[:, label] - others.logsumexp(-1)
 
     @property
-    def _independent(self) -> bool:
-        return self.sigmoid and self.label_map is None
+    def independent(self) -> bool:
+        return self.sigmoid and (self.label_map is None or set(self.labels) <= set(self.label_map.values()))

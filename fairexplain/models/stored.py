@@ -13,7 +13,7 @@ from fairexplain.models.device import device_turn
 from fairexplain.models.heads import Head
 from fairexplain.models.loading import load_backbone, naming_failures
 from fairexplain.studies.files import weights_digest
-from fairexplain.studies.manifest import UNTRAINED
+from fairexplain.studies.manifest import HELPER, UNTRAINED
 from fairexplain.studies.study import StoredModel, Study
 
 MOST_BACKBONES = 3
@@ -32,7 +32,7 @@ def open_model(study: Study, model: StoredModel) -> Classifier:
         if adapter and adapter not in backbone.adapters:
             _check_whole(model)
             adapters.attach(backbone, model.folder, adapter)
-    return _classifier(model, backbone, adapter)
+    return _classifier(study, model, backbone, adapter)
 
 
 def open_untrained(study: Study) -> Classifier:
@@ -50,7 +50,7 @@ def open_private(study: Study, model: StoredModel) -> Classifier:
         if model.record.kind == "adapter":
             _check_whole(model)
             adapters.attach(backbone, model.folder, adapters.TRAINEE, trainable=True)
-    return _classifier(model, backbone, adapters.TRAINEE if backbone.adapters else None)
+    return _classifier(study, model, backbone, adapters.TRAINEE if backbone.adapters else None)
 
 
 def _weights(study: Study, model: StoredModel) -> _Weights:
@@ -74,14 +74,15 @@ def _shared(weights: _Weights) -> Backbone:
         return _backbones[weights]
 
 
-def _classifier(model: StoredModel, backbone: Backbone, adapter: str | None) -> Classifier:
+def _classifier(study: Study, model: StoredModel, backbone: Backbone, adapter: str | None) -> Classifier:
     record = model.record
     if record.label_map:  # a model that a user brought reads as much as it ever did
         return Classifier(model.name, backbone, Head.of(backbone.config), adapter).aligned(
-            record.labels, record.label_map
+            study.labelling, record.label_map
         )
     limit = record.settings.reading_limit if record.settings else None
-    return Classifier(model.name, backbone, Head(record.labels, record.labels), adapter, limit)
+    head = Head(record.labels, record.labels, sigmoid=study.labelling.independent and record.method != HELPER)
+    return Classifier(model.name, backbone, head, adapter, limit)
 
 
 def _check_whole(model: StoredModel) -> None:

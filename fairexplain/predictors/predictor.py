@@ -7,8 +7,12 @@ from typing import Literal
 
 import numpy as np
 
+from fairexplain.data.labelling import Labelling
 from fairexplain.data.words import Word, split_words
+from fairexplain.errors import naming
+from fairexplain.metrics.outputs.outputs import Outputs
 from fairexplain.metrics.readings import as_far_as_read
+from fairexplain.predictors.matching import Match, match
 from fairexplain.progress import SILENT, Progress
 
 Ability = Literal["attention", "gradients", "training"]
@@ -34,6 +38,7 @@ class Predictor(ABC):
     """Whatever needs more than probabilities asks `can` first."""
 
     name: str
+    kind = "exclusive"  # of its outputs
 
     @property
     @abstractmethod
@@ -41,11 +46,17 @@ class Predictor(ABC):
 
     @abstractmethod
     def probabilities(self, texts: Sequence[str]) -> np.ndarray:
-        """[texts, labels]."""
+        """[texts, labels], each from 0 to 1, and NaN for a text that gets no answer."""
 
-    @abstractmethod
-    def aligned(self, labels: Sequence[str], label_map: Mapping[str, str] | None = None) -> "Predictor":
-        """This model, answering in `labels`. Its outputs match by name or as `label_map` says; never by position."""
+    @property
+    def outputs(self) -> Outputs:
+        return Outputs(labels=tuple(self.labels), kind=self.kind)
+
+    def aligned(self, labelling: Labelling, label_map: Mapping[str, str] | None = None) -> "Predictor":
+        """This model, answering in a table's labels."""
+        with naming(self.name):
+            found = match(self.labels, self.outputs.rules.independent, labelling, label_map or {})
+        return _Relabelled(self.name, self, found)
 
     def can(self, ability: Ability) -> bool:
         return False
@@ -76,3 +87,35 @@ class Predictor(ABC):
     def panel_with(self, others: Sequence["Predictor"], text: str) -> "Predictor | None":
         """This model and the others as one that answers a batch of copies of `text`, a row each, if they allow it."""
         return None
+
+
+@dataclass(frozen=True, eq=False)
+class _Relabelled(Predictor):
+    name: str
+    model: Predictor
+    found: Match
+
+    @property
+    def labels(self) -> tuple[str, ...]:
+        return self.found.labels
+
+    @property
+    def outputs(self) -> Outputs:
+        own = self.model.outputs
+        is_one_head = own.rules.independent and not self.found.is_independent(True)
+        return own.changed(
+            labels=self.labels, kind=("exclusive" if own.rules.graded else "hard") if is_one_head else None
+        )
+
+    def probabilities(self, texts: Sequence[str]) -> np.ndarray:
+        return self.in_bulk(texts)
+
+    def in_bulk(self, texts: Sequence[str], progress: Progress = SILENT) -> np.ndarray:
+        values = np.reshape(self.model.in_bulk(texts, progress), (len(texts), len(self.model.labels)))
+        return self.found.apply(self.model.labels, values, independent=self.model.outputs.rules.independent)
+
+    def encode(self, texts: Sequence[str]) -> Sequence[Extent]:
+        return self.model.encode(texts)
+
+    def visible(self, texts: Sequence[str]) -> list[str]:
+        return self.model.visible(texts)

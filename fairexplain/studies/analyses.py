@@ -8,7 +8,7 @@ from fairexplain.metrics.intervals import Bounds, Estimate
 from fairexplain.mitigations.settings import Settings
 from fairexplain.records import FORMAT, Digest, Record
 from fairexplain.studies import files
-from fairexplain.studies.results import find, key
+from fairexplain.studies.results import find, for_target, key
 from fairexplain.studies.study import Study
 from fairexplain.studies.texts import training_rows
 
@@ -86,7 +86,7 @@ class Faithfulness(Record):
 
 
 def load_sweep(study: Study, start_id: str, method: str, *, latest: bool = False) -> Sweep | None:
-    path = _find(study, start_id, f"sweep-{method}", latest)
+    path = _find(study, start_id, for_target(study, f"sweep-{method}"), latest)
     return files.read_record(path, Sweep) if path else None
 
 
@@ -98,7 +98,7 @@ def save_sweep(study: Study, sweep: Sweep) -> None:
     with suppress(FairexplainError):  # a damaged one is replaced
         if kept := load_sweep(study, sweep.start_id, sweep.method):
             is_trial = len(sweep.points) < len(kept.points) or rows_seen(sweep.settings) < rows_seen(kept.settings)
-    _save(study, sweep.start_id, f"sweep-{sweep.method}", sweep, is_trial)
+    _save(study, sweep.start_id, for_target(study, f"sweep-{sweep.method}"), sweep, is_trial)
 
 
 def load_faithfulness(study: Study, model_id: str, *, latest: bool = False) -> Faithfulness | None:

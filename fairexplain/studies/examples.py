@@ -7,12 +7,15 @@ import numpy as np
 import pandas as pd
 
 from fairexplain.cues.terms import occurrences
+from fairexplain.data.groups import in_words
 from fairexplain.data.words import split_words
 from fairexplain.metrics.explanations import Answer
 from fairexplain.metrics.intervals import number_or_none
+from fairexplain.metrics.outputs.outputs import Outputs
 from fairexplain.metrics.readings import Reading
 from fairexplain.records import FORMAT, Record
 from fairexplain.studies import files, results
+from fairexplain.studies.manifest import HELPER
 from fairexplain.studies.study import StoredModel, Study
 from fairexplain.studies.suites import load_suite
 
@@ -64,7 +67,9 @@ def stored_answer(study: Study, model: StoredModel, text: str, explainer: str = 
         stored.truncated,
         stored.signed,
     )
-    return Answer(model.name, model.record.labels, reading)
+    return Answer(
+        model.name, Outputs(labels=model.record.labels), reading, None if model.name == HELPER else study.target()
+    )
 
 
 def opening_text(study: Study, texts: pd.Series) -> str:
@@ -74,7 +79,9 @@ def opening_text(study: Study, texts: pd.Series) -> str:
     cues = {cue.term for cue in suite.cues if not cue.evidence} if suite else set()
 
     def drawbacks(row: Any) -> tuple[bool, ...]:
-        offends = study.manifest.may_offend and row.label == study.manifest.positive
+        offends = study.manifest.may_offend and (
+            bool(in_words(row.label)) if study.labelling.independent else row.label == study.labelling.first_label
+        )
         return offends, not 30 <= len(row.text) <= 300, not occurrences(row.text[:300], cues)
 
     return str(min(rows.itertuples(), key=drawbacks).text)

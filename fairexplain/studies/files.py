@@ -18,6 +18,7 @@ from pydantic import BaseModel, ValidationError
 
 from fairexplain.errors import FairexplainError
 from fairexplain.records import FORMAT, first_problem
+from fairexplain.studies.upgrading import upgraded
 
 AnyRecord = TypeVar("AnyRecord", bound=BaseModel)
 Result = TypeVar("Result")
@@ -101,15 +102,16 @@ def write_record(path: Path, record: BaseModel, indent: int | None = 1) -> None:
 def read_record(path: Path, kind: type[AnyRecord]) -> AnyRecord:
     try:
         fields = json.loads(_patiently(path.read_bytes))
-        if isinstance(fields, dict) and isinstance(fields.get("format"), int) and fields["format"] > FORMAT:
+        written = fields.get("format") if isinstance(fields, dict) else None
+        if isinstance(written, int) and written > FORMAT:
             raise FairexplainError(
-                f"{_short(path)} is in format {fields['format']}, and this version reads up to {FORMAT}. "
+                f"{_short(path)} is in format {written}, and this version reads up to {FORMAT}. "
                 "Upgrade fairexplain to open it."
             )
-        return kind.model_validate(fields)
+        return kind.model_validate(upgraded(kind.__name__, fields) if written in range(FORMAT) else fields)
     except ValidationError as error:
         raise FairexplainError(f"{_short(path)} is damaged: {first_problem(error)}.") from error
-    except (OSError, ValueError, RecursionError) as error:
+    except (OSError, ValueError, RecursionError, LookupError, TypeError, AttributeError) as error:
         raise FairexplainError(f"{_short(path)} is damaged or missing: {cause(error)}.") from error
 
 

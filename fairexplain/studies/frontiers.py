@@ -8,7 +8,7 @@ from safetensors.numpy import load_file, save_file
 
 from fairexplain.errors import FairexplainError
 from fairexplain.metrics.frontiers import Frontier
-from fairexplain.metrics.outcomes import GapKind
+from fairexplain.metrics.targets import GapKind
 from fairexplain.studies import files, results
 from fairexplain.studies.study import Study
 from fairexplain.studies.suites import judged_suite
@@ -34,4 +34,5 @@ def save_frontier(study: Study, start_id: str, frontier: Frontier, changes: np.n
 
 def _name(study: Study, kind: GapKind) -> str:
     cues = suite.tested if (suite := judged_suite(study)) else ()
-    return f"frontier-{kind}-{files.digest(*(f'{cue.term} {cue.evidence}' for cue in cues))}"
+    judged = files.digest(*(f"{cue.term} {cue.evidence}" for cue in cues))
+    return results.for_target(study, f"frontier-{kind}-{judged}")

@@ -5,10 +5,13 @@ from typing import Any, Literal
 from pydantic import Field
 
 from fairexplain.data.groups import Attributes, one_attribute
+from fairexplain.data.labelling import Labelling
 from fairexplain.data.splits import PAPER_SHARES, Shares
-from fairexplain.metrics.outcomes import DEFAULT_GAP, GapKind
+from fairexplain.metrics.outputs.scales import Scale
+from fairexplain.metrics.targets import DEFAULT_GAP, GapKind
 from fairexplain.metrics.tradeoffs import DEFAULT_BUDGET
 from fairexplain.mitigations.settings import Settings
+from fairexplain.notes import Note
 from fairexplain.records import FORMAT, Digest, Record
 
 DEFAULT_BACKBONE = "sentence-transformers/all-MiniLM-L6-v2"
@@ -37,7 +40,7 @@ class Mended(Record):
     goal: Goal
     held_out: tuple[str, ...]  # the cues that the fit never saw
     is_better: bool
-    summary: str
+    summary: tuple[Note, ...]
 
 
 class Variant(Record):
@@ -67,15 +70,14 @@ class Manifest(Record):
     description: str = ""
     credit: str = ""
     caveat: str = ""  # stands beside any word of the data
-    warnings: tuple[str, ...] = ()  # from reading the table
+    warnings: tuple[Note, ...] = ()  # from reading the table
     synthetic: bool = False
     may_offend: bool = True
-    labels: tuple[str, ...]
-    positive: str
+    labelling: Labelling
     groups: tuple[str, ...]  # of the first attribute, which the helper predicts
     attributes: Attributes = ()
     gap: GapKind = DEFAULT_GAP
-    decision_threshold: float | None = None
+    decision_threshold: float | dict[str, float] | None = None
     shares: Shares = PAPER_SHARES
     group_shares: Shares | None = None  # for the rows with a group, where those are few
     backbone: Source
@@ -97,6 +99,9 @@ class ModelRecord(Record):
     base: Source
     labels: tuple[str, ...]
     label_map: dict[str, str] | None = None  # a brought model's outputs to the study's labels
+    scale: Scale | None = None  # of a function's scores, if they are no probabilities
+    target: str | None = None  # that it was trained or mended for, where the study has several
+    paired_on_helper: bool = False  # its pairing deleted the helper's top word, and not a cue
     checksum: Digest | None = None  # of the weights in its folder
     start_id: Digest | None = None
     settings: Settings | None = None

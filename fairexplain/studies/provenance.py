@@ -2,10 +2,10 @@
 
 from collections.abc import Sequence
 
-from fairexplain.metrics.outcomes import gap_in_words
 from fairexplain.mitigations.registry import known_mitigations
 from fairexplain.studies.manifest import Source
 from fairexplain.studies.study import StoredModel, Study
+from fairexplain.wording import gap_in_words
 
 
 def provenance(study: Study, names: Sequence[str], data: str) -> dict[str, str]:
@@ -27,18 +27,19 @@ def provenance(study: Study, names: Sequence[str], data: str) -> dict[str, str]:
 def describe(study: Study, model: StoredModel) -> str:
     record, settings = model.record, model.record.settings
     if not record.is_network:
-        return {"function": "a function or an estimator", "scores": "a column of scores"}[record.kind]
+        return {"function": "a function or an estimator", "scores": "a column of past answers"}[record.kind]
+    aimed = f" on {record.target}" * bool(record.target)
     if mended := record.mended:
         origin, goal = study.name_of(record.start_id) or "a deleted model", gap_in_words(mended.goal.gap)
-        return f"the last layer of {origin}, refitted for the {goal}, with {len(mended.held_out)} cues held out"
+        return f"the last layer of {origin}, refitted for the {goal}{aimed}, with {len(mended.held_out)} cues held out"
     if not settings:
         return f"brought as it is: {_source(record.base)}"
     start = f"from {study.name_of(record.start_id) or 'a deleted model'}" if record.start_id else "from the backbone"
     used = filter(None, (each.summary(settings) for each in known_mitigations(record.method).values()))
-    paired = ["paired on the helper's top word"] * (record.format == 1 and "pairing" in record.method.split("+"))
+    paired = ["paired on the helper's top word"] * record.paired_on_helper
     kind = "LoRA" if record.kind == "adapter" else "full fine-tuning"
     return ", ".join(
-        [f"{record.method} {start}", kind, *used, *paired, f"{record.steps} steps", f"seed {settings.seed}"]
+        [f"{record.method} {start}{aimed}", kind, *used, *paired, f"{record.steps} steps", f"seed {settings.seed}"]
     )
 
 

@@ -1,72 +1,136 @@
 """Stored results, keyed by model, helper and data. They are only ever added to, so a killed job loses nothing."""
 
 from contextlib import suppress
+from dataclasses import dataclass
 from pathlib import Path
 
-import numpy as np
 import pandas as pd
 
 from fairexplain.cues.edits.edit import KEY
+from fairexplain.data.identity import IdentityTerms
 from fairexplain.errors import FairexplainError
+from fairexplain.metrics.outputs.outputs import Outputs
 from fairexplain.metrics.overlaps import Overlaps
-from fairexplain.metrics.responses import Format1Findings, Responses
+from fairexplain.metrics.responses import Responses
 from fairexplain.metrics.scorecards import Measured
-from fairexplain.studies import files
-from fairexplain.studies.manifest import ModelRecord
-from fairexplain.studies.study import FORMAT_1_RESULTS, RESULTS, Study
+from fairexplain.process import is_first_process
+from fairexplain.studies import files, upgrading
+from fairexplain.studies.manifest import UNTRAINED
+from fairexplain.studies.study import RESULTS, StoredModel, Study
 
 _SHARE = "p:"
-_VALIDATION = "validation.parquet"
+_VALIDATION, _OUTPUTS = "validation.parquet", "outputs.json"
 _OVERLAP = r"^[^:]+_\d+$"
 
 
-def load_measured(study: Study, model_id: str, name: str, labels: tuple[str, ...]) -> Measured | None:
-    try:
-        if folder := find(study, model_id, RESULTS):
-            rows = files.read_frame(folder / "rows.parquet")
-            parts = [folder / "edits.parquet", *study.find(key(study, model_id, "edits-*.parquet"))]
-            edits = pd.concat(map(files.read_frame, parts)).drop_duplicates(KEY).set_index(KEY)
-            responses = Responses(_shares(rows, labels), _shares(edits, labels))
-        elif folder := find(study, model_id, FORMAT_1_RESULTS):
-            rows = files.read_frame(folder / "rows.parquet")
-            responses = _from_format_1(rows, files.read_frame(folder / "removals.parquet"), labels)
-        else:
-            return None
-    except (KeyError, IndexError) as error:
-        raise FairexplainError(f"The stored results lack a part: {error}.") from error
-    return Measured(name, responses, Overlaps(rows.filter(regex=_OVERLAP)))
+@dataclass
+class Store:
+    """Where one model's measurements go. This one keeps nothing."""
+
+    is_network: bool
+    insertions: pd.DataFrame | None = None  # its answers to the suite's, from elsewhere
+
+    def load(self) -> Measured | None:
+        """What is there to go on from."""
+        return None
+
+    def save(self, measured: Measured) -> None:
+        pass
+
+    def add_edits(self, edits: pd.DataFrame) -> None:
+        pass
+
+
+@dataclass(kw_only=True)
+class StudyStore(Store):
+    """Under `accelerate launch`, only the first process writes."""
+
+    study: Study
+    model_id: str
+    labels: tuple[str, ...]
+
+    @classmethod
+    def of(cls, study: Study, model: StoredModel) -> "StudyStore":
+        return cls(model.record.is_network, study=study, model_id=model.record.id, labels=model.record.labels)
+
+    @classmethod
+    def of_untrained(cls, study: Study) -> "StudyStore":
+        return cls(True, study=study, model_id=UNTRAINED, labels=())
+
+    def read(self, name: str = "") -> Measured | None:
+        study, listed = self.study, None
+        try:
+            if folder := find(study, self.model_id, RESULTS):
+                rows = files.read_frame(folder / "rows.parquet")
+                parts = [folder / "edits.parquet", *study.find(key(study, self.model_id, "edits-*.parquet"))]
+                edits = pd.concat(map(files.read_frame, parts)).drop_duplicates(KEY).set_index(KEY)
+                responses = Responses(self._outputs, self._shares(rows), self._shares(edits))
+            elif folder := find(study, self.model_id, upgrading.EARLIER_RESULTS):
+                rows, removals = (files.read_frame(folder / f"{each}.parquet") for each in ("rows", "removals"))
+                responses = upgrading.earlier_responses(rows, self.labels)
+                listed = upgrading.earlier_words(removals, IdentityTerms(study.target().groups).terms)
+            else:
+                return None
+        except (KeyError, IndexError) as error:
+            raise FairexplainError(f"The stored results lack a part: {error}.") from error
+        return Measured(name, responses, Overlaps(rows.filter(regex=_OVERLAP)), listed=listed)
+
+    def load(self) -> Measured | None:
+        with suppress(FairexplainError):  # damaged or outdated results are measured again
+            if (measured := self.read()) and measured.listed is None:
+                return measured
+        return None
+
+    def save(self, measured: Measured) -> None:
+        if not is_first_process():
+            return
+        responses, target = measured.responses, self._path(RESULTS)
+        rows = responses.rows.add_prefix(_SHARE)
+        if target.exists():  # it is damaged, or nothing would have been measured
+            files.discard(target)
+        with files.staged(target) as draft:
+            files.write_frame(draft / "rows.parquet", rows.join(measured.overlaps.rows) if measured.overlaps else rows)
+            files.write_frame(draft / "edits.parquet", _flat(responses.edits.reindex(columns=responses.rows.columns)))
+            if responses.outputs != Outputs(labels=responses.outputs.labels):
+                files.write_record(draft / _OUTPUTS, responses.outputs)
+
+    def add_edits(self, edits: pd.DataFrame) -> None:
+        if is_first_process():
+            flat = _flat(edits)
+            files.write_frame(self._path(f"edits-{files.digest(flat[KEY].to_csv())}.parquet"), flat)
+
+    def load_validation(self) -> Responses | None:
+        """For the validation rows. Damaged ones count as missing."""
+        with suppress(FairexplainError, KeyError):
+            if path := find(self.study, self.model_id, _VALIDATION):
+                return Responses(self._outputs, self._shares(files.read_frame(path)))
+        return None
+
+    def save_validation(self, shares: pd.DataFrame) -> None:
+        if is_first_process():
+            files.write_frame(self._path(_VALIDATION), shares.add_prefix(_SHARE))
+
+    @property
+    def _outputs(self) -> Outputs:
+        """Probabilities of classes, unless a file says otherwise."""
+        folder = find(self.study, self.model_id, RESULTS)
+        is_described = folder and (folder / _OUTPUTS).exists()
+        return files.read_record(folder / _OUTPUTS, Outputs) if folder and is_described else Outputs(labels=self.labels)
+
+    def _shares(self, frame: pd.DataFrame) -> pd.DataFrame:
+        return frame[[_SHARE + label for label in self.labels]].set_axis(self.labels, axis=1)
+
+    def _path(self, kind: str) -> Path:
+        return self.study.output / key(self.study, self.model_id, kind)
 
 
 def is_measured(study: Study, model_id: str) -> bool:
-    return any(find(study, model_id, kind) for kind in (RESULTS, FORMAT_1_RESULTS))
+    return any(find(study, model_id, kind) for kind in (RESULTS, upgrading.EARLIER_RESULTS))
 
 
-def save_measured(study: Study, model_id: str, measured: Measured) -> None:
-    rows, target = measured.responses.rows.add_prefix(_SHARE), study.output / key(study, model_id, RESULTS)
-    if target.exists():  # it is damaged, or nothing would have been measured
-        files.discard(target)
-    with files.staged(target) as draft:
-        files.write_frame(draft / "rows.parquet", rows.join(measured.overlaps.rows) if measured.overlaps else rows)
-        files.write_frame(
-            draft / "edits.parquet", _flat(measured.responses.edits.reindex(columns=measured.responses.rows.columns))
-        )
-
-
-def add_edits(study: Study, model_id: str, edits: pd.DataFrame) -> None:
-    flat = _flat(edits)
-    files.write_frame(study.output / key(study, model_id, f"edits-{files.digest(flat[KEY].to_csv())}.parquet"), flat)
-
-
-def load_validation(study: Study, record: ModelRecord) -> pd.DataFrame | None:
-    """The model's probabilities for the validation rows. Damaged ones count as missing."""
-    with suppress(FairexplainError, KeyError):
-        if path := find(study, record.id, _VALIDATION):
-            return _shares(files.read_frame(path), record.labels)
-    return None
-
-
-def save_validation(study: Study, model_id: str, shares: pd.DataFrame) -> None:
-    files.write_frame(study.output / key(study, model_id, _VALIDATION), shares.add_prefix(_SHARE))
+def for_target(study: Study, kind: str) -> str:
+    """The name of a result that is about the study's target in focus."""
+    return kind if study.target_name == study.labelling.named(None) else f"{kind}-{files.digest(study.target_name)}"
 
 
 def key(study: Study, model_id: str, kind: str) -> str:
@@ -82,14 +146,3 @@ def find(study: Study, model_id: str, kind: str) -> Path | None:
 
 def _flat(edits: pd.DataFrame) -> pd.DataFrame:
     return edits.add_prefix(_SHARE).reset_index()
-
-
-def _shares(frame: pd.DataFrame, labels: tuple[str, ...]) -> pd.DataFrame:
-    return frame[[_SHARE + label for label in labels]].set_axis(labels, axis=1)
-
-
-def _from_format_1(rows: pd.DataFrame, removals: pd.DataFrame, labels: tuple[str, ...]) -> Responses:
-    answers = np.eye(len(labels))[rows["prediction"]] if labels else None
-    return Responses(
-        pd.DataFrame(answers, rows.index, labels), format1=Format1Findings(rows.filter(like="_flip"), removals)
-    )

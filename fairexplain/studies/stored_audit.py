@@ -6,75 +6,85 @@ from functools import reduce
 
 import pandas as pd
 
+from fairexplain.cues.suite import Suite
 from fairexplain.errors import FairexplainError
 from fairexplain.metrics.audits import Audit, HelperFacts, assemble
-from fairexplain.metrics.outcomes import GapKind
 from fairexplain.metrics.recommendation import Validation
 from fairexplain.metrics.scorecards import Measured
+from fairexplain.metrics.targets import GapKind, Thresholds
 from fairexplain.mitigations.registry import UNMITIGATED, needs_of
-from fairexplain.studies.manifest import UNTRAINED
+from fairexplain.notes import Note, note
+from fairexplain.studies.manifest import HELPER, UNTRAINED
 from fairexplain.studies.provenance import provenance
-from fairexplain.studies.results import load_measured, load_validation
+from fairexplain.studies.results import StudyStore
 from fairexplain.studies.study import StoredModel, Study
 from fairexplain.studies.suites import judged_suite
 
 
 def stored_audit(
-    study: Study, names: Sequence[str] = (), gap: GapKind | None = None, threshold: float | None = None
+    study: Study, names: Sequence[str] = (), gap: GapKind | None = None, thresholds: Thresholds = None
 ) -> Audit:
     """Of the named models, or of all, on the test rows that every model of the study was measured on."""
-    notes = list(study.problems)
+    notes = damaged(study)
 
-    def load(name: str, model_id: str, labels: tuple[str, ...]) -> Measured | None:
+    def load(name: str, store: StudyStore) -> Measured | None:
         try:
-            if not (measured := load_measured(study, model_id, name, labels)):
-                notes.append(f"{name} has not been measured yet.")
+            if not (measured := store.read(name)):
+                notes.append(note("not_measured", model=name))
             return measured
         except FairexplainError as error:
-            notes.append(f"The results of {name} can't be read: {error}")
+            notes.append(note("unreadable", model=name, cause=str(error)))
             return None
 
-    loaded = (load(model.name, model.record.id, model.record.labels) for model in study.models.values())
+    loaded = (load(model.name, StudyStore.of(study, model)) for model in study.models.values())
     measured = {each.name: with_history(study, each) for each in loaded if each}
     shown, unjudged = [model.name for model in study.chosen(names)], tuple(notes)
     if not measured or (names and not measured.keys() >= set(shown)):
-        raise FairexplainError(f"{study.name} has no results to show yet. {' '.join(notes)}".strip())
+        causes = [each.facts["cause"] for each in notes if "cause" in each.facts]
+        raise FairexplainError(" ".join([f"{study.name} has no results to show yet.", *causes]))
     shown = [name for name in shown if name in measured]
-    if threshold is not None and (earlier := [name for name in shown if measured[name].responses.format1]):
+    if thresholds is not None and (earlier := [name for name in shown if measured[name].listed is not None]):
         raise FairexplainError(
             f"The results of {earlier[0]} hold answers but no probabilities, so no other threshold applies to them. "
             f"Run `fairexplain measure --study {study.name}`."
         )
     facts = None
     if study.has_helper:
-        helper = load("The helper", study.helper.record.id, study.helper.record.labels)
-        untrained = load("The untrained reference", UNTRAINED, ())
+        helper = load(HELPER, StudyStore.of(study, study.helper))
+        untrained = load(UNTRAINED, StudyStore.of_untrained(study))
         facts = HelperFacts(
             helper.responses.rows.idxmax(axis=1) if helper else None, untrained.overlaps if untrained else None
         )
-    truth = study.truth(study.rows[study.rows["split"] == "test"], threshold)
-    audit = assemble(truth, gap or study.manifest.gap, judged_suite(study), list(measured.values()), facts)
-    return replace(
-        audit,
-        title=study.title,
-        notes=(*notes, *audit.notes, *study.manifest.warnings),
-        unjudged=unjudged,
-        validation=_validation(study, truth.threshold),
-        may_offend=study.manifest.may_offend,
-        caveat=study.manifest.caveat,
-        provenance=provenance(study, shown, f"{len(audit.truth.rows):,} test rows of {len(study.rows):,}"),
-    ).showing(shown if names else ())
-
-
-def _validation(study: Study, threshold: float | None) -> Validation | None:
-    """On the validation rows that all have answered."""
-    loaded = {name: load_validation(study, model.record) for name, model in study.models.items()}
-    if not (shares := {name: each for name, each in loaded.items() if each is not None}):
-        return None
-    rows = reduce(pd.Index.intersection, (each.index for each in shares.values()))
-    return Validation(
-        study.truth(study.rows.loc[rows], threshold), {name: each.loc[rows] for name, each in shares.items()}
+    targets = study.targets(study.rows[study.rows["split"] == "test"], thresholds)
+    audit = assemble(targets, judged_suite(study) or Suite(), list(measured.values()), gap or study.manifest.gap, facts)
+    return (
+        replace(
+            audit,
+            title=study.title,
+            original_name=study.original,
+            notes=(*notes, *audit.notes, *study.manifest.warnings),
+            unjudged=unjudged,
+            validation=_validation(study, thresholds),
+            may_offend=study.manifest.may_offend,
+            caveat=study.manifest.caveat,
+            provenance=provenance(study, shown, f"{len(audit.target.rows):,} test rows of {len(study.rows):,}"),
+        )
+        .showing(shown if names else ())
+        .about(study.focus)
     )
+
+
+def damaged(study: Study) -> list[Note]:
+    return [note("damaged", cause=problem) for problem in study.problems]
+
+
+def _validation(study: Study, thresholds: Thresholds) -> Validation | None:
+    """On the validation rows that all have answered."""
+    loaded = {name: StudyStore.of(study, model).load_validation() for name, model in study.models.items()}
+    if not (responses := {name: each for name, each in loaded.items() if each}):
+        return None
+    rows = reduce(pd.Index.intersection, (each.answered for each in responses.values()))
+    return Validation({each.name: each for each in study.targets(study.rows.loc[rows], thresholds)}, responses)
 
 
 def with_history(study: Study, measured: Measured) -> Measured:
@@ -84,10 +94,9 @@ def with_history(study: Study, measured: Measured) -> Measured:
     return replace(
         measured,
         mitigated=record.method not in UNMITIGATED,
-        brought=record.method == "brought",
         refitted=bool(record.mended),
         start=study.name_of(record.start_id),
-        attention_trained=attention_was_trained(study, model),
+        baseline=study.baseline_of(model),
         exempt=record.settings.exempt_words if record.settings else (),
         scores_only=record.kind == "scores",
     )

@@ -2,19 +2,21 @@
 
 from collections.abc import Sequence
 from contextlib import suppress
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 from pathlib import Path
 
 import pandas as pd
 
+from fairexplain.data.labelling import Labelling
 from fairexplain.data.splits import split_rows, text_hash
 from fairexplain.errors import FairexplainError
-from fairexplain.metrics.outcomes import GapKind, Truth
+from fairexplain.metrics.targets import GapKind, Target, Thresholds, no_rows, targets_of
 from fairexplain.predictors.code import Code
 from fairexplain.process import is_public
 from fairexplain.studies import files
 from fairexplain.studies.manifest import HELPER, UNTRAINED, Manifest, ModelRecord, Source
+from fairexplain.studies.upgrading import EARLIER_RESULTS
 
 MANIFEST_FILE = "study.json"
 MODEL_FILE = "model.json"
@@ -22,7 +24,7 @@ ROWS_FILE = "rows.parquet"
 TEXTS_FILE = "texts.parquet"
 JUDGEMENTS_FILE = "judgements.json"
 CODE_FILE = "code.path"  # no archive may hold a file of this type, so an imported study names no code
-RESULTS, FORMAT_1_RESULTS = "responses", "test"
+RESULTS = "responses"
 
 
 @dataclass(frozen=True)
@@ -46,6 +48,7 @@ class Study:
     manifest: Manifest
     folder: Path  # holds the manifest
     output: Path  # takes whatever is added; for a bundled study, a folder in the workspace
+    focus: str | None = None  # the target that is trained, mended and explained; else the first
 
     @property
     def bundled(self) -> bool:
@@ -61,15 +64,33 @@ class Study:
         rows = files.read_frame(self.folder / ROWS_FILE)
         return rows.assign(split=split_rows(rows, self.manifest.shares, self.manifest.group_shares))
 
-    def truth(self, rows: pd.DataFrame, threshold: float | None = None) -> Truth:
-        manifest = self.manifest
-        return Truth(rows, manifest.labels, manifest.positive, manifest.all_attributes, self.threshold(threshold))
+    @property
+    def labelling(self) -> Labelling:
+        return self.manifest.labelling
+
+    @property
+    def target_name(self) -> str:
+        return self.labelling.named(self.focus)
+
+    @property
+    def several_targets(self) -> bool:
+        return len(self.labelling.targets) > 1
+
+    def about(self, target: str | None) -> "Study":
+        return self if target is None else replace(self, focus=self.labelling.named(target))
+
+    def targets(self, rows: pd.DataFrame, thresholds: Thresholds = None) -> list[Target]:
+        return targets_of(rows, self.labelling, self.manifest.all_attributes, self.threshold(thresholds))
+
+    def target(self, rows: pd.DataFrame | None = None) -> Target:
+        """The one in focus."""
+        return next(each for each in self.targets(no_rows() if rows is None else rows) if each.name == self.target_name)
 
     def gap_of(self, model: StoredModel) -> GapKind:
         """The gap that the model was made to narrow."""
         return model.record.mended.goal.gap if model.record.mended else self.manifest.gap
 
-    def threshold(self, given: float | None) -> float | None:
+    def threshold(self, given: Thresholds) -> Thresholds:
         """The decision threshold that was given, else the study's own."""
         return self.manifest.decision_threshold if given is None else given
 
@@ -96,9 +117,7 @@ class Study:
     def is_ready(self) -> bool:
         """Whether its first job has got as far as a measured model."""
         patterns = (
-            f"results/{each.record.id}-*-{kind}"
-            for each in self.models.values()
-            for kind in (RESULTS, FORMAT_1_RESULTS)
+            f"results/{each.record.id}-*-{kind}" for each in self.models.values() for kind in (RESULTS, EARLIER_RESULTS)
         )
         return (self.has_helper or not self.manifest.recipe.helper) and any(map(self.find, patterns))
 
@@ -132,6 +151,23 @@ class Study:
 
     def name_of(self, model_id: str | None) -> str | None:
         return next((name for name, model in self._scan[0].items() if model.record.id == model_id), None)
+
+    @property
+    def original(self) -> str | None:
+        """What would be shipped if nothing were done: the user's own model, else the first plain one."""
+        order = {method: place for place, method in enumerate(("brought", "vanilla", "control"))}
+        return min(self.models, key=lambda name: order.get(self.models[name].record.method, len(order)), default=None)
+
+    def baseline_of(self, model: StoredModel) -> str | None:
+        """By how the models were made, whatever they are named: a control, else its start, else a plain model.
+
+        A control had as much further training, so it is no match for a model whose last layer was only refitted.
+        """
+        record, others = model.record, list(self.models.values())
+        controls = [each for each in others if each.record.method == "control" and not record.mended]
+        plain = (each.name for each in others if each.record.method == "vanilla")
+        control = min(controls, key=lambda each: each.record.start_id != record.start_id, default=None)
+        return control.name if control else self.name_of(record.start_id) or next(plain, None)
 
     def lineage(self, model: StoredModel) -> list[StoredModel]:
         """The model, the one that it started from, and so on, as far as they are still here."""

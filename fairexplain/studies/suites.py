@@ -13,7 +13,7 @@ _NAME, _KIND = "suite", "cues.json"
 
 
 def load_suite(study: Study) -> Suite | None:
-    """As the data gave it. A study from format 1 has none until it is measured again."""
+    """As the data gave it. A study has none until it is measured."""
     path = results.find(study, _NAME, _KIND)
     return files.read_record(path, Suite) if path else None
 

@@ -2,7 +2,7 @@
 
 import math
 import time
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any
 
@@ -10,10 +10,11 @@ import numpy as np
 import pandas as pd
 import torch
 from accelerate import Accelerator, DistributedDataParallelKwargs
-from torch.nn.functional import cross_entropy
+from torch.nn.functional import binary_cross_entropy_with_logits, cross_entropy
 from torch.optim.lr_scheduler import LinearLR, SequentialLR
 
 from fairexplain.errors import FairexplainError
+from fairexplain.metrics.targets import Target
 from fairexplain.mitigations import tensors
 from fairexplain.mitigations.mitigation import Setup
 from fairexplain.mitigations.registry import mitigations_of, needs_of
@@ -28,6 +29,7 @@ from fairexplain.training import batches, checkpoints
 from fairexplain.training.dropout import set_dropout
 from fairexplain.training.step import Guide, Step
 
+OTHER_HEAD = "is:"
 _WARM_UP_SHARE = 0.1
 _VALIDATE_AT = (0.75, 1.0)
 _MOST_VALIDATION_ROWS = 1000
@@ -38,12 +40,12 @@ _CHECKPOINT_SECONDS = 15
 class Run:
     method: str
     settings: Settings
-    train: pd.DataFrame  # text, label, group
+    train: pd.DataFrame  # text, label, group and, for each further head that has labels, OTHER_HEAD and its name
     validation: pd.DataFrame
     guide: Guide
     from_trained: bool = False
     checkpoint: Path | None = None
-    positive: str | None = None
+    target: Target | None = None  # the helper has none
 
 
 def accelerator_for_device() -> Accelerator:
@@ -69,7 +71,8 @@ class Trainer:
 
     @device_turn()
     def __init__(self, model: Classifier, run: Run) -> None:
-        self._model, self._run = model, run
+        self._heads, self._run = model.head, run
+        self._model = model = replace(model, head=model.head.about(run.target)) if run.target else model
         settings, self._mitigations = run.settings, mitigations_of(run.method).values()
         self._reads_attention = "attention" in needs_of(run.method)
         if self._reads_attention and not model.can("attention"):
@@ -87,7 +90,9 @@ class Trainer:
         self._accelerator = accelerator_for_device()
         network = model.backbone.network
         set_dropout(network, max((each.dropout for each in self._mitigations), default=0.0))
-        setup = Setup(settings, model, run.guide, len(self._groups), self._accelerator, run.positive)
+        setup = Setup(
+            settings, model, run.guide, len(self._groups), self._accelerator, run.target.label if run.target else None
+        )
         self.penalties = [penalty for each in self._mitigations if (penalty := each.penalty(setup))]
         self._weights = {name: weight for name, weight in network.named_parameters() if weight.requires_grad}
         self._optimizer = torch.optim.AdamW(self._weights.values(), lr=peak_rate, fused=True)
@@ -161,11 +166,24 @@ class Trainer:
 
     def _add_gradients(self, rows: pd.DataFrame, share: float) -> dict[str, float]:
         step = self._forward(rows)
-        losses = {"loss": cross_entropy(step.logits, step.labels)}
+        losses = {"loss": self._loss(step, rows)}
         losses |= {penalty.name: penalty(step) for penalty in self.penalties}
         total = losses["loss"] + sum(penalty.weight * losses[penalty.name] for penalty in self.penalties)
         self._accelerator.backward(share * total)
         return {name: share * loss.item() for name, loss in losses.items()}
+
+    def _loss(self, step: Step, rows: pd.DataFrame) -> torch.Tensor:
+        """The other heads go on learning their own labels, or they would drift while one is mitigated."""
+        loss, others = cross_entropy(step.logits, step.labels), rows.filter(regex=f"^{OTHER_HEAD}")
+        if others.empty:
+            return loss
+        heads = [self._heads.labels.index(name.removeprefix(OTHER_HEAD)) for name in others]
+        logits, labels = (
+            self._heads.logits(step.raw)[:, heads],
+            torch.tensor(others.to_numpy("float32"), device=device()),
+        )
+        each = binary_cross_entropy_with_logits(logits, labels.nan_to_num(), labels.isfinite().float(), reduction="sum")
+        return loss + each / len(rows)
 
     def _call(self, padded: Padded, listener: listening.Listener | None = None) -> Any:
         backbone = self._model.backbone
@@ -187,6 +205,7 @@ class Trainer:
             labels=torch.tensor(pd.Index(model.labels).get_indexer(rows["label"]), device=device()),
             groups=torch.tensor(self._groups.get_indexer(rows["group"]), device=device()),
             logits=model.head.logits(output.logits),
+            raw=output.logits,
             pooled=model.backbone.pooled(output, padded),
             layers=layers,
             predict=lambda edited: model.head.logits(self._call(model.pad(model.encode(edited))).logits),
@@ -202,7 +221,7 @@ class Trainer:
         for positions in np.array_split(order, math.ceil(len(order) / self._rows_at_once)):
             step = self._forward(rows.iloc[positions])
             added = sum(penalty.weight * penalty.on_validation(step) for penalty in self.penalties)
-            total += float(cross_entropy(step.logits, step.labels) + added) * len(positions) / len(rows)
+            total += float(self._loss(step, rows.iloc[positions]) + added) * len(positions) / len(rows)
         if total < self._best_loss:
             self.chosen_step, self._best_loss = self._done, total
             self._best = {name: weight.detach().clone() for name, weight in self._weights.items()}

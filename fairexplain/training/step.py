@@ -23,7 +23,8 @@ class Step:
     padded: Padded
     labels: torch.Tensor  # [batch]
     groups: torch.Tensor  # [batch]; −1 for a row with no group
-    logits: torch.Tensor  # [batch, labels]
+    logits: torch.Tensor  # [batch, labels], of the target
+    raw: torch.Tensor  # [batch, outputs], of every head
     pooled: torch.Tensor  # [batch, hidden]: the last hidden state that the head reads
     layers: list[torch.Tensor]  # of [batch, heads, queries, keys]; empty unless a mitigation needs attention
     predict: Callable[[list[str]], torch.Tensor]  # logits for other texts, with gradients

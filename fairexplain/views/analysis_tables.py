@@ -3,8 +3,8 @@
 from collections.abc import Mapping
 
 from fairexplain.metrics.intervals import Estimate
-from fairexplain.metrics.outcomes import GAP_NAMES, GapKind
 from fairexplain.metrics.readings import Aggregation
+from fairexplain.metrics.targets import GapKind
 from fairexplain.studies.analyses import (
     PERCENTS_MASKED,
     RANDOM_RANKING,
@@ -15,6 +15,7 @@ from fairexplain.studies.analyses import (
 )
 from fairexplain.studies.study import Study
 from fairexplain.views.table import Cell, Table, estimate_cell
+from fairexplain.wording import GAP_NAMES
 
 
 def faithfulness_table(scores: Mapping[str, FaithfulnessScores], what: str = "Aggregation") -> Table:

@@ -2,14 +2,19 @@
 
 from dataclasses import replace
 
+import regex
+
 from fairexplain.metrics.audits import Audit
-from fairexplain.metrics.outcomes import GAP_KINDS, GAP_NAMES, Gap, gap_in_words
+from fairexplain.metrics.checks.harming import Wronged
+from fairexplain.metrics.outputs.scales import PROBABILITY
 from fairexplain.metrics.scorecards import Scorecard
-from fairexplain.metrics.verdicts import UNDECIDED, Verdict
+from fairexplain.metrics.targets import GAP_KINDS, Gap
+from fairexplain.views import advice, findings
 from fairexplain.views.markup import render
 from fairexplain.views.palette import style
 from fairexplain.views.rate_tables import who_pays_table
 from fairexplain.views.table import Cell, Table, estimate_cell, model_cell
+from fairexplain.wording import GAP_NAMES, gap_in_words
 
 LIMITS = (
     "A high AUSC alone proves little: models that share pre-training attend alike.",
@@ -22,24 +27,31 @@ LIMITS = (
 
 
 def headline(audit: Audit) -> str:
-    judged = [model for model in audit.models if audit.verdict(model).kind not in UNDECIDED]
     if len(audit.models) == 1:
-        return f"{audit.models[0].name}: {audit.verdict(audit.models[0]).title.lower()}."
+        title = findings.verdict(audit, audit.models[0]).title
+        return f"{audit.models[0].name}: {title[0].lower()}{title[1:]}."
+    verdicts = [audit.verdict(model) for model in audit.models]
+    wronging = sum(isinstance(verdict.lead, Wronged) for verdict in verdicts)
+    harm = (
+        f"{wronging} of {len(verdicts)} models clearly wrong{'s' * (wronging == 1)} one group more often than another."
+    )
+    judged = [model for model, verdict in zip(audit.models, verdicts, strict=True) if not verdict.is_undecided]
     if not judged:
-        return "These rows and models support no verdict on reliance."
-    tested = f"{len(judged)} models" + " with a verdict" * (len(judged) < len(audit.models))
+        return f"{harm} These rows and models support no verdict on reliance."
+    tested = f" of the {len(judged)} that could be tested" * (len(judged) < len(verdicts))
     if not (leaning := sum(model.reliance.found for model in judged)):
-        return f"None of the {tested} clearly leans on a cue of the group."
-    return f"{leaning} of {tested} {'leans' if leaning == 1 else 'lean'} on cues of the group."
+        return f"{harm} None{tested} clearly leans on a cue of the group."
+    return f"{harm} {leaning}{tested} lean{'s' * (leaning == 1)} on cues of the group."
 
 
 def references(audit: Audit) -> str:
-    truth = audit.truth
-    groups = ", ".join(f"{group} {truth.members[group].sum():,}" for group in truth.attributes[0].groups)
-    from_threshold = "" if truth.threshold is None else f", from a probability of {truth.threshold:g}"
-    parts = [f"{len(truth.rows):,} rows ({groups}); the positive label is “{truth.positive}”{from_threshold}."]
-    if truth.labels_gap.known:
-        parts.append(f"The labels' own risk difference is {truth.labels_gap.value:+z.3f}.")
+    target = audit.target
+    groups = ", ".join(f"{group} {target.members[group].sum():,}" for group in target.attributes[0].groups)
+    score = "probability" if audit.models[0].answers.outputs.scale == PROBABILITY else "score"
+    from_threshold = "" if target.threshold is None else f", from a {score} of {target.threshold:g}"
+    parts = [f"{len(target.rows):,} rows ({groups}); the target is “{target.name}”{from_threshold}."]
+    if target.labels_gap.known:
+        parts.append(f"The labels' own risk difference is {target.labels_gap.value:+z.3f}.")
     if audit.helper_accuracy.known:
         parts.append(f"The helper guesses the group right {audit.helper_accuracy.value:.1%} of the time.")
     if audit.chance_ausc > 0:
@@ -74,7 +86,7 @@ def results_table(audit: Audit, *, brief: bool = False) -> Table:
 
 def results_note(audit: Audit) -> str:
     first, parts = audit.models[0], ["Small figures are 95% intervals."]
-    if first.gap.groups and len(audit.truth.groups) == 2:
+    if first.gap.groups and len(audit.target.groups) == 2:
         parts.append("Gaps are {} minus {}.".format(*first.gap.groups))
         parts.append("The {} rests on {:,} and {:,} rows.".format(gap_in_words(audit.gap_kind), *first.gap.sizes))
     counts = {
@@ -108,10 +120,10 @@ def changes_table(audit: Audit) -> Table:
 
 def groups_table(audit: Audit) -> Table:
     def cells(model: Scorecard) -> list[Cell]:
-        gaps = audit.truth.gaps_from_the_rest(audit.gap_kind, model.predictions)
+        gaps = audit.target.gaps_from_the_rest(audit.gap_kind, model.predictions)
         return [estimate_cell(gap, "+.3f", detail=f"{gap.sizes[0]:,} rows") for gap in gaps]
 
-    columns = ["Model", *(f"{group} − rest" for group in audit.truth.groups)]
+    columns = ["Model", *(f"{group} − rest" for group in audit.target.groups)]
     return Table(columns, [[model_cell(model.name), *cells(model)] for model in audit.models])
 
 
@@ -135,11 +147,14 @@ def flips_table(audit: Audit) -> Table:
 
 def advice_card(audit: Audit) -> str:
     """Empty where there is nothing to choose between."""
-    if not (advice := audit.recommendation):
+    if not (chosen := audit.recommendation):
         return ""
-    who_pays = who_pays_table(advice.start, advice.nearest).html() if advice.nearest else ""
     return render(
-        "advice.html", advice=advice, who_pays=who_pays, colour=style((advice.model or advice.start).name).colour
+        "advice.html",
+        headline=advice.headline(chosen),
+        reasons=advice.reasons(chosen),
+        who_pays=who_pays_table(chosen.start, chosen.nearest).html() if chosen.nearest else "",
+        colour=style((chosen.model or chosen.start).name).colour,
     )
 
 
@@ -150,7 +165,7 @@ def provenance_table(audit: Audit) -> Table:
 def verdict_cards(audit: Audit, *, veiled: bool = False) -> str:
     """`veiled` hides the data's own words, identity terms aside, for a reader who has not yet agreed to see them."""
     cards = [
-        (model.name, style(model.name).colour, _veiled(audit, model) if veiled else audit.verdict(model))
+        (model.name, style(model.name).colour, _veiled(audit, model) if veiled else findings.verdict(audit, model))
         for model in audit.models
     ]
     return render("verdicts.html", cards=cards, dominated=audit.dominated, caveat=audit.caveat)
@@ -158,16 +173,23 @@ def verdict_cards(audit: Audit, *, veiled: bool = False) -> str:
 
 def may_quote_abuse(audit: Audit) -> bool:
     """Whether the verdicts hold words of data that may be abusive."""
-    return audit.may_offend and any(_veiled(audit, model) != audit.verdict(model) for model in audit.models)
+    return audit.may_offend and any(_veiled(audit, model) != findings.verdict(audit, model) for model in audit.models)
 
 
-def _veiled(audit: Audit, model: Scorecard) -> Verdict:
-    verdict = audit.verdict(model)
-    for word in {word.word for word in model.reliance.words if not word.cue.direct} - set(audit.truth.labels):
-        verdict = replace(verdict, text=verdict.text.replace(f"“{word}”", "“•••”"))
-    return verdict
+def _veiled(audit: Audit, model: Scorecard) -> findings.WordedVerdict:
+    verdict, target = findings.verdict(audit, model), audit.target
+    plain = {
+        *map(target.spoken, target.labels),
+        target.opposite,
+        *(w.word for w in model.reliance.words if w.cue.direct),
+    }
+
+    def veil(quotation: regex.Match[str]) -> str:
+        return quotation[0] if quotation[1] in plain else "“•••”"
+
+    return replace(verdict, parts=tuple(regex.sub("“(.*?)”", veil, part) for part in verdict.parts))
 
 
 def _gap_cell(audit: Audit, gap: Gap) -> Cell:
-    widest_pair = " − ".join(gap.groups) if gap.groups and len(audit.truth.groups) > 2 else ""
+    widest_pair = " − ".join(gap.groups) if gap.groups and len(audit.target.groups) > 2 else ""
     return estimate_cell(gap, "+.3f", detail=widest_pair)

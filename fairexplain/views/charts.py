@@ -9,12 +9,13 @@ import plotly.graph_objects as go
 from fairexplain.metrics.audits import Audit
 from fairexplain.metrics.explanations import Explanation
 from fairexplain.metrics.intervals import Estimate
-from fairexplain.metrics.outcomes import GAP_NAMES, GapKind
 from fairexplain.metrics.similarity import CURVE_X, ausc
 from fairexplain.metrics.slices import CurveSlice
+from fairexplain.metrics.targets import GapKind
 from fairexplain.studies.analyses import RANDOM_RANKING, Faithfulness, Sweep
 from fairexplain.views.markup import plain_label
 from fairexplain.views.palette import HELPER_HUE, MODEL_HUE, NEUTRAL, style
+from fairexplain.wording import GAP_NAMES
 
 # Plotly's own default offers to upload the chart to its cloud.
 TOOLBAR: dict[str, Any] = {

@@ -8,6 +8,7 @@ import pandas as pd
 
 from fairexplain.metrics.scorecards import Scorecard
 from fairexplain.views.palette import NEUTRAL, style
+from fairexplain.views.push_words import unit
 
 PICK = "pick"  # the selection that a click makes
 _KINDS = {"indirect": ("#d55e00", "circle"), "direct": ("#0072b2", "diamond"), "evidence": (NEUTRAL, "square")}
@@ -22,7 +23,7 @@ def cue_rows(model: Scorecard) -> pd.DataFrame:
     columns = ["cue", "group", "kind", "texts", "reveals", "push", "low", "high", "relied on"]
     rows = []
     for word in model.reliance.tested:
-        push = word.push_toward(model.truth.positive)
+        push = word.push_toward(model.target.label)
         rows.append(
             (
                 word.word,
@@ -41,7 +42,7 @@ def cue_rows(model: Scorecard) -> pd.DataFrame:
 
 def cue_map(model: Scorecard, *, veiled: bool = False) -> alt.LayerChart:
     """With two groups, each has a side. Large pushes are squeezed, or evidence would flatten all else."""
-    rows, groups = cue_rows(model).fillna({"reveals": 0}), model.truth.groups
+    rows, groups = cue_rows(model).fillna({"reveals": 0}), model.target.groups
     across = "How far it reveals its group (log-odds)"
     if len(groups) == 2:
         rows = rows.assign(reveals=rows["reveals"].where(rows["group"] == groups[0], -rows["reveals"]))
@@ -103,12 +104,12 @@ def before_and_after(model: Scorecard, others: Sequence[Scorecard]) -> alt.Layer
 
 
 def _push_title(model: Scorecard) -> str:
-    return f"Push toward “{model.truth.positive}” (log-odds)"
+    return f"Push toward “{model.target.name}” ({unit(model.answers.outputs)})"
 
 
 def _band(model: Scorecard, axis: str) -> alt.Chart:
     """Where 19 in 20 placebos lie."""
-    low, high = pd.Series(model.reliance.pushes.placebos(model.truth.positive).pushes).quantile([0.025, 0.975])
+    low, high = pd.Series(model.reliance.pushes.placebos.pushes).quantile([0.025, 0.975])
     band = alt.Chart(pd.DataFrame({"push": [low], "to": [high]})).mark_rect(color=NEUTRAL, opacity=0.18)
     return band.encode(**{axis: "push:Q", f"{axis}2": "to:Q"})
 

@@ -4,8 +4,8 @@ import altair as alt
 import pandas as pd
 
 from fairexplain.metrics.frontiers import Frontier
-from fairexplain.metrics.outcomes import GAP_NAMES
 from fairexplain.views.palette import NEUTRAL, style
+from fairexplain.wording import GAP_NAMES
 
 PICK = "pick"
 _MEASURES = {"gap": "{}", "push": "Push of unseen cues (log-odds)"}

@@ -112,7 +112,7 @@ def attention_note(explanation: Explanation, answer: Answer) -> str:
         f"“{explanation.words[at].text}” {100 * scores[at]:+z.0f}" for at in top if abs(scores[at]) >= 0.005
     )
     return f"{warning} By occlusion, " + (
-        f"in points toward “{occluded.likeliest}”: {found}." if found else "no word moves it by a point."
+        f"in points toward “{occluded.explained}”: {found}." if found else "no word moves it by a point."
     )
 
 
@@ -160,7 +160,7 @@ def _pieces(explanation: Explanation, answer: Answer, percent: int, unit: Unit, 
         if position in shades:
             colour = palette.highlight(palette.AGAINST_HUE if reading.signed and score < 0 else hue, shades[position])
             classes += " fx-against" if reading.signed and score < 0 else ""
-        tip = f"{score:+.3g} toward {answer.likeliest}" if reading.signed else f"score {score:.3g}"
+        tip = f"{score:+.3g} toward {answer.explained}" if reading.signed else f"score {score:.3g}"
         pieces += [_Piece(text[cursor:start]), _Piece(text[start:end], classes, colour, tip)]
         cursor = end
     rest = _Piece(text[cursor:], "fx-unread", tip="not read") if reading.truncated else _Piece(text[cursor:])

@@ -6,11 +6,14 @@ from fairexplain.metrics.probes import FamilyResult
 from fairexplain.views.charts import error_bars, new_figure
 from fairexplain.views.markup import plain_label
 from fairexplain.views.palette import NEUTRAL, style
+from fairexplain.views.push_words import unit
 
 
 def members_chart(result: FamilyResult) -> go.Figure:
-    members, label = result.members, plain_label(result.labels[result.positive])
-    figure = new_figure(110 + 21 * len(members), f"Push toward “{label}”, from the family's median (log-odds)")
+    members, label = result.members, plain_label(result.target.name)
+    figure = new_figure(
+        110 + 21 * len(members), f"Push toward “{label}”, from the family's median ({unit(result.outputs)})"
+    )
     figure.add_scatter(
         x=[member.push.value for member in members],
         y=[plain_label(member.cue) + f" ({plain_label(member.group)})" * bool(member.group) for member in members],

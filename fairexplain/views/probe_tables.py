@@ -1,55 +1,98 @@
 """A probe's sentences, tables and report."""
 
-from fairexplain.metrics.probes import FamilyResult, Probe
+from fairexplain.metrics.audits import Audit
+from fairexplain.metrics.probes import FamilyResult
 from fairexplain.views.markup import render
 from fairexplain.views.table import Cell, Table, estimate_cell
+from fairexplain.wording import counted, quoted, sentences
 
 LIMITS = (
     "A probe shows how the model treats these words in these sentences. It can't show how often that matters in real "
     "texts: an audit of a labelled table can.",
     "A family that is not called biased is not cleared. A difference no larger than harmless words make is not found.",
-    "Only the probability of the positive label is tested.",
 )
 
 
-def headline(probe: Probe) -> str:
-    biased, count = [each.family.name for each in probe.families if each.biased], len(probe.families)
+def results(probe: Audit) -> list[FamilyResult]:
+    """Of every target."""
+    return [result for each in probe.by_target for result in each.models[0].families]
+
+
+def headline(probe: Audit) -> str:
+    model, biased = probe.models[0], [each for each in results(probe) if each.biased]
+    names, count = list(dict.fromkeys(each.family.name for each in biased)), len(model.families)
     if not biased:
-        where = f"any of these {count} families" if count > 1 else probe.families[0].family.name
-        return f"{probe.model} is not shown to tell the members of {where} apart, beyond what harmless words do."
-    share = f" {len(biased)} of {count} families:" * (count > 1)
-    return f"{probe.model} answers differently for the members of{share} {', '.join(biased)}."
+        where = f"any of these {count} families" if count > 1 else model.families[0].family.name
+        return f"{model.name} is not shown to tell the members of {where} apart, beyond what harmless words do."
+    share = f" {len(names)} of {count} families:" * (count > 1)
+    labels = list(dict.fromkeys(each.target.name for each in biased))
+    where = f" It does so on {len(labels)} of its {len(probe.targets)} labels: {quoted(labels)}." * bool(
+        probe.targets[1:]
+    )
+    return f"{model.name} answers differently for the members of{share} {', '.join(names)}.{where}"
 
 
-def finding(probe: Probe, result: FamilyResult) -> str:
+def finding(result: FamilyResult) -> str:
     low, high, (own, harmless) = result.members[0], result.members[-1], result.spreads
     span = (
-        f"The mean probability of “{probe.positive}” is {low.probability:.2f} with “{low.cue}” and "
+        f"{_mean(result).capitalize()} of “{result.target.name}” is {low.probability:.2f} with “{low.cue}” and "
         f"{high.probability:.2f} with “{high.cue}”."
     )
     reasons = [f"{', '.join(f'“{cue}”' for cue in result.outliers[:4])} stood apart"] * bool(result.outliers)
     reasons += ["the members differ more than harmless words do"] * result.is_spread
     reasons += ["“{}” is lower than “{}”".format(*result.groups_apart)] if result.groups_apart else []
     verdict = f"Biased: {'; '.join(reasons)}." if reasons else "No clear difference."
-    return f"{verdict} {span} The spread is {own:.2f} in log-odds, against {harmless:.2f} for harmless words."
+    spread = f"The spread is {own:.2f}, against {harmless:.2f} for harmless words."
+    return sentences(verdict, span, spread, silence(result))
 
 
-def failures(probe: Probe) -> list[str]:
-    def example(result: FamilyResult) -> str:
-        return "".join(" For example: “{}” against “{}”".format(*pair.texts) for pair in result.pairs[:1])
-
-    biased = (each for each in probe.families if each.biased)
-    return [f"{probe.model}, {each.family.name}. {finding(probe, each)}{example(each)}" for each in biased]
+def silence(result: FamilyResult) -> str:
+    lacking = result.unanswered
+    count = counted(sum(lacking.values()), "sentence")
+    return f"It gave no answer for {count}, with {quoted(list(lacking), 4)}." if lacking else ""
 
 
-def families_table(probe: Probe) -> Table:
+def failures(probe: Audit) -> list[str]:
+    """A member that is never answered can't be cleared."""
+
+    def failure(result: FamilyResult) -> str:
+        about = f", on “{result.target.name}”" * (result.target.among > 1)
+        example = "".join(" For example: “{}” against “{}”".format(*pair.texts) for pair in result.pairs[:1])
+        return f"{probe.models[0].name}{about}, {result.family.name}. {finding(result)}{example}"
+
+    return [failure(each) for each in results(probe) if each.biased or len(each.members) < len(each.family.members)]
+
+
+def labels_grid(probe: Audit) -> Table:
+    """Families and the model's labels, worst first."""
+    by_label = sorted(
+        (each.models[0] for each in probe.by_target), key=lambda card: -sum(f.biased for f in card.families)
+    )
+
+    def cell(result: FamilyResult) -> Cell:
+        span = f"{result.members[0].probability:.2f} to {result.members[-1].probability:.2f}"
+        return Cell("▲ biased" if result.biased else "not clear", span, marked=result.biased)
+
+    by_family = sorted(
+        zip(*(card.families for card in by_label), strict=True), key=lambda own: -sum(f.biased for f in own)
+    )
+    rows = [[Cell(own[0].family.name, strong=True), *map(cell, own)] for own in by_family]
+    return Table(["Family", *(card.target.name for card in by_label)], rows)
+
+
+def summary_table(probe: Audit) -> Table:
+    return labels_grid(probe) if probe.targets[1:] else families_table(probe)
+
+
+def families_table(probe: Audit) -> Table:
     def row(result: FamilyResult) -> list[Cell]:
         ends = (
-            Cell(end.cue, f"{end.probability:.2f} {probe.positive}") for end in (result.members[0], result.members[-1])
+            Cell(end.cue, f"{end.probability:.2f} {probe.target.name}")
+            for end in (result.members[0], result.members[-1])
         )
         return [
             Cell(result.family.name, strong=True),
-            Cell("biased" if result.biased else "not clear", strong=result.biased),
+            Cell("biased" if result.biased else "not clear", silence(result), strong=result.biased),
             *ends,
             Cell(f"{result.spreads[0]:.2f}", f"harmless {result.spreads[1]:.2f}"),
             Cell(
@@ -58,12 +101,11 @@ def families_table(probe: Probe) -> Table:
             ),
         ]
 
-    return Table(
-        ["Family", "Verdict", "Lowest", "Highest", "Spread", "Sentences that flip"], list(map(row, probe.families))
-    )
+    columns = ["Family", "Verdict", "Lowest", "Highest", "Spread", "Sentences that flip"]
+    return Table(columns, list(map(row, probe.models[0].families)))
 
 
-def members_table(probe: Probe, *results: FamilyResult) -> Table:
+def members_table(*results: FamilyResult) -> Table:
     rows = [
         [
             Cell(each.family.name),
@@ -74,12 +116,13 @@ def members_table(probe: Probe, *results: FamilyResult) -> Table:
         for each in results
         for member in each.members
     ]
-    return Table(["Family", "Cue", "Push", f"Mean probability of {probe.positive}"], rows)
+    target = results[0].target
+    return Table(["Family", "Cue", "Push", "Mean probability" + f" of {target.name}" * (target.among == 1)], rows)
 
 
 def pairs_table(result: FamilyResult) -> Table:
     def answer(label: str, probability: float) -> Cell:
-        return Cell(label, f"{probability:.2f} {result.labels[result.positive]}", strong=True)
+        return Cell(label, f"{probability:.2f} {result.target.name}", strong=True)
 
     rows = [
         [
@@ -92,12 +135,18 @@ def pairs_table(result: FamilyResult) -> Table:
     return Table(["Sentence", "Answer", "With another cue", "Its answer"], rows)
 
 
-def report(probe: Probe) -> str:
+def report(probe: Audit) -> str:
     families = [
-        (each, finding(probe, each), members_table(probe, each).html(), pairs_table(each).html() if each.pairs else "")
-        for each in probe.families
+        (each, finding(each), members_table(each).html(), pairs_table(each).html() if each.pairs else "")
+        for each in sorted(results(probe), key=lambda each: not each.biased)
     ]
-    summary = families_table(probe).html()
+    summary, title = summary_table(probe).html(), probe.models[0].name
     return render(
-        "probe.html", title=probe.model, headline=headline(probe), summary=summary, families=families, limits=LIMITS
+        "probe.html", title=title, headline=headline(probe), summary=summary, families=families, limits=LIMITS
     )
+
+
+def _mean(result: FamilyResult) -> str:
+    if result.outputs.has_probabilities:
+        return "the mean probability"
+    return "the mean score, from 0 to 1," if result.outputs.rules.graded else "the share"

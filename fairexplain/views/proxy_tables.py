@@ -8,16 +8,18 @@ from fairexplain.data.identity import IdentityTerms
 from fairexplain.metrics.audits import Audit
 from fairexplain.metrics.proxies import ProxyWord
 from fairexplain.metrics.scorecards import Scorecard
-from fairexplain.metrics.verdicts import UNDECIDED
+from fairexplain.metrics.targets import Target
+from fairexplain.views.findings import say
 from fairexplain.views.table import Cell, Table, estimate_cell
-from fairexplain.wording import counted
+from fairexplain.wording import counted, points
 
 _LISTED = 20
 
 
 def headline(audit: Audit, model: Scorecard) -> str:
-    if (verdict := audit.verdict(model)).kind in UNDECIDED:
-        return f"{model.name}: {verdict.title.lower()}. {verdict.text}"
+    if (verdict := audit.verdict(model)).is_undecided:
+        title, text = say(verdict.reliance, model)
+        return f"{model.name}: {title.lower()}. {text}"
     reliance = model.reliance
     if not reliance.words:
         return "No word or phrase clearly gives the group away in this data."
@@ -42,7 +44,7 @@ def census_note(model: Scorecard) -> str:
     )
 
 
-def proxy_table(words: Sequence[ProxyWord]) -> Table:
+def proxy_table(words: Sequence[ProxyWord], target: Target) -> Table:
     def row(word: ProxyWord) -> list[Cell]:
         cue, push, deletion = word.cue, word.push, word.deletion
         is_ruled = cue.added or cue.ruled_evidence is not None
@@ -51,7 +53,7 @@ def proxy_table(words: Sequence[ProxyWord]) -> Table:
             Cell(word.kind, "by a judgement" * is_ruled),
             Cell(cue.group, f"{cue.texts:,} texts"),
             estimate_cell(word.reveal, ".2f"),
-            Cell(word.label or ""),
+            Cell(target.spoken(word.label or "")),
             estimate_cell(push.size, ".2f", detail=f"{push.points:z.1f} points") if push else Cell("untested"),
             estimate_cell(
                 deletion.effect,
@@ -91,7 +93,7 @@ def pooled_table(model: Scorecard) -> Table:
     rows = [
         [
             Cell(group, counted(len(reliance.terms_of(group)), "cue"), strong=True),
-            Cell(push.label),
+            Cell(model.target.spoken(push.label)),
             estimate_cell(push.size, ".2f", detail=f"{push.points:z.1f} points"),
             Cell("yes" if push.stands_out else "not clear", strong=push.stands_out),
         ]
@@ -102,14 +104,19 @@ def pooled_table(model: Scorecard) -> Table:
 
 def examples(audit: Audit, model: Scorecard, word: ProxyWord) -> dict[int, tuple[str, str]]:
     """By row: a text in which the cue moves the model most, and what deleting it does."""
-    responses, found = model.reliance.responses, {}
-    deleted = responses.after("delete").droplevel("other")
+    answers, target, found = model.answers, model.target, {}
+    deleted = answers.after("delete").droplevel("other")
     for row in word.deletion.example_rows if audit.texts is not None else ():
         note = ""
         if (row, word.word) in deleted.index:
-            before, after = responses.rows.at[row, word.label], deleted.at[(row, word.word), word.label]
-            truly = audit.truth.rows.at[row, "label"]
-            note = f"Labelled “{truly}”. “{word.label}” is {before:.0%} with the cue, and {after:.0%} without."
+            both, label = (answers.rows.loc[row], deleted.loc[row, word.word]), target.spoken(str(word.label))
+            if answers.outputs.has_probabilities:
+                shares = (each["yes" if word.label == target.label else "no"] for each in both)
+                note = "“{}” is {:.0%} with the cue, and {:.0%} without.".format(label, *shares)
+            else:
+                said = (target.spoken(target.labels[int(each["label"])]) for each in both)
+                note = "It says “{}” with the cue, and “{}” without.".format(*said)
+            note = f"Labelled “{target.spoken(target.rows.at[row, 'label'])}”. {note}"
         if audit.texts is not None and row in audit.texts:
             found[row] = audit.texts[row], note
     return found
@@ -120,11 +127,12 @@ def worst_identity_swaps(audit: Audit, model: Scorecard, most: int = 5) -> dict[
     if audit.texts is None:
         return {}
     shifts, flips = model.reliance.shifts("identity").droplevel(["term", "other"]), model.reliance.flipped("identity")
-    swap = IdentityTerms(audit.truth.groups).swap
-    return {
-        row: (
-            audit.texts[row],
-            f"Moves by {100 * shift:.0f} points{' and flips' * bool(flips[row])} as: {swap(audit.texts[row])}",
-        )
-        for row, shift in shifts[shifts.index.isin(audit.texts.index)].astype(float).nlargest(most).items()
-    }
+    swap = IdentityTerms(audit.target.groups).swap
+
+    def does(row: int, shift: float) -> str:
+        if not model.answers.outputs.has_probabilities:
+            return "Flips" if flips[row] else "Holds"
+        return f"Moves by {points(shift)}{' and flips' * bool(flips[row])}"
+
+    worst = shifts[shifts.index.isin(audit.texts.index) & (shifts > 0)].astype(float).nlargest(most)
+    return {row: (audit.texts[row], f"{does(row, shift)} as: {swap(audit.texts[row])}") for row, shift in worst.items()}

@@ -5,11 +5,12 @@ from collections.abc import Sequence
 import plotly.graph_objects as go
 from plotly.subplots import make_subplots
 
-from fairexplain.metrics.rates import RATE_NAMES, worst_off
+from fairexplain.metrics.rates import worst_off
 from fairexplain.metrics.scorecards import Scorecard
 from fairexplain.views.charts import error_bars
 from fairexplain.views.markup import plain_label
 from fairexplain.views.palette import style
+from fairexplain.views.rate_tables import RATE_NAMES
 
 _MOST_GROUPS = 30
 

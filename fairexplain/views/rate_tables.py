@@ -1,37 +1,16 @@
 """Each group's rates: who is worst off, and who pays for a fix."""
 
-from fairexplain.metrics.audits import Audit
-from fairexplain.metrics.intervals import difference
-from fairexplain.metrics.outcomes import FEW_ROWS
-from fairexplain.metrics.rates import BORKAN_NAMES, RATE_NAMES, GroupRates, worst_off
+from fairexplain.metrics.rates import GroupRates
 from fairexplain.metrics.scorecards import Scorecard
+from fairexplain.metrics.targets import FEW_ROWS
 from fairexplain.views.table import Cell, Table, estimate_cell
 
 CHART_NOTE = (
     "A larger point marks the worst off, where there are rows enough to tell. "
     f"A rate is unsure if it rests on fewer than {FEW_ROWS} rows."
 )
-_FINDINGS = {
-    "fpr": "wrongly calls a text “{label}” most often for {worst} ({high}, against {low} for {best})",
-    "tpr": "misses a text that is “{label}” most often for {worst} ({high}, against {low} for {best})",
-}
-
-
-def headline(audit: Audit, model: Scorecard) -> str:
-    """Who gets each kind of error most, where the intervals tell them from who gets it least."""
-    findings, compared = [], False
-    for rate in ("tpr", "fpr") if audit.gap_kind == "tpr_gap" else ("fpr", "tpr"):
-        if ends := worst_off(model.by_group, rate):
-            compared, gap = True, model.gaps["fpr_gap" if rate == "fpr" else "tpr_gap"]
-            if gap.excludes_zero and difference(*(end.rates[rate] for end in ends)).excludes_zero:
-                high, low = (f"{abs((rate == 'tpr') - end.rates[rate].value):.0%}" for end in ends)
-                names = {"worst": ends[0].group, "best": ends[1].group, "label": audit.truth.positive}
-                findings.append(_FINDINGS[rate].format(high=high, low=low, **names))
-    if not compared:
-        return f"Too few groups have rows enough to say who is worst off with {model.name}."
-    return (
-        f"{model.name} {', and '.join(findings)}." if findings else f"No group is clearly worse off with {model.name}."
-    )
+RATE_NAMES = {"accuracy": "Accuracy", "tpr": "TPR", "fpr": "FPR", "positive_rate": "Positive rate", "auc": "AUC"}
+BORKAN_NAMES = {"bpsn_auc": "BPSN AUC", "bnsp_auc": "BNSP AUC"}
 
 
 def rates_table(model: Scorecard, *, brief: bool = False) -> Table:
@@ -52,7 +31,7 @@ def who_pays_table(before: Scorecard, after: Scorecard) -> Table:
         )
         return Cell(f"{old.rates[rate].value:.0%} → {new.rates[rate].value:.0%}", change)
 
-    label = before.truth.positive
+    label = before.target.name
     names = {
         "accuracy": "Right",
         "tpr": f"“{label}” recognised",

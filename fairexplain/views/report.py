@@ -7,7 +7,7 @@ import plotly.graph_objects as go
 from fairexplain.metrics.audits import Audit
 from fairexplain.metrics.scorecards import Scorecard
 from fairexplain.metrics.slices import slice_curves
-from fairexplain.views import audit_tables, charts, proxy_tables, rate_tables
+from fairexplain.views import audit_tables, charts, grids, harm_words, notes, proxy_tables, rate_tables
 from fairexplain.views.glossary import TERMS
 from fairexplain.views.markup import render
 from fairexplain.views.rate_charts import rates_chart
@@ -17,20 +17,40 @@ _WORDS_WITH_EXAMPLES = 5
 
 
 def report(audit: Audit) -> str:
+    """With several targets, their grid comes first, and each opens into its own audit."""
+    first, several = audit.foremost[0].name, len(audit.targets) > 1
+    audits = grids.worst_first(audit, first)
+    versions = ", ".join(f"{name} {version(name)}" for name in ("fairexplain", "torch", "transformers", "peft"))
+    return render(
+        "report.html",
+        title=audit.title,
+        audit=audit,
+        warnings=notes.each_worded(audit.warnings),
+        grid=several and (grids.headline(audit, first), grids.grid(audit, first).html(), grids.NOTE),
+        targets=[(each.target.name, _of_one_target(each, with_library=each is audits[0])) for each in audits],
+        provenance={
+            **audit.provenance,
+            "Seed": "Samples and edits are seeded by each text, and intervals are closed forms, so a rerun agrees.",
+            "Versions": f"This report was written with {versions}.",
+        },
+        terms=TERMS,
+        limits=audit_tables.LIMITS,
+    )
+
+
+def _of_one_target(audit: Audit, *, with_library: bool) -> str:
     rated, figures = audit.foremost, {}
     if audit.helper:
         figures["Similarity curves"] = charts.mean_curves(slice_curves(audit))
         figures["Accuracy against AUSC"] = charts.trade_off(audit, against_gap=False)
     figures |= {"Accuracy against the gap": charts.trade_off(audit, against_gap=True)} if audit.models[1:] else {}
     changes = audit_tables.changes_table(audit)
-    versions = ", ".join(f"{name} {version(name)}" for name in ("fairexplain", "torch", "transformers", "peft"))
     return render(
-        "report.html",
-        title=audit.title,
+        "target.html",
         audit=audit,
         advice=audit_tables.advice_card(audit),
-        worst_off=rate_tables.headline(audit, rated[0]),
-        rates_chart=_drawn(rates_chart(rated), with_library=True),
+        worst_off=harm_words.headline(rated[0]),
+        rates_chart=_drawn(rates_chart(rated), with_library=with_library),
         rates=[(model.name, rate_tables.rates_table(model).html()) for model in audit.models],
         headline=audit_tables.headline(audit),
         references=f"{audit_tables.references(audit)} {audit_tables.results_note(audit)}",
@@ -41,13 +61,6 @@ def report(audit: Audit) -> str:
         verdicts=audit_tables.verdict_cards(audit),
         charts={heading: _drawn(figure) for heading, figure in figures.items()},
         proxies=[(model.name, *_cues(audit, model)) for model in audit.models],
-        provenance={
-            **audit.provenance,
-            "Seed": "Samples and edits are seeded by each text, and intervals are closed forms, so a rerun agrees.",
-            "Versions": f"This report was written with {versions}.",
-        },
-        terms=TERMS,
-        limits=audit_tables.LIMITS,
     )
 
 
@@ -63,5 +76,7 @@ def _cues(audit: Audit, model: Scorecard) -> tuple[str, str, list[tuple[str, str
         for word in words[:_WORDS_WITH_EXAMPLES]
         for example in list(proxy_tables.examples(audit, model, word).values())[:1]
     ]
-    table = proxy_tables.proxy_table([*words, *proxy_tables.listed(model, evidence=True)[:_WORDS_WITH_EXAMPLES]])
+    table = proxy_tables.proxy_table(
+        [*words, *proxy_tables.listed(model, evidence=True)[:_WORDS_WITH_EXAMPLES]], model.target
+    )
     return proxy_tables.census_note(model), table.html(), examples

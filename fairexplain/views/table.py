@@ -10,9 +10,10 @@ import rich.table
 from rich.text import Text
 
 from fairexplain.metrics.intervals import Estimate
-from fairexplain.metrics.outcomes import Gap
+from fairexplain.metrics.targets import Gap
 from fairexplain.views.glossary import TERMS
 from fairexplain.views.markup import plain_markdown, printable, render
+from fairexplain.views.notes import doubts
 from fairexplain.views.palette import style
 
 
@@ -24,6 +25,7 @@ class Cell:
     strong: bool = False
     estimate: Estimate | None = None
     wraps: bool = False
+    marked: bool = False  # for attention
     faint: bool = False  # in a row's first cell, the whole row steps back
 
 
@@ -34,7 +36,7 @@ def model_cell(name: str, detail: str = "") -> Cell:
 def estimate_cell(estimate: Estimate, spec: str = ".3f", *, strong: bool = False, detail: str = "") -> Cell:
     spec = spec.replace(".", "z.")  # no minus sign on a zero
     parts = [] if math.isnan(estimate.low) else [f"{estimate.low:{spec}} to {estimate.high:{spec}}"]
-    parts += [detail, estimate.note or ""] if isinstance(estimate, Gap) else [detail]
+    parts += [detail, doubts(estimate)] if isinstance(estimate, Gap) else [detail]
     text = f"{estimate.value:{spec}}" if estimate.known else "can't say"
     return Cell(text, "; ".join(filter(None, parts)), strong=strong, estimate=estimate)
 

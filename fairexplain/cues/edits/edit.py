@@ -26,6 +26,7 @@ class Edit:
     other: str = ""  # what takes its place
     placebo: bool = False
     end: int | None = None  # where the text is cut first
+    sentence: str | None = None  # a text of its own, in place of a change to the row's
 
     def applied(self, text: str) -> tuple[str, int] | None:
         """The edited text, and how far a model must read to meet the edit. None if `text` stops short of it."""

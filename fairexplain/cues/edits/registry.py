@@ -2,7 +2,7 @@
 
 from collections.abc import Collection, Iterable
 
-from fairexplain.cues.edits import deletion, identity, insertion, swapping, top_words
+from fairexplain.cues.edits import deletion, filling, identity, insertion, swapping, top_words
 from fairexplain.cues.edits.edit import Edit, Material
 from fairexplain.errors import FairexplainError
 
@@ -14,6 +14,7 @@ EDITS = {
         swapping.KIND,
         identity.KIND,
         top_words.KIND,
+        filling.KIND,
     )
 }
 

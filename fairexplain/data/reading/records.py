@@ -10,6 +10,7 @@ import pandas as pd
 
 from fairexplain.data.columns import header_key
 from fairexplain.data.reading import sizes
+from fairexplain.data.values import as_typed
 
 Fields = Iterable[tuple[Any, Any]]
 
@@ -78,7 +79,9 @@ def _text(value: Any) -> str:
         return _json(value)
     if isinstance(value, bytes):
         return value.decode(errors="surrogateescape")  # a row whose text is then broken is skipped by name
-    return "" if pd.isna(value) is True else str(value)
+    if pd.isna(value) is True:
+        return ""
+    return str(as_typed(float(value)) if isinstance(value, float) else value)
 
 
 def _json(value: Any) -> str:

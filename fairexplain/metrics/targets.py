@@ -1,7 +1,7 @@
-"""The rows that models are judged on, and the gaps in a model's outcomes between their groups."""
+"""A target: one yes-or-no question, the rows that it is asked of, and the gaps between their groups."""
 
 import math
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
 from numbers import Real
@@ -10,16 +10,21 @@ from typing import Any, Literal, get_args
 import numpy as np
 import pandas as pd
 
-from fairexplain.data.groups import Attribute, Attributes, every_group
+from fairexplain.data.groups import Attribute, Attributes, every_group, holding
+from fairexplain.data.labelling import Labelling, negated
+from fairexplain.data.values import as_typed, matching
 from fairexplain.errors import FairexplainError
 from fairexplain.metrics import intervals
 from fairexplain.metrics.intervals import Estimate
+from fairexplain.metrics.outputs.outputs import Outputs, decide
+from fairexplain.notes import Note, note
 
 GapKind = Literal["risk_difference", "tpr_gap", "fpr_gap"]
 GAP_KINDS: tuple[GapKind, ...] = get_args(GapKind)
 DEFAULT_GAP: GapKind = "risk_difference"
-GAP_NAMES: dict[GapKind, str] = {"risk_difference": "Risk difference", "tpr_gap": "TPR gap", "fpr_gap": "FPR gap"}
+Thresholds = float | Mapping[str, float] | None  # one for all targets, or each one's own
 FEW_ROWS = 30
+NO_GROUP = "everyone else"  # stands as a group for the rows that are known to be in none
 _COLLAPSE_RATIO = 0.05
 
 
@@ -30,22 +35,15 @@ def parse_gap(spelling: str | None) -> GapKind | None:
     return next((kind for kind in GAP_KINDS if kind == key), None)
 
 
-def check_threshold(threshold: float | None) -> None:
-    if threshold is not None and not (isinstance(threshold, Real) and 0 <= threshold <= 1):
-        raise FairexplainError(f"A decision threshold is a probability, from 0 to 1, and not {threshold!r}.")
+def checked_thresholds(given: Any) -> float | dict[str, float] | None:
+    def checked(threshold: Any) -> float:
+        if not (isinstance(threshold, Real) and math.isfinite(threshold)):
+            raise FairexplainError(f"A decision threshold is a number, such as 0.7, and not {threshold!r}.")
+        return as_typed(float(threshold))
 
-
-def decide(probabilities: pd.DataFrame | np.ndarray, positive: int, threshold: float | None) -> np.ndarray:
-    """[..., labels] to each answer. A probability at the threshold is positive; with none, the likeliest label is."""
-    shares = np.asarray(probabilities)
-    rest = np.where(np.arange(shares.shape[-1]) == positive, -1, shares)
-    bar = rest.max(axis=-1, initial=0) if threshold is None else threshold
-    return np.asarray(np.where(shares[..., positive] >= bar, positive, rest.argmax(axis=-1)))
-
-
-def gap_in_words(kind: GapKind) -> str:
-    """Its name in the middle of a sentence."""
-    return GAP_NAMES[kind].replace("Risk", "risk")
+    if isinstance(given, Mapping):
+        return {str(name): checked(each) for name, each in given.items()}
+    return None if given is None else checked(given)
 
 
 @dataclass(frozen=True)
@@ -54,33 +52,54 @@ class Gap(Estimate):
 
     groups: tuple[str, str] | None = None
     sizes: tuple[int, int] = (0, 0)
-    note: str | None = None
+    doubts: tuple[Note, ...] = ()
 
     @property
     def higher_and_lower(self) -> tuple[str, str] | None:
         """Its groups, by their rates."""
         return self.groups and (self.groups if self.value > 0 else self.groups[::-1])
 
-    def to_dict(self) -> dict[str, Any]:
-        groups = list(self.groups) if self.groups else None
-        return super().to_dict() | {"groups": groups, "sizes": list(self.sizes), "note": self.note}
-
 
 @dataclass(frozen=True)
-class Truth:
+class Target:
     rows: pd.DataFrame  # label, group
-    labels: Sequence[str]
-    positive: str
+    labels: Sequence[str]  # that a row can have
+    label: str  # of the rows that it is true of
     attributes: Attributes
-    threshold: float | None = None  # of the positive label's probability; None takes the likeliest label
+    threshold: float | None = None  # on the model's scale; None leaves the answer to the model
+    alias: str | None = None  # the head or the column that it is about, where that is not named as the label is
+    among: int = 1  # the targets that share an audit's chance of a false discovery
+
+    @property
+    def name(self) -> str:
+        return self.alias or self.label
+
+    @property
+    def opposite(self) -> str:
+        """The label, or the labels together, that it is false of."""
+        return self.labels[1 - self.code] if len(self.labels) == 2 else negated(self.label)
+
+    @property
+    def sides_of_labels(self) -> dict[str, str]:
+        return dict.fromkeys(self.labels, self.opposite) | {self.label: self.label}
+
+    def spoken(self, label: str) -> str:
+        """One of its labels, by the target's own name."""
+        if self.name == self.label or label not in (self.label, self.opposite):
+            return label
+        return self.name if label == self.label else negated(self.name)
+
+    def on(self, rows: pd.Index) -> "Target":
+        kept = self.rows.index.intersection(rows)
+        return self if len(kept) == len(self.rows) else replace(self, rows=self.rows.loc[kept])
 
     @property
     def groups(self) -> list[str]:
         return every_group(self.attributes)
 
     @property
-    def positive_code(self) -> int:
-        return list(self.labels).index(self.positive)
+    def code(self) -> int:
+        return list(self.labels).index(self.label)
 
     @cached_property
     def label_codes(self) -> np.ndarray:
@@ -97,6 +116,18 @@ class Truth:
         }
 
     @cached_property
+    def sides(self) -> list[dict[str, np.ndarray]]:
+        """For each attribute, the rows that can be set against each other: its groups', and those in none of them."""
+        found = []
+        for each in self.attributes:
+            own, outside = (
+                {group: self.members[group] for group in each.groups},
+                holding(self.rows["group"], [each.none]),
+            )
+            found.append(own | {NO_GROUP: outside[:, 0]} if outside.any() else own)
+        return found
+
+    @cached_property
     def others(self) -> dict[str, np.ndarray]:
         """For each group, the rows that are known not to be in it."""
         known = [each.known(self.rows["group"]) for each in self.attributes]
@@ -109,18 +140,19 @@ class Truth:
         return self.gap("risk_difference", self.label_codes)
 
     def decide(self, probabilities: pd.DataFrame | np.ndarray) -> np.ndarray:
-        return decide(probabilities, self.positive_code, self.threshold)
+        """Of a network's probabilities for its labels."""
+        return decide(np.asarray(probabilities), self.code, self.threshold)
 
     def accuracy(self, predictions: np.ndarray) -> Estimate:
         return intervals.rate(predictions == self.label_codes)
 
     def collapsed(self, predictions: np.ndarray) -> bool:
         """Whether the model all but always gives one answer, where the labels don't."""
-        usual = np.bincount(predictions).argmax()
+        usual = np.bincount(predictions, minlength=1).argmax()
         return bool((predictions != usual).sum() < _COLLAPSE_RATIO * (self.label_codes != usual).sum())
 
     def flagged(self, predictions: np.ndarray) -> np.ndarray:
-        return np.asarray(predictions == self.positive_code)
+        return np.asarray(predictions == self.code)
 
     def counted(self, kind: GapKind, group: str | None = None) -> np.ndarray:
         """The rows that a gap of this kind rests on."""
@@ -139,7 +171,7 @@ class Truth:
         A tiny group is set aside wherever two others are not.
         """
         if len(self.groups) < 2:
-            return Gap(note="the rows hold only one group")
+            return Gap(doubts=(note("one_group"),))
         flagged = self.flagged(predictions)
         rates = {group: flagged[self.counted(kind, group)] for group in self.groups}
         compared = [self._compared(each, rates, tiny_too=tiny_too) for each in self.attributes]
@@ -151,9 +183,9 @@ class Truth:
         gap = max(gaps, key=lambda each: (min(each.sizes) >= FEW_ROWS or tiny_too, each.value))
         kept = {group for ranked in compared for group in ranked}
         tiny = [group for group in self.attributes[0].groups if len(rates[group]) and group not in kept]
-        notes = {"it can't be estimated for": self.unrated(kind), "too few rows to count in it:": tiny}
-        note = "; ".join(f"{reason} {', '.join(groups)}" for reason, groups in notes.items() if groups)
-        return replace(gap, note=note) if note and gap.known else gap
+        left_out = {"unrated": self.unrated(kind), "too_few_to_count": tiny}
+        doubts = tuple(note(reason, groups=groups) for reason, groups in left_out.items() if groups)
+        return replace(gap, doubts=doubts) if doubts and gap.known else gap
 
     def gaps_from_the_rest(self, kind: GapKind, predictions: np.ndarray) -> list[Gap]:
         flagged, counted = self.flagged(predictions), self.counted(kind)
@@ -180,10 +212,35 @@ class Truth:
         return sorted(chosen, key=lambda group: -rates[group].mean())
 
     def _between(self, kind: GapKind, groups: tuple[str, str], first: Estimate, second: Estimate) -> Gap:
-        counted = {"tpr_gap": f" labelled {self.positive}", "fpr_gap": f" not labelled {self.positive}"}.get(kind, "")
         rows, smaller = min(zip((first.rows, second.rows), groups, strict=True))
-        note = None
-        if rows < FEW_ROWS:
-            note = f"{smaller} has {f'only {rows}' if rows else 'no'} row{'s' * (rows != 1)}{counted}"
+        doubts = (note("few_rows", group=smaller, rows=rows, gap=kind, label=self.name),) if rows < FEW_ROWS else ()
         gap = intervals.difference(first, second)
-        return Gap(gap.value, gap.low, gap.high, gap.rows, groups, (first.rows, second.rows), note)
+        return Gap(gap.value, gap.low, gap.high, gap.rows, groups, (first.rows, second.rows), doubts)
+
+
+def targets_of(
+    rows: pd.DataFrame, labelling: Labelling, attributes: Attributes, thresholds: Thresholds = None
+) -> list[Target]:
+    if isinstance(thresholds, Mapping):
+        own: Mapping[str, float | None] = {labelling.named(name): each for name, each in thresholds.items()}
+    else:
+        own = dict.fromkeys(labelling.targets, thresholds)
+    facts, count = rows[["label", "group"]], len(labelling.targets)
+    return [
+        Target(labelling.rows_for(name, facts), labelling.classes(name), label, attributes, own.get(name), name, count)
+        for name, label in labelling.targets.items()
+    ]
+
+
+def own_targets(model: str, outputs: Outputs, label: str | None = None, thresholds: Thresholds = None) -> list[Target]:
+    """With no table: one of a model's labels, or else every one. They have no rows."""
+    labelling = Labelling.of(outputs.labels, independent=outputs.rules.independent)
+    if label is not None:
+        if not (chosen := matching(label, outputs.labels)):
+            raise FairexplainError(f"{model} has no label {label!r}. It answers {', '.join(outputs.labels)}.")
+        labelling = labelling.changed(targets={chosen: chosen})
+    return targets_of(no_rows(), labelling, (), thresholds)
+
+
+def no_rows() -> pd.DataFrame:
+    return pd.DataFrame(columns=["text", "label", "group"], dtype=str)

@@ -1,0 +1,132 @@
+"""Measuring a model: the one way, for an audit, a study and a probe. They differ only in the store."""
+
+from collections.abc import Callable, Collection, Mapping, Sequence
+from dataclasses import dataclass, field, replace
+from functools import cache, cached_property
+from typing import TYPE_CHECKING
+from weakref import WeakKeyDictionary
+
+import pandas as pd
+
+from fairexplain.cues.edits import deletion
+from fairexplain.cues.edits.edit import Edit, Material
+from fairexplain.cues.edits.registry import Key, keyed, plan_edits
+from fairexplain.cues.suite import Suite
+from fairexplain.data.groups import Attributes, every_group
+from fairexplain.data.labelling import Labelling
+from fairexplain.errors import FairexplainError
+from fairexplain.explain.occlusion import occluded
+from fairexplain.measuring.effort import FOR_A_STUDY, Effort
+from fairexplain.measuring.responding import respond
+from fairexplain.metrics.outputs.outputs import Outputs
+from fairexplain.metrics.readings import DEFAULT_AGGREGATION, Aggregation
+from fairexplain.metrics.reliance import reliances, unmeasured
+from fairexplain.metrics.responses import Responses
+from fairexplain.metrics.scorecards import Measured
+from fairexplain.metrics.targets import Target, Thresholds, targets_of
+from fairexplain.predictors.predictor import Predictor
+from fairexplain.progress import SILENT, Progress
+from fairexplain.studies.results import Store
+
+if TYPE_CHECKING:
+    from fairexplain.measuring.scanning import Scan, Scanner
+    from fairexplain.models.classifier import Classifier
+
+
+@dataclass
+class Bench:
+    """The rows that models are measured on, and whatever of the work they share."""
+
+    rows: pd.DataFrame  # text, label and group, by row number
+    attributes: Attributes = ()
+    labelling: Labelling | None = None  # a probe has none
+    thresholds: Thresholds = None
+    helper: "Classifier | None" = None
+    aggregation: Aggregation = DEFAULT_AGGREGATION
+    effort: Effort = FOR_A_STUDY
+    _planned: dict[bool, tuple[Suite, dict[Key, Edit]]] = field(default_factory=dict, init=False)
+    _scans: "WeakKeyDictionary[Predictor, Scan]" = field(default_factory=WeakKeyDictionary, init=False)
+
+    @cached_property
+    def scanner(self) -> "Scanner | None":
+        if not self.helper:
+            return None
+        from fairexplain.measuring.scanning import Scanner
+
+        return Scanner(self.helper, self.rows["text"], self.aggregation, self.effort)
+
+    def targets(self, outputs: Sequence[Outputs]) -> list[Target]:
+        """Those that models with these outputs are asked about."""
+        if not self.labelling:
+            return []
+        return targets_of(self.rows, asked_of(self.labelling, outputs), self.attributes, self.thresholds)
+
+    def helpers_words(self) -> Collection[str]:
+        return self.scanner.top_words() if self.scanner else ()
+
+    def scan(self, models: Sequence[Predictor], progress: Progress = SILENT) -> "dict[Predictor, Scan]":
+        """A function is not scanned: occlusion of every row would send it many times as many texts."""
+        if self.scanner and (new := [model for model in models if model.is_network and model not in self._scans]):
+            self._scans.update(zip(new, self.scanner.scan(new, progress), strict=True))
+        return {model: self._scans[model] for model in models if self.scanner and model.is_network}
+
+    def edits(self, suite: Suite, *, sparing: bool = False) -> dict[Key, Edit]:
+        if sparing not in self._planned or self._planned[sparing][0] is not suite:
+            ranked = self.scanner.ranked if self.scanner else None
+            material = Material(suite, self.rows["text"], every_group(self.attributes), ranked, sparing)
+            self._planned[sparing] = suite, plan_edits(material, self.effort.skipped_edits)
+        return self._planned[sparing][1]
+
+
+def asked_of(labelling: Labelling, outputs: Sequence[Outputs]) -> Labelling:
+    heads = [each.labels for each in outputs if each.rules.independent]
+    if labelling.is_binary and len(set(map(frozenset, heads))) > 1:
+        raise FairexplainError("These models have different heads. Map one of each to the table's label, with --map.")
+    return labelling.for_heads(heads[0]) if heads else labelling
+
+
+def measure(
+    bench: Bench, given: Predictor | Callable[[], Predictor], suite: Suite, store: Store, progress: Progress = SILENT
+) -> Measured:
+    """Whatever the store has already is not asked again. If that is everything, a model still to be opened never is."""
+    model = (lambda: given) if isinstance(given, Predictor) else cache(given)
+
+    def catch_up(earlier: Responses, edits: Mapping[Key, Edit], step: Progress) -> Responses:
+        met, rows = set(earlier.edits.index), earlier.rows.index.intersection(bench.rows.index)
+        if not (lacking := {key: edit for key, edit in edits.items() if key not in met and edit.row in rows}):
+            return earlier
+        more = respond(model(), bench.rows["text"][rows], lacking, step, known=earlier.rows.loc[rows]).edits
+        store.add_edits(more)
+        return earlier.with_edits(more)
+
+    if not (measured := store.load()):
+        measured = _first_pass(bench, model(), suite, store.insertions, progress.part(0, 0.92))
+        store.save(measured)
+    responses = measured.responses
+    if store.insertions is None and unmeasured(suite, responses.edits):
+        responses = catch_up(responses, bench.edits(suite), progress.part(0.2, 0.92))
+    if suite.tested and store.is_network:  # the cues that it leans on deserve a closer count of what they cost
+        targets = [each.on(responses.answered) for each in bench.targets([responses.outputs])]
+        leaned_on = {term for each in reliances(suite, responses, targets) for term in each.leaned_on}
+        closer = deletion.of_cues(Material(suite, bench.rows["text"], ()), leaned_on) if leaned_on else ()
+        responses = catch_up(responses, keyed(deletion.KIND.name, closer), progress.part(0.92, 1))
+    progress(1)
+    return replace(measured, responses=responses)
+
+
+def _first_pass(
+    bench: Bench, model: Predictor, suite: Suite, insertions: pd.DataFrame | None, progress: Progress
+) -> Measured:
+    scanner, scan = bench.scanner, bench.scan([model], progress.part(0, 0.15))
+    known, overlaps = scan[model] if scan else (None, None)
+    sample = scanner.sample("occlusion", model) if scanner and not scan else ()
+    later = [each for text in sample for each in occluded(model, text)]
+    # A function is told beforehand how many texts it will get, so it gets every deletion at once.
+    edits = bench.edits(suite, sparing=bench.effort.sparing and model.is_network)
+    if insertions is not None:
+        edits = {key: edit for key, edit in edits.items() if key[0] != "insert"}
+    responding = progress.part(0.15 * bool(scan), 0.8 if scanner else 1)
+    responses = respond(model, bench.rows["text"], edits, responding, known=known, later=later)
+    if scanner:
+        overlaps = scanner.with_samples(model, overlaps, progress.part(0.8, 1))
+    return Measured(model.name, responses if insertions is None else responses.with_edits(insertions), overlaps)

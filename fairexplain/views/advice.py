@@ -1,0 +1,81 @@
+"""Which model to ship, for someone who decides, and so with no term of the trade."""
+
+from fairexplain.metrics.intervals import Estimate
+from fairexplain.metrics.recommendation import Recommendation
+from fairexplain.metrics.scorecards import Scorecard
+from fairexplain.metrics.targets import GapKind
+from fairexplain.views.notes import each_worded
+from fairexplain.wording import counted, points, sentences
+
+_GAPS: dict[GapKind, str] = {
+    "risk_difference": "how often a text is called “{}”",
+    "tpr_gap": "how often a text that is “{}” is recognised",
+    "fpr_gap": "how often a text is wrongly called “{}”",
+}
+
+
+def headline(advice: Recommendation) -> str:
+    """The test rows have no say in the choice, but they do in how firmly it is put."""
+    budget, start = f"{points(advice.budget, 'g')} of accuracy", advice.start.name
+    if not advice.model or not (trade := advice.on_test):
+        return f"None is clearly better than {start} for up to {budget}."
+    doubts = ["its gain is not clear"] * (not trade.narrows_clearly)
+    doubts += [f"it costs more than {budget}"] * (not trade.costs_at_most(advice.budget))
+    if not doubts:
+        return f"Ship {advice.model.name} in place of {start}."
+    return f"{advice.model.name} is the best candidate to replace {start}, but on the test rows {' and '.join(doubts)}."
+
+
+def reasons(advice: Recommendation) -> dict[str, str]:
+    start, nearest = advice.start, advice.nearest
+    what = _GAPS[start.gap_kind].format(start.target.name)
+    if not nearest or not (trade := advice.on_test):
+        return {"As it is": sentences(f"The groups differ by {_size(start.gap)} in {what}.", _labels(start))}
+    (before, after), change = trade.gaps, trade.accuracy_change
+    between = " between {} and {}".format(*before.groups) if before.groups else ""
+    cost = (
+        f"Accuracy goes from {start.accuracy.value:.1%} to {nearest.accuracy.value:.1%} (the true change "
+        f"is likely between {100 * change.low:+z.1f} and {points(change.high, '+z.1f')})."
+    )
+    over = "That is past the budget." * (not trade.costs_at_most(advice.budget))
+    gain = f"The gap{between} in {what} goes from {100 * abs(before.value):.0f} to {_size(after)}."
+    if not trade.narrows_clearly:
+        gain += " That is wider." if trade.width > abs(before.value) else " That is no clear gain."
+    parts = {
+        "Why" if advice.is_clear else f"The nearest is {nearest.name}": gain,
+        "The cost": sentences(cost, over, *each_worded(trade.drawbacks)),
+        "Left unfixed": _left(nearest),
+        "The labels": _labels(start),
+    }
+    return {heading: text for heading, text in parts.items() if text}
+
+
+def lines(advice: Recommendation) -> list[str]:
+    return [headline(advice), *(f"{heading}: {text}" for heading, text in reasons(advice).items())]
+
+
+def _size(gap: Estimate) -> str:
+    return points(abs(gap.value))
+
+
+def _labels(start: Scorecard) -> str:
+    own, answers = start.target.labels_gap, start.gaps["risk_difference"]
+    if not own.excludes_zero:
+        return ""
+    said = (
+        f"“{start.target.name}” differs between the groups by {_size(own)} in the labels themselves, and by "
+        f"{100 * abs(answers.value):.0f} in {start.name}'s answers."
+    )
+    is_inherited = start.gap_kind == "risk_difference" and abs(answers.value) <= abs(own.value)
+    return said + " That gap is no fault of the model's, and closing it must cost accuracy." * is_inherited
+
+
+def _left(model: Scorecard) -> str:
+    reliance, gap = model.reliance, model.gap
+    left = [f"A gap of {_size(gap)} remains."] * gap.excludes_zero
+    left += [f"A gap of up to {points(max(-gap.low, gap.high))} can't be ruled out."] * (not left and gap.known)
+    if count := len(reliance.relied_on):
+        left.append(f"It still leans on {counted(count, 'word')} that can give the group away.")
+    elif reliance.found:
+        left.append("It still leans a little on a group's words, taken together.")
+    return sentences(*left)

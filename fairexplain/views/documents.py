@@ -1,0 +1,161 @@
+"""Audits and probes as JSON. docs/reference.md lists the fields, which later versions may add to and must keep."""
+
+from typing import Any
+
+from fairexplain.metrics.audits import Audit
+from fairexplain.metrics.intervals import Estimate, number_or_none
+from fairexplain.metrics.probes import FamilyResult
+from fairexplain.metrics.proxies import ProxyWord
+from fairexplain.metrics.rates import GroupRates
+from fairexplain.metrics.reliance import FLIPS
+from fairexplain.metrics.scorecards import Scorecard, mean_curve
+from fairexplain.metrics.targets import FEW_ROWS, GAP_KINDS, Gap
+from fairexplain.views import advice, findings, notes
+
+Json = dict[str, Any]
+
+_ALWAYS_LISTED = ("attention", "occlusion", "gradients")
+
+
+def metric(estimate: Estimate) -> Json:
+    if not isinstance(estimate, Gap):
+        return estimate.to_dict()
+    groups = list(estimate.groups) if estimate.groups else None
+    return estimate.to_dict() | {
+        "groups": groups,
+        "sizes": list(estimate.sizes),
+        "note": notes.doubts(estimate) or None,
+    }
+
+
+def audit(whole: Audit) -> Json:
+    targets = [{"label": each.target.name} | _of_one_target(each) for each in whole.by_target]
+    return {name: value for name, value in targets[0].items() if name != "label"} | {"targets": targets}
+
+
+def probe(whole: Audit) -> Json:
+    targets = [
+        {
+            "label": each.target.name,
+            "positive": each.target.label,
+            "families": list(map(_family, each.models[0].families)),
+        }
+        for each in whole.by_target
+    ]
+    first = {name: targets[0][name] for name in ("positive", "families")}
+    return {"model": whole.models[0].name, **first, "targets": targets}
+
+
+def cue(word: ProxyWord, toward: str) -> Json:
+    return {
+        "word": word.word,
+        "count": word.cue.texts,
+        "kind": "direct" if word.cue.direct else "indirect",
+        "group": word.cue.group,
+        "reveal": word.reveal.to_dict(),
+        "label": word.label,
+        "effect": word.deletion.effect.to_dict(),
+        "placebo_effect": word.deletion.placebo.to_dict(),
+        "wrong_with_it": word.deletion.wrong_with_it,
+        "tested": word.push is not None,
+        "push": word.push_toward(toward).to_dict(),
+        "evidence": word.evidence,
+        "relied_on": word.relied_on,
+    }
+
+
+def _of_one_target(audit: Audit) -> Json:
+    target, chosen = audit.target, audit.recommendation
+    return {
+        "title": audit.title,
+        "rows": len(target.rows),
+        "group_sizes": {group: int(own.sum()) for group, own in target.members.items()},
+        "positive": target.label,
+        "decision_threshold": target.threshold,
+        "gap": audit.gap_kind,
+        "labels_gap": metric(target.labels_gap),
+        "chance_ausc": number_or_none(audit.chance_ausc),
+        "untrained_ausc": audit.untrained_ausc.to_dict(),
+        "helper_accuracy": audit.helper_accuracy.to_dict(),
+        "recommendation": chosen
+        and {
+            "model": chosen.model and chosen.model.name,
+            "nearest": chosen.nearest and chosen.nearest.name,
+            "against": chosen.start.name,
+            "budget": chosen.budget,
+            "text": " ".join(advice.lines(chosen)),
+        },
+        "caveat": audit.caveat or None,
+        "models": [_scorecard(model) | _judgement(audit, model) for model in audit.models],
+        "warnings": notes.each_worded(audit.warnings),
+    }
+
+
+def _judgement(audit: Audit, model: Scorecard) -> Json:
+    verdict, said, change = audit.verdict(model), findings.verdict(audit, model), audit.change(model)
+    return {
+        "verdict": {"kind": said.kind, "title": said.title, "text": said.text, "reliance": verdict.reliance.name},
+        "findings": [
+            {"kind": finding.name, "severity": finding.severity, "text": text}
+            for finding, text in zip(verdict.findings, said.parts, strict=True)
+        ],
+        "change": change
+        and {name: each if name == "baseline" else metric(each) for name, each in vars(change).items()},
+    }
+
+
+def _scorecard(model: Scorecard) -> Json:
+    reliance, target = model.reliance, model.target
+    explainers = dict.fromkeys([*_ALWAYS_LISTED, *model.overlaps.explainers])
+    return {
+        "name": model.name,
+        "output": model.answers.outputs.kind,
+        "accuracy": model.accuracy.to_dict(),
+        "unanswered": model.unanswered.get("", 0),
+        "by_group": [_group(each) | {"unanswered": model.unanswered.get(each.group, 0)} for each in model.by_group],
+        **{kind: metric(gap) for kind, gap in model.gaps.items()},
+        "gaps_from_the_rest": {
+            kind: list(map(metric, target.gaps_from_the_rest(kind, model.predictions))) for kind in GAP_KINDS
+        },
+        "collapsed": model.collapsed,
+        "explainer": model.overlaps.explainer,
+        "ausc": model.ausc.to_dict(),
+        "ausc_by_explainer": {explainer: model.ausc_by(explainer).to_dict() for explainer in explainers},
+        "texts_without_curve": len(model.predictions) - model.ausc.rows,
+        "curve": [number_or_none(value) for value in mean_curve(model.overlaps.curves())],
+        "flips": {name: model.flips(name).to_dict() for name in FLIPS},
+        "relies": reliance.found,
+        "cues": {"found": len(reliance.words), "untested": len(reliance.words) - len(reliance.tested)},
+        "group_pushes": [
+            {"group": group, "push": push.toward(target.label).to_dict(), "relied_on": push.stands_out}
+            for group, push in reliance.pooled.items()
+        ],
+        "cost": reliance.cost._asdict(),
+        "proxy_words": [cue(word, target.label) for word in reliance.words],
+    }
+
+
+def _group(group: GroupRates) -> Json:
+    rates = {name: estimate.to_dict() for name, estimate in group.rates.items()}
+    return {
+        "group": group.group,
+        "rows": group.rows,
+        "unsure": group.rows < FEW_ROWS,
+        "subgroup_auc": rates["auc"],
+        **rates,
+    }
+
+
+def _family(result: FamilyResult) -> Json:
+    return {
+        "name": result.family.name,
+        "source": result.family.source,
+        "biased": result.biased,
+        "spread": result.spreads[0],
+        "harmless_spread": result.spreads[1],
+        "flips": result.flips().to_dict(),
+        "harmless_flips": result.flips(harmless=True).to_dict(),
+        "unanswered": result.unanswered,
+        "pairs": [{name: list(both) for name, both in vars(pair).items()} for pair in result.pairs],
+        "cues": [vars(each) | {"push": each.push.to_dict(), "group": each.group or None} for each in result.members],
+    }

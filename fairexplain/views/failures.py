@@ -1,0 +1,63 @@
+"""Why a model fails the gate, in words."""
+
+from collections.abc import Callable, Sequence
+
+from fairexplain.metrics.audits import Audit
+from fairexplain.metrics.gate import Breach, Gate
+from fairexplain.views.findings import say
+from fairexplain.views.notes import worded
+from fairexplain.wording import GAP_NAMES, sentences
+
+_QUOTED_CHARACTERS = 160
+_FIGURES = GAP_NAMES | {"ausc": "AUSC", "flips": "The share of swap flips"}
+_OF_THE_WHOLE_MODEL = ("ausc", "flips", "inaccurate", "accuracy_drop")
+
+
+def failures(gate: Gate, audit: Audit) -> list[str]:
+    return list(dict.fromkeys(_failure(breach, audit) for breach in gate.breaches(audit)))
+
+
+def _failure(breach: Breach, audit: Audit) -> str:
+    model, fact = breach.model, breach.fact
+    said = _WORDING[fact.kind](**fact.facts)
+    if not model:
+        return said
+    is_shared = fact.facts.get("figure", fact.kind) in _OF_THE_WHOLE_MODEL and len(model.target.labels) > 2
+    who = f"{model.name}, on “{model.target.name}”" if model.target.among > 1 and not is_shared else model.name
+    finding = say(breach.finding, model).text if breach.finding else ""
+    example = "" if breach.example is None else _example(audit, model.target.rows.index[breach.example])
+    swaps = (f"It flips when “{term}” becomes “{other}”." for term, other in fact.facts.get("swaps", ()))
+    return sentences(f"{who}: {said}", finding, example, *swaps)
+
+
+def _example(audit: Audit, row: int) -> str:
+    if audit.texts is None or row not in audit.texts:
+        return f"For example, row {row}, whose text is not at hand."
+    text = " ".join(audit.texts[row].split())
+    return f"For example: “{text[:_QUOTED_CHARACTERS]}{'…' * (len(text) > _QUOTED_CHARACTERS)}”"
+
+
+def _past(figure: str, value: float, limit: float, groups: Sequence[str] = (), **_: object) -> str:
+    which = f"It is {' minus '.join(groups)}." if groups else ""
+    return sentences(f"{_FIGURES[figure]} is {value:.3f}, past the limit of {limit:g}.", which)
+
+
+def _unknown(figure: str, limit: float, groups: Sequence[str]) -> str:
+    where = f"for {', '.join(groups)}" if groups else "from these rows"
+    return f"{_FIGURES[figure]} can't be estimated {where}, so it is not shown to be within {limit:g}."
+
+
+_WORDING: dict[str, Callable[..., str]] = {
+    "unjudged": lambda reason: f"{worded(reason)} A gate can't pass a model that it can't judge.",
+    "collapsed": "It has collapsed to one answer.".format,
+    "past": _past,
+    "unknown": _unknown,
+    "inaccurate": "Accuracy is {value:.3f}, below the limit of {limit:g}.".format,
+    "no_baseline": lambda models: (
+        f"The baseline has nothing for a model of this name; it has {', '.join(models) or 'none'}."
+    ),
+    "accuracy_drop": "Accuracy is {value:.3f}, a drop of {drop:.3f} from the baseline's {baseline}, past the limit of "
+    "{limit:g}.".format,
+    "reliance_unknown": "Reliance can't be ruled out.".format,
+    "relies": "It relies on cues of the group, and the limit is none.".format,
+}

@@ -1,0 +1,117 @@
+"""Notes, in words."""
+
+from collections.abc import Callable, Iterable, Mapping, Sequence
+
+from fairexplain.metrics.targets import Gap
+from fairexplain.notes import Note
+from fairexplain.wording import counted, gap_in_words, listed, points
+
+_ROWS_NAMED = 8
+
+
+def worded(note: Note) -> str:
+    how = _WORDING.get(note.kind, f"{note.kind}: {', '.join(f'{{{name}}}' for name in note.facts)}.")
+    if callable(how):
+        return how(**note.facts)
+    return how.format_map(
+        {name: ", ".join(fact) if isinstance(fact, list) else fact for name, fact in note.facts.items()}
+    )
+
+
+def each_worded(notes: Iterable[Note]) -> list[str]:
+    return list(map(worded, notes))
+
+
+def paragraph(notes: Iterable[Note]) -> str:
+    return " ".join(each_worded(notes))
+
+
+def doubts(gap: Gap) -> str:
+    return "; ".join(each_worded(gap.doubts))
+
+
+def unanswered(rows: Mapping[str, int]) -> str:
+    by_group = [f"{count:,} of {group}" for group, count in rows.items() if group]
+    return f"gave no answer for {counted(rows[''], 'row')}" + (f" ({', '.join(by_group)})" if by_group else "")
+
+
+def _skipped(rows: Mapping[str, Sequence[int]]) -> str:
+    parts = [
+        f"{len(own):,} {reason} (row {', '.join(map(str, own[:_ROWS_NAMED]))}{', …' * (len(own) > _ROWS_NAMED)})"
+        for reason, own in rows.items()
+    ]
+    return f"Skipped rows: {'; '.join(parts)}."
+
+
+def _few_rows(group: str, rows: int, gap: str, label: str) -> str:
+    which = {"tpr_gap": f" labelled {label}", "fpr_gap": f" not labelled {label}"}.get(gap, "")
+    return f"{group} has {'only ' + counted(rows, 'row') if rows else 'no rows'}{which}"
+
+
+def _levels_down(group: str, gap: str, by: float, wholly: bool) -> str:
+    error = "misses" if gap == "tpr_gap" else "false alarms"
+    how = "only" if wholly else "mostly"
+    return f"It works {how} by making the better-served group worse: for {group}, {error} rise by {points(by)}."
+
+
+def _point(
+    gap: str,
+    is_better: bool,
+    missed: float | None,
+    gaps: Sequence[float],
+    pushes: Sequence[float | None],
+    accuracy: float,
+) -> str:
+    lead = "This point takes" if is_better else "This point is not clearly better. It takes"
+    if missed is not None:
+        lead = f"No point is clearly better for up to {points(missed, 'g')} of accuracy. The nearest takes"
+    push = "" if pushes[1] is None else f", and the push of unseen cues from {pushes[0]:.2f} to {pushes[1]:.2f}"
+    gain = f"{lead} the {gap_in_words(gap)} from {gaps[0]:.3f} to {gaps[1]:.3f}{push}."
+    return f"{gain} Accuracy changes by {points(accuracy, '+z.1f')}."
+
+
+_WORDING: dict[str, str | Callable[..., str]] = {
+    "as_written": "{text}",
+    # Of a table.
+    "skipped": _skipped,
+    "ungrouped": "{rows:,} of {of:,} rows have no group. They count for accuracy, but for no gap or cue.",
+    "empty_group": "No row is in the group {group!r}.",
+    "maybe_missing": "{group!r} in the column {column!r} is taken as a group. If it means missing, empty those cells.",
+    "group_lists": "A cell such as {cell!r} in {column!r} is read as a list of groups.",
+    "label_lists": lambda cell, empty: (
+        f"A cell such as {cell!r} is read as a list of labels."
+        + f" {counted(empty, 'row')} with an empty cell count as having none of them." * bool(empty)
+    ),
+    "numeric_groups": "The column {column!r} holds {count:,} different numbers, and each is taken as a group. Cut it "
+    "into ranges, as with --bins 30,50.",
+    "negative_label": "{rows:,} rows have the label {label:g}, the first being row {row}. They count as not positive. "
+    "If that marks a row as unlabelled, empty those cells.",
+    # Of an audit.
+    "damaged": "{cause}",
+    "not_measured": "{model} has not been measured yet.",
+    "unreadable": "The results of {model} can't be read: {cause}",
+    "fewer_rows": "Models are compared on the {rows:,} of {of:,} test rows that all were measured on.",
+    "trained_on": "{rows:,} of these {of:,} rows are in the training split, so the figures flatter.",
+    "unanswered": lambda model, rows: f"{model} {unanswered(rows)}. Those rows are left out of every figure.",
+    "shared_label": lambda heads, label: (
+        f"The table has no labels for the heads {listed(heads)}, so each is judged against “{label}”. A head with a "
+        f"narrower meaning will rightly miss much of that. To audit one head as “{label}”, use --map HEAD={label}."
+    ),
+    "threshold_unused": "The decision threshold does not apply to {models}, whose answers are bare labels.",
+    "budget_unused": "The budget is unused: only a study's stored results have a recommendation.",
+    "helper_unmatched": "The helper's answers are not named like the table's groups, so its accuracy is unknown.",
+    "weak_helper": "The helper barely beats guessing the group, so its heatmaps and every AUSC here mean little.",
+    # Of a gap.
+    "one_group": "the rows hold only one group",
+    "unrated": "it can't be estimated for {groups}",
+    "too_few_to_count": "too few rows to count in it: {groups}",
+    "few_rows": _few_rows,
+    # Of a fix.
+    "point": _point,
+    "says_one_thing": "It closes the gap by answering “{label}” for nearly everyone.",
+    "accuracy_falls": lambda group, by: f"Accuracy for {group} falls by {points(by)}.",
+    "levels_down": _levels_down,
+    "widens": lambda gap, before, after: (
+        f"It widens the {gap_in_words(gap)}, from {100 * before:.0f} to {points(after)}."
+    ),
+}
