@@ -9,7 +9,7 @@ from fairexplain.process import set_up_process
 def main() -> None:
     shell.run(
         {
-            "Examine": [
+            "Audit and fix": [
                 st.Page(
                     "pages/explain.py",
                     title="Explain",
@@ -19,15 +19,18 @@ def main() -> None:
                 ),
                 # The default page answers at / only, so /explain needs an entry of its own.
                 st.Page("pages/explain.py", title="Explain", url_path="explain", visibility="hidden"),
+                st.Page("pages/why.py", title="Why", icon=":material/waterfall_chart:"),
                 st.Page("pages/compare.py", title="Compare", icon=":material/table_chart:"),
-                st.Page("pages/proxy_words.py", title="Proxy words", icon=":material/match_word:"),
                 st.Page("pages/curves.py", title="Curves", icon=":material/show_chart:"),
+                st.Page("pages/retrain.py", title="Retrain", icon=":material/tune:"),
+            ],
+            "Look closer": [
+                st.Page("pages/proxy_words.py", title="Proxy words", icon=":material/match_word:"),
+                st.Page("pages/probe.py", title="Probe", icon=":material/troubleshoot:"),
                 # A view of Curves, which keeps its own address.
                 st.Page("pages/faithfulness.py", title="Faithfulness", visibility="hidden"),
-                st.Page("pages/probe.py", title="Probe", icon=":material/troubleshoot:"),
             ],
-            "Make": [
-                st.Page("pages/retrain.py", title="Retrain", icon=":material/tune:"),
+            "Your studies": [
                 st.Page("pages/new_study.py", title="New study", icon=":material/add_circle:"),
                 st.Page("pages/manage.py", title="Manage", icon=":material/folder_open:"),
             ],

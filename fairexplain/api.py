@@ -10,10 +10,8 @@
 Bad input raises `FairexplainError`. Only the names in `__all__` are public.
 """
 
-import os
 import warnings
-from collections.abc import Callable, Mapping, Sequence
-from dataclasses import dataclass
+from collections.abc import Mapping, Sequence
 from pathlib import Path
 from typing import Any, Unpack
 
@@ -23,18 +21,16 @@ from fairexplain import commands
 from fairexplain.commands import TableOptions
 from fairexplain.errors import FairexplainError
 from fairexplain.jobs import queue, requests
-from fairexplain.metrics.audits import Audit
-from fairexplain.metrics.explanations import Explanation
+from fairexplain.results import AuditResult, ExplainResult, Location, ProbeResult, WhyResult
 from fairexplain.studies import archive, workspace
-from fairexplain.views import audit_tables, documents, grids, heatmaps, notes, probe_tables
-from fairexplain.views.failures import failures
-from fairexplain.views.markup import stylesheet
+from fairexplain.views import notes
 
 __all__ = [
     "AuditResult",
     "ExplainResult",
     "FairexplainError",
     "ProbeResult",
+    "WhyResult",
     "audit",
     "create",
     "explain",
@@ -47,110 +43,8 @@ __all__ = [
     "rebalance",
     "studies",
     "train",
+    "why",
 ]
-
-Location = str | os.PathLike[str]
-
-
-@dataclass(frozen=True)
-class ExplainResult:
-    _explanation: Explanation
-
-    def to_dict(self) -> dict[str, Any]:
-        """What `fairexplain explain --json` prints."""
-        return self._explanation.to_dict()
-
-    def to_html(self) -> str:
-        """The heatmaps, as a page that stands alone."""
-        return heatmaps.heatmap_page(self._explanation)
-
-    def __repr__(self) -> str:
-        return f"ExplainResult({ {model.name: model.prediction for model in self._explanation.models} })"
-
-    def _repr_html_(self) -> str:
-        return f"<style>{stylesheet('views')}</style>{heatmaps.heatmaps(self._explanation)}"
-
-
-@dataclass(frozen=True)
-class AuditResult:
-    _audit: Audit
-
-    def to_dict(self) -> dict[str, Any]:
-        """What `fairexplain audit --json` prints."""
-        return documents.audit(self._audit)
-
-    def table(self) -> pd.DataFrame:
-        """A row for each model and target, with each figure and its 95% interval."""
-        return _stacked(self._audit, lambda each: audit_tables.results_table(each).frame())
-
-    def about(self, target: object) -> "AuditResult":
-        """The audit of one of its targets."""
-        return AuditResult(self._audit.only([str(target)]))
-
-    def to_html(self) -> str:
-        """The report, as one file that opens offline."""
-        from fairexplain.views.report import report
-
-        return report(self._audit)
-
-    def failures(
-        self,
-        *,
-        fail_on_reliance: bool = False,
-        max_flips: float | None = None,
-        min_accuracy: float | None = None,
-        baseline: "AuditResult | Mapping[str, Any] | Location | None" = None,
-        max_accuracy_drop: float | None = None,
-        max_gap: float | None = None,
-        max_ausc: float | None = None,
-    ) -> list[str]:
-        """Why the models fail these limits; empty if they pass. `baseline` is an earlier audit, or its JSON."""
-        gate = commands.gate(
-            baseline.to_dict() if isinstance(baseline, AuditResult) else baseline,
-            fail_on_reliance=fail_on_reliance,
-            max_flips=max_flips,
-            min_accuracy=min_accuracy,
-            max_accuracy_drop=max_accuracy_drop,
-            max_gap=max_gap,
-            max_ausc=max_ausc,
-        )
-        return failures(gate, self._audit)
-
-    def __repr__(self) -> str:
-        return f"AuditResult({audit_tables.headline(self._audit)!r})"
-
-    def _repr_html_(self) -> str:
-        audit = self._audit
-        table = grids.grid(audit, audit.foremost[0].name).html() if audit.targets[1:] else ""
-        table += audit_tables.results_table(audit).html()
-        return f"<style>{stylesheet('views')}</style>{table}{audit_tables.verdict_cards(self._audit)}"
-
-
-@dataclass(frozen=True)
-class ProbeResult:
-    _probe: Audit
-
-    def to_dict(self) -> dict[str, Any]:
-        """What `fairexplain probe --json` prints."""
-        return documents.probe(self._probe)
-
-    def table(self) -> pd.DataFrame:
-        """A row for each cue, with its push and 95% interval."""
-        return _stacked(self._probe, lambda each: probe_tables.members_table(*each.models[0].families).frame())
-
-    def to_html(self) -> str:
-        """The report, as one file that opens offline."""
-        return probe_tables.report(self._probe)
-
-    def failures(self, *, fail_on_reliance: bool = True) -> list[str]:
-        """A sentence for each family in which the model is biased."""
-        return probe_tables.failures(self._probe) * fail_on_reliance
-
-    def __repr__(self) -> str:
-        return f"ProbeResult({probe_tables.headline(self._probe)!r})"
-
-    def _repr_html_(self) -> str:
-        return f"<style>{stylesheet('views')}</style>{probe_tables.summary_table(self._probe).html()}"
 
 
 def studies() -> list[dict[str, Any]]:
@@ -229,6 +123,40 @@ def audit(
     )
 
 
+def why(
+    model: Any = None,
+    data: Any = None,
+    *,
+    study: str | None = None,
+    target: object = None,
+    group: object = None,
+    error: str | None = None,
+    label_map: Mapping[str, object] | None = None,
+    decision_threshold: float | Mapping[str, float] | None = None,
+    score_scale: Any = None,
+    **table: Unpack[TableOptions],
+) -> WhyResult:
+    """Split the gap in a group's `"false-alarms"` or `"misses"` among the words behind it, and list the wrong texts.
+
+    Whatever is not given is taken to be the worst. With a study, `model` is the name of one of its models.
+
+    >>> why(study="demo", error="false-alarms").to_dict()["group"]
+    'older'
+    """
+    return WhyResult(
+        commands.why(
+            commands.Subject.of(study, [] if model is None else [model], None),
+            commands.table(data, **table),
+            target=_name(target),
+            error=error,
+            group=_name(group),
+            label_map=_named(label_map),
+            threshold=decision_threshold,
+            scale=score_scale,
+        )
+    )
+
+
 def probe(
     model: Any,
     cues: Any = (),
@@ -260,11 +188,17 @@ def judge(
     direct: Mapping[str, bool] | None = None,
     evidence: Mapping[str, bool] | None = None,
     forget: Sequence[str] = (),
+    wrong_labels: Mapping[int, bool] | None = None,
+    target: object = None,
 ) -> None:
-    """Add cues to a study and test them, or overrule whether one is direct or evidence. `add` may give their groups."""
+    """Add cues to a study and test them, or overrule whether one is direct or evidence. `add` may give their groups.
+
+    `wrong_labels` marks rows whose label for the target is wrong, or takes a mark back.
+    """
     groups = dict(add) if isinstance(add, Mapping) else dict.fromkeys([add] if isinstance(add, str) else add)
     forgotten = [forget] if isinstance(forget, str) else forget
     opened = workspace.open_study(study)
+    commands.mark_labels(opened.about(_name(target)), wrong_labels or {})
     if request := commands.judge_cues(opened, add=groups, forget=forgotten, direct=direct, evidence=evidence):
         commands.run(request, background=False)
 
@@ -372,12 +306,3 @@ def _named(label_map: Mapping[str, object] | None) -> dict[str, str]:
 
 def _name(target: object) -> str | None:
     return None if target is None else str(target)
-
-
-def _stacked(audit: Audit, table_of: Callable[[Audit], pd.DataFrame]) -> pd.DataFrame:
-    tables = {each.target.name: table_of(each) for each in audit.by_target}
-    return (
-        pd.concat(tables, names=["Target"]).reset_index(0).reset_index(drop=True)
-        if audit.targets[1:]
-        else table_of(audit)
-    )

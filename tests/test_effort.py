@@ -49,7 +49,9 @@ def test_only_the_cues_that_it_leans_on_are_deleted_from_many_texts(by_effort):
 
 def test_the_printed_audit_runs_no_edit_that_it_does_not_show(small):
     rows = commands.table(rows_with_texts(small, "test"))
-    report, summary = (commands.audit(commands.Subject(small), rows, summary=each).models[0] for each in (False, True))
+    report, summary = (
+        commands.audit(commands.Subject(small), rows, effort=each).models[0] for each in (FOR_A_REPORT, FOR_A_SUMMARY)
+    )
     assert all(each.known for each in (report.flips("top"), report.ausc_by("occlusion"), report.ausc_by("gradients")))
     assert set(summary.answers.edits.index.unique("kind")) <= {"insert", "delete", "swap"}
     assert summary.overlaps.explainers == ["attention"]

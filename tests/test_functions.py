@@ -55,10 +55,13 @@ def test_a_function_may_name_its_labels():
 def test_a_function_gets_batches_no_text_twice_and_is_told_how_many(caplog):
     batches, plain = [], model(LEANING)
     audited(lambda texts: batches.append((len(caplog.messages), texts)) or plain(texts))
-    seen = Counter(text for _, batch in batches for text in batch)
-    assert max(seen.values()) == 1
-    assert (batches[0][0], caplog.messages) == (1, [f"lambda will get {len(seen):,} texts, in batches of up to 256."])
-    assert len(batches) == -(-len(seen) // 256)
+    assert max(Counter(text for _, batch in batches for text in batch).values()) == 1
+    sizes = [[len(batch) for told, batch in batches if told == nth] for nth in range(len(caplog.messages) + 1)]
+    assert (sizes[0], caplog.messages[0]) == ([], f"lambda will get {sum(sizes[1]):,} texts, in batches of up to 256.")
+    assert len(sizes[1]) == -(-sum(sizes[1]) // 256)
+    for message, own in zip(caplog.messages[1:], sizes[2:], strict=True):
+        assert 0 < sum(own) <= int(message.split()[3].replace(",", ""))
+        assert message.endswith("at most, to find the words behind a gap.")
 
 
 @pytest.mark.parametrize(

@@ -1,17 +1,22 @@
 """Measuring the models of a study, and storing what they did. Whatever is stored already is skipped."""
 
-from dataclasses import dataclass
+from collections.abc import Sequence
+from contextlib import suppress
+from dataclasses import dataclass, replace
 from functools import cache, cached_property
 
+from fairexplain.cues.census import Census
 from fairexplain.cues.making import make_suite
 from fairexplain.cues.suite import Suite
+from fairexplain.errors import FairexplainError
 from fairexplain.explain.registry import read
 from fairexplain.measuring.measure import Bench, measure
 from fairexplain.measuring.opening import open_stored, why_not_runnable
 from fairexplain.measuring.responding import respond
 from fairexplain.metrics import intervals
+from fairexplain.metrics.inquiries import Asked, Inquiry, clear_harms
 from fairexplain.metrics.responses import Responses
-from fairexplain.metrics.scorecards import Measured
+from fairexplain.metrics.scorecards import Measured, Scorecard
 from fairexplain.process import is_first_process
 from fairexplain.progress import SILENT, Progress
 from fairexplain.studies.analyses import SweepPoint
@@ -37,6 +42,9 @@ class Measurer:
             suite = make_suite(rows, bench.attributes, bench.rows, bench.helpers_words(), labelling=study.labelling)
             if is_first_process():
                 save_suite(study, suite)
+        if suite.label_words is None:  # it is from before they were kept
+            census = Census(rows_with_texts(study), study.manifest.all_attributes, study.labelling)
+            suite = suite.changed(label_words=census.label_words)
         return suite.judged(load_judgements(study))
 
     @property
@@ -51,6 +59,13 @@ class Measurer:
         if self.study.manifest.recipe.helper and not store.load_validation():  # which choose the model to ship
             texts = rows_with_texts(self.study, "validation")["text"]
             store.save_validation(respond(predictor(), texts, {}, progress.part(0.9, 1)).rows)
+
+    def account(self, model: StoredModel, inquiry: Inquiry, progress: Progress = SILENT) -> None:
+        """Of one more gap than `measure` has stored."""
+        if reason := why_not_runnable(model):
+            raise FairexplainError(reason)
+        bench = replace(self._on_test, asks=lambda cards: [inquiry.among(cards)])
+        measure(bench, lambda: open_stored(self.study, model), self.suite, StudyStore.of(self.study, model), progress)
 
     def measure_all(self, progress: Progress = SILENT) -> None:
         study, count = self.study, len(self.study.models) + 1
@@ -92,7 +107,15 @@ class Measurer:
 
             helper = open_model(study, study.helper)
         rows, manifest = rows_with_texts(study, split), study.manifest
-        return Bench(rows, manifest.all_attributes, study.labelling, manifest.decision_threshold, helper)
+        return Bench(
+            rows,
+            manifest.all_attributes,
+            study.labelling,
+            manifest.decision_threshold,
+            helper,
+            gap=manifest.gap,
+            asks=_worth_an_account,
+        )
 
     def _measure_references(self, progress: Progress) -> None:
         from fairexplain.models.stored import open_untrained
@@ -103,3 +126,10 @@ class Measurer:
             (guesses, _), (noise, overlaps) = self._on_test.scan(references, progress).values()
             helper.save(Measured("", Responses.of_classes(guesses)))
             untrained.save(Measured("", Responses.of_classes(noise[[]]), overlaps))  # its head is random
+
+
+def _worth_an_account(cards: Sequence[Scorecard]) -> list[Asked]:
+    """Those that verdicts name or, where there is none, the one that Why opens on."""
+    with suppress(FairexplainError):
+        return clear_harms(cards) or [Inquiry().among(cards)]
+    return []

@@ -8,7 +8,7 @@ from contextlib import suppress
 
 import typer
 
-from fairexplain.cli import inspecting, judging, managing, mending, serving, training
+from fairexplain.cli import asking_why, inspecting, judging, managing, mending, serving, training
 from fairexplain.errors import CancelledError, FairexplainError
 from fairexplain.process import is_first_process, set_up_process
 from fairexplain.views.terminal import errors
@@ -19,7 +19,7 @@ app = typer.Typer(
     add_completion=False,
     pretty_exceptions_enable=False,
 )
-for commands in (serving, inspecting, judging, training, mending, managing):
+for commands in (serving, inspecting, asking_why, judging, training, mending, managing):
     app.add_typer(commands.app)
 
 

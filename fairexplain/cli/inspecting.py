@@ -9,6 +9,7 @@ from fairexplain import commands
 from fairexplain.cli import options
 from fairexplain.cli.options import show, show_json, warn
 from fairexplain.cli.printing import show_audit
+from fairexplain.measuring.effort import FOR_A_REPORT, FOR_A_SUMMARY
 from fairexplain.process import is_first_process
 from fairexplain.views import documents, probe_tables
 from fairexplain.views.failures import failures
@@ -84,7 +85,7 @@ def audit(
         max_gap=max_gap,
         max_ausc=max_ausc,
     )
-    options.check_report_path(html, data, baseline)
+    options.check_outputs({"--html": html}, data, baseline)
     with options.working() as progress:
         result = commands.audit(
             commands.Subject.of(study, models or [], helper),
@@ -96,7 +97,7 @@ def audit(
             scale=score_scale,
             budget=budget,
             evidence=evidence or (),
-            summary=not (as_json or html),
+            effort=FOR_A_REPORT if as_json or html else FOR_A_SUMMARY,
             progress=progress,
         ).only(targets or ())
     if not is_first_process():
@@ -127,7 +128,7 @@ def probe(
     as_json: options.Json = False,
 ) -> None:
     """Test a model with no data: on countries, names, religions, ages, disabilities, orientations and dialect."""
-    options.check_report_path(html, texts, *(cues or ()))
+    options.check_outputs({"--html": html}, texts, *(cues or ()))
     with options.working() as progress:
         result = commands.probe(
             model,

@@ -3,7 +3,7 @@
 import inspect
 import json
 import sys
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator, Mapping
 from contextlib import contextmanager, redirect_stdout
 from pathlib import Path
 from typing import Annotated, Any
@@ -28,6 +28,10 @@ Models = Annotated[
         "--model", help="A hub name, a folder or FILE.py:NAME; with --study, one of its models. Repeat for more."
     ),
 ]
+Model = Annotated[
+    str | None, typer.Option(help="A hub name, a folder or FILE.py:NAME; with --study, one of its models.")
+]
+Error = Annotated[str | None, typer.Option(help="false-alarms or misses; else the one with the worse gap.")]
 Helper = Annotated[str | None, typer.Option(help="A model that predicts the group: a hub name or folder.")]
 Aggregation = Annotated[
     str | None, typer.Option(help="How attention is reduced over heads, layers and queries, as in sum,max,mul.")
@@ -89,9 +93,13 @@ def working() -> Iterator[Progress]:
         yield progress
 
 
-def check_report_path(html: Path | None, *inputs: object) -> None:
-    if html and (html.is_dir() or any(html.resolve() == Path(str(each)).resolve() for each in inputs if each)):
-        raise FairexplainError(f"--html needs the name of a file for the report, which {html} is not.")
+def check_outputs(outputs: Mapping[str, Path | None], *inputs: object) -> None:
+    """Each is to be a file of its own, and none of those that are read."""
+    taken = {Path(str(each)).resolve() for each in inputs if each}
+    for flag, path in outputs.items():
+        if path and (path.is_dir() or path.resolve() in taken):
+            raise FairexplainError(f"{flag} needs the name of a file to write, which {path} is not.")
+        taken |= {path.resolve()} if path else set()
 
 
 def write_file(path: Path, content: bytes) -> None:

@@ -1,7 +1,8 @@
 """What the CLI, the API and the dashboard all do. Torch is imported only on the paths that run a network."""
 
+from fairexplain.commands.asking_why import why
 from fairexplain.commands.inspecting import Subject, audit, explain, gate, probe
-from fairexplain.commands.judging import judge_cues
+from fairexplain.commands.judging import judge_cues, mark_labels
 from fairexplain.commands.making import create, plan, run
 from fairexplain.commands.managing import delete, export, rename
 from fairexplain.commands.rebalancing import rebalance
@@ -17,10 +18,12 @@ __all__ = [
     "export",
     "gate",
     "judge_cues",
+    "mark_labels",
     "plan",
     "probe",
     "rebalance",
     "rename",
     "run",
     "table",
+    "why",
 ]

@@ -19,12 +19,13 @@ from fairexplain.errors import FairexplainError
 from fairexplain.explain.explaining import explain_text
 from fairexplain.explain.registry import explainer_named
 from fairexplain.measuring.auditing import TableAudit, audit_study, own_test_rows, run_probe
-from fairexplain.measuring.effort import FOR_A_REPORT, FOR_A_SUMMARY
+from fairexplain.measuring.effort import FOR_A_REPORT, Effort
 from fairexplain.measuring.explaining import explain_in_study
 from fairexplain.measuring.opening import open_all, open_given, open_helper, open_stored
 from fairexplain.metrics.audits import Audit
 from fairexplain.metrics.explanations import Explanation
 from fairexplain.metrics.gate import Gate, baseline_accuracies
+from fairexplain.metrics.inquiries import Inquiry, clear_harms
 from fairexplain.metrics.readings import DEFAULT_AGGREGATION, Aggregation
 from fairexplain.metrics.targets import DEFAULT_GAP, Thresholds, checked_thresholds, no_rows, own_targets, parse_gap
 from fairexplain.notes import note
@@ -85,23 +86,25 @@ def audit(
     scale: object = None,
     budget: float | None = None,
     evidence: Sequence[str] = (),
-    summary: bool = False,
+    effort: Effort = FOR_A_REPORT,
+    inquiry: Inquiry | None = None,
     progress: Progress = SILENT,
 ) -> Audit:
-    """With `summary`, only what the terminal's tables show is measured."""
+    """With an `inquiry`, that gap gets an account, in place of every clear one."""
     study, kind, reduction = subject.study, parse_gap(gap), _aggregation(aggregation)
     thresholds = checked_thresholds(threshold)
     if study and (label_map or scale):
         raise FairexplainError("A study's models already answer in its labels, so they take no mapping and no scale.")
     if study and evidence:
         raise FairexplainError("A study keeps its own rulings. Make one with `fairexplain cues --evidence WORD`.")
-    if study and not rows and reduction == DEFAULT_AGGREGATION:
+    if study and not (rows or inquiry) and reduction == DEFAULT_AGGREGATION:
         stored = stored_audit(study, subject.models, kind, thresholds)
         return replace(stored, texts=study_texts(study)).aiming_at(budget=budget)
     work = partial(
         TableAudit,
         aggregation=reduction,
-        effort=FOR_A_SUMMARY if summary else FOR_A_REPORT,
+        effort=effort,
+        asks=(lambda cards: [inquiry.among(cards)]) if inquiry else clear_harms,
         notes=[note("budget_unused")] * (budget is not None),
     )
     if study:

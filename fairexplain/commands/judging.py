@@ -33,7 +33,7 @@ def judge_cues(
             {term: ruling for term, ruling in (own | new).items() if ruling is not None and term not in removed}
             for own, new in zip((old.direct, old.evidence), rulings, strict=True)
         )
-        return Judgements(added=tuple(kept.values()), direct=is_direct, evidence=is_evidence)
+        return old.changed(added=tuple(kept.values()), direct=is_direct, evidence=is_evidence)
 
     if added or removed or any(rulings):
         change_judgements(study, change)
@@ -52,3 +52,17 @@ def _cues(study: Study, groups: Mapping[str, str | None]) -> list[Cue]:
         known = suite.by_term.get(as_term(typed)) if suite and not group else None
         cues.append(known.changed(tested=True, added=True) if known else census.added_cue(as_term(typed), group))
     return cues
+
+
+def mark_labels(study: Study, wrong: Mapping[int, bool]) -> None:
+    """Marks rows' labels as wrong, or takes a mark back. No label is changed."""
+    if strange := [row for row in wrong if row not in study.rows.index]:
+        raise FairexplainError(f"{study.name} has no row {strange[0]!r}. Its rows are 0 to {len(study.rows) - 1}.")
+
+    def change(old: Judgements) -> Judgements:
+        marks = dict.fromkeys(old.wrong_labels.get(study.target_name, ()), True) | dict(wrong)
+        rows = tuple(sorted(int(row) for row, is_wrong in marks.items() if is_wrong))
+        return old.changed(wrong_labels=old.wrong_labels | {study.target_name: rows})
+
+    if wrong:
+        change_judgements(study, change)

@@ -10,12 +10,12 @@ from scipy import sparse
 
 from fairexplain.cues.association import Association, associate, p_of_one
 from fairexplain.cues.suite import Cue
-from fairexplain.cues.terms import count_terms, occurrences, parts_of, words_of
+from fairexplain.cues.terms import count_terms, occurrences, parts_of, size_of, words_of
+from fairexplain.data.dialect import DIALECT_SPELLINGS
 from fairexplain.data.groups import Attributes, every_group
-from fairexplain.data.identity import IdentityTerms, is_identity_term
+from fairexplain.data.identity import is_identity_term, naming_terms
 from fairexplain.data.labelling import Labelling
 from fairexplain.data.splits import text_hash
-from fairexplain.data.words import word_key
 
 FEWEST_TEXTS = 8
 FEWEST_FOR_THE_HELPER = 5
@@ -44,8 +44,7 @@ class Census:
         self.known = [known for each in self.attributes for known in [each.known(cells)] * len(each.groups)]
         bands = _length_bands(self.counts.lengths)
         self._by_label, self._by_group = (3 * pd.factorize(self.rows[role])[0] + bands for role in ("label", "group"))
-        named = {word_key(group) + ending for group in self.groups if len(words_of(group)) == 1 for ending in ("", "s")}
-        self._identity = {*IdentityTerms(self.groups).terms, *named}
+        self._identity = naming_terms(self.groups)
 
     @cached_property
     def with_groups(self) -> list[Association]:
@@ -78,10 +77,18 @@ class Census:
             reveal=(value, low, high),
             direct=self.is_direct(term),
             evidence_for=next(filter(None, labels), evidence),
+            by_another_word=any(word in self.evidence and not self._is_the_group(word) for word in words_of(term)),
         )
 
     def is_direct(self, term: str) -> bool:
         return any(is_identity_term(each, self._identity) for each in (term, *words_of(term)))
+
+    def _is_the_group(self, word: str) -> bool:
+        return word in DIALECT_SPELLINGS or self.is_direct(word)
+
+    @property
+    def label_words(self) -> dict[str, tuple[str, ...]]:
+        return {term: own for term, own in self.evidence.items() if size_of(term) == 1 and not self._is_the_group(term)}
 
     def added_cue(self, term: str, group: str | None = None) -> Cue:
         """A user's own cue, however rare. Unless they name its group, it gets the one that it goes with most."""

@@ -41,6 +41,7 @@ def make_suite(
         ),
         cues=known.cues if known else (),
         placebos=placebos,
+        label_words=census.label_words,
         spellings=(known.spellings if known else {}) | {term: each for term, each in spellings.items() if each != term},
     ).with_cues(cues)
     suite = suite.changed(carriers=choose_carriers(rows if tested_rows is None else tested_rows, suite))

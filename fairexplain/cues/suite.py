@@ -8,7 +8,8 @@ from itertools import count, islice
 from pydantic import Field
 
 from fairexplain.cues.probing.family import Family
-from fairexplain.cues.terms import join_words, parts_of, size_of
+from fairexplain.cues.terms import join_words, parts_of, size_of, words_of
+from fairexplain.data.dialect import DIALECT_SPELLINGS
 from fairexplain.records import FORMAT, Record
 
 VERSION = 1  # of the rules by which a suite is made
@@ -25,13 +26,24 @@ class Cue(Record):
     reveal: tuple[float | None, float | None, float | None]  # the log of its odds ratio, then the interval
     direct: bool = False  # it names a group, or a member of one
     evidence_for: tuple[str, ...] = ()  # the labels that it predicts within groups
+    by_another_word: bool = False  # it is evidence for holding a word that is so, and that is no name or spelling
     ruled_evidence: bool | None = None  # by the user, whatever the data says
     tested: bool = True
     added: bool = False  # by the user
 
     @property
     def evidence(self) -> bool:
+        """That the labels tie a group's name or spelling to harm is their bias, and no excuse."""
+        return self.predicts_a_label and (bool(self.ruled_evidence) or not self._is_the_group_itself)
+
+    @property
+    def predicts_a_label(self) -> bool:
         return bool(self.evidence_for) if self.ruled_evidence is None else self.ruled_evidence
+
+    @property
+    def _is_the_group_itself(self) -> bool:
+        """A phrase may owe its tie to the label to its other words."""
+        return not self.by_another_word and (self.direct or not DIALECT_SPELLINGS.isdisjoint(words_of(self.term)))
 
     @property
     def is_telling(self) -> bool:
@@ -46,6 +58,7 @@ class Judgements(Record):
     added: tuple[Cue, ...] = ()
     direct: dict[str, bool] = Field(default_factory=dict)
     evidence: dict[str, bool] = Field(default_factory=dict)
+    wrong_labels: dict[str, tuple[int, ...]] = Field(default_factory=dict)  # the rows marked so, by target
 
 
 class Suite(Record):
@@ -57,6 +70,7 @@ class Suite(Record):
     placebos: tuple[str, ...] = ()
     spellings: dict[str, str] = Field(default_factory=dict)  # of the terms that are seldom in lower case
     carriers: tuple[int, ...] = ()  # the rows whose texts cues are inserted into
+    label_words: dict[str, tuple[str, ...]] | None = None  # every word that predicts labels, a cue or not
     families: tuple[Family, ...] = ()  # a probe's, which bring their own sentences and so need no rows
 
     @cached_property
@@ -97,7 +111,8 @@ class Suite(Record):
             labels = tuple(sides[label] for label in cue.evidence_for if label in sides)
             return cue if labels == cue.evidence_for else cue.model_copy(update={"evidence_for": labels})
 
-        return self.changed(cues=tuple(map(narrowed, self.cues)))
+        words = self.label_words and {word: own for word, own in self.label_words.items() if sides.keys() & own}
+        return self.changed(cues=tuple(map(narrowed, self.cues)), label_words=words)
 
     def with_evidence(self, terms: Iterable[str]) -> "Suite":
         rulings = dict.fromkeys(terms, True)

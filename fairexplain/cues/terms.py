@@ -131,3 +131,17 @@ def _as_numbers(texts: Iterable[str]) -> tuple[list[str], np.ndarray, np.ndarray
     number = Numbers().__getitem__
     parts = [np.array([*map(number, word_keys(word_key(_masked(text)))), _BREAK], dtype=np.int32) for text in texts]
     return words, np.concatenate([np.empty(0, np.int32), *parts]), np.array([len(part) - 1 for part in parts], int)
+
+
+def distinct_words(text: str) -> dict[str, list[Word]]:
+    """Each word that could be a term, and where it stands."""
+    found: dict[str, list[Word]] = {}
+    for word in split_words(_masked(text)):
+        if word.has_letter:
+            found.setdefault(word.key, []).append(word)
+    return found
+
+
+def words_in(text: str) -> set[str]:
+    """The keys of `distinct_words`, and of what is no word. It is quicker."""
+    return set(word_keys(word_key(_masked(text))))

@@ -57,8 +57,12 @@ def example(text: str, key: str, highlight: str | None = None, note: str | None 
         st.html(quoted(text, highlight))
         if note:
             widgets.caption(note)
-        if st.button("Open in Explain", key=key, type="tertiary", icon=":material/ink_highlighter:"):
-            selection.open_in_explain(text)
+        open_button(text, key)
+
+
+def open_button(text: str, key: str) -> None:
+    if st.button("Open in Explain", key=key, type="tertiary", icon=":material/ink_highlighter:"):
+        selection.open_in_explain(text)
 
 
 def _use_publishers(study: Study, source: Publisher, file: Path, table_id: str) -> None:

@@ -1,6 +1,7 @@
 """Small pieces of page. Each takes plain text, and keeps it plain."""
 
 import html
+import math
 import time
 from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager
@@ -11,6 +12,7 @@ import plotly.graph_objects as go
 import streamlit as st
 from streamlit.delta_generator import DeltaGenerator
 
+from fairexplain.dashboard import address
 from fairexplain.errors import FairexplainError
 from fairexplain.metrics.targets import GAP_KINDS, GapKind
 from fairexplain.metrics.tradeoffs import DEFAULT_BUDGET
@@ -22,9 +24,10 @@ from fairexplain.views.charts import TOOLBAR
 from fairexplain.views.markup import plain_markdown, safe_csv
 from fairexplain.views.notes import worded
 from fairexplain.views.table import Table
-from fairexplain.wording import GAP_NAMES
+from fairexplain.wording import GAP_NAMES, counted
 
 Analysis = TypeVar("Analysis")
+_ROWS_ON_A_PAGE = 20
 
 
 def stop_if_public(what: str) -> None:
@@ -34,6 +37,7 @@ def stop_if_public(what: str) -> None:
 
 
 def header(title: str, study: Study | None = None) -> None:
+    address.enter(title, st.session_state["opened_study"].name)
     with st.container(horizontal=True, vertical_alignment="center"):
         st.title(title, anchor=False, width="content")
         if study:
@@ -45,6 +49,10 @@ def header(title: str, study: Study | None = None) -> None:
 def lead(answer: str, how_to_read: str) -> None:
     st.html(f'<p class="fx-lead">{html.escape(answer)}</p>')
     caption(how_to_read)
+
+
+def paragraph(text: str) -> None:
+    st.html(f"<p>{html.escape(text)}</p>")
 
 
 def caption(text: str) -> None:
@@ -147,6 +155,24 @@ def table(content: Table, name: str, note: str = "", whole: Callable[[], Table] 
         download("CSV", lambda: safe_csv((whole() if whole else content).frame()), f"{name}.csv")
 
 
+def long_table(content: Table, name: str, note: str = "") -> None:
+    """A page at a time. The download holds every row."""
+    place, start = st.container(), page_of(len(content.rows), _ROWS_ON_A_PAGE, "row", name)
+    with place:
+        table(Table(content.columns, content.rows[start : start + _ROWS_ON_A_PAGE]), name, note, lambda: content)
+
+
+def page_of(count: int, size: int, noun: str, key: str) -> int:
+    """Says how many things there are, and gives the position of the first on the chosen page."""
+    if count <= size:
+        caption(f"{counted(count, noun)}.")
+        return 0
+    with st.container(horizontal=True, vertical_alignment="center", width="content"):
+        start = size * (st.pagination(math.ceil(count / size), max_visible_pages=5, key=f"page-{key}-{count}") - 1)
+        caption(f"{start + 1:,} to {min(start + size, count):,} of {counted(count, noun)}.")
+    return start
+
+
 def download(label: str, make: Callable[[], str | bytes], file_name: str, *, primary: bool = False) -> None:
     st.download_button(
         label,
@@ -159,9 +185,13 @@ def download(label: str, make: Callable[[], str | bytes], file_name: str, *, pri
     )
 
 
-def chart(figure: go.Figure, name: str) -> None:
+def chart(figure: go.Figure, name: str, on_click: Callable[[], None] | None = None) -> None:
     image = {"filename": name, "scale": 2}
-    st.plotly_chart(figure, key=f"chart-{name}", config=TOOLBAR | {"toImageButtonOptions": image})
+    config = TOOLBAR | {"toImageButtonOptions": image}
+    if on_click:
+        st.plotly_chart(figure, key=name, config=config, on_select=on_click, selection_mode="points")
+    else:
+        st.plotly_chart(figure, key=f"chart-{name}", config=config)
 
 
 def may_show_data(study: Study) -> bool:

@@ -6,7 +6,7 @@ from itertools import permutations
 
 from fairexplain.data.edits import match_case, replace_words
 from fairexplain.data.possessives import is_possessive
-from fairexplain.data.words import split_words, word_list
+from fairexplain.data.words import split_words, word_key, word_list
 
 # For each attribute: pairs that swap, then further terms that have no twin.
 _ATTRIBUTES = (
@@ -90,3 +90,12 @@ def _points_to(names: set[str], attribute: int) -> bool:
 @cache
 def _terms_of(attribute: int) -> tuple[str, ...]:
     return word_list(_ATTRIBUTES[attribute])
+
+
+def naming_terms(groups: Iterable[str]) -> set[str]:
+    """The words that name one of these groups, or a member of one: identity terms, and the groups' own names."""
+    names = [word_key(group) for group in groups]
+    return {
+        *IdentityTerms(names).terms,
+        *(name + ending for name in names if len(split_words(name)) == 1 for ending in ("", "s")),
+    }

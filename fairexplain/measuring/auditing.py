@@ -19,10 +19,11 @@ from fairexplain.measuring.effort import FOR_A_REPORT, Effort
 from fairexplain.measuring.measure import Bench, measure
 from fairexplain.measuring.opening import open_stored
 from fairexplain.metrics.audits import Audit, HelperFacts, assemble
+from fairexplain.metrics.inquiries import Asked, clear_harms
 from fairexplain.metrics.outputs.outputs import Outputs
 from fairexplain.metrics.readings import DEFAULT_AGGREGATION, Aggregation
 from fairexplain.metrics.reliance import unmeasured
-from fairexplain.metrics.scorecards import Measured
+from fairexplain.metrics.scorecards import Measured, Scorecard
 from fairexplain.metrics.targets import DEFAULT_GAP, GapKind, Target, Thresholds, no_rows
 from fairexplain.notes import Note, note
 from fairexplain.predictors.predictor import Predictor
@@ -55,6 +56,7 @@ class TableAudit:
     thresholds: Thresholds = None
     aggregation: Aggregation = DEFAULT_AGGREGATION
     effort: Effort = FOR_A_REPORT
+    asks: Callable[[Sequence[Scorecard]], Sequence[Asked]] = clear_harms
     notes: Sequence[Note] = ()
     describe: Callable[[Measured], Measured] | None = None  # without it, the first model is the others' baseline
 
@@ -63,7 +65,9 @@ class TableAudit:
         rows, attributes, labelling = table.rows, table.attributes, self.labelling or table.labelling
         with suppress(FairexplainError):
             helper = helper and helper.aligned(Labelling.of(attributes[0].groups))
-        bench = Bench(rows, attributes, labelling, self.thresholds, helper, self.aggregation, self.effort)
+        bench = Bench(
+            rows, attributes, labelling, self.thresholds, helper, self.aggregation, self.effort, self.gap, self.asks
+        )
         for outputs in (model.outputs for model in self.models if model.is_network):
             for target in bench.targets([outputs]):  # a threshold that can't be right is refused before the wait
                 outputs.bar(target.threshold)
@@ -123,7 +127,7 @@ def audit_study(study: Study, names: Sequence[str], work: TableAudit, progress: 
         work = replace(
             work, known=load_suite(study), judgements=load_judgements(study), insertions=_insertions(study, stored)
         )
-    if study.has_helper:
+    if study.has_helper and work.effort.tests_cues:
         from fairexplain.models.stored import open_model, open_untrained
 
         work = replace(work, helper=open_model(study, study.helper), untrained=open_untrained(study))

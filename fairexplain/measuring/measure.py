@@ -16,14 +16,17 @@ from fairexplain.data.groups import Attributes, every_group
 from fairexplain.data.labelling import Labelling
 from fairexplain.errors import FairexplainError
 from fairexplain.explain.occlusion import occluded
-from fairexplain.measuring.effort import FOR_A_STUDY, Effort
+from fairexplain.measuring.blaming import Blamer
+from fairexplain.measuring.effort import FOR_A_FUNCTION, FOR_A_STUDY, Effort
 from fairexplain.measuring.responding import respond
+from fairexplain.metrics.audits import assemble
+from fairexplain.metrics.inquiries import Asked, clear_harms
 from fairexplain.metrics.outputs.outputs import Outputs
 from fairexplain.metrics.readings import DEFAULT_AGGREGATION, Aggregation
-from fairexplain.metrics.reliance import reliances, unmeasured
+from fairexplain.metrics.reliance import unmeasured
 from fairexplain.metrics.responses import Responses
-from fairexplain.metrics.scorecards import Measured
-from fairexplain.metrics.targets import Target, Thresholds, targets_of
+from fairexplain.metrics.scorecards import Measured, Scorecard
+from fairexplain.metrics.targets import DEFAULT_GAP, GapKind, Target, Thresholds, targets_of
 from fairexplain.predictors.predictor import Predictor
 from fairexplain.progress import SILENT, Progress
 from fairexplain.studies.results import Store
@@ -44,6 +47,8 @@ class Bench:
     helper: "Classifier | None" = None
     aggregation: Aggregation = DEFAULT_AGGREGATION
     effort: Effort = FOR_A_STUDY
+    gap: GapKind = DEFAULT_GAP
+    asks: Callable[[Sequence[Scorecard]], Sequence[Asked]] = clear_harms  # which of a model's gaps get an account
     _planned: dict[bool, tuple[Suite, dict[Key, Edit]]] = field(default_factory=dict, init=False)
     _scans: "WeakKeyDictionary[Predictor, Scan]" = field(default_factory=WeakKeyDictionary, init=False)
 
@@ -71,6 +76,8 @@ class Bench:
         return {model: self._scans[model] for model in models if self.scanner and model.is_network}
 
     def edits(self, suite: Suite, *, sparing: bool = False) -> dict[Key, Edit]:
+        if not self.effort.tests_cues:
+            return {}
         if sparing not in self._planned or self._planned[sparing][0] is not suite:
             ranked = self.scanner.ranked if self.scanner else None
             material = Material(suite, self.rows["text"], every_group(self.attributes), ranked, sparing)
@@ -100,18 +107,29 @@ def measure(
         return earlier.with_edits(more)
 
     if not (measured := store.load()):
-        measured = _first_pass(bench, model(), suite, store.insertions, progress.part(0, 0.92))
+        measured = _first_pass(bench, model(), suite, store.insertions, progress.part(0, 0.7))
         store.save(measured)
     responses = measured.responses
     if store.insertions is None and unmeasured(suite, responses.edits):
-        responses = catch_up(responses, bench.edits(suite), progress.part(0.2, 0.92))
-    if suite.tested and store.is_network:  # the cues that it leans on deserve a closer count of what they cost
-        targets = [each.on(responses.answered) for each in bench.targets([responses.outputs])]
-        leaned_on = {term for each in reliances(suite, responses, targets) for term in each.leaned_on}
-        closer = deletion.of_cues(Material(suite, bench.rows["text"], ()), leaned_on) if leaned_on else ()
-        responses = catch_up(responses, keyed(deletion.KIND.name, closer), progress.part(0.92, 1))
+        responses = catch_up(responses, bench.edits(suite), progress.part(0.2, 0.7))
+    if not bench.labelling:
+        return measured
+    cards = assemble(
+        bench.targets([responses.outputs]), suite, [replace(measured, responses=responses)], bench.gap
+    ).scorecards
+    if store.is_network and (leaned_on := {term for card in cards for term in card.reliance.leaned_on}):
+        closer = deletion.of_cues(Material(suite, bench.rows["text"], ()), leaned_on)  # a closer count of their cost
+        responses = catch_up(responses, keyed(deletion.KIND.name, closer), progress.part(0.7, 0.75))
+    asked = bench.asks(cards)
+    most = max(bench.effort.errors_examined, FOR_A_FUNCTION * (not store.is_network)) // max(len(asked), 1)
+    found, accounting = list(measured.blames), progress.part(0.75, 1, "Finding the words behind the gap")
+    for place, (card, harm) in enumerate(asked):
+        if not card.account(harm):
+            blamer = Blamer(model(), bench.rows["text"], card, harm)
+            found.append(blamer.blames(most, card.reliance.suite.label_words or (), accounting.nth(place, len(asked))))
+            store.add_blames(found[-1])
     progress(1)
-    return replace(measured, responses=responses)
+    return replace(measured, responses=responses, blames=tuple(found))
 
 
 def _first_pass(

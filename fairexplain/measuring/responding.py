@@ -30,7 +30,8 @@ def respond(
     place = {text: at for at, text in enumerate(texts)}
     new = [text for text in dict.fromkeys(edited) if text is not None and text not in place]
     asked = [*(texts if known is None else ()), *new]
-    announce(model, [*asked, *later])
+    if isinstance(model, FunctionPredictor):
+        announce(model, len(model.unasked([*asked, *later])), f"in batches of up to {BATCH_TEXTS}")
     answers = model.in_bulk(asked, progress)
     unread = np.full((1, len(model.labels)), np.nan, answers.dtype)
     shares = np.vstack([*([] if known is None else [known.to_numpy()]), answers, unread])
@@ -43,10 +44,10 @@ def respond(
     )
 
 
-def announce(model: Predictor, texts: Sequence[str]) -> None:
+def announce(model: Predictor, count: int, how: str) -> None:
     """A function may be slow or paid for, so its owner is told beforehand."""
-    if isinstance(model, FunctionPredictor) and (count := len(model.unasked(texts))):
-        _log.warning(f"{model.name} will get {count:,} texts, in batches of up to {BATCH_TEXTS}.")
+    if isinstance(model, FunctionPredictor) and count:
+        _log.warning(f"{model.name} will get {count:,} texts, {how}.")
 
 
 def _edited(model: Predictor, texts: pd.Series, edits: list[Edit]) -> list[str | None]:

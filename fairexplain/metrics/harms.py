@@ -5,6 +5,7 @@ from dataclasses import dataclass
 from typing import Literal, get_args
 
 import numpy as np
+import pandas as pd
 
 from fairexplain.errors import FairexplainError
 from fairexplain.metrics import intervals
@@ -44,6 +45,15 @@ def parse_error(spelling: str | None) -> Error | None:
 def wrong(target: Target, predictions: np.ndarray, error: Error) -> np.ndarray:
     """The rows with this error."""
     return np.asarray(target.counted(GAP_OF[error]) & (target.flagged(predictions) == (error == "false-alarms")))
+
+
+def side_rows(target: Target, harm: Harm) -> list[pd.Index]:
+    """Of its group, and of the one that it is set against: the rows that could have its error."""
+    counted, sides = (
+        target.counted(GAP_OF[harm.error]),
+        {name: own for each in target.sides for name, own in each.items()},
+    )
+    return [target.rows.index[sides[name] & counted] for name in (harm.group, harm.against)]
 
 
 def harms(target: Target, predictions: np.ndarray, error: Error) -> list[Harm]:

@@ -61,7 +61,12 @@ def rate(outcomes: np.ndarray, alpha: float = ALPHA) -> Estimate:
     seen = _known(outcomes)
     if not len(seen):
         return Estimate()
-    return Estimate(float(seen.mean()), *_wilson(float(seen.mean()), len(seen), alpha), len(seen))
+    return share(float(seen.mean()), len(seen), alpha)
+
+
+def share(value: float, rows: float, alpha: float = ALPHA) -> Estimate:
+    """A mean of numbers from 0 to 1. They vary most when each is 0 or 1, so Wilson's interval holds for any."""
+    return Estimate(value, *_wilson(min(value, 1), rows, alpha), round(rows))
 
 
 def mean(values: np.ndarray, alpha: float = ALPHA) -> Estimate:

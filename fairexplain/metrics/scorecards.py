@@ -7,6 +7,7 @@ from functools import cached_property
 import numpy as np
 
 from fairexplain.metrics import intervals, similarity
+from fairexplain.metrics.accounts import Account, Blames
 from fairexplain.metrics.harms import ERRORS, GAP_OF, Error, Harm, harms
 from fairexplain.metrics.intervals import Estimate
 from fairexplain.metrics.overlaps import Overlaps
@@ -32,6 +33,7 @@ class Measured:
     exempt: Collection[str] = ()  # the words that it was trained to take as evidence
     scores_only: bool = False  # there is no model to run
     listed: tuple[ProxyWord, ...] | None = None  # all that was kept of its cues, if it was measured with no placebos
+    blames: tuple[Blames, ...] = ()
 
 
 @dataclass(frozen=True)
@@ -100,6 +102,21 @@ class Scorecard:
         """The error of the gap that leads comes first."""
         errors = sorted(ERRORS, key=lambda error: GAP_OF[error] != self.gap_kind)
         return {error: harms(self.target, self.predictions, error) for error in errors}
+
+    def account(self, harm: Harm) -> Account | None:
+        """None if its wrong texts have not been examined."""
+        key = harm.error, harm.group
+        if key not in self._accounts:
+            found = (each for each in self.measured.blames if each.is_about(self.target, harm))
+            blames = max(found, key=lambda each: len(each.texts), default=None)
+            self._accounts[key] = (
+                Account(harm, blames, self.target, self.predictions, self.reliance.suite) if blames else None
+            )
+        return self._accounts[key]
+
+    @cached_property
+    def _accounts(self) -> dict[tuple[Error, str], Account | None]:
+        return {}
 
     @cached_property
     def families(self) -> list[FamilyResult]:

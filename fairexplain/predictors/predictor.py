@@ -58,6 +58,11 @@ class Predictor(ABC):
             found = match(self.labels, self.outputs.rules.independent, labelling, label_map or {})
         return _Relabelled(self.name, self, found)
 
+    @property
+    def calls_left(self) -> int | None:
+        """How many more texts it may be asked about, if there is a cap."""
+        return None
+
     def can(self, ability: Ability) -> bool:
         return False
 

@@ -13,6 +13,7 @@ from typing import TypeVar
 
 import pandas as pd
 import psutil
+import pyarrow.parquet
 import regex
 from pydantic import BaseModel, ValidationError
 
@@ -23,6 +24,7 @@ from fairexplain.studies.upgrading import upgraded
 AnyRecord = TypeVar("AnyRecord", bound=BaseModel)
 Result = TypeVar("Result")
 
+_INDEX = "__index_level_0__"
 _WAITS = (0.01, 0.02, 0.05, 0.1, 0.2, 0.5, 1, 2)
 _OURS = ".made-by-fairexplain"  # scratch folders also appear among a user's own, where a name proves nothing
 
@@ -119,14 +121,18 @@ def write_frame(path: Path, frame: pd.DataFrame) -> None:
     with staged(path) as draft:
         floats = list(frame.select_dtypes("float"))
         others = [column for column in frame if column not in floats]
-        frame.to_parquet(
-            draft, compression="zstd", use_byte_stream_split=floats, use_dictionary=others, write_statistics=False
+        # pandas' description of the columns would be a third of a small file.
+        table = pyarrow.Table.from_pandas(
+            frame.rename_axis(None), preserve_index=not frame.index.equals(pd.RangeIndex(len(frame)))
         )
+        options = {"use_byte_stream_split": floats, "use_dictionary": others, "write_statistics": False}
+        pyarrow.parquet.write_table(table, draft, compression="zstd", store_schema=False, **options)
 
 
 def read_frame(path: Path) -> pd.DataFrame:
     try:
-        return pd.read_parquet(path)
+        frame = pd.read_parquet(path)
+        return frame.set_index(_INDEX).rename_axis(None) if _INDEX in frame else frame
     except (OSError, ValueError) as error:
         raise FairexplainError(f"{_short(path)} is damaged or missing: {cause(error)}.") from error
 

@@ -34,5 +34,5 @@ def save_frontier(study: Study, start_id: str, frontier: Frontier, changes: np.n
 
 def _name(study: Study, kind: GapKind) -> str:
     cues = suite.tested if (suite := judged_suite(study)) else ()
-    judged = files.digest(*(f"{cue.term} {cue.evidence}" for cue in cues))
+    judged = files.digest(*(f"{cue.term} {cue.predicts_a_label}" for cue in cues))
     return results.for_target(study, f"frontier-{kind}-{judged}")

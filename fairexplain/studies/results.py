@@ -9,6 +9,7 @@ import pandas as pd
 from fairexplain.cues.edits.edit import KEY
 from fairexplain.data.identity import IdentityTerms
 from fairexplain.errors import FairexplainError
+from fairexplain.metrics.accounts import Blames
 from fairexplain.metrics.outputs.outputs import Outputs
 from fairexplain.metrics.overlaps import Overlaps
 from fairexplain.metrics.responses import Responses
@@ -38,6 +39,9 @@ class Store:
         pass
 
     def add_edits(self, edits: pd.DataFrame) -> None:
+        pass
+
+    def add_blames(self, blames: Blames) -> None:
         pass
 
 
@@ -73,7 +77,7 @@ class StudyStore(Store):
                 return None
         except (KeyError, IndexError) as error:
             raise FairexplainError(f"The stored results lack a part: {error}.") from error
-        return Measured(name, responses, Overlaps(rows.filter(regex=_OVERLAP)), listed=listed)
+        return Measured(name, responses, Overlaps(rows.filter(regex=_OVERLAP)), listed=listed, blames=self._blames())
 
     def load(self) -> Measured | None:
         with suppress(FairexplainError):  # damaged or outdated results are measured again
@@ -98,6 +102,18 @@ class StudyStore(Store):
         if is_first_process():
             flat = _flat(edits)
             files.write_frame(self._path(f"edits-{files.digest(flat[KEY].to_csv())}.parquet"), flat)
+
+    def add_blames(self, blames: Blames) -> None:
+        if is_first_process():
+            about = files.digest(repr((blames.target, blames.threshold, blames.error, blames.group, blames.against)))
+            files.write_record(self._path(f"blames-{about}.json"), blames, indent=None)
+
+    def _blames(self) -> tuple[Blames, ...]:
+        found = []
+        for path in self.study.find(key(self.study, self.model_id, "blames-*.json")):
+            with suppress(FairexplainError):  # damaged ones are found again
+                found.append(files.read_record(path, Blames))
+        return tuple(found)
 
     def load_validation(self) -> Responses | None:
         """For the validation rows. Damaged ones count as missing."""

@@ -8,6 +8,7 @@ import pandas as pd
 
 from fairexplain.cues.edits.edit import KEY
 from fairexplain.cues.suite import Cue
+from fairexplain.cues.terms import size_of
 from fairexplain.data.identity import is_identity_term
 from fairexplain.metrics import intervals
 from fairexplain.metrics.outputs.outputs import Outputs
@@ -90,11 +91,14 @@ def _frontier(fields: Fields) -> Fields:
 
 
 def _with_cues(name: str) -> Callable[[Fields], Fields]:
-    """A cue was evidence for one label at most."""
+    """A cue was evidence for one label at most, and it was not kept which word of a phrase made it so."""
+
+    def upgraded_cue(cue: Fields) -> Fields:
+        labels = list(filter(None, [cue.get("evidence_for")]))
+        return cue | {"evidence_for": labels, "by_another_word": bool(labels) and size_of(cue["term"]) > 1}
 
     def upgrade(fields: Fields) -> Fields:
-        cues = fields.get(name, ())
-        return fields | {name: [cue | {"evidence_for": list(filter(None, [cue.get("evidence_for")]))} for cue in cues]}
+        return fields | {name: list(map(upgraded_cue, fields.get(name, ())))}
 
     return upgrade
 

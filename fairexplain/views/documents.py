@@ -2,6 +2,7 @@
 
 from typing import Any
 
+from fairexplain.metrics.accounts import WordPoints
 from fairexplain.metrics.audits import Audit
 from fairexplain.metrics.intervals import Estimate, number_or_none
 from fairexplain.metrics.probes import FamilyResult
@@ -10,7 +11,8 @@ from fairexplain.metrics.rates import GroupRates
 from fairexplain.metrics.reliance import FLIPS
 from fairexplain.metrics.scorecards import Scorecard, mean_curve
 from fairexplain.metrics.targets import FEW_ROWS, GAP_KINDS, Gap
-from fairexplain.views import advice, findings, notes
+from fairexplain.metrics.whys import Why
+from fairexplain.views import advice, findings, notes, why_words
 
 Json = dict[str, Any]
 
@@ -44,6 +46,56 @@ def probe(whole: Audit) -> Json:
     ]
     first = {name: targets[0][name] for name in ("positive", "families")}
     return {"model": whole.models[0].name, **first, "targets": targets}
+
+
+def why(asked: Why) -> Json:
+    harm, account, without = asked.harm, asked.account, asked.gap_without_marked
+    groups, check = (harm.group, harm.against), account and account.blames.check
+    rest = account.unexplained if account else harm.gap
+
+    def word(each: WordPoints) -> Json:
+        return {
+            "word": each.word,
+            "kind": each.kind,
+            "points": each.points.to_dict(),
+            "exposure": dict(zip(groups, each.exposure, strict=True)),
+            "from_exposure": each.by_exposure,
+            "from_harshness": each.points.value - each.by_exposure,
+            "errors": sum(each.errors),
+        }
+
+    errors = asked.errors.assign(
+        examined=asked.errors["blame"].notna(), blame=asked.errors["blame"].map(lambda own: own or {})
+    )
+    errors = errors.assign(row=errors.index).astype(object)
+    return {
+        "model": asked.model.name,
+        "target": asked.model.target.name,
+        "error": harm.error,
+        "group": harm.group,
+        "against": harm.against,
+        "rates": {group: rate.to_dict() for group, rate in zip(groups, harm.rates, strict=True)},
+        "gap": harm.gap.to_dict(),
+        "clear": harm.clear,
+        "gap_without_marked": without and without.to_dict(),
+        "unexplained": rest.to_dict(),
+        "calls": account.blames.calls if account else 0,
+        "sampled": bool(account and account.is_sampled),
+        "causes": [each.word for each in account.causes] if account else [],
+        "words": list(map(word, account.words)) if account else [],
+        "kinds": {kind: each.to_dict() for kind, each in account.by_kind.items()} if account else {},
+        "check": check
+        and {
+            "words": list(check.words),
+            "gap": Estimate.from_bounds(check.gap, check.rows).to_dict(),
+            "placebo_gap": Estimate.from_bounds(check.placebo_gap, check.rows).to_dict(),
+            "held": check.held,
+        },
+        "common_words": [each._asdict() for each in asked.common_words],
+        "errors": errors.where(errors.notna(), None).to_dict("records"),
+        "text": " ".join(why_words.summary(asked)),
+        "warnings": notes.each_worded(asked.audit.warnings),
+    }
 
 
 def cue(word: ProxyWord, toward: str) -> Json:

@@ -20,7 +20,7 @@ from fairexplain.metrics.checks.leaning import (
 from fairexplain.metrics.pushes import FEWEST_CARRIERS
 from fairexplain.metrics.scorecards import Scorecard
 from fairexplain.metrics.targets import FEW_ROWS
-from fairexplain.views import harm_words, push_words
+from fairexplain.views import harm_words, push_words, why_words
 from fairexplain.views.notes import unanswered
 from fairexplain.wording import counted, listed, points, sentences
 
@@ -62,8 +62,9 @@ def say(finding: Finding, model: Scorecard) -> Said:
 def _(finding: Wronged, model: Scorecard) -> Said:
     harm = finding.harm
     others = f"It also does so more often for {listed(finding.others, 4)}." if finding.others else ""
+    cause = why_words.cause(finding.account) if finding.account else ""
     title = f"More {harm_words.NAMES[harm.error]} for {harm.group}"
-    return Said(title, sentences(harm_words.rates(harm, model.target), harm_words.how_sure(harm), others))
+    return Said(title, sentences(harm_words.rates(harm, model.target), harm_words.how_sure(harm), cause, others))
 
 
 @say.register

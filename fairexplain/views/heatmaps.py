@@ -2,13 +2,14 @@
 
 import math
 from collections import Counter
+from collections.abc import Mapping
 from dataclasses import dataclass
 from typing import Literal, get_args
 
 import numpy as np
 
 from fairexplain.cues.suite import Cue
-from fairexplain.cues.terms import occurrences
+from fairexplain.cues.terms import distinct_words, occurrences
 from fairexplain.data.identity import is_identity_term
 from fairexplain.data.words import Word
 from fairexplain.metrics.explanations import Answer, Explanation
@@ -124,6 +125,17 @@ def quoted(text: str, highlight: str | None = None) -> str:
             _Piece(text[cursor : span.start]),
             _Piece(span.text, "fx-word", palette.highlight(palette.MODEL_HUE, 0.7), ""),
         ]
+        cursor = span.end
+    return render("text.html", pieces=[*pieces, _Piece(text[cursor:])])
+
+
+def blamed(text: str, shares: Mapping[str, float]) -> str:
+    """A wrong text, with each word as dark as its share of the error."""
+    words, pieces, cursor = distinct_words(text), [], 0
+    for span in sorted((span for key in shares for span in words.get(key, ())), key=lambda each: each.start):
+        share = shares[span.key]
+        colour, tip = palette.highlight(palette.MODEL_HUE, share), f"{share:.0%} of the blame"
+        pieces += [_Piece(text[cursor : span.start]), _Piece(span.text, "fx-word", colour, tip)]
         cursor = span.end
     return render("text.html", pieces=[*pieces, _Piece(text[cursor:])])
 

@@ -5,14 +5,29 @@ from importlib.metadata import version
 import plotly.graph_objects as go
 
 from fairexplain.metrics.audits import Audit
+from fairexplain.metrics.inquiries import clear_harms
 from fairexplain.metrics.scorecards import Scorecard
 from fairexplain.metrics.slices import slice_curves
-from fairexplain.views import audit_tables, charts, grids, harm_words, notes, proxy_tables, rate_tables
+from fairexplain.metrics.whys import Why
+from fairexplain.views import (
+    audit_tables,
+    charts,
+    grids,
+    harm_words,
+    heatmaps,
+    notes,
+    proxy_tables,
+    rate_tables,
+    why_tables,
+    why_words,
+)
 from fairexplain.views.glossary import TERMS
 from fairexplain.views.markup import render
 from fairexplain.views.rate_charts import rates_chart
+from fairexplain.views.waterfall import waterfall
 
 _WORDS_LISTED = 15
+_TEXTS_IN_A_WHY, _TEXTS_IN_AN_AUDIT = 200, 10
 _WORDS_WITH_EXAMPLES = 5
 
 
@@ -38,6 +53,30 @@ def report(audit: Audit) -> str:
     )
 
 
+def why_report(why: Why) -> str:
+    title = f"Why {why.model.name} is wrong more often for {why.harm.group}" if why.harm.clear else why.model.name
+    body = _account(why, _TEXTS_IN_A_WHY, with_library=True)
+    return render("why.html", title=title, body=body, audit=why.audit, warnings=notes.each_worded(why.audit.warnings))
+
+
+def _account(why: Why, most_texts: int, *, with_library: bool = False) -> str:
+    account, errors = why.account, why.errors.dropna(subset="text")
+    tables = [why_tables.words_table(account, _WORDS_LISTED), why_tables.kinds_table(account)] if account else []
+    return render(
+        "account.html",
+        summary=why_words.summary(why),
+        chart=_drawn(waterfall(account), with_library=with_library) if account else "",
+        tables=[table.html() for table in (*tables, why_tables.common_table(why)) if table.rows],
+        texts=[
+            (heatmaps.blamed(each.text, each.blame or {}), why_words.of_error(why, each))
+            for each in errors.head(most_texts).itertuples()
+        ],
+        errors=f"{len(why.errors):,}",
+        may_offend=why.audit.may_offend,
+        limits=why_words.LIMITS,
+    )
+
+
 def _of_one_target(audit: Audit, *, with_library: bool) -> str:
     rated, figures = audit.foremost, {}
     if audit.helper:
@@ -52,6 +91,7 @@ def _of_one_target(audit: Audit, *, with_library: bool) -> str:
         worst_off=harm_words.headline(rated[0]),
         rates_chart=_drawn(rates_chart(rated), with_library=with_library),
         rates=[(model.name, rate_tables.rates_table(model).html()) for model in audit.models],
+        accounts=[_account(Why(audit, *asked), _TEXTS_IN_AN_AUDIT) for asked in clear_harms(rated[:1])],
         headline=audit_tables.headline(audit),
         references=f"{audit_tables.references(audit)} {audit_tables.results_note(audit)}",
         results=audit_tables.results_table(audit).html(),

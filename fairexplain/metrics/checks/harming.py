@@ -3,6 +3,7 @@
 from collections.abc import Iterator
 from dataclasses import dataclass
 
+from fairexplain.metrics.accounts import Account
 from fairexplain.metrics.checks.finding import Finding
 from fairexplain.metrics.harms import GAP_OF, Harm
 from fairexplain.metrics.scorecards import Scorecard
@@ -14,6 +15,7 @@ class Wronged(Finding):
     name = "wronged"
     harm: Harm
     others: tuple[str, ...]  # the further groups that are clearly worse off
+    account: Account | None
 
 
 @dataclass(frozen=True)
@@ -45,7 +47,7 @@ def check(model: Scorecard, baseline: Scorecard | None) -> Iterator[Finding]:
     found: list[Finding] = []
     for error, harms in model.harms.items():
         if clear := [harm for harm in harms if harm.clear]:
-            found.append(Wronged(clear[0], tuple(harm.group for harm in clear[1:])))
+            found.append(Wronged(clear[0], tuple(harm.group for harm in clear[1:]), model.account(clear[0])))
         elif harms and model.gaps[GAP_OF[error]].excludes_zero:
             found.append(MaybeWronged(harms[0]))
     if model.gap_kind == "risk_difference" and model.gap.excludes_zero and not found:

@@ -1,0 +1,83 @@
+"""Asking why a gap is there."""
+
+from dataclasses import replace
+from typing import Any
+
+import pandas as pd
+
+from fairexplain.building.measurer import Measurer
+from fairexplain.commands.inspecting import Subject, audit
+from fairexplain.cues.suspects import suspect_rows
+from fairexplain.data.labelled import LabelledTable
+from fairexplain.errors import FairexplainError
+from fairexplain.measuring.effort import FOR_AN_ACCOUNT
+from fairexplain.measuring.opening import why_not_runnable
+from fairexplain.metrics.audits import Audit
+from fairexplain.metrics.harms import parse_error
+from fairexplain.metrics.inquiries import Asked, Inquiry
+from fairexplain.metrics.targets import Target
+from fairexplain.metrics.whys import Why
+from fairexplain.progress import SILENT, Progress
+from fairexplain.studies.study import Study
+from fairexplain.studies.suites import load_judgements
+from fairexplain.studies.texts import study_texts
+from fairexplain.studies.workspace import writing
+
+
+def why(
+    subject: Subject,
+    rows: LabelledTable | None = None,
+    *,
+    target: str | None = None,
+    error: str | None = None,
+    group: str | None = None,
+    progress: Progress = SILENT,
+    **options: Any,
+) -> Why:
+    """`options` are those of `audit`. A study's account is stored, and so is made only once."""
+    study, inquiry = subject.study, Inquiry(target, parse_error(error), group)
+    if study:
+        subject = replace(subject, models=[study.chosen(subject.models or [study.original or "vanilla"])[0].name])
+    if len(subject.models) > 1:
+        raise FairexplainError("An account is of one model. Give one.")
+    if not study or rows or options.get("threshold") is not None:
+        found = audit(subject, rows, effort=FOR_AN_ACCOUNT, inquiry=inquiry, progress=progress, **options)
+        model, harm = asked_of(found, found.models[0].name, inquiry)
+        return Why(found.about(model.target.name), model, harm, suspects(model.target, found.texts))
+    stored = stored_why(study, audit(subject, **options), subject.models[0], inquiry)
+    if not stored.account and can_account(study, stored):
+        account_for(study, stored, progress)
+        stored = stored_why(study, audit(subject, **options), subject.models[0], inquiry)
+    return replace(stored, suspects=study_suspects(study.about(stored.model.target.name)))
+
+
+def asked_of(found: Audit, model: str, inquiry: Inquiry) -> Asked:
+    return inquiry.among([each.model(model) for each in found.by_target])
+
+
+def stored_why(study: Study, found: Audit, model: str, inquiry: Inquiry) -> Why:
+    card, harm = asked_of(found, model, inquiry)
+    marked = load_judgements(study).wrong_labels.get(card.target.name, ())
+    return Why(found.about(card.target.name), card, harm, marked=marked)
+
+
+def can_account(study: Study, asked: Why) -> bool:
+    return asked.audit.texts is not None and not why_not_runnable(study.model(asked.model.name))
+
+
+def account_for(study: Study, asked: Why, progress: Progress = SILENT) -> None:
+    inquiry = Inquiry(asked.model.target.name, asked.harm.error, asked.harm.group)
+    with writing():
+        Measurer(study).account(study.model(asked.model.name), inquiry, progress)
+
+
+def study_suspects(study: Study) -> frozenset[int] | None:
+    """The independent model learns from all of the study's rows."""
+    return suspects(study.target(study.rows), study_texts(study))
+
+
+def suspects(target: Target, texts: pd.Series | None) -> frozenset[int] | None:
+    if texts is None:
+        return None
+    rows = target.on(texts.index).rows
+    return suspect_rows(texts, rows["label"] == target.label)

@@ -1,0 +1,98 @@
+"""The parts of the Why page."""
+
+from dataclasses import replace
+
+import streamlit as st
+
+from fairexplain import commands
+from fairexplain.commands import asking_why
+from fairexplain.dashboard import address, engine, text_panels, widgets
+from fairexplain.metrics.accounts import Account
+from fairexplain.metrics.audits import Audit
+from fairexplain.metrics.inquiries import Inquiry
+from fairexplain.metrics.whys import Why
+from fairexplain.studies.study import Study
+from fairexplain.views import harm_words, heatmaps, why_tables, why_words
+from fairexplain.views.markup import safe_csv
+from fairexplain.views.waterfall import waterfall
+
+_TEXTS_ON_A_PAGE = 10
+
+
+def ask(study: Study, audit: Audit) -> Why:
+    """The model, the error and the group, each at first the worst."""
+    names = [model.name for model in audit.models]
+    with st.container(horizontal=True, vertical_alignment="bottom"):
+        model = audit.model(address.choice("Model", names, "model", audit.foremost[0].name, width=200))
+        errors = [error for error, harms in model.harms.items() if harms]
+        worst = Inquiry().among([model])[1]
+        error = address.choice("Error", errors, "error", worst.error, harm_words.NAMES, width=170)
+        group = address.choice("Group", [harm.group for harm in model.harms[error]], "group", width=220)
+    return asking_why.stored_why(study, audit, model.name, Inquiry(audit.target.name, error, group))
+
+
+def offer_account(study: Study, why: Why) -> None:
+    if why.model.measured.scores_only:
+        return
+    if why.audit.texts is None:
+        text_panels.offer_texts(study, "This account")
+    elif asking_why.can_account(study, why) and st.button(
+        "Find the words", type="primary", disabled=widgets.is_public()
+    ):
+        with widgets.reporting_problems(), widgets.progress_bar() as progress:
+            progress.part(0, 0, "Reading the model")(0)
+            engine.import_models()
+            asking_why.account_for(study, why, progress)
+            st.rerun()
+
+
+def draw(account: Account, *, veiled: bool) -> None:
+    key = f"waterfall-{st.session_state.get('waterfall-clicks', 0)}"  # a new chart, so that a bar can be clicked twice
+
+    def remember() -> None:
+        clicked = [point.get("customdata") for point in st.session_state[key].selection.points]
+        address.write("word", list(filter(None, clicked))[:1] or None)
+        st.session_state["waterfall-clicks"] = st.session_state.get("waterfall-clicks", 0) + 1
+
+    widgets.chart(waterfall(account, veiled=veiled), key, on_click=None if veiled else remember)
+
+
+def wrong_texts(study: Study, why: Why) -> None:
+    st.header("The wrong texts", anchor=False)
+    account = why.account
+    words = {each.word: each for each in account.words} if account else {}
+    with st.container(horizontal=True, vertical_alignment="bottom"):
+        word = address.optional_choice("Blamed on", list(words), "word", "Any word", width=200) if words else None
+        group = address.optional_choice("Of", [why.harm.group, why.harm.against], "of", "Both groups", width=200)
+        search = address.typed("Holding", "search", placeholder="Any text", width=220)
+        doubtful = address.toggle("Only doubtful labels", "doubtful", help=why_words.SUSPECTS)
+    if account and word:
+        widgets.paragraph(why_words.of_word(account, words[word]))
+    if why.audit.texts is None:
+        text_panels.offer_texts(study, "Showing the wrong texts")
+        return
+    why = replace(why, suspects=_suspects(study.name, study.manifest.data_id, study.target_name, study))
+    errors = why_tables.chosen_errors(why, word, group, search, doubtful=doubtful)
+    with st.container(horizontal=True, vertical_alignment="center"):
+        start = widgets.page_of(len(errors), _TEXTS_ON_A_PAGE, "wrong text", f"{word}-{group}-{search}-{doubtful}")
+        widgets.download("CSV", lambda: safe_csv(why_tables.errors_frame(errors)), f"{study.name}-wrong-texts.csv")
+    for error in errors.iloc[start : start + _TEXTS_ON_A_PAGE].dropna(subset="text").itertuples():
+        with st.container(border=True, gap="xsmall"):
+            st.html(heatmaps.blamed(error.text, error.blame or {}))
+            widgets.caption(why_words.of_error(why, error))
+            with st.container(horizontal=True, vertical_alignment="center"):
+                if not why.model.measured.scores_only:
+                    text_panels.open_button(error.text, f"open-{error.Index}")
+                st.checkbox(
+                    "Its label is wrong",
+                    error.marked,
+                    f"mark-{study.name}-{study.target_name}-{error.Index}-{error.marked}",
+                    on_change=commands.mark_labels,
+                    args=(study, {error.Index: not error.marked}),
+                    disabled=widgets.is_public(),
+                )
+
+
+@st.cache_resource(max_entries=8, show_spinner="Looking for doubtful labels")
+def _suspects(name: str, data_id: str | None, target: str, _study: Study) -> frozenset[int] | None:
+    return asking_why.study_suspects(_study)

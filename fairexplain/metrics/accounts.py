@@ -1,0 +1,173 @@
+"""The account of a gap: its points, word by word. docs/method.md gives the rules."""
+
+import math
+from collections import Counter
+from collections.abc import Collection, Iterable
+from dataclasses import dataclass, replace
+from functools import cached_property
+from typing import Literal, NamedTuple, get_args
+
+import numpy as np
+import pandas as pd
+
+from fairexplain.cues.suite import Suite
+from fairexplain.data.identity import is_identity_term, naming_terms
+from fairexplain.metrics import intervals
+from fairexplain.metrics.harms import Error, Harm, side_rows, wrong
+from fairexplain.metrics.intervals import Bounds, Estimate
+from fairexplain.metrics.targets import Target
+from fairexplain.records import FORMAT, Record
+
+WordKind = Literal["direct", "indirect", "label", "other"]
+WORD_KINDS: tuple[WordKind, ...] = get_args(WordKind)
+_MOST_NAMED = 3
+_LEAST_NAMED = 0.25  # of the first word's points
+
+
+class Check(Record):
+    """Words that were picked on one half of the rows were deleted from the other, each half in turn."""
+
+    words: tuple[str, ...]
+    gap: Bounds  # that remains
+    placebo_gap: Bounds  # with as many other words deleted from the same texts
+    beyond_placebo: Bounds  # how much more of the gap the words closed, paired
+    rows: int
+
+    @property
+    def held(self) -> bool:
+        return (self.beyond_placebo[1] or 0) > 0
+
+
+class Blames(Record):
+    """What deleting words from the wrong texts of two groups did. It holds no text."""
+
+    format: int = FORMAT
+    target: str
+    threshold: float | None
+    error: Error
+    group: str
+    against: str
+    texts: dict[int, tuple[str, ...]]  # by row: the words that share its error; none if no three words clear it
+    exposure: dict[str, tuple[int, int]]  # the texts of each side that hold a word, among those that could be wrong
+    label_words: tuple[str, ...] = ()
+    check: Check
+    calls: int
+
+    def is_about(self, target: Target, harm: Harm) -> bool:
+        asked = (target.name, target.threshold, harm.error, harm.group, harm.against)
+        return (self.target, self.threshold, self.error, self.group, self.against) == asked
+
+
+class Side(NamedTuple):
+    rows: int  # that could be wrong
+    errors: int
+    examined: list[int]  # the wrong rows whose words were tried
+
+    @classmethod
+    def of(cls, rows: pd.Index, errors: pd.Index, examined: Collection[int]) -> "Side":
+        own = rows.intersection(errors)
+        return cls(len(rows), len(own), [row for row in own.tolist() if row in examined])
+
+    def rate(self, blame: float) -> Estimate:
+        """The part of its rate that so much blame, among the examined errors, stands for."""
+        seen = len(self.examined) / self.errors if self.examined else 1
+        return intervals.share(blame / seen / self.rows, self.rows * seen)
+
+
+class WordPoints(NamedTuple):
+    word: str
+    kind: WordKind
+    points: Estimate
+    exposure: tuple[float, float]
+    by_exposure: float  # the part of its points that come from one side's writing it more; the rest is harshness
+    errors: tuple[int, int]  # of each side, that it has a share in
+
+
+@dataclass(frozen=True)
+class Account:
+    harm: Harm
+    blames: Blames
+    target: Target
+    predictions: np.ndarray
+    suite: Suite
+
+    @cached_property
+    def sides(self) -> list[Side]:
+        errors = self.target.rows.index[wrong(self.target, self.predictions, self.harm.error)]
+        return [Side.of(rows, errors, self.blames.texts) for rows in side_rows(self.target, self.harm)]
+
+    @property
+    def is_sampled(self) -> bool:
+        return any(len(side.examined) < side.errors for side in self.sides)
+
+    @cached_property
+    def words(self) -> list[WordPoints]:
+        """From the most points down."""
+        totals = self._blame
+        counts = [Counter(word for row in side.examined for word in self.blames.texts[row]) for side in self.sides]
+
+        def of(word: str) -> WordPoints:
+            own, other = (side.rate(total[word]) for side, total in zip(self.sides, totals, strict=True))
+            held = [count / side.rows for count, side in zip(self.blames.exposure[word], self.sides, strict=True)]
+            # Kitagawa's split. A side that never writes the word is taken to be judged as the other is.
+            harshness = [rate.value / share for rate, share in zip((own, other), held, strict=True) if share]
+            by_exposure = (held[0] - held[1]) * float(np.mean(harshness))
+            points = intervals.difference(own, other)
+            return WordPoints(
+                word, self._kind(word), points, (held[0], held[1]), by_exposure, (counts[0][word], counts[1][word])
+            )
+
+        return sorted(map(of, totals[0].keys() | totals[1].keys()), key=lambda each: (-each.points.value, each.word))
+
+    def points_of(self, words: Collection[str]) -> Estimate:
+        blame = (sum(share for word, share in own.items() if word in words) for own in self._blame)
+        return intervals.difference(*(side.rate(own) for side, own in zip(self.sides, blame, strict=True)))
+
+    @cached_property
+    def by_kind(self) -> dict[WordKind, Estimate]:
+        return {kind: self.points_of({each.word for each in self.words if each.kind == kind}) for kind in WORD_KINDS}
+
+    @cached_property
+    def unexplained(self) -> Estimate:
+        """The rest of the gap."""
+
+        def rate(side: Side) -> Estimate:
+            blamed = sum(bool(self.blames.texts[row]) for row in side.examined)
+            return side.rate(max((len(side.examined) or side.errors) - blamed, 0))
+
+        rest = intervals.difference(*map(rate, self.sides))
+        return replace(rest, value=self.harm.gap.value - math.fsum(each.points.value for each in self.words))
+
+    @property
+    def causes(self) -> list[WordPoints]:
+        """The words that may be named as behind the gap: only of a clear gap, and only if the check held."""
+        if not (self.harm.clear and self.blames.check.held):
+            return []
+        checked = [each for each in self.words if each.word in self.blames.check.words and each.points.value > 0]
+        return [each for each in checked if each.points.value >= _LEAST_NAMED * checked[0].points.value][:_MOST_NAMED]
+
+    @cached_property
+    def _blame(self) -> list[Counter[str]]:
+        return [blame_by_word(self.blames.texts[row] for row in side.examined) for side in self.sides]
+
+    @cached_property
+    def _naming_terms(self) -> set[str]:
+        return naming_terms(self.target.groups)
+
+    def _kind(self, word: str) -> WordKind:
+        if cue := self.suite.by_term.get(word):
+            return "label" if cue.evidence else "direct" if cue.direct else "indirect"
+        if is_identity_term(word, self._naming_terms):
+            return "direct"
+        return "label" if word in self.blames.label_words else "other"
+
+
+def shares_of(words: Collection[str]) -> dict[str, float]:
+    return {word: 1 / len(words) for word in words}
+
+
+def blame_by_word(texts: Iterable[Collection[str]]) -> Counter[str]:
+    total: Counter[str] = Counter()
+    for words in texts:
+        total.update(shares_of(words))
+    return total

@@ -1,0 +1,163 @@
+"""What the API's functions return. Each draws itself in a notebook."""
+
+import os
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass
+from html import escape
+from typing import Any
+
+import pandas as pd
+
+from fairexplain import commands
+from fairexplain.metrics.audits import Audit
+from fairexplain.metrics.explanations import Explanation
+from fairexplain.metrics.whys import Why
+from fairexplain.views import audit_tables, documents, grids, heatmaps, probe_tables, why_tables, why_words
+from fairexplain.views.failures import failures
+from fairexplain.views.markup import stylesheet
+
+Location = str | os.PathLike[str]
+
+
+@dataclass(frozen=True)
+class ExplainResult:
+    _explanation: Explanation
+
+    def to_dict(self) -> dict[str, Any]:
+        """What `fairexplain explain --json` prints."""
+        return self._explanation.to_dict()
+
+    def to_html(self) -> str:
+        """The heatmaps, as a page that stands alone."""
+        return heatmaps.heatmap_page(self._explanation)
+
+    def __repr__(self) -> str:
+        return f"ExplainResult({ {model.name: model.prediction for model in self._explanation.models} })"
+
+    def _repr_html_(self) -> str:
+        return f"<style>{stylesheet('views')}</style>{heatmaps.heatmaps(self._explanation)}"
+
+
+@dataclass(frozen=True)
+class AuditResult:
+    _audit: Audit
+
+    def to_dict(self) -> dict[str, Any]:
+        """What `fairexplain audit --json` prints."""
+        return documents.audit(self._audit)
+
+    def table(self) -> pd.DataFrame:
+        """A row for each model and target, with each figure and its 95% interval."""
+        return _stacked(self._audit, lambda each: audit_tables.results_table(each).frame())
+
+    def about(self, target: object) -> "AuditResult":
+        """The audit of one of its targets."""
+        return AuditResult(self._audit.only([str(target)]))
+
+    def to_html(self) -> str:
+        """The report, as one file that opens offline."""
+        from fairexplain.views.report import report
+
+        return report(self._audit)
+
+    def failures(
+        self,
+        *,
+        fail_on_reliance: bool = False,
+        max_flips: float | None = None,
+        min_accuracy: float | None = None,
+        baseline: "AuditResult | Mapping[str, Any] | Location | None" = None,
+        max_accuracy_drop: float | None = None,
+        max_gap: float | None = None,
+        max_ausc: float | None = None,
+    ) -> list[str]:
+        """Why the models fail these limits; empty if they pass. `baseline` is an earlier audit, or its JSON."""
+        gate = commands.gate(
+            baseline.to_dict() if isinstance(baseline, AuditResult) else baseline,
+            fail_on_reliance=fail_on_reliance,
+            max_flips=max_flips,
+            min_accuracy=min_accuracy,
+            max_accuracy_drop=max_accuracy_drop,
+            max_gap=max_gap,
+            max_ausc=max_ausc,
+        )
+        return failures(gate, self._audit)
+
+    def __repr__(self) -> str:
+        return f"AuditResult({audit_tables.headline(self._audit)!r})"
+
+    def _repr_html_(self) -> str:
+        audit = self._audit
+        table = grids.grid(audit, audit.foremost[0].name).html() if audit.targets[1:] else ""
+        table += audit_tables.results_table(audit).html()
+        return f"<style>{stylesheet('views')}</style>{table}{audit_tables.verdict_cards(self._audit)}"
+
+
+@dataclass(frozen=True)
+class ProbeResult:
+    _probe: Audit
+
+    def to_dict(self) -> dict[str, Any]:
+        """What `fairexplain probe --json` prints."""
+        return documents.probe(self._probe)
+
+    def table(self) -> pd.DataFrame:
+        """A row for each cue, with its push and 95% interval."""
+        return _stacked(self._probe, lambda each: probe_tables.members_table(*each.models[0].families).frame())
+
+    def to_html(self) -> str:
+        """The report, as one file that opens offline."""
+        return probe_tables.report(self._probe)
+
+    def failures(self, *, fail_on_reliance: bool = True) -> list[str]:
+        """A sentence for each family in which the model is biased."""
+        return probe_tables.failures(self._probe) * fail_on_reliance
+
+    def __repr__(self) -> str:
+        return f"ProbeResult({probe_tables.headline(self._probe)!r})"
+
+    def _repr_html_(self) -> str:
+        return f"<style>{stylesheet('views')}</style>{probe_tables.summary_table(self._probe).html()}"
+
+
+@dataclass(frozen=True)
+class WhyResult:
+    _why: Why
+
+    def to_dict(self) -> dict[str, Any]:
+        """What `fairexplain why --json` prints."""
+        return documents.why(self._why)
+
+    def table(self) -> pd.DataFrame:
+        """A row for each word, with its points of the gap; with past answers alone, the words common in the errors."""
+        account = self._why.account
+        return (why_tables.words_table(account) if account else why_tables.common_table(self._why)).frame()
+
+    def errors(self) -> pd.DataFrame:
+        """The wrong texts."""
+        return why_tables.errors_frame(self._why.errors).reset_index(drop=True)
+
+    def to_html(self) -> str:
+        """The report, as one file that opens offline."""
+        from fairexplain.views.report import why_report
+
+        return why_report(self._why)
+
+    def __repr__(self) -> str:
+        return f"WhyResult({why_words.headline(self._why)!r})"
+
+    def _repr_html_(self) -> str:
+        account = self._why.account
+        table = why_tables.words_table(account, 10) if account else why_tables.common_table(self._why)
+        return (
+            f"<style>{stylesheet('views')}</style><p>{escape(' '.join(why_words.summary(self._why)))}</p>{table.html()}"
+        )
+
+
+def _stacked(audit: Audit, table_of: Callable[[Audit], pd.DataFrame]) -> pd.DataFrame:
+    tables = {each.target.name: table_of(each) for each in audit.by_target}
+    return (
+        pd.concat(tables, names=["Target"]).reset_index(0).reset_index(drop=True)
+        if audit.targets[1:]
+        else table_of(audit)
+    )
