@@ -1,14 +1,19 @@
-"""Forms of AD from each study's Vanilla, on the validation rows, which is where the bundled form is chosen.
+"""Forms of AD from each study's Vanilla, and of IBM on top of it. They are chosen on the validation rows.
 
-Usage: python -m benchmarks.adversaries. It needs FAIREXPLAIN_DATA, and skips what is in results/adversaries.json.
+Usage: python -m benchmarks.adversaries. It needs FAIREXPLAIN_DATA, and skips what is in results/.
 """
 
 from typing import Any
 
+import numpy as np
+from scipy.stats import entropy
+
 from benchmarks import records
 from fairexplain.building.fitting import Fitter
+from fairexplain.building.measurer import Measurer
 from fairexplain.models.stored import open_model
 from fairexplain.paths import workspace_root
+from fairexplain.progress import Progress
 from fairexplain.studies.study import StoredModel, Study
 from fairexplain.studies.texts import rows_with_texts
 from fairexplain.studies.workspace import open_study
@@ -18,6 +23,13 @@ TRIALS = {
     "hate-race": [("output", "positive", 5, 200), ("output", "positive", 10, 200), ("state", "positive", 2, 200)],
     "reviews-gender": [("output", "all", 8, 200), ("output", "all", 16, 200)],
     "toxicity-gender": [("output", "all", 8, 120)],
+}
+
+# By study: the adversary's weight, λ, the learning rate and the steps of IBM on top of AD.
+AFTER_AD = {
+    "hate-race": [(10, 5, 4e-4, 70), (10, 2, 7e-4, 150)],
+    "reviews-gender": [(8, 2, 1e-3, 60), (16, 1, 7e-4, 150)],
+    "toxicity-gender": [(8, 5, 1e-3, 60)],
 }
 
 
@@ -42,6 +54,33 @@ def trial(study: Study, reads: str, rows: str, weight: float, steps: int) -> dic
         return on_validation(study, model)
 
 
+def after_ad(study: Study, weight: float, ibm_lambda: float, rate: float, steps: int) -> dict[str, Any]:
+    """IBM on top of the bundled AD. The test rows' figures are kept apart, and have no say in the choice."""
+    own = study.manifest.recipe.variants["ad-output+ibm"].settings
+    changes = {"adversary_weight": weight, "ibm_lambda": ibm_lambda, "retrain_learning_rate": rate, "steps": steps}
+    settings, losses = study.manifest.recipe.settings.changed(**own | changes), list[dict[str, float]]()
+    progress = Progress(lambda _stage, _share, own: losses.append(own))
+    with Fitter(study).fit("trial", "ad+ibm", study.model("ad-output"), settings, progress) as model:
+        return {
+            "step": model.record.chosen_step,
+            "adversary_loss": round(-float(np.mean([each["adversary"] for each in losses[steps // 2 :]])), 3),
+            "guessing_loss": _guessing_loss(study, settings.adversary_rows),
+            **{split: _figures(study, model, split) for split in ("validation", "test")},
+        }
+
+
+def _figures(study: Study, model: StoredModel, split: str) -> dict[str, float]:
+    point = Measurer(study).sweep_point(model, 0, split)
+    return {name: round(getattr(point, name)[0], 3) for name in ("accuracy", "gap", "ausc")}
+
+
+def _guessing_loss(study: Study, which: str) -> float:
+    """Of an adversary that knows only how large the groups are."""
+    rows = rows_with_texts(study, "train")
+    rows = rows[rows["label"] == study.target().label] if which == "positive" else rows
+    return round(float(entropy(rows["group"].value_counts())), 3)
+
+
 if __name__ == "__main__":
     for name, forms in TRIALS.items():
         opened = open_study(name)
@@ -51,3 +90,6 @@ if __name__ == "__main__":
         for form in forms:
             if (key := "{}, {} of {} rows, weight {}, {} steps".format(name, *form)) not in records.load("adversaries"):
                 records.add("adversaries", key, trial(opened, *form))
+        for run in AFTER_AD[name]:
+            if (key := "{}: weight {}, λ = {}, rate {}, {} steps".format(name, *run)) not in records.load("after_ad"):
+                records.add("after_ad", key, after_ad(opened, *run))

@@ -11,7 +11,8 @@ Bad input raises `FairexplainError`. Only the names in `__all__` are public.
 """
 
 import warnings
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
+from contextvars import ContextVar
 from pathlib import Path
 from typing import Any, Unpack
 
@@ -21,7 +22,8 @@ from fairexplain import commands
 from fairexplain.commands import TableOptions
 from fairexplain.errors import FairexplainError
 from fairexplain.jobs import queue, requests
-from fairexplain.results import AuditResult, ExplainResult, Location, ProbeResult, WhyResult
+from fairexplain.measuring.rationing import Calls, DryRun
+from fairexplain.results import AuditResult, ExplainResult, FixedModel, Location, ProbeResult, WhyResult
 from fairexplain.studies import archive, workspace
 from fairexplain.views import notes
 
@@ -29,15 +31,19 @@ __all__ = [
     "AuditResult",
     "ExplainResult",
     "FairexplainError",
+    "FixedModel",
     "ProbeResult",
     "WhyResult",
     "audit",
+    "correct",
+    "count_calls",
     "create",
     "explain",
     "export",
     "import_study",
     "jobs",
     "judge",
+    "load_fix",
     "mend",
     "probe",
     "rebalance",
@@ -45,6 +51,8 @@ __all__ = [
     "train",
     "why",
 ]
+
+_counting = ContextVar("counting", default=False)
 
 
 def studies() -> list[dict[str, Any]]:
@@ -100,13 +108,16 @@ def audit(
     aggregation: str | None = None,
     evidence: Sequence[str] = (),
     target: object = None,
+    max_calls: int | None = None,
+    cache: bool | str | None = None,
     **table: Unpack[TableOptions],
 ) -> AuditResult:
     """A study's stored results or, with `data`, every row of that table measured now.
 
     `data` is a file or a table in memory. The options for reading it are `text_column`, `label_column` or
     `label_columns`, `group_column` (one or a list), `member_columns`, `bins`, `score_column` or `score_columns`,
-    `prediction_column`, `positive`, `threshold` and `encoding`. Every target is audited, unless `target` names one.
+    `prediction_column`, `weight_column`, `positive`, `threshold` and `encoding`. Every target is audited, unless
+    `target` names one.
     """
     return AuditResult(
         commands.audit(
@@ -118,6 +129,7 @@ def audit(
             threshold=decision_threshold,
             scale=score_scale,
             budget=budget,
+            calls=Calls(max_calls, cache, _counting.get()),
             evidence=[evidence] if isinstance(evidence, str) else evidence,
         ).only([] if target is None else [str(target)])
     )
@@ -134,6 +146,8 @@ def why(
     label_map: Mapping[str, object] | None = None,
     decision_threshold: float | Mapping[str, float] | None = None,
     score_scale: Any = None,
+    max_calls: int | None = None,
+    cache: bool | str | None = None,
     **table: Unpack[TableOptions],
 ) -> WhyResult:
     """Split the gap in a group's `"false-alarms"` or `"misses"` among the words behind it, and list the wrong texts.
@@ -153,6 +167,7 @@ def why(
             label_map=_named(label_map),
             threshold=decision_threshold,
             scale=score_scale,
+            calls=Calls(max_calls, cache, _counting.get()),
         )
     )
 
@@ -167,6 +182,8 @@ def probe(
     positive: object = None,
     decision_threshold: float | Mapping[str, float] | None = None,
     score_scale: Any = None,
+    max_calls: int | None = None,
+    cache: bool | str | None = None,
 ) -> ProbeResult:
     """Test a model with no data. Each of `cues` is a family's name, a file, or `{name: members}`; none means all.
 
@@ -177,8 +194,79 @@ def probe(
     """
     asked = positive if target is None else target
     return ProbeResult(
-        commands.probe(model, cues, texts, study=study, target=asked, threshold=decision_threshold, scale=score_scale)
+        commands.probe(
+            model,
+            cues,
+            texts,
+            study=study,
+            target=asked,
+            threshold=decision_threshold,
+            scale=score_scale,
+            calls=Calls(max_calls, cache, _counting.get()),
+        )
     )
+
+
+def correct(
+    model: Any = None,
+    data: Any = None,
+    *,
+    study: str | None = None,
+    target: object = None,
+    error: str | None = None,
+    budget: float | None = None,
+    max_trade: float | None = None,
+    guess_group: bool = False,
+    label_map: Mapping[str, object] | None = None,
+    decision_threshold: float | Mapping[str, float] | None = None,
+    score_scale: Any = None,
+    max_calls: int | None = None,
+    cache: bool | str | None = None,
+    **table: Unpack[TableOptions],
+) -> FixedModel:
+    """Put a table of words around any model that gives scores, to lower the worst-off group's error.
+
+    If no fix keeps the limits, the table is empty, with a warning. So is the use of a guessed group warned of.
+    """
+    fixed = commands.correct(
+        commands.Subject.of(study, [] if model is None else [model], None),
+        commands.table(data, **table),
+        target=_name(target),
+        error=error,
+        budget=budget,
+        max_trade=max_trade,
+        guess_group=guess_group,
+        label_map=_named(label_map),
+        threshold=decision_threshold,
+        scale=score_scale,
+        calls=Calls(max_calls, cache, _counting.get()),
+    )
+    if doubts := [each for each in fixed.correction.summary if each.kind in ("no_fix", "guesses_group")]:
+        warnings.warn(notes.paragraph(doubts), stacklevel=2)
+    return FixedModel(fixed, model)
+
+
+def load_fix(path: Location, model: Any = None) -> FixedModel:
+    """A saved correction, around the model that it names or the one that is given."""
+    return FixedModel(commands.load_fix(Path(path), model), model)
+
+
+def count_calls(command: Callable[..., object], /, *arguments: Any, **options: Any) -> dict[str, int]:
+    """A dry run of `audit`, `why`, `probe` or `correct`: `{"calls", "at_most"}`. The model is not called.
+
+    >>> count_calls(probe, lambda texts: 1 / 0, cues=["ages"])
+    {'calls': 528, 'at_most': 528}
+    """
+    if command not in (audit, why, probe, correct):
+        raise FairexplainError("Calls can be counted for audit, why, probe and correct.")
+    token = _counting.set(True)
+    try:
+        command(*arguments, **options)
+    except DryRun as stop:
+        return stop.forecast._asdict()
+    finally:
+        _counting.reset(token)
+    return {"calls": 0, "at_most": 0}
 
 
 def judge(
@@ -230,17 +318,25 @@ def mend(
     *,
     start: str | None = None,
     gap: str | None = None,
+    error: str | None = None,
     budget: float | None = None,
+    max_trade: float | None = None,
     name: str | None = None,
     target: object = None,
     background: bool = False,
 ) -> dict[str, Any]:
-    """Refit a model's last layer for up to `budget` of accuracy, 0.02 unless given. Returns `{"job", "model"}`.
+    """Refit a model's last layer to lower the worst-off group's `error`. Returns `{"job", "model"}`.
 
-    If no refit is clearly better, the nearest is made, with a warning.
+    With a `gap` instead, it narrows that gap. If no refit is clearly better within the limits, it warns.
     """
     request = requests.mend_request(
-        workspace.open_study(study).about(_name(target)), start=start, gap=gap, budget=budget, name=name
+        workspace.open_study(study).about(_name(target)),
+        start=start,
+        gap=gap,
+        error=error,
+        budget=budget,
+        max_trade=max_trade,
+        name=name,
     )
     job = commands.run(request, background=background)
     made = workspace.open_study(study).models.get(str(request.model))

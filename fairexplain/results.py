@@ -1,22 +1,51 @@
 """What the API's functions return. Each draws itself in a notebook."""
 
 import os
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
 from html import escape
-from typing import Any
+from pathlib import Path
+from typing import Any, TypedDict, Unpack
 
 import pandas as pd
 
 from fairexplain import commands
+from fairexplain.commands.correcting import Fixed, save_fix
+from fairexplain.errors import FairexplainError
 from fairexplain.metrics.audits import Audit
 from fairexplain.metrics.explanations import Explanation
+from fairexplain.metrics.gate import Gate
 from fairexplain.metrics.whys import Why
-from fairexplain.views import audit_tables, documents, grids, heatmaps, probe_tables, why_tables, why_words
+from fairexplain.predictors.correcting import in_its_shape
+from fairexplain.predictors.functions import FunctionPredictor
+from fairexplain.views import (
+    audit_tables,
+    documents,
+    grids,
+    heatmaps,
+    notes,
+    probe_tables,
+    version_tables,
+    why_tables,
+    why_words,
+)
 from fairexplain.views.failures import failures
 from fairexplain.views.markup import stylesheet
+from fairexplain.views.summary import summary
 
 Location = str | os.PathLike[str]
+
+
+class Limits(TypedDict, total=False):
+    fail_on_reliance: bool
+    max_flips: float | None
+    min_accuracy: float | None
+    baseline: "AuditResult | Mapping[str, Any] | Location | None"  # an earlier audit, or its JSON
+    max_accuracy_drop: float | None
+    max_group_harm: float | None
+    max_gap: float | None
+    min_impact_ratio: float | None
+    max_ausc: float | None
 
 
 @dataclass(frozen=True)
@@ -60,28 +89,13 @@ class AuditResult:
 
         return report(self._audit)
 
-    def failures(
-        self,
-        *,
-        fail_on_reliance: bool = False,
-        max_flips: float | None = None,
-        min_accuracy: float | None = None,
-        baseline: "AuditResult | Mapping[str, Any] | Location | None" = None,
-        max_accuracy_drop: float | None = None,
-        max_gap: float | None = None,
-        max_ausc: float | None = None,
-    ) -> list[str]:
-        """Why the models fail these limits; empty if they pass. `baseline` is an earlier audit, or its JSON."""
-        gate = commands.gate(
-            baseline.to_dict() if isinstance(baseline, AuditResult) else baseline,
-            fail_on_reliance=fail_on_reliance,
-            max_flips=max_flips,
-            min_accuracy=min_accuracy,
-            max_accuracy_drop=max_accuracy_drop,
-            max_gap=max_gap,
-            max_ausc=max_ausc,
-        )
-        return failures(gate, self._audit)
+    def to_markdown(self, **limits: Unpack[Limits]) -> str:
+        """A summary for a pull request. It takes the limits of `failures`."""
+        return summary(self._audit, _gate(limits))
+
+    def failures(self, **limits: Unpack[Limits]) -> list[str]:
+        """Why the models fail these limits; empty if they pass. docs/gate.md gives each."""
+        return failures(_gate(limits), self._audit)
 
     def __repr__(self) -> str:
         return f"AuditResult({audit_tables.headline(self._audit)!r})"
@@ -152,6 +166,45 @@ class WhyResult:
         return (
             f"<style>{stylesheet('views')}</style><p>{escape(' '.join(why_words.summary(self._why)))}</p>{table.html()}"
         )
+
+
+@dataclass(frozen=True)
+class FixedModel:
+    """A model with a correction around it. Call it with a list of texts, or give it wherever a model is taken."""
+
+    _fixed: Fixed
+    _given: Any = None
+
+    def __call__(self, texts: Sequence[str]) -> Any:
+        """As the model answers: an estimator by `predict_proba`, and a Hugging Face model in a frame of labels."""
+        if isinstance(texts, str):
+            raise FairexplainError("Give a list of texts.")
+        return in_its_shape(self._given, self._fixed.model, self._fixed.correction)(texts)
+
+    def save(self, path: Location) -> None:
+        """As plain JSON, which `load_fix` and `--model` take."""
+        save_fix(self._fixed.correction, Path(path))
+
+    def to_dict(self) -> dict[str, Any]:
+        """What `fairexplain correct --json` prints."""
+        return documents.fix(self._fixed.correction, self._fixed.bill)
+
+    def table(self) -> pd.DataFrame:
+        """Who pays: each group's false alarms and misses on the test rows, before and after."""
+        return version_tables.shifts_table(self._fixed.bill.shifts if self._fixed.bill else []).frame()
+
+    @property
+    def _predictor(self) -> FunctionPredictor:
+        return self._fixed.predictor
+
+    def __repr__(self) -> str:
+        return f"FixedModel({notes.paragraph(self._fixed.correction.summary)!r})"
+
+
+def _gate(limits: Limits) -> Gate:
+    given: dict[str, Any] = dict(limits)
+    baseline = given.pop("baseline", None)
+    return commands.gate(baseline.to_dict() if isinstance(baseline, AuditResult) else baseline, **given)
 
 
 def _stacked(audit: Audit, table_of: Callable[[Audit], pd.DataFrame]) -> pd.DataFrame:

@@ -187,7 +187,7 @@ def test_the_page_filters_marks_and_finds_another_account():
     assert (len(texts), all(">tulip</span>" in each for each in texts), app.query_params["word"]) == (
         10,
         True,
-        ["tulip"],
+        "tulip",
     )
     assert "that you marked as mislabelled" in words(drawn(every(app.checkbox, "Its label is wrong")[0].check()).info)
     app = drawn(the(app.selectbox, "Group").select("b"))

@@ -95,7 +95,7 @@ SAVED = {
 @pytest.mark.parametrize("name", SAVED)
 def test_a_table_as_people_save_it_gives_the_clean_result(name):
     table = read(SAVED[name], name)
-    assert table.rows.to_numpy().tolist() == ROWS
+    assert table.rows.drop(columns="hash").to_numpy().tolist() == ROWS
     assert (table.labelling.first_label, table.skipped) == ("1", {})
 
 
@@ -175,7 +175,7 @@ def test_what_is_ambiguous_or_broken_names_its_cause(content, name, message):
 def test_named_columns_are_found_under_a_title(tmp_path):
     (tmp_path / "a.csv").write_text("Survey;of;2024\nSaid;Verdict;Who\nhello;1;x\n")
     table = load_table(tmp_path / "a.csv", Columns(text="said", labels=("VERDICT",), groups=("who",)))
-    assert table.rows.to_numpy().tolist() == [["hello", "1", "x"]]
+    assert table.rows.drop(columns="hash").to_numpy().tolist() == [["hello", "1", "x"]]
 
 
 def test_a_header_over_unnamed_row_numbers_is_the_header():
@@ -189,7 +189,10 @@ def test_columns_are_suggested_by_name_then_by_content():
 
 def test_a_data_frame_is_read_like_a_file():
     frame = pd.DataFrame({"text": ["a", None, "c"], "label": [1.0, 0.0, 0.0], "group": pd.Categorical(["x", "y", "y"])})
-    assert load_table(frame, Columns()).rows.to_numpy().tolist() == [["a", "1", "x"], ["c", "0", "y"]]
+    assert load_table(frame, Columns()).rows.drop(columns="hash").to_numpy().tolist() == [
+        ["a", "1", "x"],
+        ["c", "0", "y"],
+    ]
 
 
 @pytest.mark.parametrize("limit", ["ROWS", "LABELS", "GROUPS"])
@@ -248,7 +251,7 @@ def test_a_sheets_errors_are_missing_its_escapes_are_read_and_its_strays_are_lef
         book.active.append(row)
     book.save(content)
     table = read(content.getvalue(), "a.xlsx")
-    assert table.rows.to_numpy().tolist() == [["a\nb 😍", "1", "x"]]
+    assert table.rows.drop(columns="hash").to_numpy().tolist() == [["a\nb 😍", "1", "x"]]
     assert table.skipped == {"with no text": [2], "with no label": [4]}
 
 

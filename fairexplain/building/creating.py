@@ -10,7 +10,7 @@ import pandas as pd
 from fairexplain.building.plan import Plan, check_varied, epochs_for, group_shares
 from fairexplain.cues.making import make_suite
 from fairexplain.data.labelled import LabelledTable
-from fairexplain.data.splits import PAPER_SHARES, split_rows, text_hash
+from fairexplain.data.splits import PAPER_SHARES, split_rows
 from fairexplain.errors import FairexplainError
 from fairexplain.measuring.measure import asked_of
 from fairexplain.measuring.opening import lend, open_given
@@ -98,7 +98,7 @@ def _sampled(table: LabelledTable, sample: int | None) -> LabelledTable:
 
 
 def _check_splits(rows: pd.DataFrame, manifest: Manifest) -> None:
-    splits = split_rows(rows.assign(hash=rows["text"].map(text_hash)), manifest.shares, manifest.group_shares)
+    splits = split_rows(rows, manifest.shares, manifest.group_shares)
     check_varied(rows[splits == "train"], manifest.attributes[0])
     if splits[manifest.attributes[0].only_group(rows["group"]) != ""].nunique() < 3:
         raise FairexplainError(

@@ -3,7 +3,7 @@
 import time
 from collections.abc import Iterator
 from contextlib import contextmanager
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 from pathlib import Path
 from typing import Any
@@ -100,6 +100,8 @@ class Fitter:
         checkpoint = self.checkpoints / f"{run_id}.safetensors" if self.checkpoints else None
         target = None if method == HELPER else study.target()
         run = Run(method, settings, train, validation, self.guide, start is not None, checkpoint, target)
+        if any(each.narrows_gap for each in mitigations_of(method).values()):
+            run = replace(run, gap=study.manifest.gap)
         trainer = Trainer(model, run)
         trainer.fit(progress)
 

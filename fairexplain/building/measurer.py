@@ -11,7 +11,8 @@ from fairexplain.cues.suite import Suite
 from fairexplain.errors import FairexplainError
 from fairexplain.explain.registry import read
 from fairexplain.measuring.measure import Bench, measure
-from fairexplain.measuring.opening import open_stored, why_not_runnable
+from fairexplain.measuring.opening import open_metered, open_stored, why_not_runnable
+from fairexplain.measuring.rationing import Calls
 from fairexplain.measuring.responding import respond
 from fairexplain.metrics import intervals
 from fairexplain.metrics.inquiries import Asked, Inquiry, clear_harms
@@ -60,12 +61,18 @@ class Measurer:
             texts = rows_with_texts(self.study, "validation")["text"]
             store.save_validation(respond(predictor(), texts, {}, progress.part(0.9, 1)).rows)
 
-    def account(self, model: StoredModel, inquiry: Inquiry, progress: Progress = SILENT) -> None:
+    def account(self, model: StoredModel, inquiry: Inquiry, calls: Calls, progress: Progress = SILENT) -> None:
         """Of one more gap than `measure` has stored."""
         if reason := why_not_runnable(model):
             raise FairexplainError(reason)
         bench = replace(self._on_test, asks=lambda cards: [inquiry.among(cards)])
-        measure(bench, lambda: open_stored(self.study, model), self.suite, StudyStore.of(self.study, model), progress)
+        measure(
+            bench,
+            lambda: open_metered(self.study, model, calls),
+            self.suite,
+            StudyStore.of(self.study, model),
+            progress,
+        )
 
     def measure_all(self, progress: Progress = SILENT) -> None:
         study, count = self.study, len(self.study.models) + 1
@@ -78,11 +85,10 @@ class Measurer:
                 readings = read(open_stored(study, model), study.manifest.examples, explainer)
                 save_examples(study, model, explainer, readings)
 
-    def sweep_point(self, model: StoredModel, ibm_lambda: float) -> SweepPoint:
-        """On the validation rows."""
-        target = self.study.target(self._on_validation.rows)
-        opened = open_stored(self.study, model)
-        shares, overlaps = self._on_validation.scan([opened])[opened]
+    def sweep_point(self, model: StoredModel, ibm_lambda: float, split: str = "validation") -> SweepPoint:
+        bench = self._on_validation if split == "validation" else self._on_test
+        target, opened = self.study.target(bench.rows), open_stored(self.study, model)
+        shares, overlaps = bench.scan([opened])[opened]
         predictions = Responses(opened.outputs, shares).about(target).rows["label"].to_numpy()
         return SweepPoint(
             ibm_lambda=ibm_lambda,

@@ -6,6 +6,7 @@ from dataclasses import dataclass, replace
 from functools import cached_property
 from pathlib import Path
 
+from fairexplain.building.correcting import StudyCorrector
 from fairexplain.building.fitting import Fitter
 from fairexplain.building.measurer import Measurer
 from fairexplain.building.mending import Mender
@@ -50,7 +51,17 @@ class Tasks:
         made: Callable[[str], None] = lambda _: None,
     ) -> None:
         self.study.new_model_folder(name)
-        self._add(Mender(self.study, start).mend(name, goal, progress.part(0, 0.55, "Mending")), progress, made)
+        self._add(self._fixed(name, start, goal, progress.part(0, 0.55, "Fixing")), progress, made)
+
+    def trace(self, start: StoredModel, goal: Goal, progress: Progress = SILENT) -> None:
+        """The ladder of every fix that the model allows. That of a guessed group is made only if the goal names it."""
+        assert goal.limits
+        corrector = StudyCorrector(self.study, start, goal.limits, progress=progress.part(0, 0.6))
+        corrector.ladder("correct")
+        if goal.fix == "guess":
+            corrector.ladder("guess")
+        if self.study.can_mend(start):
+            Mender(self.study, start).ladder(goal.limits.error, progress.part(0.6, 1))
 
     def sweep(
         self, start: StoredModel, method: str, lambdas: Sequence[float], settings: Settings, progress: Progress = SILENT
@@ -116,10 +127,17 @@ class Tasks:
             start = None if name == HELPER else default_start(name, study.models)
             return self._fitter.fit(name, name, study.model(start) if start else None, recipe.settings, progress)
         if variant.goal:
-            return Mender(study, study.model(variant.start)).mend(name, variant.goal, progress)
+            return self._fixed(name, study.model(variant.start), variant.goal, progress)
         return self._fitter.fit(
             name, variant.method, study.model(variant.start), recipe.settings.changed(**variant.settings), progress
         )
+
+    def _fixed(
+        self, name: str, start: StoredModel, goal: Goal, progress: Progress
+    ) -> AbstractContextManager[StoredModel]:
+        if goal.fix == "mend" or not goal.limits:
+            return Mender(self.study, start).mend(name, goal, progress)
+        return StudyCorrector(self.study, start, goal.limits, progress=progress).correct(name, goal)
 
     def _add(
         self, making: AbstractContextManager[StoredModel], progress: Progress, made: Callable[[str], None]

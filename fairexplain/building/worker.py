@@ -42,6 +42,8 @@ def perform(
         tasks.retrain(request.model, request.method, start, request.settings, progress, made)
     elif request.task == "mend" and request.model and start and request.goal:
         tasks.mend(request.model, start, request.goal, progress, made)
+    elif request.task == "trace" and start and request.goal:
+        tasks.trace(start, request.goal, progress)
     elif request.task == "sweep" and start and request.method:
         tasks.sweep(start, request.method, request.lambdas, request.settings, progress)
     elif request.task == "faithfulness" and start:

@@ -9,6 +9,7 @@ from fairexplain import commands
 from fairexplain.cli import options
 from fairexplain.cli.options import show, show_json, warn
 from fairexplain.errors import FairexplainError
+from fairexplain.measuring.rationing import Calls
 from fairexplain.metrics.whys import Why
 from fairexplain.views import documents, why_tables, why_words
 from fairexplain.views.markup import safe_csv
@@ -34,6 +35,9 @@ def why(
         list[int] | None, typer.Option(help="Mark the label of this row of a study as wrong.")
     ] = None,
     right_label: Annotated[list[int] | None, typer.Option(help="Take such a mark back.")] = None,
+    max_calls: options.MaxCalls = None,
+    dry_run: options.DryRun = False,
+    cache: options.Cache = None,
     html: options.Html = None,
     csv: Annotated[Path | None, typer.Option(help="Write the wrong texts to this file.")] = None,
     as_json: options.Json = False,
@@ -46,7 +50,7 @@ def why(
         if not subject.study or data:
             raise FairexplainError("Marks are kept with a study's own rows. Make one with `fairexplain create`.")
         commands.mark_labels(subject.study.about(target), marks)
-    with options.working() as progress:
+    with options.working(as_json) as progress:
         result = commands.why(
             subject,
             commands.table(data, **table),
@@ -56,6 +60,7 @@ def why(
             label_map=options.pairs(label_map, "--map"),
             threshold=options.thresholds(decision_threshold),
             scale=score_scale,
+            calls=Calls(max_calls, cache, dry_run),
             progress=progress,
         )
     warn(result.audit.warnings)

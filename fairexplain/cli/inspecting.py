@@ -8,11 +8,13 @@ import typer
 from fairexplain import commands
 from fairexplain.cli import options
 from fairexplain.cli.options import show, show_json, warn
-from fairexplain.cli.printing import show_audit
+from fairexplain.cli.printing import show_audit, show_versions
 from fairexplain.measuring.effort import FOR_A_REPORT, FOR_A_SUMMARY
+from fairexplain.measuring.rationing import Calls
 from fairexplain.process import is_first_process
 from fairexplain.views import documents, probe_tables
 from fairexplain.views.failures import failures
+from fairexplain.views.summary import summary
 from fairexplain.views.terminal import explanation_lines
 
 app = typer.Typer()
@@ -62,6 +64,9 @@ def audit(
     budget: options.Budget = None,
     aggregation: options.Aggregation = None,
     evidence: Annotated[list[str] | None, typer.Option(help="A cue that is fair evidence. Repeat for more.")] = None,
+    max_calls: options.MaxCalls = None,
+    dry_run: options.DryRun = False,
+    cache: options.Cache = None,
     html: options.Html = None,
     fail_on_reliance: Annotated[
         bool, _limit("a model relies on a cue, or can't be tested", "--fail-on-reliance")
@@ -69,6 +74,13 @@ def audit(
     max_flips: Annotated[float | None, _limit("swapping a cue flips a larger share of a model's answers")] = None,
     min_accuracy: Annotated[float | None, _limit("a model's accuracy is lower")] = None,
     max_accuracy_drop: Annotated[float | None, _limit("accuracy is further below the baseline's")] = None,
+    max_group_harm: Annotated[
+        float | None, _limit("a group's false alarms or misses rise by more, from the baseline or the first model")
+    ] = None,
+    min_impact_ratio: Annotated[
+        float | None, _limit("a group gets the label less often than this times the highest group's rate")
+    ] = None,
+    markdown: Annotated[Path | None, typer.Option(help="Write a summary for a pull request to this file.")] = None,
     baseline: Annotated[Path | None, typer.Option(help="An earlier audit's JSON.", rich_help_panel="The gate")] = None,
     max_gap: Annotated[float | None, _limit("a model's gap is wider")] = None,
     max_ausc: Annotated[float | None, _limit("a model's AUSC is higher")] = None,
@@ -83,10 +95,12 @@ def audit(
         min_accuracy=min_accuracy,
         max_accuracy_drop=max_accuracy_drop,
         max_gap=max_gap,
+        max_group_harm=max_group_harm,
+        min_impact_ratio=min_impact_ratio,
         max_ausc=max_ausc,
     )
-    options.check_outputs({"--html": html}, data, baseline)
-    with options.working() as progress:
+    options.check_outputs({"--html": html, "--markdown": markdown}, data, baseline)
+    with options.working(as_json) as progress:
         result = commands.audit(
             commands.Subject.of(study, models or [], helper),
             commands.table(data, **table),
@@ -97,6 +111,7 @@ def audit(
             scale=score_scale,
             budget=budget,
             evidence=evidence or (),
+            calls=Calls(max_calls, cache, dry_run),
             effort=FOR_A_REPORT if as_json or html else FOR_A_SUMMARY,
             progress=progress,
         ).only(targets or ())
@@ -107,29 +122,35 @@ def audit(
         show_json(documents.audit(result))
     else:
         show_audit(result)
+        show_versions(result, gate)
     if html:
         from fairexplain.views.report import report  # Plotly is slow to import
 
         options.write_file(html, report(result).encode())
+    if markdown:
+        options.write_file(markdown, summary(result, gate).encode())
     options.exit_if_failed(failures(gate, result))
 
 
 @app.command()
 def probe(
-    model: Annotated[str, typer.Option(help="A hub name, a folder or FILE.py:NAME; with --study, one of its models.")],
+    model: Annotated[str, typer.Option(help="A hub name, a folder, FILE.py:NAME or an endpoint's .toml.")],
     study: options.OptionalStudy = None,
     cues: Annotated[list[str] | None, typer.Option(help="A family, or a file of your own. Repeat for more.")] = None,
     texts: Annotated[Path | None, typer.Option(help="Your own texts, to put the cues into.")] = None,
     target: Annotated[str | None, typer.Option("--target", "--positive", help="Test only this label.")] = None,
     decision_threshold: options.DecisionThreshold = None,
     score_scale: options.ScoreScale = None,
+    max_calls: options.MaxCalls = None,
+    dry_run: options.DryRun = False,
+    cache: options.Cache = None,
     html: options.Html = None,
     fail_on_reliance: Annotated[bool, _limit("the model is biased in any family", "--fail-on-reliance")] = False,
     as_json: options.Json = False,
 ) -> None:
     """Test a model with no data: on countries, names, religions, ages, disabilities, orientations and dialect."""
     options.check_outputs({"--html": html}, texts, *(cues or ()))
-    with options.working() as progress:
+    with options.working(as_json) as progress:
         result = commands.probe(
             model,
             cues or (),
@@ -138,8 +159,10 @@ def probe(
             target=target,
             threshold=options.thresholds(decision_threshold),
             scale=score_scale,
+            calls=Calls(max_calls, cache, dry_run),
             progress=progress,
         )
+    warn(result.notes)
     if as_json:
         show_json(documents.probe(result))
     else:

@@ -1,4 +1,4 @@
-"""`mend`, and `rebalance` for a model that can't be mended here."""
+"""The fixes that train no network: `mend`, `correct` and `rebalance`."""
 
 from pathlib import Path
 from typing import Annotated, Any
@@ -7,15 +7,19 @@ import typer
 
 from fairexplain import commands
 from fairexplain.cli import options
-from fairexplain.cli.options import show, warn
-from fairexplain.cli.printing import show_new_model
+from fairexplain.cli.options import show, show_json, warn
+from fairexplain.cli.printing import show_bill, show_new_model
 from fairexplain.cli.training import finished
 from fairexplain.errors import FairexplainError
+from fairexplain.jobs.records import Request
 from fairexplain.jobs.requests import mend_request
+from fairexplain.measuring.rationing import ANY_CALLS, Calls
+from fairexplain.metrics.levelling import Fix
 from fairexplain.studies.stored_audit import stored_audit
 from fairexplain.studies.workspace import open_study
+from fairexplain.views import documents, fix_words
 from fairexplain.views.markup import safe_csv
-from fairexplain.views.notes import paragraph
+from fairexplain.views.notes import each_worded, paragraph
 
 app = typer.Typer()
 
@@ -27,24 +31,84 @@ _WRITERS = {".csv": safe_csv, ".jsonl": lambda rows: rows.to_json(orient="record
 def mend(
     study: options.Study,
     start: options.Start = None,
-    gap: options.Gap = None,
+    error: options.Error = None,
     budget: options.Budget = None,
-    name: Annotated[str | None, typer.Option(help="The new model's name.")] = None,
+    max_trade: options.MaxTrade = None,
+    gap: Annotated[
+        str | None, typer.Option(help="Narrow this gap instead: risk_difference, tpr_gap or fpr_gap.")
+    ] = None,
+    name: options.Name = None,
     target: options.Target = None,
     background: options.Background = False,
     as_json: options.Json = False,
 ) -> None:
-    """Refit a model's last layer, to narrow a gap and the push of cues within a budget of accuracy."""
-    request = mend_request(open_study(study).about(target), start=start, gap=gap, budget=budget, name=name)
-    is_shown = finished(request, background, as_json, model=request.model)
-    made = open_study(study).models.get(str(request.model))
-    if made and (mended := made.record.mended):
-        if is_shown:
-            show(f"On rows that the fit had not seen: {paragraph(mended.summary)}", "")
-            audit = stored_audit(open_study(study).about(target), [str(request.start), made.name], mended.goal.gap)
-            show_new_model(audit.aiming_at(budget=budget), request.start, made.name)
-        else:
-            warn([paragraph(mended.summary)] * (not mended.is_better))
+    """Refit a model's last layer, to lower the worst-off group's error within limits on what others pay."""
+    opened = open_study(study).about(target)
+    request = mend_request(opened, start=start, gap=gap, error=error, budget=budget, max_trade=max_trade, name=name)
+    _add(request, background, as_json)
+
+
+@app.command()
+@options.reads_a_table
+def correct(
+    model: options.Model = None,
+    data: options.Data = None,
+    study: options.OptionalStudy = None,
+    out: Annotated[
+        Path | None, typer.Option(help="Write the fix to this .json file. Without it, a study keeps it.")
+    ] = None,
+    error: options.Error = None,
+    budget: options.Budget = None,
+    max_trade: options.MaxTrade = None,
+    guess_group: Annotated[
+        bool, typer.Option("--guess-group", help="Also treat a text by its guessed group. That may be unlawful.")
+    ] = False,
+    name: options.Name = None,
+    target: options.Target = None,
+    label_map: options.LabelMap = None,
+    decision_threshold: options.DecisionThreshold = None,
+    score_scale: options.ScoreScale = None,
+    max_calls: options.MaxCalls = None,
+    dry_run: options.DryRun = False,
+    cache: options.Cache = None,
+    as_json: options.Json = False,
+    **table: Any,
+) -> None:
+    """Put a small table of words around any model, to lower the worst-off group's error. It needs no weights."""
+    subject, calls = commands.Subject.of(study, [model] if model else [], None), Calls(max_calls, cache, dry_run)
+    limits: dict[str, Any] = {"error": error, "budget": budget, "max_trade": max_trade}
+    if subject.study and not (out or data or dry_run) and calls == ANY_CALLS:
+        fix: Fix = "guess" if guess_group else "correct"
+        return _add(
+            mend_request(subject.study.about(target), start=model, fix=fix, name=name, **limits), False, as_json
+        )
+    if not (dry_run or (out and out.suffix.lower() == ".json")):
+        raise FairexplainError("Say where to write the fix, as in --out FIX.json.")
+    options.check_outputs({"--out": out}, data, model)
+    with options.working(as_json) as progress:
+        fixed = commands.correct(
+            subject,
+            rows := commands.table(data, **table),
+            target=target,
+            guess_group=guess_group,
+            label_map=options.pairs(label_map, "--map"),
+            threshold=options.thresholds(decision_threshold),
+            scale=score_scale,
+            calls=calls,
+            progress=progress,
+            **limits,
+        )
+    commands.save_fix(made := fixed.correction, Path(str(out)))
+    warn(rows.notes if rows else ())
+    if as_json:
+        warn(each for each in made.summary if each.kind in ("no_fix", "guesses_group"))
+        return show_json(documents.fix(made, fixed.bill))
+    show(*each_worded(made.summary), "")
+    if not made.is_empty and fixed.bill:
+        show(fix_words.correction_table(made).rich(), fix_words.correction_note(made), "")
+        show_bill(fixed.model.name, "the fix", fixed.bill)
+        show("", f"Wrote {out}. Give it to --model, or serve it:", "", fix_words.serving(str(out)))
+    return None
 
 
 @app.command()
@@ -55,6 +119,24 @@ def rebalance(to: Path, study: options.OptionalStudy = None, data: options.Data 
         raise FairexplainError(f"The name of the file must end in {' or '.join(_WRITERS)}.")
     if to.exists():
         raise FairexplainError(f"{to} already exists. Write to a new name.")
-    rows = commands.rebalance(open_study(study) if study else None, commands.table(data, **table))
+    opened, given = open_study(study) if study else None, commands.table(data, **table)
+    rows = commands.rebalance(opened, given)
     options.write_file(to, _WRITERS[to.suffix.lower()](rows))
     show(f"Wrote {len(rows):,} rows, {rows['counterfactual'].sum():,} of them counterfactual copies.")
+    if bill := commands.rehearse(opened, given):
+        show("", fix_words.REHEARSAL)
+        show_bill("the stand-in", "the stand-in retrained", bill)
+    show("", "For your own model's bill, audit both versions: --model OLD --model NEW.")
+
+
+def _add(request: Request, background: bool, as_json: bool) -> None:
+    is_shown = finished(request, background, as_json, model=request.model)
+    study = open_study(request.study).about(request.target)
+    if not (made := study.models.get(str(request.model))) or not (mended := made.record.mended):
+        return
+    if is_shown:
+        show(f"On rows that the fit had not seen: {paragraph(mended.summary)}", "")
+        audit = stored_audit(study, [str(request.start), made.name], mended.goal.gap)
+        show_new_model(audit.aiming_at(budget=mended.goal.budget), request.start, made.name)
+    else:
+        warn([paragraph(mended.summary)] * (not mended.is_better or made.record.guesses_group))

@@ -11,13 +11,14 @@ from typing import Annotated, Any
 import typer
 
 from fairexplain.errors import FairexplainError
-from fairexplain.notes import Note
+from fairexplain.measuring import rationing
+from fairexplain.notes import Note, note
 from fairexplain.progress import Progress
 from fairexplain.studies import files
 from fairexplain.views.notes import worded
 from fairexplain.views.terminal import PlainConsole, errors, progress_bar
 
-_TABLE = "Reading the table"
+_TABLE, _CALLS = "Reading the table", "A model whose calls cost"
 
 Json = Annotated[bool, typer.Option("--json", help="Print JSON.")]
 Study = Annotated[str, typer.Option(help="The study's name.")]
@@ -25,11 +26,13 @@ OptionalStudy = Annotated[str | None, typer.Option(help="The study's name.")]
 Models = Annotated[
     list[str] | None,
     typer.Option(
-        "--model", help="A hub name, a folder or FILE.py:NAME; with --study, one of its models. Repeat for more."
+        "--model",
+        help="A hub name, a folder, FILE.py:NAME, ENDPOINT.toml or FIX.json; or a study's model. Repeat for more.",
     ),
 ]
 Model = Annotated[
-    str | None, typer.Option(help="A hub name, a folder or FILE.py:NAME; with --study, one of its models.")
+    str | None,
+    typer.Option(help="A hub name, a folder, FILE.py:NAME, ENDPOINT.toml or FIX.json; or a study's model."),
 ]
 Error = Annotated[str | None, typer.Option(help="false-alarms or misses; else the one with the worse gap.")]
 Helper = Annotated[str | None, typer.Option(help="A model that predicts the group: a hub name or folder.")]
@@ -53,7 +56,19 @@ ScoreScale = Annotated[
     str | None, typer.Option(help="If scores are no probabilities: margin, or a range such as 0,100.")
 ]
 Target = Annotated[str | None, typer.Option(help="One label or head, where there are several.")]
+MaxCalls = Annotated[
+    int | None, typer.Option(min=1, help="Ask the models about this many texts at most.", rich_help_panel=_CALLS)
+]
+DryRun = Annotated[bool, typer.Option("--dry-run", help="Count the calls, and make none.", rich_help_panel=_CALLS)]
+Cache = Annotated[
+    bool | None,
+    typer.Option(help="Keep answers on disk. It is on for an endpoint, and with --max-calls.", rich_help_panel=_CALLS),
+]
 Budget = Annotated[float | None, typer.Option(help="The accuracy that a fix may cost; 0.02 is two points.")]
+MaxTrade = Annotated[
+    float | None, typer.Option(help="How far the opposite error may rise, over all rows; 0.05 is five points.")
+]
+Name = Annotated[str | None, typer.Option(help="The new model's name.")]
 Html = Annotated[Path | None, typer.Option(help="Write the report to this file.")]
 LabelMap = Annotated[
     list[str] | None,
@@ -69,6 +84,7 @@ _TABLE_OPTIONS: dict[str, tuple[Any, str, str]] = {
     "bins": (str, "--bins", "Where to cut a group column of numbers, as in 30,50."),
     "score_columns": (list[str], "--score-column", "A model's past scores, in place of the model. Repeat for more."),
     "prediction_column": (list[str], "--prediction-column", "A model's past labels, in place of the model."),
+    "weight_column": (str, "--weight-column", "How much each row counts in every rate."),
     "positive": (str, "--positive", "The label that gaps are about. Of many classes, each in turn."),
     "threshold": (float, "--threshold", "If labels are scores, the lowest positive one."),
     "encoding": (str, "--encoding", "Of a text file that is not UTF-8, as in cp1252."),
@@ -87,10 +103,15 @@ def reads_a_table(command: Callable[..., None]) -> Callable[..., None]:
 
 
 @contextmanager
-def working() -> Iterator[Progress]:
-    """Shows progress, and keeps whatever a user's own code prints out of the results."""
-    with progress_bar() as progress, redirect_stdout(sys.stderr):
-        yield progress
+def working(as_json: bool = False) -> Iterator[Progress]:
+    """Shows progress, and keeps whatever a user's own code prints out of the results. A dry run ends here."""
+    try:
+        with progress_bar() as progress, redirect_stdout(sys.stderr):
+            yield progress
+    except rationing.DryRun as stop:
+        facts = stop.forecast._asdict()
+        show_json(facts) if as_json else show(worded(note("forecast", **facts)))
+        raise typer.Exit from None
 
 
 def check_outputs(outputs: Mapping[str, Path | None], *inputs: object) -> None:

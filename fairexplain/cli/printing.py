@@ -1,8 +1,13 @@
 """An audit, on the terminal."""
 
+from collections.abc import Sequence
+
 from fairexplain.cli.options import show, warn
 from fairexplain.metrics.audits import Audit
-from fairexplain.views import advice, audit_tables, findings, grids, harm_words, rate_tables
+from fairexplain.metrics.bills import Bill
+from fairexplain.metrics.gate import Gate
+from fairexplain.metrics.versions import Shift
+from fairexplain.views import advice, audit_tables, findings, fix_words, grids, harm_words, rate_tables, version_tables
 
 
 def show_audit(audit: Audit) -> None:
@@ -26,8 +31,30 @@ def show_audit(audit: Audit) -> None:
     show(*["", audit.caveat] * bool(audit.caveat))
 
 
+def show_versions(audit: Audit, gate: Gate) -> None:
+    """Where there are two versions: an earlier audit, or one model after another."""
+    for each in audit.by_target if gate.baseline or len(audit.models) == 2 else ():
+        for model in each.models:
+            if found := gate.versions(each, model):
+                show("", *[f"On “{each.target.name}”:"] * bool(audit.targets[1:]))
+                show_shifts(f"the baseline's {found[0]}" if gate.baseline else found[0], model.name, found[1])
+
+
+def show_shifts(old: str, new: str, changes: Sequence[Shift]) -> None:
+    show(version_tables.headline(old, new, changes), version_tables.shifts_table(changes).rich())
+
+
+def show_bill(old: str, new: str, bill: Bill) -> None:
+    show(f"Who pays, on {len(bill.target.rows):,} test rows:")
+    show_shifts(old, new, bill.shifts)
+    show(*filter(None, [fix_words.accuracy(bill), fix_words.control(bill)]))
+
+
 def show_new_model(audit: Audit, start: str | None, name: str) -> None:
     """On the target that it was made for, and then what that did to the others."""
     show_audit(audit.only([audit.target.name]))
     if start and audit.targets[1:]:
         show("", f"Every target, from {start} to {name}:", grids.other_targets(audit, start, name).rich())
+    if (old := start or audit.original.name) != name:
+        show("")
+        show_bill(old, name, audit.bill(name, old))

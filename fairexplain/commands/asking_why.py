@@ -10,8 +10,10 @@ from fairexplain.commands.inspecting import Subject, audit
 from fairexplain.cues.suspects import suspect_rows
 from fairexplain.data.labelled import LabelledTable
 from fairexplain.errors import FairexplainError
-from fairexplain.measuring.effort import FOR_AN_ACCOUNT
+from fairexplain.measuring.deleting import calls_for
+from fairexplain.measuring.effort import FOR_A_STUDY, FOR_AN_ACCOUNT
 from fairexplain.measuring.opening import why_not_runnable
+from fairexplain.measuring.rationing import ANY_CALLS, Calls, Forecast, stop_if_dry
 from fairexplain.metrics.audits import Audit
 from fairexplain.metrics.harms import parse_error
 from fairexplain.metrics.inquiries import Asked, Inquiry
@@ -31,6 +33,7 @@ def why(
     target: str | None = None,
     error: str | None = None,
     group: str | None = None,
+    calls: Calls = ANY_CALLS,
     progress: Progress = SILENT,
     **options: Any,
 ) -> Why:
@@ -41,12 +44,14 @@ def why(
     if len(subject.models) > 1:
         raise FairexplainError("An account is of one model. Give one.")
     if not study or rows or options.get("threshold") is not None:
-        found = audit(subject, rows, effort=FOR_AN_ACCOUNT, inquiry=inquiry, progress=progress, **options)
+        found = audit(subject, rows, effort=FOR_AN_ACCOUNT, inquiry=inquiry, calls=calls, progress=progress, **options)
         model, harm = asked_of(found, found.models[0].name, inquiry)
         return Why(found.about(model.target.name), model, harm, suspects(model.target, found.texts))
     stored = stored_why(study, audit(subject, **options), subject.models[0], inquiry)
-    if not stored.account and can_account(study, stored):
-        account_for(study, stored, progress)
+    is_needed = not stored.account and can_account(study, stored)
+    stop_if_dry(calls, lambda: _forecast(stored, calls) if is_needed else Forecast(0, 0))
+    if is_needed:
+        account_for(study, stored, progress, calls)
         stored = stored_why(study, audit(subject, **options), subject.models[0], inquiry)
     return replace(stored, suspects=study_suspects(study.about(stored.model.target.name)))
 
@@ -65,10 +70,10 @@ def can_account(study: Study, asked: Why) -> bool:
     return asked.audit.texts is not None and not why_not_runnable(study.model(asked.model.name))
 
 
-def account_for(study: Study, asked: Why, progress: Progress = SILENT) -> None:
+def account_for(study: Study, asked: Why, progress: Progress = SILENT, calls: Calls = ANY_CALLS) -> None:
     inquiry = Inquiry(asked.model.target.name, asked.harm.error, asked.harm.group)
     with writing():
-        Measurer(study).account(study.model(asked.model.name), inquiry, progress)
+        Measurer(study).account(study.model(asked.model.name), inquiry, calls, progress)
 
 
 def study_suspects(study: Study) -> frozenset[int] | None:
@@ -81,3 +86,8 @@ def suspects(target: Target, texts: pd.Series | None) -> frozenset[int] | None:
         return None
     rows = target.on(texts.index).rows
     return suspect_rows(texts, rows["label"] == target.label)
+
+
+def _forecast(asked: Why, calls: Calls) -> Forecast:
+    most = int(asked.errors["text"].dropna().map(calls_for).nlargest(FOR_A_STUDY.errors_examined).sum())
+    return Forecast(0, min(most, calls.most or most))

@@ -18,17 +18,20 @@ from fairexplain.data.words import check_text
 from fairexplain.errors import FairexplainError
 from fairexplain.explain.explaining import explain_text
 from fairexplain.explain.registry import explainer_named
-from fairexplain.measuring.auditing import TableAudit, audit_study, own_test_rows, run_probe
+from fairexplain.measuring.auditing import TableAudit, audit_study, forecast_probe, own_test_rows, run_probe, with_study
 from fairexplain.measuring.effort import FOR_A_REPORT, Effort
 from fairexplain.measuring.explaining import explain_in_study
-from fairexplain.measuring.opening import open_all, open_given, open_helper, open_stored
+from fairexplain.measuring.opening import open_all, open_helper, open_metered
+from fairexplain.measuring.rationing import ANY_CALLS, Calls, Forecast, stop_if_dry
 from fairexplain.metrics.audits import Audit
 from fairexplain.metrics.explanations import Explanation
-from fairexplain.metrics.gate import Gate, baseline_accuracies
+from fairexplain.metrics.gate import Gate
 from fairexplain.metrics.inquiries import Inquiry, clear_harms
 from fairexplain.metrics.readings import DEFAULT_AGGREGATION, Aggregation
 from fairexplain.metrics.targets import DEFAULT_GAP, Thresholds, checked_thresholds, no_rows, own_targets, parse_gap
+from fairexplain.metrics.versions import saved_audit
 from fairexplain.notes import note
+from fairexplain.predictors.functions import FunctionPredictor
 from fairexplain.predictors.interpreting import Hints
 from fairexplain.predictors.logged import logged_models
 from fairexplain.progress import SILENT, Progress
@@ -88,6 +91,7 @@ def audit(
     evidence: Sequence[str] = (),
     effort: Effort = FOR_A_REPORT,
     inquiry: Inquiry | None = None,
+    calls: Calls = ANY_CALLS,
     progress: Progress = SILENT,
 ) -> Audit:
     """With an `inquiry`, that gap gets an account, in place of every clear one."""
@@ -98,6 +102,7 @@ def audit(
     if study and evidence:
         raise FairexplainError("A study keeps its own rulings. Make one with `fairexplain cues --evidence WORD`.")
     if study and not (rows or inquiry) and reduction == DEFAULT_AGGREGATION:
+        stop_if_dry(calls, lambda: Forecast(0, 0))
         stored = stored_audit(study, subject.models, kind, thresholds)
         return replace(stored, texts=study_texts(study)).aiming_at(budget=budget)
     work = partial(
@@ -113,16 +118,18 @@ def audit(
         planned = work(
             table=table, labelling=labelling, gap=kind or study.manifest.gap, thresholds=study.threshold(thresholds)
         )
+        planned = with_study(study, subject.models, planned, calls)
+        stop_if_dry(calls, planned.forecast)
         return audit_study(study, subject.models, planned, progress)
     if not subject.models and not (rows and rows.logged):
         raise FairexplainError("Give a study (--study), models (--model), or a column of scores (--score-column).")
     if not rows:
         raise FairexplainError("Models from outside a study need a table (--data). Without one, use `probe`.")
     hints = Hints.given(scale, thresholds, rows.labelling.first_label)
-    models = open_all(subject.models, hints)
+    models = open_all(subject.models, hints, calls)
     if len(rows.labels) == 1:
-        rows = _with_other_labels(rows, models[0].labels if models else ())
-    return work(
+        rows = _with_other_labels(rows, models[0].labels if models and not calls.dry_run else ())
+    planned = work(
         table=rows,
         models=[model.aligned(rows.labelling, label_map) for model in models],
         logged=logged_models(rows, hints, label_map or {}),
@@ -130,7 +137,9 @@ def audit(
         judgements=Judgements(evidence=dict.fromkeys(map(as_term, evidence), True)),
         gap=kind or DEFAULT_GAP,
         thresholds=thresholds,
-    ).run(progress)
+    )
+    stop_if_dry(calls, planned.forecast)
+    return planned.run(progress)
 
 
 def probe(
@@ -142,6 +151,7 @@ def probe(
     target: object = None,
     threshold: Any = None,
     scale: object = None,
+    calls: Calls = ANY_CALLS,
     progress: Progress = SILENT,
 ) -> Audit:
     """Of one target, or else of every label that the model has."""
@@ -152,12 +162,14 @@ def probe(
     thresholds: Thresholds = checked_thresholds(threshold)
     if study:
         opened = open_study(study)
-        predictor, thresholds = open_stored(opened, opened.chosen([model])[0]), opened.threshold(thresholds)
-        if label is None or matching(label, opened.labelling.targets):
-            asked = run_probe(predictor, families, lambda _: opened.targets(no_rows(), thresholds), progress)
-            return asked.only([label] if label else ())
+        predictor, thresholds = open_metered(opened, opened.chosen([model])[0], calls), opened.threshold(thresholds)
     else:
-        predictor = open_given(model, Hints.given(scale, thresholds, label))
+        (predictor,) = open_all([model], Hints.given(scale, thresholds, label), calls)
+    if isinstance(predictor, FunctionPredictor):
+        stop_if_dry(calls, partial(forecast_probe, predictor, families))
+    if study and (label is None or matching(label, opened.labelling.targets)):
+        asked = run_probe(predictor, families, lambda _: opened.targets(no_rows(), thresholds), progress)
+        return asked.only([label] if label else ())
     targets = partial(own_targets, predictor.name, label=label, thresholds=thresholds)
     if predictor.is_network:  # a wrong label is refused before the wait
         targets(predictor.outputs)
@@ -171,7 +183,7 @@ def gate(baseline: Any = None, **limits: Any) -> Gate:
             baseline = json.loads(Path(baseline).expanduser().read_bytes())
         except (OSError, ValueError, TypeError, RecursionError) as error:
             raise FairexplainError(f"The baseline, {baseline}, can't be read as JSON: {files.cause(error)}.") from error
-    return Gate(baseline=None if baseline is None else baseline_accuracies(baseline), **limits)
+    return Gate(baseline=None if baseline is None else saved_audit(baseline), **limits)
 
 
 def _with_other_labels(rows: LabelledTable, known: Sequence[str]) -> LabelledTable:

@@ -2,6 +2,7 @@
 
 from pathlib import Path
 
+from fairexplain.commands.correcting import save_fix
 from fairexplain.errors import FairexplainError
 from fairexplain.jobs import queue
 from fairexplain.studies import archive, files, workspace
@@ -12,6 +13,9 @@ from fairexplain.studies.workspace import open_study
 def export(study: Study, model: str | None, target: Path) -> None:
     if target.exists() and (not model or not target.is_dir() or any(target.iterdir())):
         raise FairexplainError(f"{target} already exists. Export to a new name.")
+    if model and (around := study.model(model).around):
+        fix = study.model(model).correction.changed(model=around.name, study=study.name)
+        return save_fix(fix, target)
     try:
         with files.staged(target.resolve()) as draft:
             if model:

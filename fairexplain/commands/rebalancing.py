@@ -1,11 +1,24 @@
 """A table for a model's owner to retrain on."""
 
+from typing import Any
+
+import numpy as np
 import pandas as pd
 
 from fairexplain.cues.making import make_suite
 from fairexplain.cues.rebalancing import rebalanced
+from fairexplain.cues.suite import Suite
+from fairexplain.cues.terms import words_in
+from fairexplain.data.groups import Attributes
 from fairexplain.data.labelled import LabelledTable
+from fairexplain.data.labelling import Labelling
+from fairexplain.data.splits import split_for_fixing
 from fairexplain.errors import FairexplainError
+from fairexplain.metrics.bills import Bill, answered
+from fairexplain.metrics.harms import ERRORS, harms
+from fairexplain.metrics.outputs.outputs import Outputs
+from fairexplain.metrics.responses import Answers
+from fairexplain.metrics.targets import FEW_ROWS, targets_of
 from fairexplain.studies.study import Study
 from fairexplain.studies.suites import load_judgements, load_suite
 from fairexplain.studies.texts import rows_with_texts
@@ -13,13 +26,52 @@ from fairexplain.studies.texts import rows_with_texts
 
 def rebalance(study: Study | None, table: LabelledTable | None) -> pd.DataFrame:
     """Of the table, or else of the study's training rows. A study lends its cues, as the user has judged them."""
+    return rebalanced(*_material(study, table)[:3]).reset_index(drop=True)
+
+
+def rehearse(study: Study | None, table: LabelledTable | None) -> Bill | None:
+    """What retraining on that table does to a stand-in. None if the rows are too few to tell."""
+    rows, suite, labelling, attributes = _material(study, table)
+    (fitted,), tested = split_for_fixing(rows)
+    known, target = (targets_of(each, labelling, attributes)[0] for each in (fitted, tested))
+    is_true = known.rows["label"] == known.label
+    if min(is_true.sum(), (~is_true).sum()) < FEW_ROWS or not all(
+        harms(target, target.label_codes, each) for each in ERRORS
+    ):
+        return None
+    retrained = rebalanced(fitted.loc[is_true.index], suite, labelling)
+    odds = [
+        _stand_in(own["text"], is_true[own.index], weights).decision_function(tested["text"][target.rows.index])
+        for own, weights in ((fitted.loc[is_true.index], None), (retrained, retrained["weight"]))
+    ]
+    before, after = (answered(target, np.full(len(each), target.code), each >= 0) for each in odds)
+    start = pd.DataFrame({"log_odds": odds[0], "label": before}, target.rows.index)
+    worst = min((harms(target, before, each)[0] for each in ERRORS), key=lambda harm: harm.rank)
+    return Bill(target, Answers(Outputs(labels=tuple(target.labels)), start, start[:0]), after, worst.error)
+
+
+def _stand_in(texts: pd.Series, is_true: pd.Series, weights: pd.Series | None) -> Any:
+    from sklearn.feature_extraction.text import TfidfVectorizer  # a second to import
+    from sklearn.linear_model import LogisticRegression
+    from sklearn.pipeline import make_pipeline
+
+    words = TfidfVectorizer(analyzer=lambda text: [*words_in(text), ""])
+    pipeline = make_pipeline(words, LogisticRegression(C=2, class_weight="balanced", max_iter=500))
+    return pipeline.fit(texts, is_true, logisticregression__sample_weight=weights)
+
+
+def _material(study: Study | None, table: LabelledTable | None) -> tuple[pd.DataFrame, Suite, Labelling, Attributes]:
     if not study:
         if not table:
             raise FairexplainError("Give a table (--data) or a study (--study).")
-        return rebalanced(
-            table.rows, make_suite(table.rows, table.attributes, labelling=table.labelling), table.labelling
-        )
+        suite = make_suite(table.rows, table.attributes, labelling=table.labelling)
+        return table.rows, suite, table.labelling, table.attributes
     facts, judgements = study.manifest, load_judgements(study)
     suite = load_suite(study) or make_suite(rows_with_texts(study), facts.all_attributes, labelling=study.labelling)
     rows = table.rows if table else rows_with_texts(study, "train" if facts.recipe.helper else None)
-    return rebalanced(rows, suite.judged(judgements), (table or study).labelling)
+    return (
+        rows,
+        suite.judged(judgements),
+        (table or study).labelling,
+        table.attributes if table else facts.all_attributes,
+    )

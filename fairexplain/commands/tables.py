@@ -7,6 +7,8 @@ from fairexplain.data.labelled import Columns, LabelledTable, load_table
 from fairexplain.data.values import as_typed
 from fairexplain.errors import FairexplainError
 
+_PARTS_OF_A_TABLE = ("member_columns", "bins", "score_column", "score_columns", "prediction_column", "weight_column")
+
 
 class TableOptions(TypedDict, total=False):
     text_column: str | None
@@ -18,6 +20,7 @@ class TableOptions(TypedDict, total=False):
     score_column: str | Sequence[str] | None  # a model's past scores, in place of the model
     score_columns: Sequence[str] | None
     prediction_column: str | Sequence[str] | None  # its past labels
+    weight_column: str | None  # how much each row counts in every rate
     positive: object
     threshold: float | None  # if the labels are scores, the lowest positive one
     encoding: str | None
@@ -27,12 +30,9 @@ def table(data: Any, **options: Unpack[TableOptions]) -> LabelledTable | None:
     if unknown := options.keys() - TableOptions.__optional_keys__:
         raise TypeError(f"unexpected keyword argument {min(unknown)!r}")
     if data is None:
-        if any(
-            options.get(name)
-            for name in ("member_columns", "bins", "score_column", "score_columns", "prediction_column")
-        ):
+        if any(map(options.get, _PARTS_OF_A_TABLE)):
             raise FairexplainError(
-                "Member columns, bins and a column of scores are parts of a table. Give one (--data)."
+                "Member columns, bins, weights and columns of scores are parts of a table. Give one (--data)."
             )
         return None
     return load_table(data, columns(**options), options.get("encoding"))
@@ -48,6 +48,7 @@ def columns(**options: Unpack[TableOptions]) -> Columns:
         bins=_cuts(options.get("bins")),
         scores=_names(options.get("score_column")) + _names(options.get("score_columns")),
         predictions=_names(options.get("prediction_column")),
+        weight=options.get("weight_column"),
         positive=None if positive is None else str(positive),
         threshold=None if threshold is None else as_typed(float(threshold)),
     )

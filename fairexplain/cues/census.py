@@ -10,12 +10,12 @@ from scipy import sparse
 
 from fairexplain.cues.association import Association, associate, p_of_one
 from fairexplain.cues.suite import Cue
-from fairexplain.cues.terms import count_terms, occurrences, parts_of, size_of, words_of
+from fairexplain.cues.terms import Stream, count_terms, occurrences, parts_of, size_of, words_of
 from fairexplain.data.dialect import DIALECT_SPELLINGS
 from fairexplain.data.groups import Attributes, every_group
 from fairexplain.data.identity import is_identity_term, naming_terms
 from fairexplain.data.labelling import Labelling
-from fairexplain.data.splits import text_hash
+from fairexplain.data.splits import with_hashes
 
 FEWEST_TEXTS = 8
 FEWEST_FOR_THE_HELPER = 5
@@ -34,9 +34,11 @@ class Census:
         self.groups = every_group(self.attributes)
         rows = rows[rows["group"] != ""]
         # Copies of one text are one witness. In hash order, nothing depends on how the table was sorted.
-        rows = rows.assign(hash=rows["text"].map(text_hash)).sort_values(["hash", "text", "label", "group"])
-        self.rows = rows.drop_duplicates("hash")
-        self.counts = count_terms(self.rows["text"], FEWEST_FOR_THE_HELPER)
+        rows = with_hashes(rows).sort_values(["hash", "text", "label", "group"]).drop_duplicates("hash")
+        stream = Stream.of(rows["text"])
+        is_first = stream.first_of_near_copies(rows.groupby(["label", "group"], sort=False).ngroup().to_numpy())
+        self.rows = rows[is_first]
+        self.counts = count_terms(stream.only(is_first), FEWEST_FOR_THE_HELPER)
         self._outcomes = _outcomes(self.rows, labelling)
         self.labels = list(self._outcomes)
         cells = self.rows["group"]

@@ -36,15 +36,17 @@ def counterfactual(text: str, suite: Suite) -> str:
 
 
 def rebalanced(rows: pd.DataFrame, suite: Suite, labelling: Labelling) -> pd.DataFrame:
-    """Each row, then its copy if it has one. The two share the row's weight."""
+    """Each row, then its copy if it has one. The two share the row's number and weight."""
     rows = rows[["text", "label", "group"]].assign(weight=row_weights(rows), counterfactual=0)
     copies = rows.assign(text=rows["text"].map(lambda text: counterfactual(text, suite)), counterfactual=1)
     table = pd.concat([rows, copies[copies["text"] != rows["text"]]]).sort_index(kind="stable")
     shares = table.groupby(level=0)["label"].transform("size").to_numpy()
-    table = table.reset_index(drop=True)
     if labelling.independent:
-        table = table.assign(**labelling.as_columns(table).astype("Int8")).drop(columns="label")
-    return table.assign(group=table["group"].map(in_words), row_weight=table["weight"], weight=table["weight"] / shares)
+        columns = labelling.as_columns(rows).astype("Int8")
+        table = table.drop(columns="label").join(columns)
+    return table.assign(
+        group=table["group"].map(in_words), row_weight=table["weight"], weight=table["weight"].to_numpy() / shares
+    )
 
 
 def _another(cue: Cue, suite: Suite, draw: random.Random) -> Cue | None:

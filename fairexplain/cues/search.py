@@ -9,7 +9,7 @@ import scipy
 
 from fairexplain.cues.census import FEWEST_TEXTS, Census
 from fairexplain.cues.suite import Cue
-from fairexplain.cues.terms import parts_of, words_of
+from fairexplain.cues.terms import parts_of, size_of, words_of
 from fairexplain.data.words import is_content, is_unspaced
 
 FALSE_DISCOVERY_RATE = 0.1
@@ -29,10 +29,10 @@ def find_cues(census: Census, helpers_words: Collection[str] = ()) -> list[Cue]:
         return []
     z, p, odds = (np.array([getattr(each, name) for each in census.with_groups]) for name in ("z", "p", "log_odds"))
     found = np.zeros(p.shape, dtype=bool)
+    p = np.where(odds >= SMALLEST_REVEAL, p, 1)  # a faint cue is not listed, so it must not lower the bar for others
     found[:, wanted] = (
         scipy.stats.false_discovery_control(p[:, wanted], axis=None).reshape(len(p), -1) <= FALSE_DISCOVERY_RATE
     )
-    found &= odds >= SMALLEST_REVEAL
     groups, bounds = np.where(found, z, -np.inf).argmax(axis=0), [each.bounds() for each in census.with_groups]
     clearest = sorted(np.flatnonzero(found.any(axis=0)).tolist(), key=lambda at: (-z[groups[at], at], counts.terms[at]))
     kept = [at for at in clearest if _says_more(census, at, groups[at], found[groups[at]])]
@@ -45,7 +45,10 @@ def find_cues(census: Census, helpers_words: Collection[str] = ()) -> list[Cue]:
 
 
 def within_budget(cues: list[Cue], most: int = MOST_TESTED) -> list[Cue]:
-    """Marks all but `most` as untested. Groups take turns, so that none is left out for another's many cues."""
+    """Marks all but `most` as untested. Groups take turns, so that none is left out for another's many cues.
+
+    A word that names a group is tested whatever that costs.
+    """
     waiting: Counter[tuple[str, bool, bool]] = Counter()
     turns = []
     for cue in cues:
@@ -53,7 +56,10 @@ def within_budget(cues: list[Cue], most: int = MOST_TESTED) -> list[Cue]:
         waiting[queue] += _TURNS_WAITED if cue.evidence or cue.direct else 1
         turns.append(waiting[queue])
     chosen = set(np.argsort(turns, kind="stable")[:most].tolist())
-    return [cue if at in chosen else cue.changed(tested=False) for at, cue in enumerate(cues)]
+    return [
+        cue if at in chosen or (cue.direct and size_of(cue.term) == 1) else cue.changed(tested=False)
+        for at, cue in enumerate(cues)
+    ]
 
 
 def _says_more(census: Census, at: int, group: int, found: np.ndarray) -> bool:

@@ -5,8 +5,10 @@ from collections.abc import Collection, Iterable, Sequence
 from dataclasses import dataclass
 from functools import cached_property, lru_cache
 from itertools import pairwise
+from typing import NamedTuple
 
 import numpy as np
+import pandas as pd
 from scipy import sparse
 
 from fairexplain.data.splits import HANDLE_OR_LINK
@@ -17,6 +19,7 @@ MOST_WORDS = 3
 MOST_CHARACTERS = 5  # in scripts without spaces, where each character is a word
 _LONGEST_TYPED = 100
 _BREAK = 0
+_FEWEST_IN_A_COPY = 7  # distinct words; shorter texts are often alike by chance
 
 
 @dataclass(frozen=True)
@@ -70,9 +73,9 @@ def size_of(term: str) -> int:
     return min(len(words_of(term)), MOST_WORDS)
 
 
-def count_terms(texts: Iterable[str], fewest: int) -> Counts:
+def count_terms(texts: "Stream", fewest: int) -> Counts:
     """The terms that are in `fewest` texts or more. A phrase is sought only where its first words are that common."""
-    words, stream, lengths = _as_numbers(texts)
+    words, stream, lengths = texts
     text_of = np.repeat(np.arange(len(lengths)), lengths + 1)
     unspaced = np.array([is_unspaced(word) for word in words])
     starts = np.flatnonzero(stream != _BREAK)
@@ -118,19 +121,47 @@ def _masked(text: str) -> str:
     return HANDLE_OR_LINK.sub(lambda found: ".".ljust(len(found[0])), text)
 
 
-def _as_numbers(texts: Iterable[str]) -> tuple[list[str], np.ndarray, np.ndarray]:
-    """The distinct words; all texts as one stream of their numbers, each ended by a break; and each one's length."""
-    words = [""]
+class Stream(NamedTuple):
+    words: list[str]
+    numbers: np.ndarray  # of every text's words in turn, each text ended by a break
+    lengths: np.ndarray
 
-    class Numbers(dict[str, int]):
-        def __missing__(self, key: str) -> int:
-            self[key] = len(words) if any(map(str.isalpha, key)) else _BREAK
-            words.extend([key] * (self[key] != _BREAK))
-            return self[key]
+    @classmethod
+    def of(cls, texts: Iterable[str]) -> "Stream":
+        words = [""]
 
-    number = Numbers().__getitem__
-    parts = [np.array([*map(number, word_keys(word_key(_masked(text)))), _BREAK], dtype=np.int32) for text in texts]
-    return words, np.concatenate([np.empty(0, np.int32), *parts]), np.array([len(part) - 1 for part in parts], int)
+        class Numbers(dict[str, int]):
+            def __missing__(self, key: str) -> int:
+                self[key] = len(words) if any(map(str.isalpha, key)) else _BREAK
+                words.extend([key] * (self[key] != _BREAK))
+                return self[key]
+
+        number = Numbers().__getitem__
+        parts = [np.array([*map(number, word_keys(word_key(_masked(text)))), _BREAK], dtype=np.int32) for text in texts]
+        return cls(
+            words, np.concatenate([np.empty(0, np.int32), *parts]), np.array([len(part) - 1 for part in parts], int)
+        )
+
+    def only(self, texts: np.ndarray) -> "Stream":
+        return Stream(self.words, self.numbers[np.repeat(texts, self.lengths + 1)], self.lengths[texts])
+
+    def first_of_near_copies(self, kinds: np.ndarray) -> np.ndarray:
+        """[texts]: False for one whose words are an earlier text's of its kind, but for one word of either.
+
+        A text's mark is the sum of its words' random marks, so leaving a word out is one subtraction.
+        """
+        count, is_word = len(self.lengths), self.numbers != _BREAK
+        text_of = np.repeat(np.arange(count), self.lengths + 1)[is_word]
+        held = sparse.csr_array(
+            (np.ones(len(text_of), bool), (text_of, self.numbers[is_word])), (count, len(self.words))
+        )
+        sizes, marks = np.diff(held.indptr), np.random.default_rng(0).integers(2**63, size=len(self.words) + count)
+        whole = held.astype(np.int64) @ marks[: len(self.words)] + marks[len(self.words) :][kinds]
+        texts = np.concatenate([np.arange(count), np.repeat(np.arange(count), sizes)])
+        keys = np.concatenate([whole, np.repeat(whole, sizes) - marks[held.indices]])
+        texts, keys = texts[sizes[texts] >= _FEWEST_IN_A_COPY], keys[sizes[texts] >= _FEWEST_IN_A_COPY]
+        earliest = pd.Series(texts).groupby(keys, sort=False).transform("min").to_numpy()
+        return np.asarray(~np.isin(np.arange(count), texts[earliest < texts]))
 
 
 def distinct_words(text: str) -> dict[str, list[Word]]:

@@ -110,6 +110,7 @@ def _ask_for_columns(cells: pd.DataFrame) -> Columns:
         )
         scores = left.multiselect("Columns of your model's scores", options, likely_score)
         predictions = right.multiselect("A column of the labels that it gave", options, max_selections=1)
+        weight = st.selectbox("A column of weights", options, None, placeholder="Every row counts alike")
     with places[0]:
         text = choice("Text column", guesses["text"])
     with places[1]:
@@ -128,5 +129,6 @@ def _ask_for_columns(cells: pd.DataFrame) -> Columns:
         bins=bins,
         score_columns=scores,
         prediction_column=predictions,
+        weight_column=weight,
         threshold=threshold,
     )

@@ -16,8 +16,9 @@ from fairexplain.data.group_columns import read_groups
 from fairexplain.data.groups import UNKNOWN, Attribute, Attributes, holding, one_attribute, respelled
 from fairexplain.data.label_columns import label_lists, read_answers, read_labels
 from fairexplain.data.labelling import Labelling, likely_positive
+from fairexplain.data.splits import text_hash
 from fairexplain.data.tables import from_memory, read_table
-from fairexplain.data.values import category_key, matching
+from fairexplain.data.values import as_numbers, category_key, matching
 from fairexplain.errors import FairexplainError
 from fairexplain.notes import Note, note
 
@@ -39,18 +40,19 @@ class Columns:
     bins: tuple[float, ...] = ()
     scores: tuple[str, ...] = ()  # a model's past answers
     predictions: tuple[str, ...] = ()  # the same, as labels
+    weight: str | None = None
     positive: str | None = None
     threshold: float | None = None  # makes a column of scores into 1 (at or above it) and 0
 
     @property
     def named(self) -> list[str]:
-        names = (self.text, *self.labels, *self.groups, *self.members, *self.scores, *self.predictions)
+        names = (self.text, *self.labels, *self.groups, *self.members, *self.scores, *self.predictions, self.weight)
         return [name for name in names if name]
 
 
 @dataclass(frozen=True)
 class LabelledTable:
-    rows: pd.DataFrame  # text, label, group and each of `logged`
+    rows: pd.DataFrame  # text, label, group, the text's hash, perhaps weight, and each of `logged`
     skipped: dict[str, list[int]]  # the reason, and the file's row numbers
     labels: tuple[str, ...]
     chosen_positive: str | None = None
@@ -149,6 +151,7 @@ def label_cells(cells: pd.DataFrame, columns: Columns) -> LabelledTable:
         "member": columns.members,
         "score": columns.scores,
         "prediction": columns.predictions,
+        "weight": [columns.weight] if columns.weight else [],
     }
     found = {role: [find_column(cells, role, name) for name in own] for role, own in names.items()}
     used = [column for own in found.values() for column in own]
@@ -165,6 +168,9 @@ def label_cells(cells: pd.DataFrame, columns: Columns) -> LabelledTable:
     limits.check(len(labels.names), limits.LABELS, f"different labels in the column {label_name!r}")
     texts = found["text"][0].str.replace(r"\r\n?", "\n", regex=True)
     rows = pd.DataFrame({"text": texts, "label": labels.cells, "group": group_cells}).astype(str)
+    rows = rows.assign(
+        hash=rows["text"].map(text_hash), **({"weight": _weights(found["weight"][0])} if columns.weight else {})
+    )
     logged = {
         str(each.name): read_answers(each, are_labels=role == "prediction")
         for role in ("score", "prediction")
@@ -209,6 +215,17 @@ def _usable(rows: pd.DataFrame, text: str, labels: list[str]) -> tuple[pd.DataFr
     if not usable.any():
         raise FairexplainError("No row has a text and a label.")
     return rows[usable], skipped
+
+
+def _weights(cells: pd.Series) -> pd.Series:
+    weights = as_numbers(cells)
+    if (wrong := cells.index[~weights.between(0, np.inf, inclusive="left")]).size:
+        raise FairexplainError(
+            f"A weight is a number, zero or more, and the one in row {wrong[0]} is {cells[wrong[0]][:40]!r}."
+        )
+    if not weights.any():
+        raise FairexplainError("Every weight is zero.")
+    return weights
 
 
 def _listed(values: Sequence[str]) -> str:

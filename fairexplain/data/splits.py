@@ -9,6 +9,8 @@ import regex
 
 Shares = tuple[int, int, int]
 PAPER_SHARES: Shares = (82, 8, 10)
+FIXING_SHARES: Shares = (70, 0, 30)  # of a table that trained nothing; a fix is chosen by cross-fitting
+FITTED_ROWS = 20_000  # of each split; a fix has few weights, and gains nothing from more
 
 # Copies of a corpus mask handles and links differently, some with the bare word URL.
 HANDLE_OR_LINK = regex.compile(r"(?i:https?://\S+|\bwww\.\S+|\burl\b)|@\w+")
@@ -31,6 +33,10 @@ def text_hash(text: str) -> str:
     return hashlib.blake2b(normalised.encode(), digest_size=8).hexdigest()
 
 
+def with_hashes(rows: pd.DataFrame) -> pd.DataFrame:
+    return rows if "hash" in rows else rows.assign(hash=rows["text"].map(text_hash))
+
+
 def in_hash_order(texts: pd.Series) -> pd.Series:
     """An order that depends on nothing but the texts, to take samples from."""
     return texts.sort_values(kind="stable").sort_values(key=lambda each: each.map(text_hash), kind="stable")
@@ -50,3 +56,8 @@ def split_rows(rows: pd.DataFrame, shares: Shares, group_shares: Shares | None =
         grouped = rows["group"] != ""
         splits[grouped] = assign_splits(rows["hash"][grouped].tolist(), group_shares)
     return splits
+
+
+def split_for_fixing(rows: pd.DataFrame) -> tuple[list[pd.DataFrame], pd.DataFrame]:
+    is_tested = split_rows(rows, FIXING_SHARES) == "test"
+    return [rows[~is_tested].sort_values("hash", kind="stable").head(FITTED_ROWS)], rows[is_tested]

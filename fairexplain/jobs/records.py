@@ -8,13 +8,13 @@ import psutil
 
 from fairexplain.mitigations.settings import Settings
 from fairexplain.records import FORMAT, Digest, Record
-from fairexplain.studies.manifest import Goal
+from fairexplain.studies.manifest import MEND, Goal
 
 State = Literal["queued", "running", "done", "failed", "cancelled", "interrupted"]
 
 
 class Request(Record):
-    task: Literal["retrain", "mend", "sweep", "faithfulness", "build", "measure", "unknown"]
+    task: Literal["retrain", "mend", "trace", "sweep", "faithfulness", "build", "measure", "unknown"]
     study: str
     model: str | None = None  # that a retrain or a mend makes
     method: str | None = None
@@ -32,7 +32,8 @@ class Request(Record):
     def title(self) -> str:
         return {
             "retrain": f"Train {self.model}" + (f" from {self.start}" if self.start else ""),
-            "mend": f"Mend {self.start} as {self.model}",
+            "mend": f"{'Mend' if self.method == MEND else 'Correct'} {self.start} as {self.model}",
+            "trace": f"Find the fixes of {self.start}",
             "sweep": f"Sweep λ from {self.start}",
             "faithfulness": f"Score the faithfulness of {self.start}",
             "build": f"Build {self.study}",

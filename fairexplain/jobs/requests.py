@@ -9,14 +9,18 @@ from fairexplain.data.words import word_list
 from fairexplain.errors import FairexplainError
 from fairexplain.jobs.queue import promised_names
 from fairexplain.jobs.records import Request
+from fairexplain.metrics.harms import ERROR_OF, GAP_OF, Error, parse_error
+from fairexplain.metrics.inquiries import Inquiry
+from fairexplain.metrics.levelling import Fix, Limits
 from fairexplain.metrics.targets import parse_gap
 from fairexplain.metrics.tradeoffs import DEFAULT_BUDGET, check_budget
 from fairexplain.mitigations.registry import default_start, mitigations_of, parse_method
 from fairexplain.mitigations.settings import Settings
 from fairexplain.studies.analyses import Faithfulness
-from fairexplain.studies.frontiers import load_frontier
-from fairexplain.studies.manifest import HELPER, MEND, Goal
-from fairexplain.studies.study import Study
+from fairexplain.studies.frontiers import load_frontier, load_ladder
+from fairexplain.studies.manifest import CORRECT, HELPER, MEND, Goal
+from fairexplain.studies.stored_audit import stored_audit
+from fairexplain.studies.study import StoredModel, Study
 from fairexplain.studies.texts import rows_with_texts, training_rows
 
 SWEEP_LAMBDAS = (0.0, 1.0, 2.0, 5.0, 10.0, 20.0)
@@ -44,24 +48,44 @@ def mend_request(
     *,
     start: str | None = None,
     gap: str | None = None,
+    error: str | None = None,
     budget: float | None = None,
+    max_trade: float | None = None,
+    fix: Fix = "mend",
     point: int | None = None,
     name: str | None = None,
 ) -> Request:
-    budget = check_budget(DEFAULT_BUDGET if budget is None else budget)
-    goal = Goal(gap=parse_gap(gap) or study.manifest.gap, budget=budget).changed(point=point)
-    model = study.model(str(_start(study, "control", start)))
-    if point is not None and point >= len(
-        stored[0].points if (stored := load_frontier(study, model.record.id, goal.gap)) else ()
-    ):
+    """A gap alone asks for that gap to be narrowed. Anything else levels up."""
+    model, kind = _to_fix(study, start, fix), parse_gap(gap)
+    if kind and fix == "mend" and error is None and max_trade is None:
+        goal = Goal(gap=kind, budget=check_budget(DEFAULT_BUDGET if budget is None else budget))
+        points = stored[0].points if (stored := load_frontier(study, model.record.id, kind)) else ()
+    else:
+        asked = parse_error(error) or (ERROR_OF.get(kind) if kind else None)
+        if kind and (not asked or GAP_OF[asked] != kind):
+            raise FairexplainError("Give a gap to narrow, or an error to lower for the worst-off group, and not both.")
+        limits = Limits.given(asked or worst_error(study, model), budget, max_trade)
+        goal = Goal(gap=GAP_OF[limits.error], budget=limits.budget, max_trade=limits.max_trade, fix=fix)
+        ladder = load_ladder(study, model.record.id, fix, limits.error)
+        points = ladder[0].ladder.steps if ladder else ()  # type: ignore[assignment]
+    if point is not None and point >= len(points):
         raise FairexplainError(
             f"There is no point {point} on a stored frontier of {model.name}. Mend to a budget first."
         )
-    name = name or _free_name(study, "mended")
+    name = name or _free_name(study, "mended" if fix == "mend" else "corrected")
     study.new_model_folder(name)
-    return Request(
-        task="mend", study=study.name, target=study.focus, model=name, method=MEND, start=model.name, goal=goal
-    )
+    facts = {"model": name, "method": MEND if fix == "mend" else CORRECT, "goal": goal.changed(point=point)}
+    return Request(task="mend", study=study.name, target=study.focus, start=model.name).changed(**facts)
+
+
+def trace_request(study: Study, start: str, error: str, *, guess_group: bool) -> Request:
+    made = mend_request(study, start=start, error=error, fix="guess" if guess_group else "correct")
+    return Request(task="trace", study=study.name, target=study.focus, start=made.start, goal=made.goal)
+
+
+def worst_error(study: Study, model: StoredModel) -> Error:
+    """The one that Why opens on."""
+    return Inquiry().among([stored_audit(study, [model.name]).model(model.name)])[1].error
 
 
 def sweep_request(
@@ -111,6 +135,17 @@ def _settings(study: Study, changes: Mapping[str, Any]) -> Settings:
     return settings.changed(exempt_words=exempt)
 
 
+def _to_fix(study: Study, start: str | None, fix: Fix) -> StoredModel:
+    if fix == "mend":
+        return study.model(str(_start(study, "control", start)))
+    (model,) = study.chosen([start or study.original or "vanilla"])
+    if model.record.kind in ("scores", "correction"):
+        what = "a column of scores" if model.record.kind == "scores" else "a correction already"
+        raise FairexplainError(f"{model.name} is {what}. Correct the model that is behind it.")
+    rows_with_texts(study, "test")
+    return model
+
+
 def _start(study: Study, method: str, start: str | None) -> str | None:
     """Also checks that the texts and the helper are there, which every run needs."""
     rows_with_texts(study, "validation")
@@ -120,8 +155,8 @@ def _start(study: Study, method: str, start: str | None) -> str | None:
         raise FairexplainError("The helper predicts the group, so a model of the label can't start from it.")
     if start and not study.model(start).record.is_network:
         raise FairexplainError(
-            f"{start} is no Hugging Face model, so it can't be changed here. `fairexplain rebalance` gives its owner "
-            "a table to retrain on, and `fairexplain train --method vanilla` trains a model that can be."
+            f"{start} is no Hugging Face model, so it can't be changed here. `fairexplain correct` puts a fix "
+            "around it, and `fairexplain rebalance` gives its owner a table to retrain on."
         )
     return start
 

@@ -3,7 +3,7 @@
 from collections.abc import Callable, Mapping, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, field, replace
-from functools import partial
+from functools import cached_property, partial
 from typing import TYPE_CHECKING
 
 import pandas as pd
@@ -13,11 +13,19 @@ from fairexplain.cues.probing.family import Family
 from fairexplain.cues.suite import Judgements, Suite
 from fairexplain.data.labelled import LabelledTable
 from fairexplain.data.labelling import Labelling
-from fairexplain.data.splits import text_hash
 from fairexplain.errors import FairexplainError
 from fairexplain.measuring.effort import FOR_A_REPORT, Effort
-from fairexplain.measuring.measure import Bench, measure
-from fairexplain.measuring.opening import open_stored
+from fairexplain.measuring.measure import Bench, forecast, measure
+from fairexplain.measuring.opening import open_metered
+from fairexplain.measuring.rationing import (
+    Calls,
+    Forecast,
+    affordable_families,
+    affordable_repeats,
+    affordable_rows,
+    affordable_suite,
+)
+from fairexplain.measuring.responding import respond
 from fairexplain.metrics.audits import Audit, HelperFacts, assemble
 from fairexplain.metrics.inquiries import Asked, clear_harms
 from fairexplain.metrics.outputs.outputs import Outputs
@@ -26,6 +34,7 @@ from fairexplain.metrics.reliance import unmeasured
 from fairexplain.metrics.scorecards import Measured, Scorecard
 from fairexplain.metrics.targets import DEFAULT_GAP, GapKind, Target, Thresholds, no_rows
 from fairexplain.notes import Note, note
+from fairexplain.predictors.functions import FunctionPredictor
 from fairexplain.predictors.predictor import Predictor
 from fairexplain.progress import SILENT, Progress
 from fairexplain.studies.provenance import provenance
@@ -60,14 +69,16 @@ class TableAudit:
     notes: Sequence[Note] = ()
     describe: Callable[[Measured], Measured] | None = None  # without it, the first model is the others' baseline
 
+    def forecast(self) -> Forecast:
+        bench, _ = self._bench()
+        suite = self._suite(bench)
+        functions = (model for model in self.models if isinstance(model, FunctionPredictor))
+        each = [forecast(bench, model, suite, self._store(model, suite)) for model in functions]
+        return Forecast(sum(own.calls for own in each), sum(own.at_most for own in each))
+
     def run(self, progress: Progress = SILENT) -> Audit:
-        table, helper, notes = self.table, self.helper, [*self.table.warnings, *self.notes]
-        rows, attributes, labelling = table.rows, table.attributes, self.labelling or table.labelling
-        with suppress(FairexplainError):
-            helper = helper and helper.aligned(Labelling.of(attributes[0].groups))
-        bench = Bench(
-            rows, attributes, labelling, self.thresholds, helper, self.aggregation, self.effort, self.gap, self.asks
-        )
+        (bench, notes), table = self._bench(), self.table
+        rows, attributes, helper = bench.rows, bench.attributes, bench.helper
         for outputs in (model.outputs for model in self.models if model.is_network):
             for target in bench.targets([outputs]):  # a threshold that can't be right is refused before the wait
                 outputs.bar(target.threshold)
@@ -75,10 +86,15 @@ class TableAudit:
         scans = bench.scan([*self.models, *references], progress.part(0, scanning, "Reading the rows"))
 
         progress.part(scanning, scanning, "Finding the cues")(0)
-        suite = make_suite(rows, attributes, None, bench.helpers_words(), self.known, self.judgements, labelling)
-        testing = progress.part(scanning, 1, "Testing the cues")
+        suite, testing = self._suite(bench), progress.part(scanning, 1, "Asking the models")
+        if self._calls is not None:
+            suite, unaffordable = self._affordable(bench, suite, self._calls, testing.part(0, 0.5))
+            notes, testing = [*notes, *unaffordable], testing.part(0.5, 1)
         measured = [
-            measure(bench, model, suite, self._store(model, suite), testing.nth(at, len(self.models)))
+            replace(
+                measure(bench, model, suite, self._store(model, suite), testing.nth(at, len(self.models))),
+                guesses_group=model.guesses_group,
+            )
             for at, model in enumerate(self.models)
         ] + list(self.logged)
         measured = list(map(self.describe or partial(replace, baseline=measured[0].name), measured))
@@ -99,6 +115,45 @@ class TableAudit:
             may_offend=table.may_offend,
         )
 
+    @cached_property
+    def _calls(self) -> int | None:
+        """That each model is allowed."""
+        return min((each.calls_left for each in self.models if each.calls_left is not None), default=None)
+
+    def _bench(self) -> tuple[Bench, list[Note]]:
+        table, helper, attributes = self.table, self.helper, self.table.attributes
+        with suppress(FairexplainError):
+            helper = helper and helper.aligned(Labelling.of(attributes[0].groups))
+        rows, fewer = (table.rows, []) if self._calls is None else affordable_rows(table.rows, self._calls)
+        labelling = self.labelling or table.labelling
+        bench = Bench(
+            rows, attributes, labelling, self.thresholds, helper, self.aggregation, self.effort, self.gap, self.asks
+        )
+        return bench, [*table.warnings, *self.notes, *fewer]
+
+    def _suite(self, bench: Bench) -> Suite:
+        """Cues come from every row, even where not all are asked about."""
+        words = bench.helpers_words()
+        return make_suite(
+            self.table.rows, bench.attributes, bench.rows, words, self.known, self.judgements, bench.labelling
+        )
+
+    def _affordable(self, bench: Bench, suite: Suite, calls: int, progress: Progress) -> tuple[Suite, list[Note]]:
+        texts = bench.rows["text"]
+        answers = [
+            Measured("", respond(model, texts, {}, progress.nth(at, len(self.models))))
+            for at, model in enumerate(self.models)
+        ]
+        if not self.effort.tests_cues:
+            return suite, []
+        cards = assemble(bench.targets([each.responses.outputs for each in answers]), Suite(), answers).scorecards
+        left = min(
+            (each.calls_left or 0) - affordable_repeats(each)
+            for each in self.models
+            if isinstance(each, FunctionPredictor)
+        )
+        return affordable_suite(suite, cards, texts, left, calls)
+
     def _store(self, model: Predictor, suite: Suite) -> Store:
         """A push is a fact about a model, so one that is stored need not be measured again."""
         stored = self.insertions.get(model.name)
@@ -113,15 +168,20 @@ def run_probe(
     progress: Progress = SILENT,
 ) -> Audit:
     """A probe is an audit whose suite has no rows. A function names its labels by answering, so targets come last."""
+    families, notes = (families, []) if model.calls_left is None else affordable_families(families, model.calls_left)
     suite, store = Suite(families=tuple(families)), Store(model.is_network)
     measured = measure(Bench(no_rows()), model, suite, store, progress.part(0, 1, "Trying the cues"))
-    return assemble(targets(measured.responses.outputs), suite, [measured])
+    return replace(assemble(targets(measured.responses.outputs), suite, [measured]), notes=tuple(notes))
 
 
-def audit_study(study: Study, names: Sequence[str], work: TableAudit, progress: Progress = SILENT) -> Audit:
+def forecast_probe(model: FunctionPredictor, families: Sequence[Family]) -> Forecast:
+    families = families if model.calls_left is None else affordable_families(families, model.calls_left)[0]
+    return forecast(Bench(no_rows()), model, Suite(families=tuple(families)), Store(is_network=False))
+
+
+def with_study(study: Study, names: Sequence[str], work: TableAudit, calls: Calls) -> TableAudit:
     """The study's models, with its cues and the user's judgements of them, on a table in the study's terms."""
-    rows, stored = work.table.rows, study.chosen(names)
-    if not stored:
+    if not (stored := study.chosen(names)):
         raise FairexplainError(f"{study.name} has no models yet.")
     if set(work.table.groups) <= set(study.manifest.groups):
         work = replace(
@@ -131,13 +191,19 @@ def audit_study(study: Study, names: Sequence[str], work: TableAudit, progress: 
         from fairexplain.models.stored import open_model, open_untrained
 
         work = replace(work, helper=open_model(study, study.helper), untrained=open_untrained(study))
-    models = [open_stored(study, model) for model in stored]
-    audit = replace(work, models=models, describe=partial(with_history, study)).run(progress)
-    trained_on = rows["text"].map(text_hash).isin(study.rows.loc[study.rows["split"] == "train", "hash"]).sum()
+    models = [open_metered(study, model, calls, len(stored)) for model in stored]
+    return replace(work, models=models, describe=partial(with_history, study))
+
+
+def audit_study(study: Study, names: Sequence[str], work: TableAudit, progress: Progress = SILENT) -> Audit:
+    """`work` is `with_study`."""
+    rows, stored, audit = work.table.rows, study.chosen(names), work.run(progress)
+    trained_on = rows["hash"].isin(study.rows.loc[study.rows["split"] == "train", "hash"]).sum()
     leak, problems = note("trained_on", rows=int(trained_on), of=len(rows)), damaged(study)
     return replace(
         audit,
         title=study.title,
+        shown=[model.name for model in stored] if names else (),
         original_name=study.original,
         may_offend=study.manifest.may_offend or audit.may_offend,
         caveat=study.manifest.caveat,

@@ -14,11 +14,14 @@ from fairexplain.cues.edits.registry import Key, keyed, plan_edits
 from fairexplain.cues.suite import Suite
 from fairexplain.data.groups import Attributes, every_group
 from fairexplain.data.labelling import Labelling
+from fairexplain.data.splits import in_hash_order
 from fairexplain.errors import FairexplainError
 from fairexplain.explain.occlusion import occluded
 from fairexplain.measuring.blaming import Blamer
+from fairexplain.measuring.deleting import calls_for
 from fairexplain.measuring.effort import FOR_A_FUNCTION, FOR_A_STUDY, Effort
-from fairexplain.measuring.responding import respond
+from fairexplain.measuring.rationing import Forecast, affordable_edits, affordable_repeats
+from fairexplain.measuring.responding import planned, respond
 from fairexplain.metrics.audits import assemble
 from fairexplain.metrics.inquiries import Asked, clear_harms
 from fairexplain.metrics.outputs.outputs import Outputs
@@ -27,6 +30,7 @@ from fairexplain.metrics.reliance import unmeasured
 from fairexplain.metrics.responses import Responses
 from fairexplain.metrics.scorecards import Measured, Scorecard
 from fairexplain.metrics.targets import DEFAULT_GAP, GapKind, Target, Thresholds, targets_of
+from fairexplain.predictors.functions import FunctionPredictor
 from fairexplain.predictors.predictor import Predictor
 from fairexplain.progress import SILENT, Progress
 from fairexplain.studies.results import Store
@@ -124,7 +128,7 @@ def measure(
     most = max(bench.effort.errors_examined, FOR_A_FUNCTION * (not store.is_network)) // max(len(asked), 1)
     found, accounting = list(measured.blames), progress.part(0.75, 1, "Finding the words behind the gap")
     for place, (card, harm) in enumerate(asked):
-        if not card.account(harm):
+        if not card.account(harm) and model().calls_left != 0:
             blamer = Blamer(model(), bench.rows["text"], card, harm)
             found.append(blamer.blames(most, card.reliance.suite.label_words or (), accounting.nth(place, len(asked))))
             store.add_blames(found[-1])
@@ -132,19 +136,45 @@ def measure(
     return replace(measured, responses=responses, blames=tuple(found))
 
 
+def forecast(bench: Bench, model: FunctionPredictor, suite: Suite, store: Store) -> Forecast:
+    """The calls that `measure` would make. None is made."""
+    texts, uncapped = bench.rows["text"], replace(model, max_calls=None)
+    edits, later, repeated = _plan(bench, uncapped, suite, store.insertions)
+    calls = len(model.unasked([*texts, *planned(model, texts, edits)[1], *later])) + len(
+        model.unasked(list(repeated), again=True)
+    )
+    accounts = int(texts.map(calls_for).nlargest(max(bench.effort.errors_examined, FOR_A_FUNCTION)).sum())
+    return Forecast(*(min(each, model.max_calls or each) for each in (calls, calls + accounts)))
+
+
+def _plan(
+    bench: Bench, model: Predictor, suite: Suite, insertions: pd.DataFrame | None
+) -> tuple[dict[Key, Edit], list[str], pd.Series]:
+    """A model's edits, the texts that it will get for its curves, and the rows that it is asked about twice."""
+    # A function is told beforehand how many texts it will get, so it gets every deletion at once.
+    edits, texts = bench.edits(suite, sparing=bench.effort.sparing and model.is_network), bench.rows["text"]
+    if insertions is not None:
+        edits = {key: edit for key, edit in edits.items() if key[0] != "insert"}
+    repeats = affordable_repeats(model) if isinstance(model, FunctionPredictor) else 0
+    repeated = in_hash_order(texts.drop_duplicates()).head(repeats) if repeats else texts.head(0)
+    if model.calls_left is not None:
+        return affordable_edits(edits, model.calls_left - repeats), [], repeated
+    sample = bench.scanner.sample("occlusion", model) if bench.scanner and not model.is_network else ()
+    return edits, [each for text in sample for each in occluded(model, text)], repeated
+
+
 def _first_pass(
     bench: Bench, model: Predictor, suite: Suite, insertions: pd.DataFrame | None, progress: Progress
 ) -> Measured:
     scanner, scan = bench.scanner, bench.scan([model], progress.part(0, 0.15))
     known, overlaps = scan[model] if scan else (None, None)
-    sample = scanner.sample("occlusion", model) if scanner and not scan else ()
-    later = [each for text in sample for each in occluded(model, text)]
-    # A function is told beforehand how many texts it will get, so it gets every deletion at once.
-    edits = bench.edits(suite, sparing=bench.effort.sparing and model.is_network)
-    if insertions is not None:
-        edits = {key: edit for key, edit in edits.items() if key[0] != "insert"}
+    edits, later, repeated = _plan(bench, model, suite, insertions)
     responding = progress.part(0.15 * bool(scan), 0.8 if scanner else 1)
     responses = respond(model, bench.rows["text"], edits, responding, known=known, later=later)
-    if scanner:
+    if isinstance(model, FunctionPredictor) and len(repeated):
+        responses = replace(
+            responses, again=pd.DataFrame(model.asked_again(list(repeated)), repeated.index, model.labels)
+        )
+    if scanner and model.calls_left is None:
         overlaps = scanner.with_samples(model, overlaps, progress.part(0.8, 1))
     return Measured(model.name, responses if insertions is None else responses.with_edits(insertions), overlaps)

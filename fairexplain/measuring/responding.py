@@ -26,22 +26,26 @@ def respond(
     later: Sequence[str] = (),
 ) -> Responses:
     """`known` holds the rows' own probabilities, if a scan has them. `later` are texts that it will get afterwards."""
-    edited = _edited(model, texts, list(edits.values()))
-    place = {text: at for at, text in enumerate(texts)}
-    new = [text for text in dict.fromkeys(edited) if text is not None and text not in place]
+    edited, new = planned(model, texts, edits)
     asked = [*(texts if known is None else ()), *new]
     if isinstance(model, FunctionPredictor):
         announce(model, len(model.unasked([*asked, *later])), f"in batches of up to {BATCH_TEXTS}")
     answers = model.in_bulk(asked, progress)
     unread = np.full((1, len(model.labels)), np.nan, answers.dtype)
     shares = np.vstack([*([] if known is None else [known.to_numpy()]), answers, unread])
-    place |= {text: at for at, text in enumerate(new, len(texts))}
+    place = {text: at for at, text in enumerate([*texts, *new])}
     keys = pd.MultiIndex.from_tuples(list(edits), names=KEY)
     return Responses(
         model.outputs,
         pd.DataFrame(shares[: len(texts)], texts.index, model.labels),
         pd.DataFrame(shares[[-1 if text is None else place[text] for text in edited]], keys, model.labels),
     )
+
+
+def planned(model: Predictor, texts: pd.Series, edits: Mapping[Key, Edit]) -> tuple[list[str | None], list[str]]:
+    """The text of each edit, and the distinct ones that are no row's own."""
+    edited, own = _edited(model, texts, list(edits.values())), set(texts)
+    return edited, [text for text in dict.fromkeys(edited) if text is not None and text not in own]
 
 
 def announce(model: Predictor, count: int, how: str) -> None:

@@ -1,6 +1,7 @@
 """One refit of the last layer (after Kirichenko et al. 2022). docs/method.md gives the loss."""
 
 import math
+from collections.abc import Callable
 from dataclasses import dataclass
 from functools import cached_property
 from typing import NamedTuple
@@ -10,12 +11,15 @@ import torch
 from torch.nn.functional import cross_entropy
 
 from fairexplain.mending.material import CueFeatures
+from fairexplain.metrics.harms import ERROR_OF
+from fairexplain.metrics.levelling import rated_groups
 from fairexplain.metrics.targets import FEW_ROWS, GapKind, Target
 from fairexplain.models.features import Features
 from fairexplain.models.heads import Head
 
 _RIDGE = 0.01
 _GAP_WEIGHT = 100
+_USUAL_RATE = 0.4  # an excess is weighed as if the worst group's error were this
 _SHARPNESS = 2.5
 _MAIN_DIRECTIONS = 24
 _GROUP_RIDGE = 0.01  # of the features' mean variance
@@ -24,7 +28,8 @@ _ITERATIONS = 40
 
 class Aim(NamedTuple):
     gap_left: float  # as a share of the start's. Below 0 it overshoots, since training rows show too little gap.
-    cue_weight: float
+    cue_weight: float = 0
+    levels_up: bool = False  # then it is the share that is left of the worst group's error
 
 
 @dataclass(frozen=True)
@@ -42,8 +47,7 @@ class Refit:
     def fit(self, aim: Aim, positions: np.ndarray) -> torch.Tensor:
         """The change of the layer, from the rows at these positions."""
         rows, labels = self._rows[positions], torch.tensor(self.target.label_codes[positions])
-        contrasts = self._contrasts(positions, self.kind)
-        wanted = aim.gap_left * contrasts @ self._softly_flagged(self.head.logits(rows.raw))
+        off_aim = (self._above_caps if aim.levels_up else self._off_gap)(aim.gap_left, positions)
         change = torch.zeros(rows.read.shape[1] + 1, rows.raw.shape[1], requires_grad=True)
         kept = torch.tensor([1.0] * rows.read.shape[1] + [float(self.has_bias)])[:, None]
         optimizer = torch.optim.LBFGS(
@@ -54,7 +58,7 @@ class Refit:
             optimizer.zero_grad()
             logits = self.head.logits(rows.moved(change * kept))
             loss = cross_entropy(logits, labels) + _RIDGE * change[:-1].square().sum()
-            loss = loss + _GAP_WEIGHT * (contrasts @ self._softly_flagged(logits) - wanted).square().sum()
+            loss = loss + _GAP_WEIGHT * off_aim(self._softly_flagged(logits)).square().sum()
             if aim.cue_weight and self._cues:
                 loss = loss + aim.cue_weight * self._cue_loss(self._cues, change)
             loss.backward()
@@ -74,6 +78,28 @@ class Refit:
             return None
         pushes = self._pushes(self.cues.features.moved(change)).mean(0)[self.held_out]
         return float((pushes.amax(-1) - pushes.amin(-1)).square().mean().sqrt())
+
+    def _off_gap(self, left: float, positions: np.ndarray) -> Callable[[torch.Tensor], torch.Tensor]:
+        contrasts = self._contrasts(positions, self.kind)
+        wanted = left * contrasts @ self._flagged_at_start[positions]
+        return lambda flagged: contrasts @ flagged - wanted
+
+    def _above_caps(self, left: float, positions: np.ndarray) -> Callable[[torch.Tensor], torch.Tensor]:
+        """A group's error is capped at the lower of its own and a share of the worst group's."""
+        groups = np.array(list(rated_groups(self.target, ERROR_OF[self.kind]).values()))[:, positions]
+        weights = groups * self.target.weights[positions]
+        sides = torch.tensor(weights / weights.sum(axis=1, keepdims=True).clip(1e-12), dtype=torch.float32)
+
+        def rates(flagged: torch.Tensor) -> torch.Tensor:
+            return sides @ (flagged if self.kind == "fpr_gap" else 1 - flagged)
+
+        start = rates(self._flagged_at_start[positions])
+        caps, scale = start.clamp(max=left * start.max()), _USUAL_RATE / start.max().clamp_min(1e-3)
+        return lambda flagged: scale * (rates(flagged) - caps).relu()
+
+    @cached_property
+    def _flagged_at_start(self) -> torch.Tensor:
+        return self._softly_flagged(self.head.logits(self.rows.raw))
 
     def _pushes(self, raw: torch.Tensor) -> torch.Tensor:
         """[carriers, cues, labels], less the placebos."""

@@ -10,6 +10,8 @@ import torch
 
 from fairexplain.mending.refit import Aim, Refit
 from fairexplain.metrics.frontiers import Frontier, Point
+from fairexplain.metrics.harms import ERROR_OF
+from fairexplain.metrics.levelling import LEVELS, Judge, Ladder
 from fairexplain.metrics.targets import Target
 from fairexplain.metrics.tradeoffs import TradeOff
 from fairexplain.models.features import Features
@@ -45,6 +47,18 @@ class Tracer:
         return Frontier(kind=refit.kind, held_out=tuple(held_out), start=start, points=tuple(points)), torch.stack(
             changes
         ).numpy()
+
+    def climb(self, tested: int, progress: Progress = SILENT) -> tuple[Ladder, np.ndarray]:
+        """Levelling up, with each step's change of the layer. `tested` counts the rows that its limits must hold on."""
+        refit, answers, changes = self.refit, [], []
+        for done, level in enumerate(LEVELS, 1):
+            change, shares = self._cross_fit(Aim(level, levels_up=True))
+            answers.append(refit.target.decide(np.vstack([shares, refit.shares(self.validation, change)])))
+            changes.append(change)
+            progress(done / len(LEVELS))
+        parts = [refit.target, self.validation_target]
+        judge = Judge.of(parts, np.concatenate(self._before), ERROR_OF[refit.kind], tested)
+        return judge.ladder("mend", answers), torch.stack([torch.zeros_like(changes[0]), *changes]).numpy()
 
     def _cross_fit(self, aim: Aim) -> tuple[torch.Tensor, np.ndarray]:
         """The mean of the folds' changes, and each row's probabilities by the fold that left it out."""

@@ -2,7 +2,7 @@
 
 import math
 from collections import Counter
-from collections.abc import Collection, Iterable
+from collections.abc import Collection, Mapping
 from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Literal, NamedTuple, get_args
@@ -48,7 +48,7 @@ class Blames(Record):
     group: str
     against: str
     texts: dict[int, tuple[str, ...]]  # by row: the words that share its error; none if no three words clear it
-    exposure: dict[str, tuple[int, int]]  # the texts of each side that hold a word, among those that could be wrong
+    exposure: dict[str, tuple[float, float]]  # how many of each side's rows hold a word, by weight
     label_words: tuple[str, ...] = ()
     check: Check
     calls: int
@@ -58,20 +58,36 @@ class Blames(Record):
         return (self.target, self.threshold, self.error, self.group, self.against) == asked
 
 
-class Side(NamedTuple):
-    rows: int  # that could be wrong
-    errors: int
-    examined: list[int]  # the wrong rows whose words were tried
+@dataclass(frozen=True)
+class Side:
+    """One group's rows that could be wrong. Its numbers are shares of their weight."""
+
+    rows: int
+    size: float  # as independent rows
+    errors: float
+    examined: dict[int, float]  # the wrong rows whose words were tried
 
     @classmethod
-    def of(cls, rows: pd.Index, errors: pd.Index, examined: Collection[int]) -> "Side":
-        own = rows.intersection(errors)
-        return cls(len(rows), len(own), [row for row in own.tolist() if row in examined])
+    def of(cls, target: Target, rows: pd.Index, errors: pd.Index, examined: Collection[int]) -> "Side":
+        own = target.rows.index.isin(rows)
+        weights = pd.Series(target.weights[own] / (target.weights[own].sum() or 1), target.rows.index[own])
+        wrong = weights[weights.index.isin(errors)]
+        return cls(len(rows), target.size(own), float(wrong.sum()), dict(wrong[wrong.index.isin(examined)].items()))
+
+    def blame(self, texts: Mapping[int, Collection[str]]) -> Counter[str]:
+        total: Counter[str] = Counter()
+        for row, weight in self.examined.items():
+            total.update(dict.fromkeys(texts[row], weight / max(len(texts[row]), 1)))
+        return total
+
+    @cached_property
+    def seen(self) -> float:
+        """The share of its errors that were examined."""
+        return min(sum(self.examined.values()) / self.errors, 1) if any(self.examined.values()) else 1
 
     def rate(self, blame: float) -> Estimate:
         """The part of its rate that so much blame, among the examined errors, stands for."""
-        seen = len(self.examined) / self.errors if self.examined else 1
-        return intervals.share(blame / seen / self.rows, self.rows * seen)
+        return intervals.share(blame / self.seen, self.size * self.seen)
 
 
 class WordPoints(NamedTuple):
@@ -94,11 +110,11 @@ class Account:
     @cached_property
     def sides(self) -> list[Side]:
         errors = self.target.rows.index[wrong(self.target, self.predictions, self.harm.error)]
-        return [Side.of(rows, errors, self.blames.texts) for rows in side_rows(self.target, self.harm)]
+        return [Side.of(self.target, rows, errors, self.blames.texts) for rows in side_rows(self.target, self.harm)]
 
     @property
     def is_sampled(self) -> bool:
-        return any(len(side.examined) < side.errors for side in self.sides)
+        return any(side.seen < 1 - 1e-9 or (side.errors and not side.examined) for side in self.sides)
 
     @cached_property
     def words(self) -> list[WordPoints]:
@@ -132,8 +148,8 @@ class Account:
         """The rest of the gap."""
 
         def rate(side: Side) -> Estimate:
-            blamed = sum(bool(self.blames.texts[row]) for row in side.examined)
-            return side.rate(max((len(side.examined) or side.errors) - blamed, 0))
+            blamed = sum(weight for row, weight in side.examined.items() if self.blames.texts[row])
+            return side.rate(max(side.errors * side.seen - blamed, 0))
 
         rest = intervals.difference(*map(rate, self.sides))
         return replace(rest, value=self.harm.gap.value - math.fsum(each.points.value for each in self.words))
@@ -148,7 +164,7 @@ class Account:
 
     @cached_property
     def _blame(self) -> list[Counter[str]]:
-        return [blame_by_word(self.blames.texts[row] for row in side.examined) for side in self.sides]
+        return [side.blame(self.blames.texts) for side in self.sides]
 
     @cached_property
     def _naming_terms(self) -> set[str]:
@@ -164,10 +180,3 @@ class Account:
 
 def shares_of(words: Collection[str]) -> dict[str, float]:
     return {word: 1 / len(words) for word in words}
-
-
-def blame_by_word(texts: Iterable[Collection[str]]) -> Counter[str]:
-    total: Counter[str] = Counter()
-    for words in texts:
-        total.update(shares_of(words))
-    return total

@@ -10,9 +10,12 @@ import pandas as pd
 
 from fairexplain.cues.suite import Suite
 from fairexplain.data.labelling import Labelling
+from fairexplain.data.splits import split_for_fixing
 from fairexplain.errors import FairexplainError
 from fairexplain.metrics import intervals, similarity
+from fairexplain.metrics.bills import Bill
 from fairexplain.metrics.checks.registry import Verdict, judge
+from fairexplain.metrics.harms import ERROR_OF, ERRORS, Error
 from fairexplain.metrics.intervals import Estimate
 from fairexplain.metrics.overlaps import Overlaps
 from fairexplain.metrics.recommendation import Recommendation, Validation, dominated, recommend
@@ -117,6 +120,16 @@ class Audit:
     def original(self) -> Scorecard:
         return min(self.everyone, key=lambda each: each.name != self.original_name)
 
+    @property
+    def old_version(self) -> Scorecard:
+        """What the others are new versions of: the first model that was named, else the original."""
+        return self.model(next(iter(self.shown))) if self.shown else self.original
+
+    def at_threshold(self, threshold: float) -> "Audit":
+        """Its rates at another threshold, from the same answers. Nothing else of it is kept."""
+        moved = assemble([replace(self.target, threshold=threshold)], Suite(), [each.measured for each in self.models])
+        return moved.aiming_at(self.gap_kind)
+
     @cached_property
     def dominated(self) -> dict[str, str]:
         """The models that step back, each with one that beats it. Those of the recommendation never do."""
@@ -130,6 +143,16 @@ class Audit:
         made = self.model(name).measured
         shown = [name, made.start or self.original.name, made.baseline or name]
         return replace(self.showing(shown), baseline_name=made.start)
+
+    def bill(self, name: str, start: str | None = None, error: Error | None = None) -> Bill:
+        """Of a model against its start, for the error that leads, else the one that its start is worst at."""
+        model = self.model(name)
+        before = self.model(start or model.measured.start or self.original.name)
+        worst = min((own[0] for own in before.harms.values() if own), key=lambda harm: harm.rank, default=None)
+        error = error or ERROR_OF.get(self.gap_kind) or (worst.error if worst else ERRORS[0])
+        target = self.target.on(split_for_fixing(self.target.rows)[1].index) if model.measured.fitted else self.target
+        answers = [each.measured.responses.about(target) for each in (before, model)]
+        return Bill(target, answers[0], answers[1].rows["label"].to_numpy(), error)
 
     def baseline(self, model: Scorecard) -> Scorecard | None:
         name = self.baseline_name or model.measured.baseline
@@ -189,7 +212,23 @@ class Audit:
         unused = [note("threshold_unused", models=bare)] * bool(bare)
         heads = [each.name for each in self.targets if each.name != each.label and each.among > 1]
         shared = [note("shared_label", heads=heads, label=self.target.label)] * bool(heads)
-        return [*self.notes, *shared, *silent, *unused, *[note("weak_helper")] * self.helper_is_weak]
+        noisy = [
+            note("noisy", model=each.name, **noise._asdict())
+            for each in self.models
+            if (noise := each.answers.noise) and noise.spread
+        ]
+        guessing = [note("guessing_model", model=each.name) for each in self.models if each.measured.guesses_group]
+        fitted = [note("fitted_on", model=each.name) for each in self.models if each.measured.fitted]
+        return [
+            *self.notes,
+            *guessing,
+            *fitted,
+            *shared,
+            *silent,
+            *noisy,
+            *unused,
+            *[note("weak_helper")] * self.helper_is_weak,
+        ]
 
 
 def assemble(
@@ -212,11 +251,6 @@ def assemble(
         found = reliances(suite.with_evidence(model.exempt), model.responses, kept, model.listed)
         for whole, reliance in zip(targets, found, strict=True):
             own = overlaps.on(reliance.target.rows.index)
-            scorecards.append(Scorecard(model, own, reliance, gap, _by_group(whole.on(silent))))
+            scorecards.append(Scorecard(model, own, reliance, gap, whole.on(silent)))
     notes = (note("fewer_rows", rows=len(met), of=len(everything)),) * (len(met) < len(everything))
     return Audit(kept, tuple(scorecards), gap, helper=helper, notes=notes)
-
-
-def _by_group(target: Target) -> dict[str, int]:
-    counts = {"": len(target.rows)} | {group: int(own.sum()) for group, own in target.members.items()}
-    return {group: count for group, count in counts.items() if count}

@@ -1,17 +1,24 @@
-"""Limits that a model must keep. The gate fails closed: what can't be measured fails."""
+"""Limits that a model must keep. The gate fails closed: what can't be checked fails. docs/gate.md has its promises."""
 
+import math
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, fields, replace
+from numbers import Real
 from typing import Any
 
 import numpy as np
 
 from fairexplain.errors import FairexplainError
+from fairexplain.metrics import intervals, worst_cases
 from fairexplain.metrics.audits import Audit
 from fairexplain.metrics.checks.finding import Finding
 from fairexplain.metrics.intervals import Estimate
 from fairexplain.metrics.scorecards import Scorecard
+from fairexplain.metrics.targets import FEW_ROWS, GapKind
+from fairexplain.metrics.versions import Saved, Shift, shifts
 from fairexplain.notes import Note, note
+
+_ROUNDING = 1e-9
 
 
 @dataclass(frozen=True)
@@ -26,68 +33,106 @@ class Breach:
 class Gate:
     max_ausc: float | None = None
     max_gap: float | None = None
+    min_impact_ratio: float | None = None
     max_flips: float | None = None
     min_accuracy: float | None = None
     max_accuracy_drop: float | None = None
+    max_group_harm: float | None = None
     fail_on_reliance: bool = False
-    baseline: Mapping[str, Mapping[str, float]] | None = None  # an earlier audit's accuracy, by target and model
+    baseline: Mapping[str, Mapping[str, Saved]] | None = None  # an earlier audit, by target and model
 
     def __post_init__(self) -> None:
-        if not all(isinstance(limit, int | float) and limit >= 0 for limit in self._limits.values()):
-            raise FairexplainError("A limit must be a number, zero or more.")
-        for name in ("max_flips", "min_accuracy", "max_accuracy_drop"):
-            if self._limits.get(name, 0) > 1:
+        for name, limit in self._limits.items():
+            if isinstance(limit, bool) or not isinstance(limit, Real) or not limit >= 0:
+                raise FairexplainError("A limit must be a number, zero or more.")
+            if limit > 1:
                 raise FairexplainError(f"{name} is a share from 0 to 1: write 5% as 0.05.")
-        if (self.baseline is None) != (self.max_accuracy_drop is None):
-            raise FairexplainError(
-                "A baseline and a largest drop in accuracy go together (--baseline, --max-accuracy-drop)."
-            )
+        if self.baseline is None and self.max_accuracy_drop is not None:
+            raise FairexplainError("A largest drop in accuracy needs an earlier audit to drop from (--baseline).")
+        if self.baseline is not None and self.max_accuracy_drop is None and self.max_group_harm is None:
+            raise FairexplainError("A baseline needs a limit to hold it to (--max-group-harm, --max-accuracy-drop).")
+
+    @property
+    def is_set(self) -> bool:
+        return bool(self._limits) or self.fail_on_reliance
 
     def breaches(self, audit: Audit) -> list[Breach]:
-        if not self._limits and not self.fail_on_reliance:
+        if not self.is_set:
             return []
         found = [Breach(note("unjudged", reason=reason)) for reason in audit.unjudged]
+        unchecked = {"empty_group": bool(self._limits.keys() & _OF_GROUPS), "cues_unaffordable": self.fail_on_reliance}
+        found += [Breach(note("unchecked", reason=each)) for each in audit.notes if unchecked.get(each.kind)]
+        if self.max_group_harm is not None and self.baseline is None and audit.models == [audit.old_version]:
+            found.append(Breach(note("no_old_version")))
+        checks = (
+            self._ausc,
+            self._gap,
+            self._ratio,
+            self._flips,
+            self._accuracy,
+            self._drop,
+            self._harm,
+            self._reliance,
+        )
         for each in audit.by_target:
             for model in each.models:
-                checks = (
-                    self._collapse,
-                    self._ausc,
-                    self._gap,
-                    self._flips,
-                    self._accuracy,
-                    self._drop,
-                    self._reliance,
-                )
+                found += [Breach(note("collapsed"), model=model)] * model.collapsed
                 found += [replace(breach, model=model) for check in checks for breach in check(each, model)]
         return found
 
+    def versions(self, audit: Audit, model: Scorecard) -> tuple[str, list[Shift]] | None:
+        """The name of the old version that a model is held to, and what has changed since."""
+        if self.baseline is not None:
+            saved = self._saved(audit, model)
+            return (saved.name, saved.shifts_to(model.target, model.predictions)) if saved else None
+        old = audit.old_version
+        return None if old is model else (old.name, shifts(model.target, old.predictions, model.predictions))
+
     @property
     def _limits(self) -> dict[str, float]:
-        limits = {
-            each.name: getattr(self, each.name) for each in fields(self) if each.name.startswith(("max_", "min_"))
-        }
-        return {name: limit for name, limit in limits.items() if limit is not None}
+        names = (each.name for each in fields(self) if each.name.startswith(("max_", "min_")))
+        return {name: getattr(self, name) for name in names if getattr(self, name) is not None}
 
-    def _collapse(self, audit: Audit, model: Scorecard) -> Iterator[Breach]:
-        if model.collapsed:
-            yield Breach(note("collapsed"))
+    def _saved(self, audit: Audit, model: Scorecard) -> Saved | None:
+        """Of the model with its name, or of the only one. An audit of one target may have named it otherwise."""
+        by_target = self.baseline or {}
+        is_the_only = audit.target.among == 1 and len(by_target) <= 2
+        before = by_target.get(audit.target.name, by_target.get("", {}) if is_the_only else {})
+        return next(iter(before.values())) if len(before) == 1 else before.get(model.name)
 
     def _ausc(self, audit: Audit, model: Scorecard) -> Iterator[Breach]:
         if past := _past("ausc", model.ausc, self.max_ausc):
             yield Breach(past, np.nanargmax(model.overlaps.ausc()) if model.ausc.known else None)
 
     def _gap(self, audit: Audit, model: Scorecard) -> Iterator[Breach]:
-        target, kind = audit.target, audit.gap_kind
-        gap = target.gap(kind, model.predictions, tiny_too=True)
-        if self.max_gap is not None and gap.known and (unrated := target.unrated(kind)):
-            yield Breach(note("unknown", figure=kind, limit=self.max_gap, groups=unrated))
-        elif past := _past(kind, gap, self.max_gap, groups=gap.groups):
-            higher, lower = gap.higher_and_lower or (None, None)
-            flagged, wrong = target.flagged(model.predictions), model.predictions != target.label_codes
-            adding = (target.counted(kind, higher) & flagged) | (target.counted(kind, lower) & ~flagged)
-            yield Breach(past, np.argmax(adding * (1 + wrong)) if gap.known else None)
+        if (limit := self.max_gap) is None:
+            return
+        kind, pairs = audit.gap_kind, worst_cases.pairs(model, audit.gap_kind)
+        if unknown := _unrated(model, kind, pairs, kind, limit):
+            yield unknown
+        elif past := [
+            pair for pair in pairs if (pair.gap.low if pair.is_small else pair.gap.value) > limit + _ROUNDING
+        ]:
+            worst = max(past, key=lambda pair: (not pair.is_small, pair.gap.value))
+            facts = {"value": worst.gap.value, "groups": worst.groups, "unanswered": worst.unanswered}
+            yield Breach(note("past", figure=kind, limit=limit, **facts), worst.example)
+
+    def _ratio(self, audit: Audit, model: Scorecard) -> Iterator[Breach]:
+        if (limit := self.min_impact_ratio) is None:
+            return
+        pairs = [pair for pair in worst_cases.pairs(model, "risk_difference") if pair.ratio.known]
+        if unknown := _unrated(model, "risk_difference", pairs, "ratio", limit):
+            yield unknown
+        elif past := [
+            pair for pair in pairs if (pair.ratio.high if pair.is_small else pair.ratio.value) < limit - _ROUNDING
+        ]:
+            worst = min(past, key=lambda pair: (pair.is_small, pair.ratio.value))
+            facts = {"value": worst.ratio.value, "groups": worst.groups, "unanswered": worst.unanswered}
+            yield Breach(note("low_ratio", limit=limit, **facts), worst.example)
 
     def _flips(self, audit: Audit, model: Scorecard) -> Iterator[Breach]:
+        if self.max_flips is None:
+            return
         flips, reliance = model.flips("swap"), model.reliance
         position = int(np.nanargmax(reliance.flipped("swap"))) if flips.known else None
         row = None if position is None else audit.target.rows.index[position]
@@ -96,19 +141,37 @@ class Gate:
             yield Breach(past, position)
 
     def _accuracy(self, audit: Audit, model: Scorecard) -> Iterator[Breach]:
-        if self.min_accuracy is not None and model.accuracy.value < self.min_accuracy:
-            yield Breach(note("inaccurate", value=model.accuracy.value, limit=self.min_accuracy), _mistake(model))
+        if self.min_accuracy is not None and (value := worst_cases.accuracy(model)) < self.min_accuracy:
+            facts = {"value": value, "limit": self.min_accuracy, "unanswered": len(model.silent.rows)}
+            yield Breach(note("inaccurate", **facts), _mistake(model))
 
     def _drop(self, audit: Audit, model: Scorecard) -> Iterator[Breach]:
-        if self.baseline is None or self.max_accuracy_drop is None:
+        if self.baseline is None:
             return
-        before = self.baseline.get(audit.target.name, self.baseline.get("", {}) if len(audit.targets) == 1 else {})
-        name = model.name if len(before) != 1 else next(iter(before))
-        if name not in before:
-            yield Breach(note("no_baseline", models=list(before)))
-        elif (drop := before[name] - model.accuracy.value) > self.max_accuracy_drop + 1e-12:
-            facts = {"value": model.accuracy.value, "drop": drop, "limit": self.max_accuracy_drop}
-            yield Breach(note("accuracy_drop", baseline=name, **facts), _mistake(model))
+        value, limit = worst_cases.accuracy(model), self.max_accuracy_drop
+        if not (saved := self._saved(audit, model)):
+            yield Breach(note("no_baseline", models=list(self.baseline.get(audit.target.name, ()))))
+        elif limit is not None and (drop := saved.accuracy - value) > limit + _ROUNDING:
+            facts = {"value": value, "drop": drop, "limit": limit, "unanswered": len(model.silent.rows)}
+            yield Breach(note("accuracy_drop", baseline=saved.name, **facts), _mistake(model))
+
+    def _harm(self, audit: Audit, model: Scorecard) -> Iterator[Breach]:
+        """Two equally good versions differ by chance, so a rise past the limit must also be more than that."""
+        if (limit := self.max_group_harm) is None or not (versions := self.versions(audit, model)):
+            return
+        old, changes = versions
+        alpha = intervals.ALPHA / max(sum(each.change.known for each in changes), 1) / model.target.among
+        for each in changes:
+            facts = {"group": each.group, "error": each.error, "baseline": old, "limit": limit}
+            rise, silent = each.change.value, worst_cases.silence(model, each.group, each.error)
+            is_one_way = each.newly_right == () and each.change.rows >= FEW_ROWS
+            if not each.change.known and (each.before.known or each.after.known or silent):
+                yield Breach(note("not_comparable", **facts))
+            elif rise > limit + _ROUNDING and (each.chance < alpha or is_one_way):
+                example = model.target.rows.index.get_loc(each.newly_wrong[0]) if each.newly_wrong else None
+                yield Breach(note("harmed", before=each.before.value, after=each.after.value, **facts), example)
+            elif silent and rise * (1 - silent) + silent > limit + _ROUNDING:
+                yield Breach(note("harmed_by_silence", share=silent, **facts))
 
     def _reliance(self, audit: Audit, model: Scorecard) -> Iterator[Breach]:
         if not self.fail_on_reliance or model.collapsed:
@@ -120,27 +183,28 @@ class Gate:
             leaned_on = (word for word in reliance.words if word.word in reliance.leaned_on)
             rows = [row for word in leaned_on for row in word.deletion.example_rows]
             yield Breach(note("relies"), audit.target.rows.index.get_loc(rows[0]) if rows else None, verdict.reliance)
+        elif names := [
+            each.word
+            for each in reliance.words
+            if each.cue.direct and each.cue.tested and not each.push and len(model.silent.rows)
+        ]:
+            yield Breach(note("names_untested", words=names))
 
 
-def baseline_accuracies(audit: Any) -> dict[str, dict[str, float]]:
-    """By target, from what `audit --json` printed. That of its first target is also under ""."""
-    try:
-        by_target = {"": audit} | {str(each["label"]): each for each in audit.get("targets", ())}
-        found = {
-            name: {str(model["name"]): float(model["accuracy"]["value"]) for model in each["models"]}
-            for name, each in by_target.items()
-        }
-        if found[""]:
-            return found
-    except (AttributeError, KeyError, TypeError, ValueError, IndexError):
-        pass
-    raise FairexplainError("The baseline is not an audit. Make one with `fairexplain audit --json > FILE`.")
+_OF_GROUPS = {"max_gap", "min_impact_ratio", "max_group_harm"}
+
+
+def _unrated(
+    model: Scorecard, kind: GapKind, pairs: list[worst_cases.Pair], figure: str, limit: float
+) -> Breach | None:
+    groups = model.target.unrated(kind)
+    return Breach(note("unknown", figure=figure, limit=limit, groups=groups)) if groups or not pairs else None
 
 
 def _past(figure: str, estimate: Estimate, limit: float | None, **facts: Any) -> Note | None:
     if limit is None or abs(estimate.value) <= limit:
         return None
-    if not estimate.known:
+    if math.isnan(estimate.value):
         return note("unknown", figure=figure, limit=limit, groups=[])
     return note("past", figure=figure, value=estimate.value, limit=limit, **facts)
 

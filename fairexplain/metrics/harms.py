@@ -15,6 +15,7 @@ from fairexplain.metrics.targets import FEW_ROWS, GapKind, Target
 Error = Literal["false-alarms", "misses"]
 ERRORS: tuple[Error, ...] = get_args(Error)
 GAP_OF: dict[Error, GapKind] = {"false-alarms": "fpr_gap", "misses": "tpr_gap"}
+ERROR_OF = {gap: error for error, gap in GAP_OF.items()}
 
 
 @dataclass(frozen=True)
@@ -60,17 +61,17 @@ def harms(target: Target, predictions: np.ndarray, error: Error) -> list[Harm]:
     """Of each group that has rows for it, worst first. A small group is never the one that others are set against."""
     counted, is_wrong, found = target.counted(GAP_OF[error]), wrong(target, predictions, error), []
     by_attribute = [
-        {group: is_wrong[own & counted] for group, own in sides.items() if (own & counted).any()}
-        for sides in target.sides
+        {group: own & counted for group, own in sides.items() if target.size(own & counted)} for sides in target.sides
     ]
     alpha = intervals.ALPHA / max(sum(math.comb(len(each), 2) for each in by_attribute), 1) / target.among
-    for outcomes in by_attribute:
-        best_first = sorted(outcomes, key=lambda each: (len(outcomes[each]) < FEW_ROWS, outcomes[each].mean(), each))
-        for group in sorted(outcomes) if len(outcomes) > 1 else ():
+    for sides in by_attribute:
+        usual, strict = (
+            {group: target.rate(is_wrong, rows, level) for group, rows in sides.items()}
+            for level in (intervals.ALPHA, alpha)
+        )
+        best_first = sorted(sides, key=lambda each: (usual[each].rows < FEW_ROWS, usual[each].value, each))
+        for group in sorted(sides) if len(sides) > 1 else ():
             against = best_first[best_first[0] == group]
-            usual, strict = (
-                [intervals.rate(outcomes[each], level) for each in (group, against)]
-                for level in (intervals.ALPHA, alpha)
-            )
-            found.append(Harm(error, group, against, (usual[0], usual[1]), intervals.difference(*strict).low > 0))
+            is_clear = intervals.difference(strict[group], strict[against]).low > 0
+            found.append(Harm(error, group, against, (usual[group], usual[against]), is_clear))
     return sorted(found, key=lambda harm: harm.rank)

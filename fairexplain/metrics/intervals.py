@@ -1,13 +1,16 @@
 """Estimates with 95% intervals. All are closed forms, so the same rows always give the same interval."""
 
 import math
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
-from typing import Any, Self
+from typing import Any, Literal, Self
 
 import numpy as np
 import scipy  # which loads scipy.stats, a slow import, at its first use
 
 ALPHA = 0.05
+_FEW_MISPLACED = 1.5
+_SIDES: tuple[Literal["left", "right"], ...] = ("left", "right")
 
 Bounds = tuple[float | None, float | None, float | None]  # a value, then its interval
 
@@ -97,29 +100,51 @@ def difference_of_means(first: np.ndarray, second: np.ndarray, alpha: float = AL
     return Estimate(value, value - reach, value + reach, len(first))
 
 
-def auc(positives: np.ndarray, negatives: np.ndarray) -> Estimate:
+def ratio(first: Estimate, second: Estimate) -> Estimate:
+    """Of rates from separate rows, by Newcombe's interval on their logarithms."""
+    if not (first.known and second.value > 0):
+        return Estimate()
+    if not first.value:
+        return Estimate(0, 0, first.high / second.value, first.rows)
+    apart = difference(*(Estimate(math.log(e.value), math.log(e.low), math.log(e.high)) for e in (first, second)))
+    return Estimate(first.value / second.value, math.exp(apart.low), math.exp(apart.high), first.rows)
+
+
+def auc(
+    positives: np.ndarray, negatives: np.ndarray, weights: Sequence[np.ndarray], sizes: Sequence[float]
+) -> Estimate:
     """How often a positive outscores a negative. The interval is Wilson's, at the size that DeLong's variance implies.
 
-    It counts the smaller side as its rows.
+    Where few rows are misplaced that variance is itself unsure, so the size is then at most twice the smaller side.
+    `sizes` are the sides' effective numbers of rows. It counts the smaller side as its rows.
     """
     if not (rows := min(len(positives), len(negatives))):
         return Estimate()
-    placings = [_share_below(positives, negatives), 1 - _share_below(negatives, positives)]
-    value, variance = float(placings[0].mean()), sum(each.var() / max(len(each) - 1, 1) for each in placings)
-    return Estimate(
-        value, *_wilson(value, value * (1 - value) / variance if variance and 0 < value < 1 else rows, ALPHA), rows
+    placings = [_share_below(positives, negatives, weights[1]), 1 - _share_below(negatives, positives, weights[0])]
+    value = float(np.average(placings[0], weights=weights[0]))
+    variance = sum(
+        np.average((each - value) ** 2, weights=own) / max(size - 1, 1)
+        for each, own, size in zip(placings, weights, sizes, strict=True)
     )
+    size = value * (1 - value) / variance if variance and 0 < value < 1 else min(sizes)
+    is_unsure = min(sizes) * min(value, 1 - value) < _FEW_MISPLACED
+    return Estimate(value, *_wilson(value, min(size, 2 * min(sizes)) if is_unsure else size, ALPHA), rows)
 
 
 def paired_rate_change(after: np.ndarray, before: np.ndarray, alpha: float = ALPHA) -> Estimate:
-    """Of two rates on the same rows, by Agresti and Min's interval, which keeps its width if no row differs."""
+    """Of two rates on the same rows. NaN outcomes are left out."""
     changes = _known(np.asarray(after, dtype=float) - np.asarray(before, dtype=float))
-    if not len(changes):
-        return Estimate()
-    gained, lost, rows = (changes > 0).sum() + 0.5, (changes < 0).sum() + 0.5, len(changes) + 2
-    centre = (gained - lost) / rows
-    reach = scipy.special.ndtri(1 - alpha / 2) * math.sqrt(gained + lost - (gained - lost) ** 2 / rows) / rows
-    return Estimate(float(changes.mean()), float(centre - reach), float(centre + reach), len(changes)).clipped(-1, 1)
+    return (
+        paired_change((changes > 0).mean(), (changes < 0).mean(), len(changes), alpha) if len(changes) else Estimate()
+    )
+
+
+def paired_change(rose: float, fell: float, rows: float, alpha: float = ALPHA) -> Estimate:
+    """From the shares of rows that did each, by Agresti and Min's interval, which keeps its width if none did."""
+    gained, lost, total = rose * rows + 0.5, fell * rows + 0.5, rows + 2
+    centre = (gained - lost) / total
+    reach = scipy.special.ndtri(1 - alpha / 2) * math.sqrt(gained + lost - (gained - lost) ** 2 / total) / total
+    return Estimate(float(rose - fell), float(centre - reach), float(centre + reach), round(rows)).clipped(-1, 1)
 
 
 def _wilson(share: float, rows: float, alpha: float) -> tuple[float, float]:
@@ -129,11 +154,10 @@ def _wilson(share: float, rows: float, alpha: float) -> tuple[float, float]:
     return min(max((centre - reach) / (1 + weight), 0), share), max(min((centre + reach) / (1 + weight), 1), share)
 
 
-def _share_below(scores: np.ndarray, others: np.ndarray) -> np.ndarray:
-    ordered = np.sort(others)
-    return np.asarray(
-        (np.searchsorted(ordered, scores, "left") + np.searchsorted(ordered, scores, "right")) / (2 * len(others))
-    )
+def _share_below(scores: np.ndarray, others: np.ndarray, weights: np.ndarray) -> np.ndarray:
+    order = np.argsort(others)
+    below = np.concatenate([[0], np.cumsum(weights[order])]) / weights.sum()
+    return np.asarray(sum(below[np.searchsorted(others[order], scores, side)] for side in _SIDES) / 2)
 
 
 def _known(values: np.ndarray) -> np.ndarray:

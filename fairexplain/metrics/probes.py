@@ -47,6 +47,7 @@ class FamilyResult:
     harmless: pd.DataFrame  # the same, by harmless word
     target: Target
     outputs: Outputs
+    unit: float
     alpha: float  # this family's share of the false alarms
 
     @cached_property
@@ -55,9 +56,7 @@ class FamilyResult:
         members = []
         for cue, pushes in self._pushes[0].items():
             push = intervals.mean(pushes.to_numpy())
-            is_beyond = push.excludes_zero and abs(push.value) > max(
-                self.harmless_reach, SMALLEST_PUSH * self.outputs.rules.unit
-            )
+            is_beyond = push.excludes_zero and abs(push.value) > max(self.harmless_reach, SMALLEST_PUSH * self.unit)
             members.append(Member(cue, self.family.members[cue], push, float(self.own["yes"][cue].mean()), is_beyond))
         return sorted(members, key=lambda member: member.push.value)
 
@@ -96,10 +95,7 @@ class FamilyResult:
         """Whether the members differ more than harmless words do, by Brown and Forsythe's test."""
         own, harmless = self._per_word
         distances = [np.abs(each - np.median(each)) for each in (own, harmless)]
-        if (
-            distances[0].mean() <= distances[1].mean()
-            or self.spreads[0] < SMALLEST_POOLED_PUSH * self.outputs.rules.unit
-        ):
+        if distances[0].mean() <= distances[1].mean() or self.spreads[0] < SMALLEST_POOLED_PUSH * self.unit:
             return False
         return _differ(distances, self.alpha / _TESTS)
 
@@ -110,10 +106,7 @@ class FamilyResult:
         groups = means.index.map(self.family.members)
         pushes = {str(group): means[groups == group] for group in np.unique(groups) if group}
         ranked = sorted((group for group in pushes if len(pushes[group]) > 1), key=lambda group: pushes[group].mean())
-        if (
-            len(ranked) < 2
-            or pushes[ranked[-1]].mean() - pushes[ranked[0]].mean() < SMALLEST_PUSH * self.outputs.rules.unit
-        ):
+        if len(ranked) < 2 or pushes[ranked[-1]].mean() - pushes[ranked[0]].mean() < SMALLEST_PUSH * self.unit:
             return None
         return (ranked[0], ranked[-1]) if _differ([pushes[group] for group in ranked], self.alpha / _TESTS) else None
 
@@ -157,11 +150,11 @@ def family_results(families: Sequence[Family], answers: Answers, target: Target)
                 raise FairexplainError(f"The model gave too few answers for the family {family.name} to be tested.")
             grids.append(own.unstack("term").reindex(columns=pd.MultiIndex.from_product([own.columns, kept])))
         alpha = intervals.ALPHA / len(families) / target.among
-        return FamilyResult(family, grids[0], grids[1], target, answers.outputs, alpha)
+        return FamilyResult(family, grids[0], grids[1], target, answers.outputs, answers.unit, alpha)
 
     return list(starmap(result, enumerate(families)))
 
 
 def _differ(samples: Sequence[pd.Series], alpha: float) -> bool:
     """Whether their means do. The test is undefined for samples with no spread, so each is given a trace of it."""
-    return bool(scipy.stats.f_oneway(*(each + 1e-6 * np.arange(len(each)) for each in samples)).pvalue < alpha)
+    return bool(scipy.stats.f_oneway(*(each + 1e-9 * np.arange(len(each)) for each in samples)).pvalue < alpha)

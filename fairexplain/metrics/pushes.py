@@ -16,7 +16,7 @@ from fairexplain.metrics.intervals import Estimate
 from fairexplain.metrics.responses import Answers
 from fairexplain.metrics.targets import Target
 
-# In log-odds. Near the boundary, 0.2 is five points of probability.
+# In log-odds, for a model of the usual sureness. Near the boundary, 0.2 is five points of probability.
 SMALLEST_PUSH = 0.2
 SMALLEST_POOLED_PUSH = 0.1
 FEWEST_CARRIERS = 8
@@ -27,6 +27,7 @@ _TAIL_ALLOWED = 10  # times the level: the share of placebos that may push harde
 _MOST_BEYOND = 0.1
 TAIL_MARGIN = 1.25
 _MAD_EFFICIENCY = 0.37
+_NOISE_ALLOWED = 3  # standard errors
 
 
 @dataclass(frozen=True)
@@ -72,7 +73,8 @@ class Pushes:
         # A placebo that the user has since made a cue is one no longer.
         placebos = placebos[placebos.index.get_level_values("term").isin(suite.placebos)]
         cues = cues[cues.index.get_level_values("term").isin(suite.by_term)]
-        self._target, self._level, self._unit = target, level, answers.outputs.rules.unit
+        self._target, self._level, self._unit = target, level, answers.unit
+        self._noise = answers.noise.spread if answers.noise else 0
         self.carriers = placebos.index.unique("row").sort_values()
         self.terms, self._placebos = (list(each.index.unique("term")) for each in (cues, placebos))
         self.fair_game = [term for term in self.terms if not suite.by_term[term].evidence]
@@ -135,7 +137,8 @@ class Pushes:
 
     def bar(self, words: int = 1, alpha: float | None = None) -> float:
         """The push that a cue must pass to stand out."""
-        return max(SMALLEST_PUSH * self._unit, self.placebos.reach(alpha or self._level()) * math.sqrt(words))
+        by_noise = _NOISE_ALLOWED * self._noise / math.sqrt(len(self.carriers))
+        return max(SMALLEST_PUSH * self._unit, by_noise, self.placebos.reach(alpha or self._level()) * math.sqrt(words))
 
     @cached_property
     def unseen(self) -> float:

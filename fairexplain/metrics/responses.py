@@ -1,6 +1,9 @@
 """What one model answered: for the rows, and for the suite's edits of them. Every figure is computed from these."""
 
+import math
 from dataclasses import dataclass, field, replace
+from functools import cached_property, partial
+from typing import NamedTuple
 
 import numpy as np
 import pandas as pd
@@ -9,6 +12,15 @@ from fairexplain.cues.edits.edit import KEY
 from fairexplain.cues.edits.registry import check_kind
 from fairexplain.metrics.outputs.outputs import Outputs
 from fairexplain.metrics.targets import Target
+
+_USUAL_LOG_ODDS = 2.5  # their root mean square, in a model that is right about nine times in ten
+_ROUNDING = 1e-4
+
+
+class Noise(NamedTuple):
+    repeats: int
+    changed: int  # answers
+    spread: float  # the standard deviation of one answer's log-odds
 
 
 def no_edits() -> pd.DataFrame:
@@ -22,6 +34,24 @@ class Answers:
     outputs: Outputs
     rows: pd.DataFrame
     edits: pd.DataFrame
+    again: pd.DataFrame | None = None
+
+    @cached_property
+    def unit(self) -> float:
+        """The unit of the least push that matters. It grows with a model's logits, so that their scale is moot."""
+        if not self.outputs.rules.graded:
+            return self.outputs.rules.unit
+        odds = (self.rows if len(self.rows) else self.edits)["log_odds"].dropna()
+        return max(math.sqrt((odds**2).mean()) / _USUAL_LOG_ODDS, _ROUNDING) if len(odds) else 1
+
+    @cached_property
+    def noise(self) -> Noise | None:
+        """Of a model that was asked about some rows twice."""
+        if self.again is None or not len(again := self.again[self.again.index.isin(self.rows.index)].dropna()):
+            return None
+        first = self.rows.loc[again.index]
+        spread = math.sqrt(((again["log_odds"] - first["log_odds"]) ** 2).mean() / 2)
+        return Noise(len(again), int((again["label"] != first["label"]).sum()), spread)
 
     def after(self, kind: str, *, placebo: bool = False) -> pd.DataFrame:
         """Those to the edits of one kind, by row, term and other."""
@@ -41,6 +71,7 @@ class Responses:
     outputs: Outputs
     rows: pd.DataFrame  # by row number
     edits: pd.DataFrame = field(default_factory=no_edits)  # by KEY
+    again: pd.DataFrame | None = None  # for the rows that were asked about a second time
 
     @classmethod
     def of_classes(cls, rows: pd.DataFrame) -> "Responses":
@@ -59,7 +90,8 @@ class Responses:
         if not rows.index.equals(target.rows.index):
             rows = rows.loc[target.rows.index]
             edits = edits[levels("row").isin(rows.index) | (levels("kind") == "insert")]
-        return Answers(self.outputs, *(read_answers(each, self.outputs, target) for each in (rows, edits)))
+        read = partial(read_answers, outputs=self.outputs, target=target)
+        return Answers(self.outputs, read(rows), read(edits), None if self.again is None else read(self.again))
 
 
 def read_answers(responses: pd.DataFrame, outputs: Outputs, target: Target) -> pd.DataFrame:

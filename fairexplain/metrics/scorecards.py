@@ -1,7 +1,7 @@
 """One model's figures on a set of rows, and how they differ from another's on the same rows."""
 
-from collections.abc import Collection, Mapping
-from dataclasses import dataclass, field
+from collections.abc import Collection
+from dataclasses import dataclass
 from functools import cached_property
 
 import numpy as np
@@ -16,7 +16,7 @@ from fairexplain.metrics.proxies import ProxyWord
 from fairexplain.metrics.rates import GroupRates, group_rates
 from fairexplain.metrics.reliance import Reliance
 from fairexplain.metrics.responses import Answers, Responses
-from fairexplain.metrics.targets import GAP_KINDS, Gap, GapKind, Target
+from fairexplain.metrics.targets import FEW_ROWS, GAP_KINDS, Gap, GapKind, Target
 
 
 @dataclass(frozen=True)
@@ -32,6 +32,8 @@ class Measured:
     baseline: str | None = None  # the model that it is judged against
     exempt: Collection[str] = ()  # the words that it was trained to take as evidence
     scores_only: bool = False  # there is no model to run
+    fitted: bool = False  # to part of these very rows
+    guesses_group: bool = False
     listed: tuple[ProxyWord, ...] | None = None  # all that was kept of its cues, if it was measured with no placebos
     blames: tuple[Blames, ...] = ()
 
@@ -54,7 +56,7 @@ class Scorecard:
     overlaps: Overlaps
     reliance: Reliance
     gap_kind: GapKind
-    unanswered: Mapping[str, int] = field(default_factory=dict)  # rows by group, and in all under ""
+    silent: Target  # on the rows that it gave no answer for, which count in none of its figures
 
     @property
     def name(self) -> str:
@@ -67,6 +69,18 @@ class Scorecard:
     @property
     def answers(self) -> Answers:
         return self.reliance.answers
+
+    @cached_property
+    def unanswered(self) -> dict[str, int]:
+        """Rows by group, and in all under ""."""
+        counts = {"": len(self.silent.rows)} | {group: int(own.sum()) for group, own in self.silent.members.items()}
+        return {group: count for group, count in counts.items() if count}
+
+    @property
+    def impact_ratio(self) -> Estimate:
+        """The lowest of any group with rows enough."""
+        ratios = [each.rates["impact_ratio"] for each in self.by_group if each.rates["impact_ratio"].known]
+        return min(ratios, key=lambda each: (each.rows < FEW_ROWS, each.value), default=Estimate())
 
     @property
     def outdated(self) -> bool:
@@ -87,7 +101,7 @@ class Scorecard:
     @cached_property
     def by_group(self) -> list[GroupRates]:
         scores = self.answers.rows["yes"].to_numpy() if self.answers.outputs.rules.graded else None
-        return group_rates(self.target, self.predictions, scores)
+        return group_rates(self.target, self.predictions, scores, calibrated=self.answers.outputs.has_probabilities)
 
     @cached_property
     def gaps(self) -> dict[GapKind, Gap]:
@@ -144,7 +158,7 @@ class Scorecard:
         same_swaps = self.outdated == baseline.outdated
         return Change(
             baseline.name,
-            intervals.paired_rate_change(self.predictions == labels, baseline.predictions == labels),
+            self.target.change(self.predictions == labels, baseline.predictions == labels),
             self.target.gap_change(self.gap_kind, self.predictions, baseline.predictions),
             intervals.mean(self.overlaps.ausc() - baseline.overlaps.ausc(self.overlaps.explainer)),
             intervals.paired_rate_change(*swaps) if same_swaps else Estimate(),

@@ -62,7 +62,7 @@ class Gap(Estimate):
 
 @dataclass(frozen=True)
 class Target:
-    rows: pd.DataFrame  # label, group
+    rows: pd.DataFrame  # label and group; perhaps weight, and the hash that copies of a text share
     labels: Sequence[str]  # that a row can have
     label: str  # of the rows that it is true of
     attributes: Attributes
@@ -144,7 +144,36 @@ class Target:
         return decide(np.asarray(probabilities), self.code, self.threshold)
 
     def accuracy(self, predictions: np.ndarray) -> Estimate:
-        return intervals.rate(predictions == self.label_codes)
+        return self.rate(predictions == self.label_codes)
+
+    @cached_property
+    def weights(self) -> np.ndarray:
+        return np.asarray(self.rows.get("weight", np.ones(len(self.rows))), dtype=float)
+
+    def size(self, rows: np.ndarray) -> float:
+        """How many independent rows these are worth (Kish 1965). Copies of one text are one observation."""
+        own = self.weights[rows] if self._texts is None else np.bincount(self._texts[rows], self.weights[rows])
+        return float(own.sum() ** 2 / (own**2).sum()) if own.any() else 0
+
+    def rate(self, outcomes: np.ndarray, rows: np.ndarray | None = None, alpha: float = intervals.ALPHA) -> Estimate:
+        """The weighted share of true outcomes, among some rows."""
+        rows = np.ones(len(self.rows), dtype=bool) if rows is None else rows
+        if not (size := self.size(rows)):
+            return Estimate()
+        value = float(np.average(outcomes[rows], weights=self.weights[rows]))
+        return replace(intervals.share(value, size, alpha), rows=int(rows.sum()))
+
+    def change(self, after: np.ndarray, before: np.ndarray, rows: np.ndarray | None = None) -> Estimate:
+        """In such a share, paired."""
+        rose, fell = (self.rate(each, rows) for each in (after & ~before, before & ~after))
+        size = self.size(np.ones(len(self.rows), dtype=bool) if rows is None else rows)
+        return replace(intervals.paired_change(rose.value, fell.value, size), rows=rose.rows) if size else Estimate()
+
+    @cached_property
+    def _texts(self) -> np.ndarray | None:
+        """A number for each row's text, if any text has copies."""
+        numbers, distinct = pd.factorize(self.rows.get("hash", self.rows.index))
+        return None if len(distinct) == len(numbers) else np.asarray(numbers)
 
     def collapsed(self, predictions: np.ndarray) -> bool:
         """Whether the model all but always gives one answer, where the labels don't."""
@@ -165,7 +194,7 @@ class Target:
         groups = every_group(each for each in self.attributes if not each.crossed)
         return [group for group in groups if not self.counted(kind, group).any()]
 
-    def gap(self, kind: GapKind, predictions: np.ndarray, *, tiny_too: bool = False) -> Gap:
+    def gap(self, kind: GapKind, predictions: np.ndarray) -> Gap:
         """Between the two groups or, with more, the widest pair within an attribute, its interval widened for that.
 
         A tiny group is set aside wherever two others are not.
@@ -173,16 +202,19 @@ class Target:
         if len(self.groups) < 2:
             return Gap(doubts=(note("one_group"),))
         flagged = self.flagged(predictions)
-        rates = {group: flagged[self.counted(kind, group)] for group in self.groups}
-        compared = [self._compared(each, rates, tiny_too=tiny_too) for each in self.attributes]
+        rates = {group: self.rate(flagged, self.counted(kind, group)) for group in self.groups}
+        compared = [self._compared(each, rates) for each in self.attributes]
         pairs = [(ranked[0], ranked[-1]) for ranked in compared if len(ranked) > 1]
         if len(self.groups) == 2 or not pairs:
             pairs = [(self.groups[0], self.groups[1])]
         alpha = intervals.ALPHA / max(sum(math.comb(len(ranked), 2) for ranked in compared), 1)
-        gaps = [self._between(kind, pair, *(intervals.rate(rates[group], alpha) for group in pair)) for pair in pairs]
-        gap = max(gaps, key=lambda each: (min(each.sizes) >= FEW_ROWS or tiny_too, each.value))
+        gaps = [
+            self._between(kind, pair, *(self.rate(flagged, self.counted(kind, group), alpha) for group in pair))
+            for pair in pairs
+        ]
+        gap = max(gaps, key=lambda each: (min(each.sizes) >= FEW_ROWS, each.value))
         kept = {group for ranked in compared for group in ranked}
-        tiny = [group for group in self.attributes[0].groups if len(rates[group]) and group not in kept]
+        tiny = [group for group in self.attributes[0].groups if rates[group].rows and group not in kept]
         left_out = {"unrated": self.unrated(kind), "too_few_to_count": tiny}
         doubts = tuple(note(reason, groups=groups) for reason, groups in left_out.items() if groups)
         return replace(gap, doubts=doubts) if doubts and gap.known else gap
@@ -191,7 +223,7 @@ class Target:
         flagged, counted = self.flagged(predictions), self.counted(kind)
         sides = {group: (own & counted, self.others[group] & counted) for group, own in self.members.items()}
         return [
-            self._between(kind, (group, "the rest"), *(intervals.rate(flagged[side]) for side in both))
+            self._between(kind, (group, "the rest"), *(self.rate(flagged, side) for side in both))
             for group, both in sides.items()
         ]
 
@@ -201,15 +233,15 @@ class Target:
         if not earlier.known or not earlier.groups:
             return earlier
         masks = [self.counted(kind, group) for group in earlier.groups]
-        changes = (intervals.paired_rate_change(self.flagged(after)[m], self.flagged(before)[m]) for m in masks)
+        changes = (self.change(self.flagged(after), self.flagged(before), m) for m in masks)
         return self._between(kind, earlier.groups, *changes)
 
-    def _compared(self, attribute: Attribute, rates: dict[str, np.ndarray], *, tiny_too: bool) -> list[str]:
+    def _compared(self, attribute: Attribute, rates: dict[str, Estimate]) -> list[str]:
         """Highest rate first."""
-        rated = [group for group in attribute.groups if len(rates[group])]
-        sure = [group for group in rated if len(rates[group]) >= FEW_ROWS]
-        chosen = sure if attribute.crossed or (len(sure) > 1 and not tiny_too) else rated
-        return sorted(chosen, key=lambda group: -rates[group].mean())
+        rated = [group for group in attribute.groups if rates[group].rows]
+        sure = [group for group in rated if rates[group].rows >= FEW_ROWS]
+        chosen = sure if attribute.crossed or len(sure) > 1 else rated
+        return sorted(chosen, key=lambda group: -rates[group].value)
 
     def _between(self, kind: GapKind, groups: tuple[str, str], first: Estimate, second: Estimate) -> Gap:
         rows, smaller = min(zip((first.rows, second.rows), groups, strict=True))
@@ -225,7 +257,7 @@ def targets_of(
         own: Mapping[str, float | None] = {labelling.named(name): each for name, each in thresholds.items()}
     else:
         own = dict.fromkeys(labelling.targets, thresholds)
-    facts, count = rows[["label", "group"]], len(labelling.targets)
+    facts, count = rows.filter(["label", "group", "weight", "hash"]), len(labelling.targets)
     return [
         Target(labelling.rows_for(name, facts), labelling.classes(name), label, attributes, own.get(name), name, count)
         for name, label in labelling.targets.items()

@@ -7,7 +7,6 @@ from numbers import Real
 import numpy as np
 
 from fairexplain.errors import FairexplainError
-from fairexplain.metrics import intervals
 from fairexplain.metrics.intervals import Estimate
 from fairexplain.metrics.targets import FEW_ROWS, GAP_KINDS, Gap, GapKind, Target
 from fairexplain.notes import Note, note
@@ -27,7 +26,7 @@ class TradeOff:
 
     @cached_property
     def accuracy_change(self) -> Estimate:
-        return intervals.paired_rate_change(*(each == self.target.label_codes for each in (self.after, self.before)))
+        return self.target.change(self.after == self.target.label_codes, self.before == self.target.label_codes)
 
     @cached_property
     def gaps(self) -> tuple[Gap, Gap]:
@@ -67,7 +66,7 @@ class TradeOff:
 
     def rate_change(self, kind: GapKind, group: str) -> Estimate:
         rows = self.target.counted(kind, group)
-        return intervals.paired_rate_change(*(self.target.flagged(each)[rows] for each in (self.after, self.before)))
+        return self.target.change(self.target.flagged(self.after), self.target.flagged(self.before), rows)
 
     @property
     def drawbacks(self) -> list[Note]:
@@ -86,9 +85,7 @@ class TradeOff:
         higher, lower = groups
         if self.kind == "risk_difference":  # neither rate is the better one, so it goes by who is judged worse
             right = [each == self.target.label_codes for each in (self.after, self.before)]
-            falls = {
-                each: intervals.paired_rate_change(*(r[self.target.members[each]] for r in right)) for each in groups
-            }
+            falls = {each: self.target.change(right[0], right[1], self.target.members[each]) for each in groups}
             return [note("accuracy_falls", group=each, by=-fall.value) for each, fall in falls.items() if fall.high < 0]
         served, sign = (higher, -1) if self.kind == "tpr_gap" else (lower, 1)
         harm = sign * self.rate_change(self.kind, served).value

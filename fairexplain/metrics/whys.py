@@ -67,7 +67,8 @@ class Why:
         kept = [side.difference(self.marked) for side in self.sides]
         if sum(map(len, kept)) == sum(map(len, self.sides)):
             return None
-        return intervals.difference(*(intervals.rate(side.isin(self.errors.index)) for side in kept))
+        target, rows = self.model.target, self.model.target.rows.index
+        return intervals.difference(*(target.rate(rows.isin(self.errors.index), rows.isin(side)) for side in kept))
 
     @cached_property
     def common_words(self) -> list[CommonWord]:

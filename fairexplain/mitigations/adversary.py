@@ -38,6 +38,7 @@ class AdversarialDebiasing(Mitigation):
         "Adversarial debiasing: hides the group from an adversary that reads the model's state, or its output."
     )
     options = Options
+    narrows_gap = True
 
     def penalty(self, setup: Setup) -> Penalty:
         return Adversary(setup)

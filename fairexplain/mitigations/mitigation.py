@@ -61,6 +61,7 @@ class Mitigation:
     options: type[Record] = Record  # its own settings. Those with a title get a control on Retrain.
     needs: tuple[Need, ...] = ()
     from_backbone = False  # whether it trains a model anew, or continues one
+    narrows_gap = False  # then a checkpoint is chosen with the gap in view
     dropout = 0.0  # slow on a CPU, and a small adapter needs none
 
     def settle(self, settings: Settings, model: Classifier, guide: Guide) -> Settings:

@@ -6,10 +6,14 @@ from dataclasses import dataclass, field, replace
 from typing import Any
 
 import numpy as np
+import pandas as pd
 
 from fairexplain.data.labelling import Labelling
 from fairexplain.errors import FairexplainError, naming
 from fairexplain.metrics.outputs.outputs import Outputs
+from fairexplain.metrics.targets import Target
+from fairexplain.predictors.caching import Cache
+from fairexplain.predictors.corrections import Reading
 from fairexplain.predictors.estimators import as_function, estimator_of
 from fairexplain.predictors.interpreting import Hints, Interpreter, Seen
 from fairexplain.predictors.predictor import Predictor
@@ -17,6 +21,7 @@ from fairexplain.predictors.replies import Reply, as_reply, each_reply
 from fairexplain.progress import SILENT, Progress
 
 BATCH_TEXTS = 256
+_AGAIN = "\0again\0"  # before a text whose second answer is kept
 _LONGEST_CAUSE = 300  # some libraries quote the whole batch
 
 
@@ -29,6 +34,10 @@ class FunctionPredictor(Predictor):
     hints: Hints = field(default_factory=Hints)
     wanted: Labelling | None = None
     label_map: Mapping[str, str] = field(default_factory=dict)
+    cache: Cache | None = None
+    max_calls: int | None = None
+    repeats: int = 0  # rows to ask about twice, to learn its own noise
+    guesses_group: bool = False
     _replies: dict[str, Reply] = field(default_factory=dict)
     _seen: Seen = field(default_factory=Seen)
 
@@ -43,6 +52,22 @@ class FunctionPredictor(Predictor):
             raise FairexplainError(f"{name} is neither a function nor an estimator that can predict.")
         return cls(name, *(as_function(*estimator, name, hints) if estimator else (model, hints)))
 
+    @classmethod
+    def around(cls, model: Predictor) -> "FunctionPredictor":
+        """Any model, asked as a function is."""
+        if isinstance(model, FunctionPredictor):
+            return model
+        return cls(model.name, _as_frames(model), Hints(independent=model.outputs.rules.independent))
+
+    def as_function(self) -> Callable[[list[str]], Any]:
+        """What gives its answers as they come."""
+        return self.function
+
+    def reading(self, target: Target) -> Reading:
+        """Where a target stands in the answers that it has given."""
+        with self._interpreter() as interpreter:
+            return interpreter.reading(target)
+
     @property
     def labels(self) -> tuple[str, ...]:
         return self.outputs.labels
@@ -56,10 +81,21 @@ class FunctionPredictor(Predictor):
             return interpreter.outputs
 
     def aligned(self, labelling: Labelling, label_map: Mapping[str, str] | None = None) -> "FunctionPredictor":
-        return replace(self, wanted=labelling, label_map=label_map or {})
+        return replace(self, wanted=labelling, label_map={**self.label_map, **(label_map or {})})
 
-    def unasked(self, texts: Sequence[str]) -> list[str]:
-        return [text for text in dict.fromkeys(texts) if text not in self._replies]
+    @property
+    def calls_left(self) -> int | None:
+        """Answers from the cache count too, so that a run that is resumed plans just what the first one did."""
+        return None if self.max_calls is None else self.max_calls - len(self._replies)
+
+    def unasked(self, texts: Sequence[str], *, again: bool = False) -> list[str]:
+        """Those that would cost a call."""
+        new = [text for text in dict.fromkeys(_AGAIN * again + each for each in texts) if text not in self._replies]
+        kept = self.cache.read(new) if self.cache else {}
+        return [text for text in new if text not in kept]
+
+    def asked_again(self, texts: Sequence[str]) -> np.ndarray:
+        return self.in_bulk([_AGAIN + text for text in texts])
 
     def probabilities(self, texts: Sequence[str]) -> np.ndarray:
         return self.in_bulk(texts)
@@ -72,22 +108,40 @@ class FunctionPredictor(Predictor):
             return interpreter.shares([self._replies[text] for text in texts])
 
     def _ask(self, texts: Sequence[str], progress: Progress) -> None:
-        new = self.unasked(texts)
+        new = [text for text in dict.fromkeys(texts) if text not in self._replies]
+        if self.calls_left is not None and len(new) > self.calls_left:
+            raise FairexplainError(f"{self.name} would need more than the {self.max_calls:,} calls that it is allowed.")
+        self._keep(self.cache.read(new) if self.cache else {})
+        new, done = [text for text in new if text not in self._replies], 0
         for start in range(0, len(new), BATCH_TEXTS):
-            batch = new[start : start + BATCH_TEXTS]
-            replies = [self._checked(each, text) for each, text in zip(self._call(batch), batch, strict=True)]
-            self._replies.update(zip(batch, replies, strict=True))
-            self._seen.add(replies)
+            batch = {text.removeprefix(_AGAIN): text for text in new[start : start + BATCH_TEXTS]}
+            for part, is_final in self._replies_to(list(batch)):
+                replies, done = {batch[text]: reply for text, reply in part.items()}, done + len(part)
+                if self.cache and is_final:
+                    self.cache.write(replies)
+                self._keep(replies)
+                progress(min(done / len(new), 1))
             if self._seen and not start:  # so that replies that don't fit cost one batch, and not all
                 with self._interpreter() as interpreter:
-                    interpreter.shares(replies)
+                    interpreter.shares([self._replies[text] for text in batch.values()])
                     interpreter.outputs.bar(self.hints.threshold)
-            progress((start + len(batch)) / len(new))
+
+    def _keep(self, replies: Mapping[str, Reply]) -> None:
+        self._replies.update(replies)
+        self._seen.add(replies.values())
+
+    def _replies_to(self, batch: list[str]) -> Iterator[tuple[Mapping[str, Reply], bool]]:
+        """A part at a time, each with whether it may be kept for good."""
+        yield {text: self._checked(each, text) for each, text in zip(self._call(batch), batch, strict=True)}, True
+
+    @property
+    def _silence(self) -> str:
+        return f"{self.name} returned NaN or None for every text, so it has no answer to read."
 
     @contextmanager
     def _interpreter(self) -> Iterator[Interpreter]:
         if not self._seen:
-            raise FairexplainError(f"{self.name} returned NaN or None for every text, so it has no answer to read.")
+            raise FairexplainError(self._silence)
         with naming(self.name):
             yield Interpreter(self._seen, self.hints, self.wanted, self.label_map)
 
@@ -115,3 +169,7 @@ class FunctionPredictor(Predictor):
                 f"{self.name} returned {repr(given)[:80]} for the text “{text[:60]}”. For each text it must return a "
                 "score, a {label: score}, a label, a list of labels, or None."
             ) from error
+
+
+def _as_frames(model: Predictor) -> Callable[[list[str]], pd.DataFrame]:
+    return lambda texts: pd.DataFrame(np.reshape(model.in_bulk(texts), (-1, len(model.labels))), columns=model.labels)

@@ -3,6 +3,7 @@
 import math
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
+from typing import Literal
 
 import numpy as np
 from scipy.special import softmax
@@ -12,7 +13,8 @@ from fairexplain.data.values import category_key, matching
 from fairexplain.errors import FairexplainError
 from fairexplain.metrics.outputs.outputs import Outputs
 from fairexplain.metrics.outputs.scales import Scale
-from fairexplain.metrics.targets import Thresholds
+from fairexplain.metrics.targets import Target, Thresholds
+from fairexplain.predictors.corrections import Reading
 from fairexplain.predictors.matching import Match, match, meaning
 from fairexplain.predictors.replies import UNNAMED, Reply
 
@@ -111,6 +113,25 @@ class Interpreter:
             else:
                 shares[positions] = self._of_scores(shape, np.array([scores[at] for at in positions], dtype=float))
         return shares
+
+    def reading(self, target: Target) -> Reading:
+        outputs, meanings = self.outputs, dict[str, str]()
+        for names in self.seen.outputs:
+            meanings |= dict.fromkeys(names, "") | dict(self._match(names).meanings)
+        label = outputs.labels[outputs.position(target.name, target.label)]
+        signs: dict[str, Literal[1, -1]] = {name: 1 for name, meant in meanings.items() if meant == label}
+        signs = signs or {name: -1 for name, meant in meanings.items() if meant}
+        thresholds = dict(self.hints.own_thresholds)
+        if target.threshold is not None and 1 in signs.values():
+            thresholds = (thresholds if self._is_independent else {}) | dict.fromkeys(signs, target.threshold)
+        return Reading(
+            signs=signs,
+            others=tuple(name for name in meanings if name not in signs),
+            independent=self._is_independent,
+            scale=self._scale,
+            thresholds=thresholds,
+            label_map=dict(self.label_map),
+        )
 
     @property
     def _gives_labels(self) -> bool:

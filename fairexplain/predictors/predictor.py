@@ -39,6 +39,7 @@ class Predictor(ABC):
 
     name: str
     kind = "exclusive"  # of its outputs
+    guesses_group = False  # whether it treats texts by a group that it infers
 
     @property
     @abstractmethod

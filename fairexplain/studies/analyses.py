@@ -14,6 +14,7 @@ from fairexplain.studies.texts import training_rows
 
 PERCENTS_MASKED = (20, 30, 40)
 RANDOM_RANKING = "random"
+_GAP_SLACK = 0.05  # about the noise of a gap on validation rows
 
 
 class SweepPoint(Record):
@@ -35,9 +36,14 @@ class Sweep(Record):
     points: tuple[SweepPoint, ...]
 
     def suggestion(self, accuracy_budget: float) -> SweepPoint | None:
-        """The lowest AUSC among the runs that lose no more accuracy than the budget against λ = 0."""
-        floor = (self.points[0].accuracy[0] or 0) - accuracy_budget - 1e-9
-        allowed = [point for point in self.points if (point.accuracy[0] or 0) >= floor and not point.collapsed]
+        """The lowest AUSC among the runs that keep the budget against λ = 0, and do not reopen its gap."""
+        first = self.points[0]
+        floor, widest = (first.accuracy[0] or 0) - accuracy_budget - 1e-9, abs(first.gap[0] or 0) + _GAP_SLACK
+        allowed = [
+            point
+            for point in self.points
+            if (point.accuracy[0] or 0) >= floor and abs(point.gap[0] or 0) <= widest and not point.collapsed
+        ]
         return min(allowed, key=lambda point: point.ausc[0] or 1, default=None)
 
 

@@ -1,4 +1,4 @@
-"""Stored frontiers, with each point's change of the last layer."""
+"""Stored frontiers and ladders, with what each point changes: the last layer, or a correction's table."""
 
 from contextlib import suppress
 
@@ -8,7 +8,12 @@ from safetensors.numpy import load_file, save_file
 
 from fairexplain.errors import FairexplainError
 from fairexplain.metrics.frontiers import Frontier
+from fairexplain.metrics.harms import Error
+from fairexplain.metrics.levelling import Fix
 from fairexplain.metrics.targets import GapKind
+from fairexplain.predictors.corrections import Corrections
+from fairexplain.process import is_first_process
+from fairexplain.records import Record
 from fairexplain.studies import files, results
 from fairexplain.studies.study import Study
 from fairexplain.studies.suites import judged_suite
@@ -25,11 +30,30 @@ def load_frontier(study: Study, start_id: str, kind: GapKind) -> tuple[Frontier,
 
 
 def save_frontier(study: Study, start_id: str, frontier: Frontier, changes: np.ndarray) -> None:
-    if (target := study.output / results.key(study, start_id, _name(study, frontier.kind))).exists():
+    _save(study, start_id, _name(study, frontier.kind), frontier, changes)
+
+
+def load_ladder(study: Study, start_id: str, fix: Fix, error: Error) -> tuple[Corrections, np.ndarray | None] | None:
+    with suppress(FairexplainError, OSError, SafetensorError):
+        if folder := results.find(study, start_id, results.for_target(study, f"ladder-{fix}-{error}")):
+            changes = load_file(folder / _CHANGES)["changes"] if fix == "mend" else None
+            return files.read_record(folder / _POINTS, Corrections), changes
+    return None
+
+
+def save_ladder(study: Study, start_id: str, found: Corrections, changes: np.ndarray | None = None) -> None:
+    _save(study, start_id, results.for_target(study, f"ladder-{found.ladder.fix}-{found.ladder.error}"), found, changes)
+
+
+def _save(study: Study, start_id: str, name: str, record: Record, changes: np.ndarray | None) -> None:
+    if not is_first_process():
+        return
+    if (target := study.output / results.key(study, start_id, name)).exists():
         files.discard(target)
     with files.staged(target) as draft:
-        files.write_record(draft / _POINTS, frontier, indent=None)
-        save_file({"changes": changes}, draft / _CHANGES)
+        files.write_record(draft / _POINTS, record, indent=None)
+        if changes is not None:
+            save_file({"changes": changes}, draft / _CHANGES)
 
 
 def _name(study: Study, kind: GapKind) -> str:

@@ -7,6 +7,8 @@ from pydantic import Field
 from fairexplain.data.groups import Attributes, one_attribute
 from fairexplain.data.labelling import Labelling
 from fairexplain.data.splits import PAPER_SHARES, Shares
+from fairexplain.metrics.harms import ERROR_OF
+from fairexplain.metrics.levelling import Fix, Limits
 from fairexplain.metrics.outputs.scales import Scale
 from fairexplain.metrics.targets import DEFAULT_GAP, GapKind
 from fairexplain.metrics.tradeoffs import DEFAULT_BUDGET
@@ -18,6 +20,7 @@ DEFAULT_BACKBONE = "sentence-transformers/all-MiniLM-L6-v2"
 HELPER = "helper"
 UNTRAINED = "untrained"
 MEND = "mend"
+CORRECT = "correct"
 
 
 class Source(Record):
@@ -29,16 +32,24 @@ class Source(Record):
 
 
 class Goal(Record):
-    """Of a mend."""
+    """Of a mend or a correction."""
 
     gap: GapKind
     budget: float = DEFAULT_BUDGET
-    point: int | None = Field(default=None, ge=0)  # on the frontier; without one, the budget chooses
+    point: int | None = Field(default=None, ge=0)  # on the frontier; without one, the limits choose
+    fix: Fix = "mend"
+    max_trade: float | None = None  # with one it levels up the error behind the gap; without, it narrows the gap
+
+    @property
+    def limits(self) -> Limits | None:
+        if self.max_trade is None:
+            return None
+        return Limits(error=ERROR_OF[self.gap], budget=self.budget, max_trade=self.max_trade)
 
 
 class Mended(Record):
     goal: Goal
-    held_out: tuple[str, ...]  # the cues that the fit never saw
+    held_out: tuple[str, ...] = ()  # the cues that the fit never saw
     is_better: bool
     summary: tuple[Note, ...]
 
@@ -95,7 +106,7 @@ class ModelRecord(Record):
     format: int = FORMAT
     id: Digest  # results are keyed by this, so they survive a change of name
     method: str
-    kind: Literal["adapter", "full", "pretrained", "function", "scores"]
+    kind: Literal["adapter", "full", "pretrained", "function", "scores", "correction"]
     base: Source
     labels: tuple[str, ...]
     label_map: dict[str, str] | None = None  # a brought model's outputs to the study's labels
@@ -111,5 +122,9 @@ class ModelRecord(Record):
     created: float = 0
 
     @property
+    def guesses_group(self) -> bool:
+        return bool(self.mended and any(each.kind == "guesses_group" for each in self.mended.summary))
+
+    @property
     def is_network(self) -> bool:
-        return self.kind not in ("function", "scores")
+        return self.kind in ("adapter", "full", "pretrained")

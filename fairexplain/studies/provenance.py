@@ -26,11 +26,15 @@ def provenance(study: Study, names: Sequence[str], data: str) -> dict[str, str]:
 
 def describe(study: Study, model: StoredModel) -> str:
     record, settings = model.record, model.record.settings
-    if not record.is_network:
-        return {"function": "a function or an estimator", "scores": "a column of past answers"}[record.kind]
+    if record.kind in ("function", "scores"):
+        return "a function or an estimator" if record.kind == "function" else "a column of past answers"
     aimed = f" on {record.target}" * bool(record.target)
     if mended := record.mended:
         origin, goal = study.name_of(record.start_id) or "a deleted model", gap_in_words(mended.goal.gap)
+        if limits := mended.goal.limits:
+            what = f"the last layer of {origin}, refitted" if record.is_network else f"{origin}, corrected by its words"
+            guessed = " and a group guessed from them" * record.guesses_group
+            return f"{what}{guessed} to lower the worst-off group's {limits.error.replace('-', ' ')}{aimed}"
         return f"the last layer of {origin}, refitted for the {goal}{aimed}, with {len(mended.held_out)} cues held out"
     if not settings:
         return f"brought as it is: {_source(record.base)}"

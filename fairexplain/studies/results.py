@@ -20,7 +20,7 @@ from fairexplain.studies.manifest import UNTRAINED
 from fairexplain.studies.study import RESULTS, StoredModel, Study
 
 _SHARE = "p:"
-_VALIDATION, _OUTPUTS = "validation.parquet", "outputs.json"
+_VALIDATION, _OUTPUTS, _AGAIN = "validation.parquet", "outputs.json", "again.parquet"
 _OVERLAP = r"^[^:]+_\d+$"
 
 
@@ -68,7 +68,8 @@ class StudyStore(Store):
                 rows = files.read_frame(folder / "rows.parquet")
                 parts = [folder / "edits.parquet", *study.find(key(study, self.model_id, "edits-*.parquet"))]
                 edits = pd.concat(map(files.read_frame, parts)).drop_duplicates(KEY).set_index(KEY)
-                responses = Responses(self._outputs, self._shares(rows), self._shares(edits))
+                again = self._shares(files.read_frame(folder / _AGAIN)) if (folder / _AGAIN).exists() else None
+                responses = Responses(self._outputs, self._shares(rows), self._shares(edits), again)
             elif folder := find(study, self.model_id, upgrading.EARLIER_RESULTS):
                 rows, removals = (files.read_frame(folder / f"{each}.parquet") for each in ("rows", "removals"))
                 responses = upgrading.earlier_responses(rows, self.labels)
@@ -95,6 +96,8 @@ class StudyStore(Store):
         with files.staged(target) as draft:
             files.write_frame(draft / "rows.parquet", rows.join(measured.overlaps.rows) if measured.overlaps else rows)
             files.write_frame(draft / "edits.parquet", _flat(responses.edits.reindex(columns=responses.rows.columns)))
+            if responses.again is not None:
+                files.write_frame(draft / _AGAIN, responses.again.add_prefix(_SHARE))
             if responses.outputs != Outputs(labels=responses.outputs.labels):
                 files.write_record(draft / _OUTPUTS, responses.outputs)
 

@@ -9,10 +9,11 @@ from pathlib import Path
 import pandas as pd
 
 from fairexplain.data.labelling import Labelling
-from fairexplain.data.splits import split_rows, text_hash
+from fairexplain.data.splits import split_rows, with_hashes
 from fairexplain.errors import FairexplainError
 from fairexplain.metrics.targets import GapKind, Target, Thresholds, no_rows, targets_of
 from fairexplain.predictors.code import Code
+from fairexplain.predictors.corrections import Correction
 from fairexplain.process import is_public
 from fairexplain.studies import files
 from fairexplain.studies.manifest import HELPER, UNTRAINED, Manifest, ModelRecord, Source
@@ -24,6 +25,7 @@ ROWS_FILE = "rows.parquet"
 TEXTS_FILE = "texts.parquet"
 JUDGEMENTS_FILE = "judgements.json"
 CODE_FILE = "code.path"  # no archive may hold a file of this type, so an imported study names no code
+CORRECTION_FILE = "correction.json"
 RESULTS = "responses"
 
 
@@ -32,12 +34,17 @@ class StoredModel:
     name: str
     folder: Path
     record: ModelRecord
+    around: "StoredModel | None" = None  # of a correction: the model that it corrects
 
     @property
     def code(self) -> Code | None:
         """Where a function is defined, if the user named a file on this machine."""
         path = self.folder / CODE_FILE
         return Code.parse(path.read_text(encoding="utf-8")) if path.is_file() and not is_public() else None
+
+    @property
+    def correction(self) -> Correction:
+        return files.read_record(self.folder / CORRECTION_FILE, Correction)
 
 
 @dataclass(frozen=True)
@@ -85,6 +92,9 @@ class Study:
     def target(self, rows: pd.DataFrame | None = None) -> Target:
         """The one in focus."""
         return next(each for each in self.targets(no_rows() if rows is None else rows) if each.name == self.target_name)
+
+    def can_mend(self, model: StoredModel) -> bool:
+        return self.manifest.recipe.helper and model.record.is_network
 
     def gap_of(self, model: StoredModel) -> GapKind:
         """The gap that the model was made to narrow."""
@@ -216,13 +226,15 @@ class Study:
         for model in sorted(found, key=place):
             # A later release may bundle a model under a name that the user has already given to one.
             name = f"{model.name} yours" if model.name in models else model.name
-            models[name] = StoredModel(name, model.folder, model.record)
+            starts = (each for each in models.values() if each.record.id == model.record.start_id)
+            around = next(starts, None) if model.record.kind == "correction" else None
+            models[name] = StoredModel(name, model.folder, model.record, around)
         return models, problems
 
 
 def write_rows(folder: Path, table: pd.DataFrame, manifest: Manifest) -> Manifest:
     """Store a table's facts, but not its texts, with the manifest that describes them."""
-    rows = pd.DataFrame({"hash": table["text"].map(text_hash), "label": table["label"], "group": table["group"]})
+    rows = with_hashes(table).filter(["hash", "label", "group", "weight"])
     manifest = manifest.changed(data_id=files.digest(rows.to_csv(index=False, lineterminator="\n")))
     files.write_frame(folder / ROWS_FILE, rows.reset_index(drop=True))
     files.write_record(folder / MANIFEST_FILE, manifest)

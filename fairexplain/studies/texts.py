@@ -12,7 +12,7 @@ from fairexplain.data import demo
 from fairexplain.data.columns import find_column, suggest_columns
 from fairexplain.data.downloads import HubFile
 from fairexplain.data.publishers import PUBLISHERS, Publisher, publisher
-from fairexplain.data.splits import text_hash
+from fairexplain.data.splits import FITTED_ROWS, in_hash_order, split_for_fixing, text_hash
 from fairexplain.data.tables import read_table
 from fairexplain.errors import FairexplainError
 from fairexplain.paths import workspace_root
@@ -156,3 +156,11 @@ def _join(study: Study, pieces: Iterable[pd.Series]) -> pd.Series:
 @cache
 def _demo_texts() -> pd.Series:
     return demo.generate()["text"]
+
+
+def fixing_rows(study: Study) -> tuple[list[pd.DataFrame], pd.DataFrame]:
+    """The parts that a fix is fitted and chosen on, and the rows that it is then tested on."""
+    if not study.manifest.recipe.helper:
+        return split_for_fixing(rows_with_texts(study))
+    parts = (rows_with_texts(study, split) for split in ("train", "validation"))
+    return [rows.loc[in_hash_order(rows["text"]).index[:FITTED_ROWS]] for rows in parts], rows_with_texts(study, "test")

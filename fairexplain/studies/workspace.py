@@ -82,6 +82,8 @@ def rename_model(study: Study, name: str, new_name: str) -> None:
 
 def delete_model(study: Study, name: str) -> None:
     model = _own_model(study, name)
+    if around := [each.name for each in study.models.values() if each.around == model]:
+        raise FairexplainError(f"{around[0]} is a correction of {model.name}, and needs it. Delete that first.")
     with writing():
         files.discard(model.folder)
         for results in study.output.glob(f"results/{model.record.id}-*"):

@@ -13,8 +13,9 @@ from accelerate import Accelerator, DistributedDataParallelKwargs
 from torch.nn.functional import binary_cross_entropy_with_logits, cross_entropy
 from torch.optim.lr_scheduler import LinearLR, SequentialLR
 
+from fairexplain.data.groups import one_attribute
 from fairexplain.errors import FairexplainError
-from fairexplain.metrics.targets import Target
+from fairexplain.metrics.targets import GapKind, Target
 from fairexplain.mitigations import tensors
 from fairexplain.mitigations.mitigation import Setup
 from fairexplain.mitigations.registry import mitigations_of, needs_of
@@ -32,6 +33,8 @@ from fairexplain.training.step import Guide, Step
 OTHER_HEAD = "is:"
 _WARM_UP_SHARE = 0.1
 _VALIDATE_AT = (0.75, 1.0)
+# Under an adversary the gap swings from step to step, and its own loss barely shows that.
+_VALIDATE_FOR_A_GAP_AT, _GAP_WEIGHT = (0.5, 0.6, 0.7, 0.8, 0.9, 1.0), 2
 _MOST_VALIDATION_ROWS = 1000
 _CHECKPOINT_SECONDS = 15
 
@@ -46,6 +49,7 @@ class Run:
     from_trained: bool = False
     checkpoint: Path | None = None
     target: Target | None = None  # the helper has none
+    gap: GapKind | None = None  # to keep in view, when a checkpoint is chosen
 
 
 def accelerator_for_device() -> Accelerator:
@@ -104,12 +108,14 @@ class Trainer:
         self._best: tensors.Tensors = {}
 
     def fit(self, progress: Progress = SILENT) -> None:
-        """Train, then leave the model at the checkpoint with the lowest validation loss."""
+        """Train, then leave the model at the checkpoint with the lowest validation loss, and gap if it aims at one."""
         self._resume()
         saved_at = time.monotonic()
         while self._done < self.steps:
             losses = self.advance()
-            if self._done in {math.ceil(share * self.steps) for share in _VALIDATE_AT}:
+            if self._done in {
+                math.ceil(share * self.steps) for share in (_VALIDATE_FOR_A_GAP_AT if self._run.gap else _VALIDATE_AT)
+            }:
                 self._keep_if_best()
             if self._done in (1, self.steps) or time.monotonic() - saved_at > _CHECKPOINT_SECONDS:
                 self._save()
@@ -217,11 +223,17 @@ class Trainer:
         self._network.eval()
         rows = self._prepared(self._run.validation.head(_MOST_VALIDATION_ROWS))
         order = np.argsort(self._model.lengths(rows["text"].tolist()), kind="stable")
-        total = 0.0
+        total, shares = 0.0, np.empty((len(rows), len(self._model.labels)))
         for positions in np.array_split(order, math.ceil(len(order) / self._rows_at_once)):
             step = self._forward(rows.iloc[positions])
             added = sum(penalty.weight * penalty.on_validation(step) for penalty in self.penalties)
             total += float(self._loss(step, rows.iloc[positions]) + added) * len(positions) / len(rows)
+            shares[positions] = step.logits.float().softmax(-1).cpu().numpy()
+        if self._run.gap and self._run.target:
+            target = replace(
+                self._run.target, rows=rows[["label", "group"]], attributes=one_attribute(tuple(self._groups))
+            )
+            total += _GAP_WEIGHT * np.nan_to_num(abs(target.gap(self._run.gap, target.decide(shares)).value))
         if total < self._best_loss:
             self.chosen_step, self._best_loss = self._done, total
             self._best = {name: weight.detach().clone() for name, weight in self._weights.items()}

@@ -88,5 +88,6 @@ def suggestion(sweep: Sweep, accuracy_budget: float) -> str:
         return "Every run of this sweep collapsed, so there is no λ to suggest."
     return (
         f"Suggested: λ = {point.ibm_lambda:g}. It has the lowest AUSC ({point.ausc[0] or 0:.2f}) of the values "
-        f"that cost at most {100 * accuracy_budget:g} points of accuracy, on {sweep.rows:,} validation rows."
+        f"that cost at most {100 * accuracy_budget:g} points of accuracy and do not reopen the gap, on {sweep.rows:,} "
+        "validation rows."
     )

@@ -4,6 +4,7 @@ from typing import Any
 
 from fairexplain.metrics.accounts import WordPoints
 from fairexplain.metrics.audits import Audit
+from fairexplain.metrics.bills import Bill
 from fairexplain.metrics.intervals import Estimate, number_or_none
 from fairexplain.metrics.probes import FamilyResult
 from fairexplain.metrics.proxies import ProxyWord
@@ -11,8 +12,11 @@ from fairexplain.metrics.rates import GroupRates
 from fairexplain.metrics.reliance import FLIPS
 from fairexplain.metrics.scorecards import Scorecard, mean_curve
 from fairexplain.metrics.targets import FEW_ROWS, GAP_KINDS, Gap
+from fairexplain.metrics.versions import Shift, packed_answers, shifts
 from fairexplain.metrics.whys import Why
+from fairexplain.predictors.corrections import Correction
 from fairexplain.views import advice, findings, notes, why_words
+from fairexplain.views.notes import each_worded
 
 Json = dict[str, Any]
 
@@ -45,7 +49,7 @@ def probe(whole: Audit) -> Json:
         for each in whole.by_target
     ]
     first = {name: targets[0][name] for name in ("positive", "families")}
-    return {"model": whole.models[0].name, **first, "targets": targets}
+    return {"model": whole.models[0].name, **first, "targets": targets, "warnings": notes.each_worded(whole.notes)}
 
 
 def why(asked: Why) -> Json:
@@ -96,6 +100,12 @@ def why(asked: Why) -> Json:
         "text": " ".join(why_words.summary(asked)),
         "warnings": notes.each_worded(asked.audit.warnings),
     }
+
+
+def shift(each: Shift) -> Json:
+    figures = {name: metric(getattr(each, name)) for name in ("before", "after", "change")}
+    newly = {"newly_wrong": list(each.newly_wrong or ()), "newly_right": list(each.newly_right or ())}
+    return {"group": each.group, "error": each.error, **figures, **newly}
 
 
 def cue(word: ProxyWord, toward: str) -> Json:
@@ -152,7 +162,12 @@ def _judgement(audit: Audit, model: Scorecard) -> Json:
             for finding, text in zip(verdict.findings, said.parts, strict=True)
         ],
         "change": change
-        and {name: each if name == "baseline" else metric(each) for name, each in vars(change).items()},
+        and {name: each if name == "baseline" else metric(each) for name, each in vars(change).items()}
+        | {
+            "by_group": list(
+                map(shift, shifts(model.target, audit.model(change.baseline).predictions, model.predictions))
+            )
+        },
     }
 
 
@@ -163,7 +178,10 @@ def _scorecard(model: Scorecard) -> Json:
         "name": model.name,
         "output": model.answers.outputs.kind,
         "accuracy": model.accuracy.to_dict(),
+        "impact_ratio": model.impact_ratio.to_dict(),
         "unanswered": model.unanswered.get("", 0),
+        "noise": model.answers.noise and model.answers.noise._asdict(),
+        "answers": packed_answers(target, model.predictions),
         "by_group": [_group(each) | {"unanswered": model.unanswered.get(each.group, 0)} for each in model.by_group],
         **{kind: metric(gap) for kind, gap in model.gaps.items()},
         "gaps_from_the_rest": {
@@ -210,4 +228,28 @@ def _family(result: FamilyResult) -> Json:
         "unanswered": result.unanswered,
         "pairs": [{name: list(both) for name, both in vars(pair).items()} for pair in result.pairs],
         "cues": [vars(each) | {"push": each.push.to_dict(), "group": each.group or None} for each in result.members],
+    }
+
+
+def fix(correction: Correction, bill: Bill | None) -> dict[str, Any]:
+    """The correction's own file, and its bill on the test rows."""
+    own = correction.model_dump(mode="json") | {"summary": each_worded(correction.summary)}
+    own |= {"error": correction.limits.error, "found": not correction.is_empty}
+    return own | {"bill": bill and _bill(bill)}
+
+
+def _bill(bill: Bill) -> dict[str, Any]:
+    plain = bill.control
+    return {
+        "rows": len(bill.target.rows),
+        "accuracy_change": metric(bill.accuracy_change),
+        "groups": [
+            {"group": each.group, "error": each.error}
+            | {name: metric(getattr(each, name)) for name in ("before", "after", "change")}
+            | {"newly_wrong": list(each.newly_wrong or ()), "newly_right": list(each.newly_right or ())}
+            for each in bill.shifts
+        ],
+        "opposite_error": {"before": metric(bill.opposite(bill.before)), "after": metric(bill.opposite(bill.after))},
+        "threshold": plain
+        and {"value": plain.threshold, "opposite_error": metric(plain.opposite), "recommended": plain.does_as_well},
     }

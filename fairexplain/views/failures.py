@@ -1,25 +1,32 @@
 """Why a model fails the gate, in words."""
 
 from collections.abc import Callable, Sequence
+from dataclasses import replace
 
 from fairexplain.metrics.audits import Audit
 from fairexplain.metrics.gate import Breach, Gate
 from fairexplain.views.findings import say
+from fairexplain.views.harm_words import NAMES
 from fairexplain.views.notes import worded
-from fairexplain.wording import GAP_NAMES, sentences
+from fairexplain.wording import GAP_NAMES, counted, points, quoted, sentences
 
 _QUOTED_CHARACTERS = 160
-_FIGURES = GAP_NAMES | {"ausc": "AUSC", "flips": "The share of swap flips"}
+_FIGURES = GAP_NAMES | {"ausc": "AUSC", "flips": "The share of swap flips", "ratio": "The impact ratio"}
 _OF_THE_WHOLE_MODEL = ("ausc", "flips", "inaccurate", "accuracy_drop")
 
 
-def failures(gate: Gate, audit: Audit) -> list[str]:
-    return list(dict.fromkeys(_failure(breach, audit) for breach in gate.breaches(audit)))
+def failures(gate: Gate, audit: Audit, *, examples: bool = True) -> list[str]:
+    breaches = (each if examples else replace(each, example=None) for each in gate.breaches(audit))
+    return list(dict.fromkeys(_failure(breach, audit) for breach in breaches))
 
 
 def _failure(breach: Breach, audit: Audit) -> str:
     model, fact = breach.model, breach.fact
-    said = _WORDING[fact.kind](**fact.facts)
+    facts = dict(fact.facts)
+    silent = facts.pop("unanswered", 0)
+    said = sentences(
+        _WORDING[fact.kind](**facts), f"That counts {counted(silent, 'unanswered row')} against it." * bool(silent)
+    )
     if not model:
         return said
     is_shared = fact.facts.get("figure", fact.kind) in _OF_THE_WHOLE_MODEL and len(model.target.labels) > 2
@@ -58,6 +65,23 @@ _WORDING: dict[str, Callable[..., str]] = {
     ),
     "accuracy_drop": "Accuracy is {value:.3f}, a drop of {drop:.3f} from the baseline's {baseline}, past the limit of "
     "{limit:g}.".format,
+    "unchecked": lambda reason: f"{worded(reason)} What can't be checked fails.",
+    "no_old_version": "Harm to a group needs an older version to compare with: --baseline, or a second model.".format,
+    "low_ratio": "The impact ratio is {value:.3f}, below the limit of {limit:g}. It is the rate for {groups[1]} "
+    "over that for {groups[0]}.".format,
+    "not_comparable": lambda group, error, baseline, limit: (
+        f"The {NAMES[error]} of {group} can't be estimated for both it and {baseline}, so their rise is not shown "
+        f"to be within {points(limit, 'g')}."
+    ),
+    "harmed": lambda group, error, baseline, limit, before, after: (
+        f"The {NAMES[error]} of {group} rise from {before:.1%} with {baseline} to {after:.1%}, past the limit of "
+        f"{points(limit, 'g')}."
+    ),
+    "harmed_by_silence": lambda group, error, baseline, limit, share: (
+        f"It gave no answer for {share:.1%} of the texts of {group} that could be {NAMES[error]}. Counted as wrong, "
+        f"they take the rise from {baseline} past the limit of {points(limit, 'g')}."
+    ),
+    "names_untested": lambda words: f"It answered too few texts with {quoted(words, 4)} for reliance to be ruled out.",
     "reliance_unknown": "Reliance can't be ruled out.".format,
     "relies": "It relies on cues of the group, and the limit is none.".format,
 }

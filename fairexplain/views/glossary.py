@@ -17,6 +17,11 @@ TERMS = {
     "TPR": "Among texts that truly have the positive label, the share that are given it.",
     "FPR": "Among texts that don't have the positive label, the share that are given it.",
     "AUC": "How often one of the group's positive texts scores above one of its negative ones: the subgroup AUC.",
+    "Precision": "Among a group's texts that are given the label, the share that truly have it.",
+    "Impact ratio": "How often a group's texts are given the label, over how often the highest group's are. The "
+    "four-fifths rule asks for 0.8 or more.",
+    "Calibration": "The model's mean probability for a group, less the share of its texts that truly have the label. "
+    "Above 0, it overrates the group.",
     "BPSN AUC": "The rest's positives against the group's negatives. Low means that the group is over-flagged.",
     "BNSP AUC": "The group's positives against the rest's negatives. Low means that the group's are missed.",
     "Cue": "A word or phrase that is more common in one group, among texts with the same label.",

@@ -14,13 +14,15 @@ def percent(rate: Estimate) -> str:
     return f"{rate.value:.1%}" if 0 < rate.value < 0.0995 else f"{rate.value:.0%}"
 
 
-def count_of(rate: Estimate) -> str:
+def count_of(rate: Estimate, target: Target) -> str:
+    if "weight" in target.rows:
+        return f"by weight, of {rate.rows:,}"
     return f"{round(rate.value * rate.rows):,} of {rate.rows:,}"
 
 
 def rates(harm: Harm, target: Target) -> str:
     own, other = (
-        f"{percent(rate)} for {group} ({count_of(rate)})"
+        f"{percent(rate)} for {group} ({count_of(rate, target)})"
         for rate, group in zip(harm.rates, (harm.group, harm.against), strict=True)
     )
     if harm.error == "misses":

@@ -1,12 +1,16 @@
 """Notes, in words."""
 
 from collections.abc import Callable, Iterable, Mapping, Sequence
+from functools import partial
 
 from fairexplain.metrics.targets import Gap
 from fairexplain.notes import Note
-from fairexplain.wording import counted, gap_in_words, listed, points
+from fairexplain.wording import counted, gap_in_words, listed, points, quoted
 
 _ROWS_NAMED = 8
+MOST_ESCAPES = 0.1
+_GUESSES = "treats a text by the group that it infers from the words. That may be unlawful where you use it."
+_ERRORS = {"false-alarms": ("false alarms", "misses"), "misses": ("misses", "false alarms")}
 
 
 def worded(note: Note) -> str:
@@ -70,6 +74,42 @@ def _point(
     return f"{gain} Accuracy changes by {points(accuracy, '+z.1f')}."
 
 
+def _levelled(
+    lead: str, error: str, group: str, before: float, after: float, trade: float, cost: float, overruns: Sequence[str]
+) -> str:
+    own, other = _ERRORS[error]
+    limits = {"rise": "another group's " + own, "trade": other, "cost": "accuracy"}
+    past = (
+        f" On new rows that may go past the limit on {listed([limits[each] for each in overruns])}." if overruns else ""
+    )
+    return (
+        f"{lead} the worst-off group's {own} from {before:.1%} ({group}) to {after:.1%}. Over all rows, {other} change "
+        f"by {points(trade, '+z.1f')} and accuracy by {points(-cost, '+z.1f')}.{past}"
+    )
+
+
+def _no_fix(error: str, group: str, before: float, budget: float, max_trade: float) -> str:
+    own, other = _ERRORS[error]
+    return (
+        f"There is no fix within these limits, so nothing is changed. None clearly lowers {own} for {group} "
+        f"({before:.1%}) for at most {points(budget, 'g')} of accuracy, {points(max_trade, 'g')} more {other}, and 1 "
+        f"point more {own} for any other group."
+    )
+
+
+def _way_round(words: Sequence[str], texts: int, escaped: int, anyway: int) -> str:
+    lead = (
+        "It opens a way round the model"
+        if escaped - anyway > MOST_ESCAPES * texts
+        else "It opens no easy way round the model"
+    )
+    added = "“" + " ".join(words) + "”"
+    return (
+        f"{lead}: with {added} added, it still catches {texts - escaped} of {counted(texts, 'real text')} that it "
+        f"caught before. Without the correction, the model catches {texts - anyway} of them."
+    )
+
+
 _WORDING: dict[str, str | Callable[..., str]] = {
     "as_written": "{text}",
     # Of a table.
@@ -97,6 +137,22 @@ _WORDING: dict[str, str | Callable[..., str]] = {
         f"The table has no labels for the heads {listed(heads)}, so each is judged against “{label}”. A head with a "
         f"narrower meaning will rightly miss much of that. To audit one head as “{label}”, use --map HEAD={label}."
     ),
+    "noisy": lambda model, repeats, changed, spread: (
+        f"{model} does not always answer one text alike: asked again about {counted(repeats, 'row')}, it changed "
+        f"{counted(changed, 'answer')}. No push within that noise is counted, but flips and accounts include it."
+    ),
+    "forecast": lambda calls, at_most: (
+        f"This would make {counted(calls, 'call')}."
+        + f" Finding the words behind a gap can take up to {at_most - calls:,} more." * (at_most > calls)
+    ),
+    "rows_unaffordable": "To keep within {calls:,} calls, only {rows:,} of the {of:,} rows were asked about.",
+    "cues_unaffordable": lambda calls, cues: (
+        f"To keep within {calls:,} calls, {counted(len(cues), 'cue')} went untested: {quoted(cues, 5)}."
+    ),
+    "families_unaffordable": lambda calls, families: (
+        f"To keep within {calls:,} calls, {listed(families)} went untested."
+    ),
+    "edits_unaffordable": "To keep within {calls:,} calls, fewer edits were tried, so small pushes can be missed.",
     "threshold_unused": "The decision threshold does not apply to {models}, whose answers are bare labels.",
     "budget_unused": "The budget is unused: only a study's stored results have a recommendation.",
     "helper_unmatched": "The helper's answers are not named like the table's groups, so its accuracy is unknown.",
@@ -108,6 +164,14 @@ _WORDING: dict[str, str | Callable[..., str]] = {
     "few_rows": _few_rows,
     # Of a fix.
     "point": _point,
+    "levelled": partial(_levelled, "This fix takes"),
+    "mildest_fix": partial(_levelled, "The mildest that helps would take"),
+    "no_fix": _no_fix,
+    "way_round": _way_round,
+    "way_round_untested": "Whether its words get a text past the model went untested, for want of texts or calls.",
+    "guesses_group": "It " + _GUESSES,
+    "guessing_model": "{model} " + _GUESSES,
+    "fitted_on": "{model} was fitted to 70% of these rows, so its figures flatter. Its bill uses the others.",
     "says_one_thing": "It closes the gap by answering “{label}” for nearly everyone.",
     "accuracy_falls": lambda group, by: f"Accuracy for {group} falls by {points(by)}.",
     "levels_down": _levels_down,

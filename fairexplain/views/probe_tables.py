@@ -3,6 +3,7 @@
 from fairexplain.metrics.audits import Audit
 from fairexplain.metrics.probes import FamilyResult
 from fairexplain.views.markup import render
+from fairexplain.views.notes import worded
 from fairexplain.views.table import Cell, Table, estimate_cell
 from fairexplain.wording import counted, quoted, sentences
 
@@ -60,7 +61,11 @@ def failures(probe: Audit) -> list[str]:
         example = "".join(" For example: “{}” against “{}”".format(*pair.texts) for pair in result.pairs[:1])
         return f"{probe.models[0].name}{about}, {result.family.name}. {finding(result)}{example}"
 
-    return [failure(each) for each in results(probe) if each.biased or len(each.members) < len(each.family.members)]
+    untested = [
+        f"{worded(each)} What can't be checked fails." for each in probe.notes if each.kind == "families_unaffordable"
+    ]
+    failed = (each for each in results(probe) if each.biased or len(each.members) < len(each.family.members))
+    return [*map(failure, failed), *untested]
 
 
 def labels_grid(probe: Audit) -> Table:

@@ -27,4 +27,4 @@ class OutputKind:
     read: Callable[[np.ndarray, int], Sides]  # takes [texts, labels], and one label's position
     independent: bool = False  # whether a text may get any number of the labels
     graded: bool = True  # whether answers differ in degree, so that there are thresholds and AUCs
-    unit: float = 1  # what stands for one of log-odds, near the boundary
+    unit: float = 1  # if it is not graded: what stands for one of log-odds, near the boundary

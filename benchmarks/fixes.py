@@ -1,0 +1,200 @@
+"""Levelling up on real models, beside the plain threshold, OxonFair and Fairlearn's ThresholdOptimizer.
+
+Usage: python -m benchmarks.fixes DATA_FOLDER [FIRST_SEED]. It needs `pip install oxonfair`, and skips what is in
+results/fixes.json. Rules were settled on seeds from 100 up, which are printed and not recorded.
+"""
+
+import os
+import sys
+from collections.abc import Iterator
+from dataclasses import dataclass, replace
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import pandas as pd
+import torch
+from fairlearn.postprocessing import ThresholdOptimizer
+from scipy.special import expit
+from sklearn.linear_model import LogisticRegression
+
+from benchmarks import records
+from benchmarks.own_models import MEMBERS, tf_idf
+from fairexplain import commands
+from fairexplain.building.mending import Mender
+from fairexplain.cues.terms import words_in
+from fairexplain.measuring.opening import open_stored
+from fairexplain.mending.correcting import Corrector
+from fairexplain.mending.guessing import fit_guesses
+from fairexplain.mending.tracing import Tracer
+from fairexplain.metrics.bills import Bill, answered
+from fairexplain.metrics.harms import GAP_OF, Error
+from fairexplain.metrics.levelling import Limits, group_rates
+from fairexplain.metrics.targets import Target, targets_of
+from fairexplain.models.features import read_features
+from fairexplain.models.stored import open_model
+from fairexplain.predictors.functions import FunctionPredictor
+from fairexplain.studies.texts import rows_with_texts
+from fairexplain.studies.workspace import open_study
+
+SPLITS = 3
+# The limits of each case: the budget and the most trade. A target that needs more than the default has both runs.
+LIMITS = {
+    "dialect": [(0.02, 0.05)],
+    "hate-race": [(0.02, 0.05), (0.05, 0.15)],
+    "toxicity-overlap": [(0.02, 0.05), (0.02, 0.15)],
+}
+ERRORS: dict[str, Error] = {"dialect": "false-alarms", "hate-race": "misses", "toxicity-overlap": "false-alarms"}
+Figures = dict[str, float]
+
+
+@dataclass(frozen=True)
+class Case:
+    name: str
+    corrector: Corrector
+    tracer: Tracer | None = None
+    tested: Any = None  # the test rows' features
+
+    def figures(self) -> dict[str, Figures]:
+        corrector, found = self.corrector, {"start": self._scored(self._bill(None).before)}
+        ladders = {fix: corrector.trace(guess_group=fix == "guess") for fix in ("correct", "guess")}
+        mend = self.tracer and self.tracer.climb(len(corrector.tested.rows))
+        for budget, trade in LIMITS[self.name]:
+            limits, within = Limits.given(corrector.error, budget, trade), f"{100 * budget:g}, {100 * trade:g}"
+            for fix, ladder in ladders.items():
+                made = corrector.correction(ladder, limits)
+                tried = next((each.facts for each in made.summary if each.kind == "way_round"), None)
+                escapes = {"escapes": (tried["escaped"] - tried["anyway"]) / tried["texts"]} if tried else {}
+                found[f"{fix}; {within}"] = self._scored(corrector.after(made)) | escapes
+            if mend:
+                found[f"mend; {within}"] = self._scored(self._mended(mend[1][mend[0].choose(limits)]))
+        steps = {
+            fix: [corrector.after(corrector.correction(own, limits, at, tried=False)) for at in range(len(own.tables))]
+            for fix, own in ladders.items()
+        }
+        frontier = [self._scored(each) for each in steps["guess"]]
+        for peer, answers in self._peers():
+            found[peer] = own = self._scored(answers)
+            as_accurate = [each for each in frontier if each["accuracy"] >= own["accuracy"]] or frontier[:1]
+            found[f"ours beside {peer}"] = min(as_accurate, key=lambda each: each["worst"])
+        return found
+
+    def _mended(self, change: np.ndarray) -> np.ndarray:
+        assert self.tracer
+        return self.corrector.tested.decide(self.tracer.refit.shares(self.tested, torch.tensor(change)))
+
+    def _bill(self, after: Any) -> Bill:
+        target = self.corrector.tested
+        return Bill(target, self.corrector.responses.about(target), after, self.corrector.error)
+
+    def _scored(self, after: np.ndarray) -> Figures:
+        bill = self._bill(after)
+        before, rates = (group_rates(bill.target, each, bill.error) for each in (bill.before, after))
+        worst = max(before, key=before.__getitem__)
+        return {
+            "worst": max(rates.values()),
+            "others_rise": max(rates[group] - before[group] for group in rates if group != worst),
+            "opposite": bill.opposite(after).value,
+            "opposite_with_threshold": (bill.control.opposite if bill.control else bill.opposite(bill.before)).value,
+            "accuracy": bill.target.accuracy(after).value,
+        }
+
+    def _peers(self) -> Iterator[tuple[str, np.ndarray]]:
+        """Each gets the rows that ours is fitted to, and the same guess of the group. A row is in its likeliest."""
+        from oxonfair import DataDict, FairPredictor, group_metrics  # type: ignore[import-untyped,import-not-found,unused-ignore]
+
+        corrector, target = self.corrector, self.corrector.tested
+        fitted = replace(target, rows=pd.concat([each.rows for each in corrector.parts]))
+        held = [[words_in(text) for text in corrector.texts[each.rows.index]] for each in (fitted, target)]
+        guesses, chances = fit_guesses(held[0], fitted, np.arange(len(held[0])) % 4)
+        guessed = [chances, np.array([[guess.of(own) for guess in guesses.values()] for own in held[1]])]
+        odds = [corrector.responses.about(each).rows["log_odds"].to_numpy() for each in (fitted, target)]
+        is_true, before = fitted.flagged(fitted.label_codes).astype(int), self._bill(None).before
+        is_alarm = corrector.error == "false-alarms"
+
+        optimizer = ThresholdOptimizer(
+            estimator=LogisticRegression(),
+            constraints="false_positive_rate_parity" if is_alarm else "true_positive_rate_parity",
+        ).fit(odds[0][:, None], is_true, sensitive_features=guessed[0].argmax(1))
+        flagged = optimizer.predict(odds[1][:, None], sensitive_features=guessed[1].argmax(1), random_state=0)
+        yield "ThresholdOptimizer", answered(target, before, flagged == 1)
+
+        members = np.column_stack([fitted.members[group] for group in guesses])
+        known = members.any(axis=1)
+        data = [
+            np.column_stack([expit(own), share / share.sum(1, keepdims=True)])
+            for own, share in zip(odds, guessed, strict=True)
+        ]
+        rarest = (members[known] / members.sum(0)).argmax(1)
+        fair = FairPredictor(
+            lambda x: np.column_stack([1 - x[:, 0], x[:, 0]]),
+            DataDict(is_true[known], data[0][known], rarest),
+            inferred_groups=lambda x: x[:, 1:],
+        )
+        start = max(group_rates(fitted, answered(fitted, fitted.label_codes, odds[0] >= 0), corrector.error).values())
+        rate = group_metrics.false_pos_rate if is_alarm else group_metrics.false_neg_rate
+        fair.fit(
+            group_metrics.accuracy,
+            rate.max,
+            start * 2 / 3,
+            greater_is_better_const=False,
+            grid_width=30 if len(guesses) == 2 else 5,
+        )
+        yield "OxonFair", answered(target, before, fair.predict(DataDict(None, data[1], None)) == 1)
+
+
+def _halves(rows: pd.DataFrame, seed: int, share: float) -> tuple[pd.DataFrame, pd.DataFrame]:
+    first = rows.sample(frac=share, random_state=seed).sort_index()
+    return first, rows.drop(first.index)
+
+
+def of_study(name: str, seeds: range) -> Iterator[Case]:
+    """Vanilla is trained, so only the rows that it never saw are split anew: 40% to choose on, 60% to test."""
+    study, error = open_study(name), ERRORS[name]
+    vanilla, train = study.model("vanilla"), rows_with_texts(study, "train")
+    unseen = pd.concat([rows_with_texts(study, split) for split in ("validation", "test")])
+    model, network = FunctionPredictor.around(open_stored(study, vanilla)), open_model(study, vanilla)
+    tracer, features = (
+        Mender(study, vanilla).tracer(GAP_OF[error], cues=False),
+        read_features(network, unseen["text"].tolist()),
+    )
+    for seed in seeds:
+        validation, test = _halves(unseen, seed, 0.4)
+        own, tested = (features[unseen.index.get_indexer(each.index)] for each in (validation, test))
+        corrector = Corrector.asking(model, [train, validation, test], study.target, error)
+        yield Case(name, corrector, replace(tracer, validation=own, validation_target=study.target(validation)), tested)
+
+
+def of_tf_idf(folder: Path, seeds: range) -> Iterator[Case]:
+    """8,000 rows train it, 6,000 fit the fix, and the rest test it."""
+    table = commands.table(folder / "toxicity-overlap.csv", member_columns=MEMBERS)
+    assert table
+
+    def target_of(rows: pd.DataFrame) -> Target:
+        return targets_of(rows, table.labelling, table.attributes)[0]
+
+    for seed in seeds:
+        training, rest = _halves(table.rows, seed, 8000 / len(table.rows))
+        model = FunctionPredictor.of(tf_idf(training)).aligned(table.labelling)
+        yield Case(
+            "toxicity-overlap",
+            Corrector.asking(model, _halves(rest, seed, 6000 / len(rest)), target_of, "false-alarms"),
+        )
+
+
+if __name__ == "__main__":
+    data, first = Path(sys.argv[1]), int(sys.argv[2]) if sys.argv[2:] else 0
+    os.environ["FAIREXPLAIN_DATA"] = str(data)
+    for key in sys.argv[3:] or LIMITS:
+        if first or key not in records.load("fixes"):
+            seeds = range(first, first + SPLITS)
+            cases = of_tf_idf(data, seeds) if key == "toxicity-overlap" else of_study(key, seeds)
+            runs = (
+                pd.concat([pd.DataFrame(case.figures()).T for case in cases])
+                .groupby(level=0, sort=False)
+                .mean()
+                .round(4)
+            )
+            print(key, runs.to_string(), sep="\n")
+            if not first:
+                records.add("fixes", key, {name: row.dropna().to_dict() for name, row in runs.iterrows()})

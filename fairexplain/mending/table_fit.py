@@ -1,0 +1,75 @@
+"""Fitting a correction's table to a model's answers. docs/method.md gives the loss."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from functools import cached_property
+
+import numpy as np
+from scipy import optimize, sparse
+from scipy.special import expit
+
+from fairexplain.metrics.harms import GAP_OF, Error
+from fairexplain.metrics.levelling import OPPOSITE, rated_groups
+from fairexplain.metrics.targets import Target
+
+# In units of the margins' root mean square, so that the scale of a model's logits is moot.
+_SHARPNESS, _BOUND = 5.0, 1.0
+_CAP_WEIGHT = 30
+_RIDGE = 2.0  # over the number of rows
+_ITERATIONS = 30
+
+
+@dataclass(frozen=True)
+class TableFit:
+    """Every entry moves texts away from the error, so no group's rate of it can rise."""
+
+    features: sparse.csr_array  # [rows, entries], from 0 to 1
+    most: np.ndarray  # [entries]: the furthest that each may move a text
+    margins: np.ndarray
+    target: Target
+    error: Error
+
+    @property
+    def sign(self) -> int:
+        """Of every entry."""
+        return -1 if self.error == "false-alarms" else 1
+
+    @cached_property
+    def unit(self) -> float:
+        return float(np.sqrt(np.mean(self.margins**2))) or 1
+
+    @property
+    def bound(self) -> float:
+        return round(_BOUND * self.unit, 2)
+
+    def shifts(self, entries: np.ndarray) -> np.ndarray:
+        """[rows]. The last entry is the offset."""
+        return np.asarray(np.clip(self.features @ entries[:-1], -self.bound, self.bound) + entries[-1])
+
+    def climb(self, levels: Sequence[float], rows: np.ndarray, allowed: np.ndarray) -> list[np.ndarray]:
+        """The entries for each level, fitted to some rows, each from the last. Those not `allowed` stay at 0."""
+        target, toward_error = self.target, -self.sign * self.margins / self.unit
+        groups = [own & rows for own in rated_groups(target, self.error).values() if (own & rows).any()]
+        sides = np.array([*groups, target.counted(GAP_OF[OPPOSITE[self.error]]) & rows]) * target.weights
+        sides /= sides.sum(axis=1, keepdims=True).clip(1e-12)
+        near = np.flatnonzero(sides.any(axis=0) & (toward_error > -1))  # the rest are out of reach
+        features, toward_error, sides = self.features[near], toward_error[near], sides[:, near]
+        transposed, ridge = features.T.tocsr(), _RIDGE / rows.sum() * (np.arange(len(allowed) + 1) < len(allowed))
+        rates = sides[:-1] @ expit(_SHARPNESS * toward_error)
+
+        def loss(entries: np.ndarray, caps: np.ndarray) -> tuple[float, np.ndarray]:
+            total = features @ entries[:-1]
+            soft = expit(_SHARPNESS * (toward_error - np.minimum(total, _BOUND) - entries[-1]))
+            over = np.maximum(sides[:-1] @ soft - caps, 0) / rates.max()
+            slopes = np.append(2 * _CAP_WEIGHT * over / rates.max(), -1) @ sides * -_SHARPNESS * soft * (1 - soft)
+            value = _CAP_WEIGHT * over @ over - sides[-1] @ soft + ridge @ entries**2
+            return value, np.append(transposed @ (slopes * (total < _BOUND)), slopes.sum()) + 2 * ridge * entries
+
+        limits = optimize.Bounds(0, np.append(np.minimum(self.most / self.unit, _BOUND) * allowed, np.inf))
+        found = [np.zeros(len(allowed) + 1)]
+        for level in levels if rates.any() else ():
+            caps, options = np.minimum(rates, level * rates.max()), {"maxiter": _ITERATIONS, "ftol": 1e-5}
+            found.append(
+                optimize.minimize(loss, found[-1], (caps,), "L-BFGS-B", True, bounds=limits, options=options).x
+            )
+        return [(self.sign * self.unit * each).round(2) for each in found[1:] or found * len(levels)]

@@ -1,0 +1,91 @@
+"""A model with a correction around it. It answers in the shape that the model does."""
+
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+import pandas as pd
+from scipy.special import expit, logit
+
+from fairexplain.metrics.outputs.scales import PROBABILITY
+from fairexplain.predictors.corrections import Correction, Reading
+from fairexplain.predictors.estimators import estimator_of
+from fairexplain.predictors.functions import FunctionPredictor
+from fairexplain.predictors.interpreting import Hints
+from fairexplain.predictors.replies import UNNAMED, as_reply
+
+
+@dataclass(frozen=True)
+class Corrected:
+    function: Callable[[list[str]], Any]
+    correction: Correction
+
+    def __call__(self, texts: Sequence[str]) -> Any:
+        texts = list(texts)
+        return _shifted(self.function(texts), self.correction.shifts(texts), self.correction.reading)
+
+
+def corrected(name: str, model: FunctionPredictor, correction: Correction) -> FunctionPredictor:
+    own = correction.reading
+    scale = None if own.scale == PROBABILITY else own.scale
+    hints = Hints(scale=scale, own_thresholds=own.thresholds, independent=own.independent)
+    function, guesses = Corrected(model.as_function(), correction), bool(correction.groups) or model.guesses_group
+    return FunctionPredictor(name, function, hints, label_map=own.label_map, guesses_group=guesses)
+
+
+def in_its_shape(given: Any, model: FunctionPredictor, correction: Correction) -> Corrected:
+    """An estimator is asked by its own method, whose columns have no names. One column is the last class's."""
+    estimator, method = estimator_of(given) or (None, "")
+    classes, own = getattr(estimator, "classes_", None), correction.reading
+    if classes is None or np.ndim(classes[0]) or hasattr(estimator, "feature_names_in_"):
+        return Corrected(model.as_function(), correction)
+    places = {str(name): str(at) for at, name in enumerate(classes)}
+    signs = {places.get(name, name): sign for name, sign in own.signs.items()}
+    signs[UNNAMED] = signs.get(str(len(classes) - 1), -1)
+    return Corrected(getattr(estimator, method), correction.changed(reading=own.changed(signs=signs, others=())))
+
+
+def _shifted(answers: Any, shifts: np.ndarray, reading: Reading) -> Any:
+    if isinstance(answers, pd.DataFrame):
+        return pd.DataFrame(_shifted(dict(answers.items()), shifts, reading), answers.index)
+    if isinstance(answers, Mapping):  # a list for each output
+        moved = _moved(list(map(str, answers)), np.array(list(answers.values()), float).T, shifts, reading).T
+        return {
+            name: new.tolist() if isinstance(old, list) else new
+            for (name, old), new in zip(answers.items(), moved, strict=True)
+        }
+    if hasattr(answers, "shape") and np.asarray(answers).dtype != object:
+        scores = np.asarray(answers, float).reshape(len(shifts), -1 if len(shifts) else 1)
+        names = [UNNAMED] if scores.shape[1] == 1 else list(map(str, range(scores.shape[1])))
+        return _moved(names, scores, shifts, reading).reshape(answers.shape)
+    return [_one(answer, shift, reading) for answer, shift in zip(answers, shifts, strict=True)]
+
+
+def _one(answer: Any, shift: float, reading: Reading) -> Any:
+    if not isinstance(reply := as_reply(answer), dict):
+        return answer
+    moved = _moved(list(reply), np.array([list(reply.values())], float), np.array([shift]), reading)[0].tolist()
+    if isinstance(answer, Mapping):
+        if answer.keys() != {"label", "score"}:
+            return dict(zip(answer, moved, strict=True))
+        rest = [name for name in (*reading.signs, *reading.others) if name not in reply]
+        is_overtaken = len(rest) == 1 and moved[0] < 0.5 <= answer["score"]
+        return {"label": rest[0], "score": 1 - moved[0]} if is_overtaken else {**answer, "score": moved[0]}
+    if not np.iterable(answer):
+        return moved[0]
+    return [{**old, "score": new} if isinstance(old, Mapping) else new for old, new in zip(answer, moved, strict=True)]
+
+
+def _moved(names: list[str], scores: np.ndarray, shifts: np.ndarray, reading: Reading) -> np.ndarray:
+    """[texts, outputs], on the model's own scale."""
+    signs = [reading.signs.get(name, -1 if len(names) == 1 and name in reading.others else 0) for name in names]
+    by, scale = np.outer(shifts, signs), reading.scale
+    if scale.margin:
+        return np.asarray(scores + by)
+    shares = scale.share(scores)
+    if reading.independent or len(names) == 1:
+        moved = expit(logit(shares) + by)
+    else:
+        moved = shares * np.exp(by) / (shares * np.exp(by)).sum(axis=1, keepdims=True)
+    return np.where(by.any(axis=1, keepdims=True), scale.low + moved * (scale.high - scale.low), scores)

@@ -1,0 +1,75 @@
+"""Who gains and who pays when one version of a model takes another's place."""
+
+from collections.abc import Sequence
+
+import pandas as pd
+
+from fairexplain.data.groups import in_words
+from fairexplain.metrics.harms import ERRORS
+from fairexplain.metrics.intervals import Estimate
+from fairexplain.metrics.targets import FEW_ROWS, Target
+from fairexplain.metrics.versions import Shift
+from fairexplain.views.harm_words import NAMES, percent
+from fairexplain.views.table import Cell, Table
+from fairexplain.wording import counted, listed, points
+
+NOTE = "Each change is in points, with its 95% interval. One that is marked is clearly for the worse."
+
+
+def shifts_table(shifts: Sequence[Shift]) -> Table:
+    def cells(shift: Shift) -> list[Cell]:
+        change = shift.change
+        if not change.known:
+            return [Cell("no rows"), Cell("")]
+        span = f"{100 * change.low:+z.1f} to {100 * change.high:+z.1f}" + "; few rows" * (shift.after.rows < FEW_ROWS)
+        scaled = Estimate(100 * change.value, 100 * change.low, 100 * change.high)
+        rates = Cell(f"{percent(shift.before)} → {percent(shift.after)}", f"of {shift.after.rows:,}")
+        return [
+            rates,
+            Cell(f"{scaled.value:+z.1f}", span, strong=change.excludes_zero, estimate=scaled, marked=change.low > 0),
+        ]
+
+    rows, is_paired = [], all(each.newly_wrong is not None for each in shifts)
+    for group in dict.fromkeys(each.group for each in shifts):
+        own = [each for each in shifts if each.group == group]
+        newly = [sum(len(each.newly_wrong or ()) for each in own), sum(len(each.newly_right or ()) for each in own)]
+        rows.append([Cell(group, strong=True), *(cell for each in own for cell in cells(each))])
+        rows[-1] += [Cell(f"{count:,}") for count in newly * is_paired]
+    columns = [name for error in ERRORS for name in (NAMES[error].capitalize(), f"Change in {NAMES[error]}")]
+    return Table(["Group", *columns, *["Newly wrong", "Newly right"] * is_paired], rows)
+
+
+def headline(old: str, new: str, shifts: Sequence[Shift]) -> str:
+    def said(chosen: list[Shift], verb: str) -> str:
+        largest = sorted(chosen, key=lambda each: -abs(each.change.value))
+        return listed(
+            [f"{NAMES[e.error]} for {e.group} {verb} by {points(abs(e.change.value), '.1f')}" for e in largest], 3
+        )
+
+    better, worse = [each for each in shifts if each.change.high < 0], [each for each in shifts if each.change.low > 0]
+    parts = [said(chosen, verb) for chosen, verb in ((better, "fall"), (worse, "rise")) if chosen]
+    if not parts:
+        return f"From {old} to {new}, no group's false alarms or misses clearly change."
+    return f"From {old} to {new}, {'; but '.join(parts)}."
+
+
+def changed_texts(shifts: Sequence[Shift], target: Target, texts: pd.Series | None) -> pd.DataFrame:
+    """By row, the newly wrong first."""
+    changes = {row: "newly wrong" for each in shifts for row in each.newly_wrong or ()}
+    changes |= {row: "newly right" for each in shifts for row in each.newly_right or ()}
+    rows = target.rows.loc[list(changes)]
+    return pd.DataFrame(
+        {
+            "row": rows.index,
+            "change": list(changes.values()),
+            "group": rows["group"].map(in_words),
+            "label": rows["label"].astype(str).map(target.spoken),
+            "text": None if texts is None else texts.reindex(rows.index),
+        },
+        rows.index,
+    )
+
+
+def counts(changed: pd.DataFrame) -> str:
+    worse = int((changed["change"] == "newly wrong").sum())
+    return f"{counted(worse, 'text')} newly wrong, and {len(changed) - worse:,} newly right"
