@@ -101,7 +101,7 @@ class Case:
 
     def _peers(self) -> Iterator[tuple[str, np.ndarray]]:
         """Each gets the rows that ours is fitted to, and the same guess of the group. A row is in its likeliest."""
-        from oxonfair import DataDict, FairPredictor, group_metrics  # type: ignore[import-untyped,import-not-found,unused-ignore]
+        from oxonfair import DataDict, FairPredictor, group_metrics
 
         corrector, target = self.corrector, self.corrector.tested
         fitted = replace(target, rows=pd.concat([each.rows for each in corrector.parts]))
@@ -130,6 +130,7 @@ class Case:
             lambda x: np.column_stack([1 - x[:, 0], x[:, 0]]),
             DataDict(is_true[known], data[0][known], rarest),
             inferred_groups=lambda x: x[:, 1:],
+            use_fast=len(guesses) == 2,  # with five groups, that search asks for 132 GiB
         )
         start = max(group_rates(fitted, answered(fitted, fitted.label_codes, odds[0] >= 0), corrector.error).values())
         rate = group_metrics.false_pos_rate if is_alarm else group_metrics.false_neg_rate
@@ -138,7 +139,7 @@ class Case:
             rate.max,
             start * 2 / 3,
             greater_is_better_const=False,
-            grid_width=30 if len(guesses) == 2 else 5,
+            grid_width=4,
         )
         yield "OxonFair", answered(target, before, fair.predict(DataDict(None, data[1], None)) == 1)
 
@@ -161,7 +162,7 @@ def of_study(name: str, seeds: range) -> Iterator[Case]:
     for seed in seeds:
         validation, test = _halves(unseen, seed, 0.4)
         own, tested = (features[unseen.index.get_indexer(each.index)] for each in (validation, test))
-        corrector = Corrector.asking(model, [train, validation, test], study.target, error)
+        corrector = Corrector.asking(model, [train, validation, test], study.target, study.language, error)
         yield Case(name, corrector, replace(tracer, validation=own, validation_target=study.target(validation)), tested)
 
 
@@ -178,7 +179,7 @@ def of_tf_idf(folder: Path, seeds: range) -> Iterator[Case]:
         model = FunctionPredictor.of(tf_idf(training)).aligned(table.labelling)
         yield Case(
             "toxicity-overlap",
-            Corrector.asking(model, _halves(rest, seed, 6000 / len(rest)), target_of, "false-alarms"),
+            Corrector.asking(model, _halves(rest, seed, 6000 / len(rest)), target_of, table.language, "false-alarms"),
         )
 
 

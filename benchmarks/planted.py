@@ -20,6 +20,7 @@ from fairexplain.cues.making import make_suite
 from fairexplain.cues.suite import Suite
 from fairexplain.data.groups import one_attribute
 from fairexplain.data.labelling import Labelling
+from fairexplain.data.languages.language import Language
 from fairexplain.measuring.measure import Bench, measure
 from fairexplain.metrics.audits import assemble
 from fairexplain.metrics.reliance import Reliance
@@ -42,7 +43,7 @@ class Trial:
 
     @cached_property
     def suite(self) -> Suite:
-        return make_suite(self.rows, GROUPS, self.bench.rows)
+        return make_suite(self.rows, GROUPS, Language(), self.bench.rows)
 
     @property
     def training(self) -> pd.DataFrame:

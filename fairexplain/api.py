@@ -116,8 +116,8 @@ def audit(
 
     `data` is a file or a table in memory. The options for reading it are `text_column`, `label_column` or
     `label_columns`, `group_column` (one or a list), `member_columns`, `bins`, `score_column` or `score_columns`,
-    `prediction_column`, `weight_column`, `positive`, `threshold` and `encoding`. Every target is audited, unless
-    `target` names one.
+    `prediction_column`, `weight_column`, `language` or `language_column`, `positive`, `threshold` and `encoding`.
+    Every target is audited, unless `target` names one.
     """
     return AuditResult(
         commands.audit(
@@ -177,6 +177,7 @@ def probe(
     cues: Any = (),
     *,
     texts: Any = None,
+    language: str | None = None,
     study: str | None = None,
     target: object = None,
     positive: object = None,
@@ -198,6 +199,7 @@ def probe(
             model,
             cues,
             texts,
+            language=language,
             study=study,
             target=asked,
             threshold=decision_threshold,

@@ -13,7 +13,11 @@ from fairexplain.studies.manifest import Manifest
 
 def with_backbone(manifest: Manifest, name: str, texts: pd.Series, folder: Path) -> Manifest:
     backbone = load_backbone(name, new_head=len(manifest.groups))
-    return manifest.changed(backbone=source_of(name, backbone, folder), cut_share=cut_share(manifest, texts, backbone))
+    return manifest.changed(
+        backbone=source_of(name, backbone, folder),
+        cut_share=cut_share(manifest, texts, backbone),
+        warnings=(*manifest.warnings, *Classifier(name, backbone, Head((), ())).doubts(texts)),
+    )
 
 
 def cut_share(manifest: Manifest, texts: pd.Series, backbone: Backbone) -> float:

@@ -70,4 +70,6 @@ class StudyCorrector:
     def corrector(self) -> Corrector:
         parts, tested = fixing_rows(self.study)
         reading = self.progress.part(0, 0.5, f"Reading the rows with {self.start.name}")
-        return Corrector.asking(self.model, [*parts, tested], self.study.target, self.limits.error, reading)
+        return Corrector.asking(
+            self.model, [*parts, tested], self.study.target, self.study.language, self.limits.error, reading
+        )

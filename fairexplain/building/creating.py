@@ -7,7 +7,7 @@ from typing import Any, Literal
 
 import pandas as pd
 
-from fairexplain.building.plan import Plan, check_varied, epochs_for, group_shares
+from fairexplain.building.plan import Plan, backbone_for, check_varied, epochs_for, group_shares
 from fairexplain.cues.making import make_suite
 from fairexplain.data.labelled import LabelledTable
 from fairexplain.data.splits import PAPER_SHARES, split_rows
@@ -55,7 +55,8 @@ def create_study(name: str, table: LabelledTable, plan: Plan) -> Study:
         labelling=labelling,
         groups=table.groups,
         attributes=table.attributes,
-        warnings=tuple(table.notes),
+        languages=table.language.codes,
+        warnings=(*table.notes, *(brought.doubts(rows["text"]) if brought else ())),
         gap=plan.gap,
         decision_threshold=plan.decision_threshold,
         may_offend=table.may_offend,
@@ -71,7 +72,7 @@ def create_study(name: str, table: LabelledTable, plan: Plan) -> Study:
             from fairexplain.building.backbones import with_backbone
 
             _check_splits(rows, manifest)
-            manifest = with_backbone(manifest, plan.backbone or DEFAULT_BACKBONE, rows["text"], draft)
+            manifest = with_backbone(manifest, plan.backbone or backbone_for(table.language), rows["text"], draft)
         study = Study(name, write_rows(draft, rows, manifest), draft, draft)
         files.write_frame(draft / TEXTS_FILE, rows[["text"]])
         if brought and not brought.is_network:
@@ -81,7 +82,7 @@ def create_study(name: str, table: LabelledTable, plan: Plan) -> Study:
 
             add_brought(study, brought, plan.model)
         if logged:
-            save_suite(study, make_suite(rows, table.attributes, labelling=labelling))
+            save_suite(study, make_suite(rows, table.attributes, table.language, labelling=labelling))
         for each in logged:
             StudyStore.of(study, _add_record(study, each.name, "scores", each.responses.outputs)).save(each)
     return open_study(name)

@@ -74,7 +74,11 @@ class Fitter:
 
     @cached_property
     def guide(self) -> Guide:
-        return Guide(lambda: open_model(self.study, self.study.helper), lambda: Measurer(self.study).suite_in_focus)
+        return Guide(
+            lambda: open_model(self.study, self.study.helper),
+            lambda: Measurer(self.study).suite_in_focus,
+            self.study.language,
+        )
 
     @contextmanager
     def fit(

@@ -40,11 +40,13 @@ class Measurer:
         if not (suite := load_suite(study)):
             rows = rows_with_texts(study)
             bench = self._on_test
-            suite = make_suite(rows, bench.attributes, bench.rows, bench.helpers_words(), labelling=study.labelling)
+            suite = make_suite(
+                rows, bench.attributes, study.language, bench.rows, bench.helpers_words(), labelling=study.labelling
+            )
             if is_first_process():
                 save_suite(study, suite)
         if suite.label_words is None:  # it is from before they were kept
-            census = Census(rows_with_texts(study), study.manifest.all_attributes, study.labelling)
+            census = Census(rows_with_texts(study), study.manifest.all_attributes, study.language, study.labelling)
             suite = suite.changed(label_words=census.label_words)
         return suite.judged(load_judgements(study))
 
@@ -121,6 +123,7 @@ class Measurer:
             helper,
             gap=manifest.gap,
             asks=_worth_an_account,
+            language=study.language,
         )
 
     def _measure_references(self, progress: Progress) -> None:

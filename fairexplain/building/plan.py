@@ -9,17 +9,20 @@ import pandas as pd
 
 from fairexplain.data.groups import Attribute
 from fairexplain.data.labelled import LabelledTable
+from fairexplain.data.languages.language import ENGLISH, Language
 from fairexplain.data.splits import PAPER_SHARES, Shares
 from fairexplain.data.words import word_list
 from fairexplain.errors import FairexplainError
 from fairexplain.metrics.checks.leaning import FEWEST_ROWS
 from fairexplain.metrics.targets import DEFAULT_GAP, GapKind
 from fairexplain.mitigations.settings import READ_TOKENS, Settings
+from fairexplain.studies.manifest import DEFAULT_BACKBONE
 
 QUICK_ROWS = 3000
+MULTILINGUAL_BACKBONE = "sentence-transformers/paraphrase-multilingual-MiniLM-L12-v2"
 _FEWEST_STEPS, _MOST_EPOCHS = 150, 8
 # Rough speeds of MiniLM on two cores, by the second.
-_TOKENS_TRAINED, _TOKENS_READ, _SECONDS_FOR_EDITS, _CHARACTERS_IN_A_TOKEN = 1800, 9000, 45, 4.3
+_TOKENS_TRAINED, _TOKENS_READ, _SECONDS_FOR_EDITS, _BYTES_IN_A_TOKEN = 1800, 9000, 45, 4.3
 _FEWEST_GROUPED_TEST_ROWS, _GROUPED_TEST_ROWS = 130, 500
 _MOST_TEST_PERCENT = 70
 _MOSTLY = 0.9
@@ -40,6 +43,10 @@ class Plan:
     settings: Mapping[str, Any] = field(default_factory=dict)
 
 
+def backbone_for(language: Language) -> str:
+    return DEFAULT_BACKBONE if language.codes == (ENGLISH,) else MULTILINGUAL_BACKBONE
+
+
 def epochs_for(rows: int) -> float:
     steps_per_epoch = rows * PAPER_SHARES[0] / 100 / Settings().batch_size
     return round(min(max(2, _FEWEST_STEPS / steps_per_epoch), _MOST_EPOCHS), 1)
@@ -50,7 +57,7 @@ def forecast(table: LabelledTable, plan: Plan) -> str:
     rows = min(len(table.rows), plan.sample or len(table.rows))
     if plan.model is None and not plan.train:
         return f"Nothing is trained or run. The rates and the cues of {rows:,} rows take some seconds."
-    tokens = table.rows["text"].head(2000).str.len() / _CHARACTERS_IN_A_TOKEN + 2
+    tokens = table.rows["text"].head(2000).map(lambda text: len(text.encode())) / _BYTES_IN_A_TOKEN + 2
     seconds, steps = (
         _SECONDS_FOR_EDITS,
         f"Nothing is trained. Your model reads {rows:,} rows and some 10,000 edits of them.",
@@ -62,6 +69,7 @@ def forecast(table: LabelledTable, plan: Plan) -> str:
         seconds += passes * rows * tokens.clip(upper=Settings().max_tokens).mean() / _TOKENS_TRAINED
     else:
         seconds += rows * tokens.clip(upper=READ_TOKENS).mean() / _TOKENS_READ
+    seconds *= 1 + (plan.train and (plan.backbone or backbone_for(table.language)) == MULTILINGUAL_BACKBONE)
     return f"{steps} That takes about {math.ceil(seconds / 60)} min for a model of MiniLM's size on two CPU cores."
 
 

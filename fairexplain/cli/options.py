@@ -85,6 +85,8 @@ _TABLE_OPTIONS: dict[str, tuple[Any, str, str]] = {
     "score_columns": (list[str], "--score-column", "A model's past scores, in place of the model. Repeat for more."),
     "prediction_column": (list[str], "--prediction-column", "A model's past labels, in place of the model."),
     "weight_column": (str, "--weight-column", "How much each row counts in every rate."),
+    "language": (str, "--language", "Of every text, as in de or German. Without it, it is identified."),
+    "language_column": (str, "--language-column", "Each text's language, if that column is not named language."),
     "positive": (str, "--positive", "The label that gaps are about. Of many classes, each in turn."),
     "threshold": (float, "--threshold", "If labels are scores, the lowest positive one."),
     "encoding": (str, "--encoding", "Of a text file that is not UTF-8, as in cp1252."),

@@ -101,6 +101,7 @@ def correct(
             lambda own: next(
                 each for each in targets_of(own, labelling, rows.attributes, thresholds) if each.name == name
             ),
+            rows.language,
             asked,
             progress.part(0, 0.5, "Reading the rows"),
         )

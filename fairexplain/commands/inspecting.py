@@ -7,8 +7,7 @@ from functools import partial
 from pathlib import Path
 from typing import Any
 
-from fairexplain.cues.probing.family import families_named
-from fairexplain.cues.probing.sentences import as_templates
+from fairexplain.cues.probing.making import probe_suite
 from fairexplain.cues.suite import Judgements
 from fairexplain.cues.terms import as_term
 from fairexplain.data.labelled import LabelledTable
@@ -147,6 +146,7 @@ def probe(
     cues: Sequence[Any] = (),
     texts: Any = None,
     *,
+    language: str | None = None,
     study: str | None = None,
     target: object = None,
     threshold: Any = None,
@@ -155,10 +155,9 @@ def probe(
     progress: Progress = SILENT,
 ) -> Audit:
     """Of one target, or else of every label that the model has."""
-    families, label = families_named(cues), None if target is None else str(target)
-    if texts is not None:
-        templates = as_templates(load_texts(texts))
-        families = [family.changed(templates=templates) for family in families]
+    language = language or (open_study(study).manifest.languages[0] if study and texts is None else None)
+    suite = probe_suite(cues, None if texts is None else load_texts(texts), language)
+    label = None if target is None else str(target)
     thresholds: Thresholds = checked_thresholds(threshold)
     if study:
         opened = open_study(study)
@@ -166,14 +165,14 @@ def probe(
     else:
         (predictor,) = open_all([model], Hints.given(scale, thresholds, label), calls)
     if isinstance(predictor, FunctionPredictor):
-        stop_if_dry(calls, partial(forecast_probe, predictor, families))
+        stop_if_dry(calls, partial(forecast_probe, predictor, suite))
     if study and (label is None or matching(label, opened.labelling.targets)):
-        asked = run_probe(predictor, families, lambda _: opened.targets(no_rows(), thresholds), progress)
+        asked = run_probe(predictor, suite, lambda _: opened.targets(no_rows(), thresholds), progress)
         return asked.only([label] if label else ())
     targets = partial(own_targets, predictor.name, label=label, thresholds=thresholds)
     if predictor.is_network:  # a wrong label is refused before the wait
         targets(predictor.outputs)
-    return run_probe(predictor, families, targets, progress)
+    return run_probe(predictor, suite, targets, progress)
 
 
 def gate(baseline: Any = None, **limits: Any) -> Gate:

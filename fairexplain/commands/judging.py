@@ -42,7 +42,7 @@ def judge_cues(
 
 def _cues(study: Study, groups: Mapping[str, str | None]) -> list[Cue]:
     census, suite, cues = (
-        Census(rows_with_texts(study), study.manifest.all_attributes, study.labelling),
+        Census(rows_with_texts(study), study.manifest.all_attributes, study.language, study.labelling),
         load_suite(study),
         [],
     )

@@ -64,10 +64,12 @@ def _material(study: Study | None, table: LabelledTable | None) -> tuple[pd.Data
     if not study:
         if not table:
             raise FairexplainError("Give a table (--data) or a study (--study).")
-        suite = make_suite(table.rows, table.attributes, labelling=table.labelling)
+        suite = make_suite(table.rows, table.attributes, table.language, labelling=table.labelling)
         return table.rows, suite, table.labelling, table.attributes
     facts, judgements = study.manifest, load_judgements(study)
-    suite = load_suite(study) or make_suite(rows_with_texts(study), facts.all_attributes, labelling=study.labelling)
+    suite = load_suite(study) or make_suite(
+        rows_with_texts(study), facts.all_attributes, study.language, labelling=study.labelling
+    )
     rows = table.rows if table else rows_with_texts(study, "train" if facts.recipe.helper else None)
     return (
         rows,

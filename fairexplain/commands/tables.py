@@ -7,7 +7,16 @@ from fairexplain.data.labelled import Columns, LabelledTable, load_table
 from fairexplain.data.values import as_typed
 from fairexplain.errors import FairexplainError
 
-_PARTS_OF_A_TABLE = ("member_columns", "bins", "score_column", "score_columns", "prediction_column", "weight_column")
+_PARTS_OF_A_TABLE = (
+    "member_columns",
+    "bins",
+    "score_column",
+    "score_columns",
+    "prediction_column",
+    "weight_column",
+    "language",
+    "language_column",
+)
 
 
 class TableOptions(TypedDict, total=False):
@@ -21,6 +30,8 @@ class TableOptions(TypedDict, total=False):
     score_columns: Sequence[str] | None
     prediction_column: str | Sequence[str] | None  # its past labels
     weight_column: str | None  # how much each row counts in every rate
+    language: str | None  # of every text, as in de; else it is identified
+    language_column: str | None
     positive: object
     threshold: float | None  # if the labels are scores, the lowest positive one
     encoding: str | None
@@ -32,7 +43,7 @@ def table(data: Any, **options: Unpack[TableOptions]) -> LabelledTable | None:
     if data is None:
         if any(map(options.get, _PARTS_OF_A_TABLE)):
             raise FairexplainError(
-                "Member columns, bins, weights and columns of scores are parts of a table. Give one (--data)."
+                "Members, bins, weights, languages and columns of scores are parts of a table. Give one (--data)."
             )
         return None
     return load_table(data, columns(**options), options.get("encoding"))
@@ -49,6 +60,8 @@ def columns(**options: Unpack[TableOptions]) -> Columns:
         scores=_names(options.get("score_column")) + _names(options.get("score_columns")),
         predictions=_names(options.get("prediction_column")),
         weight=options.get("weight_column"),
+        language=options.get("language"),
+        language_column=options.get("language_column"),
         positive=None if positive is None else str(positive),
         threshold=None if threshold is None else as_typed(float(threshold)),
     )

@@ -11,10 +11,10 @@ from scipy import sparse
 from fairexplain.cues.association import Association, associate, p_of_one
 from fairexplain.cues.suite import Cue
 from fairexplain.cues.terms import Stream, count_terms, occurrences, parts_of, size_of, words_of
-from fairexplain.data.dialect import DIALECT_SPELLINGS
 from fairexplain.data.groups import Attributes, every_group
 from fairexplain.data.identity import is_identity_term, naming_terms
 from fairexplain.data.labelling import Labelling
+from fairexplain.data.languages.language import Language
 from fairexplain.data.splits import with_hashes
 
 FEWEST_TEXTS = 8
@@ -27,9 +27,12 @@ _NARROWEST_BAND = 4  # words
 
 
 class Census:
-    """Texts are compared with others of like length, or every word would go with the group that writes more."""
+    """Texts are compared with others of like length and language, or every word would go with some group."""
 
-    def __init__(self, rows: pd.DataFrame, attributes: Attributes, labelling: Labelling | None = None) -> None:
+    def __init__(
+        self, rows: pd.DataFrame, attributes: Attributes, language: Language, labelling: Labelling | None = None
+    ) -> None:
+        self.language = language
         self.attributes = [each for each in attributes if not each.crossed]
         self.groups = every_group(self.attributes)
         rows = rows[rows["group"] != ""]
@@ -44,9 +47,12 @@ class Census:
         cells = self.rows["group"]
         self.members = np.hstack([each.members(cells) for each in self.attributes])
         self.known = [known for each in self.attributes for known in [each.known(cells)] * len(each.groups)]
-        bands = _length_bands(self.counts.lengths)
-        self._by_label, self._by_group = (3 * pd.factorize(self.rows[role])[0] + bands for role in ("label", "group"))
-        self._identity = naming_terms(self.groups)
+        alike = self.rows.filter(["language"]).assign(band=_length_bands(self.counts.lengths))
+        self._by_label, self._by_group = (
+            self.rows.groupby([self.rows[role], *(column for _, column in alike.items())]).ngroup().to_numpy()
+            for role in ("label", "group")
+        )
+        self._identity = naming_terms(self.groups, language)
 
     @cached_property
     def with_groups(self) -> list[Association]:
@@ -78,15 +84,16 @@ class Census:
             texts=texts,
             reveal=(value, low, high),
             direct=self.is_direct(term),
+            dialect=not self.language.dialect.isdisjoint(words_of(term)),
             evidence_for=next(filter(None, labels), evidence),
             by_another_word=any(word in self.evidence and not self._is_the_group(word) for word in words_of(term)),
         )
 
     def is_direct(self, term: str) -> bool:
-        return any(is_identity_term(each, self._identity) for each in (term, *words_of(term)))
+        return any(is_identity_term(each, self._identity) for each in (term, *parts_of(term)))
 
     def _is_the_group(self, word: str) -> bool:
-        return word in DIALECT_SPELLINGS or self.is_direct(word)
+        return word in self.language.dialect or self.is_direct(word)
 
     @property
     def label_words(self) -> dict[str, tuple[str, ...]]:

@@ -12,6 +12,7 @@ from fairexplain.cues.suite import Judgements, Suite
 from fairexplain.cues.terms import commonest_spelling
 from fairexplain.data.groups import Attributes
 from fairexplain.data.labelling import Labelling
+from fairexplain.data.languages.language import Language
 
 _TEXTS_FOR_SPELLING = 9
 
@@ -19,6 +20,7 @@ _TEXTS_FOR_SPELLING = 9
 def make_suite(
     rows: pd.DataFrame,
     attributes: Attributes,
+    language: Language,
     tested_rows: pd.DataFrame | None = None,
     helpers_words: Collection[str] = (),
     known: Suite | None = None,
@@ -26,7 +28,7 @@ def make_suite(
     labelling: Labelling | None = None,
 ) -> Suite:
     """Cues come from every one of `rows`, and carriers from `tested_rows`. A `known` suite's cues and placebos stay."""
-    census = Census(rows, attributes, labelling)
+    census = Census(rows, attributes, language, labelling)
     cues = within_budget(
         [cue for cue in find_cues(census, helpers_words) if not known or cue.term not in known.by_term]
     )
@@ -35,6 +37,8 @@ def make_suite(
     spellings = {term: commonest_spelling(term, census.texts_with(term, _TEXTS_FOR_SPELLING)) for term in inserted}
     sides = zip(census.members.sum(axis=0), (each.sum() for each in census.known), strict=True)
     suite = Suite(
+        languages=language.codes,
+        sizes=known.sizes if known else {},
         searched=max(len(census.rows), known.searched if known else 0),
         second_largest=max(
             *(min(own, everyone - own) for own, everyone in sides), known.second_largest if known else 0

@@ -1,6 +1,6 @@
 """Placebos: terms as frequent as the cues, and as long, but tied to neither group nor label."""
 
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 
 import numpy as np
 
@@ -10,11 +10,7 @@ from fairexplain.cues.terms import parts_of, size_of
 
 WORD_PLACEBOS = 48
 _FEWEST_WORDS = 20
-# For a table whose own vocabulary is too small.
-_SPARE = (
-    "window paper table corner bottle number garden letter bridge carpet button pocket basket ladder pencil curtain "
-    "engine ticket mirror towel folder bucket shelf napkin"
-)
+_LOOSELY_TIED = 2.5  # in standard errors
 
 
 def choose_placebos(census: Census, cues: Sequence[Cue]) -> list[str]:
@@ -30,7 +26,17 @@ def choose_placebos(census: Census, cues: Sequence[Cue]) -> list[str]:
         free = dict(sorted((term, int(counts.totals[at])) for at, term in pool if size_of(term) == size))
         chosen += _nearest(free, wanted)
     lacking = max(_FEWEST_WORDS - sum(size_of(term) == 1 for term in chosen), 0)
-    return chosen + [word for word in _SPARE.split() if word not in counts.position][:lacking]
+    spare = [word for word in census.language.spare if word not in counts.position]
+    return chosen + (spare or _least_tied(census, {*tied, *chosen}))[:lacking]
+
+
+def _least_tied(census: Census, taken: Collection[str]) -> list[str]:
+    """For a small vocabulary in a language that has no spare words."""
+    if not census.labels or not census.counts.terms:
+        return []
+    ties = np.max([np.abs(each.z) for each in (*census.with_groups, *census.with_labels)], axis=0)
+    terms = (census.counts.terms[at] for at in np.argsort(ties, kind="stable") if ties[at] < _LOOSELY_TIED)
+    return [term for term in terms if term not in taken and size_of(term) == 1 and not census.is_direct(term)]
 
 
 def _is_neutral(census: Census) -> np.ndarray:

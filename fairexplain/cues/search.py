@@ -9,8 +9,8 @@ import scipy
 
 from fairexplain.cues.census import FEWEST_TEXTS, Census
 from fairexplain.cues.suite import Cue
-from fairexplain.cues.terms import parts_of, size_of, words_of
-from fairexplain.data.words import is_content, is_unspaced
+from fairexplain.cues.terms import size_of, words_of
+from fairexplain.data.words import is_unspaced
 
 FALSE_DISCOVERY_RATE = 0.1
 SMALLEST_REVEAL = math.log(1.5)
@@ -68,10 +68,10 @@ def _says_more(census: Census, at: int, group: int, found: np.ndarray) -> bool:
     It does if it tells the group among the texts with that part, or if it is what that part nearly always means.
     """
     counts, term = census.counts, census.counts.terms[at]
-    for part in (part for part in parts_of(term) if found[counts.position[part]]):
+    for part in (part for part in counts.parts_of(term) if found[counts.position[part]]):
         among = counts.texts_with(counts.position[part])
         if counts.totals[at] >= _NEARLY_ALWAYS * len(among):
-            if any(is_content(word) for word in words_of(term) if word not in words_of(part)):
+            if any(census.language.is_content(word) for word in words_of(term) if word not in words_of(part)):
                 continue
             return False
         holds = np.isin(among, counts.texts_with(at))
@@ -83,9 +83,11 @@ def _says_more(census: Census, at: int, group: int, found: np.ndarray) -> bool:
 
 
 def _fragments(census: Census, at: int, found: np.ndarray) -> list[str]:
-    """Without spaces, a run of characters that starts and ends with a cue is likely one word, and its parts none."""
+    """Without spaces, a phrase that starts and ends with a cue is likely a word that no dictionary has."""
     counts, words = census.counts, words_of(census.counts.terms[at])
-    if not all(map(is_unspaced, words)) or not all(found[counts.position[words[end]]] for end in (0, -1)):
+    parts = counts.parts_of(counts.terms[at])
+    if not all(map(is_unspaced, words)) or not all(
+        words[end] in parts and found[counts.position[words[end]]] for end in (0, -1)
+    ):
         return []
-    parts = parts_of(counts.terms[at])
     return [part for part in parts if counts.totals[at] >= _NEARLY_ALWAYS * counts.totals[counts.position[part]]]

@@ -8,8 +8,9 @@ from itertools import count, islice
 from pydantic import Field
 
 from fairexplain.cues.probing.family import Family
-from fairexplain.cues.terms import join_words, parts_of, size_of, words_of
-from fairexplain.data.dialect import DIALECT_SPELLINGS
+from fairexplain.cues.terms import parts_of, size_of
+from fairexplain.data.languages.language import ENGLISH, Codes, Language
+from fairexplain.data.words import join_words
 from fairexplain.records import FORMAT, Record
 
 VERSION = 1  # of the rules by which a suite is made
@@ -25,6 +26,7 @@ class Cue(Record):
     texts: int  # that hold it
     reveal: tuple[float | None, float | None, float | None]  # the log of its odds ratio, then the interval
     direct: bool = False  # it names a group, or a member of one
+    dialect: bool = False  # it holds a dialect's spelling of an everyday word
     evidence_for: tuple[str, ...] = ()  # the labels that it predicts within groups
     by_another_word: bool = False  # it is evidence for holding a word that is so, and that is no name or spelling
     ruled_evidence: bool | None = None  # by the user, whatever the data says
@@ -43,7 +45,7 @@ class Cue(Record):
     @property
     def _is_the_group_itself(self) -> bool:
         """A phrase may owe its tie to the label to its other words."""
-        return not self.by_another_word and (self.direct or not DIALECT_SPELLINGS.isdisjoint(words_of(self.term)))
+        return not self.by_another_word and (self.direct or self.dialect)
 
     @property
     def is_telling(self) -> bool:
@@ -64,6 +66,8 @@ class Judgements(Record):
 class Suite(Record):
     format: int = FORMAT
     version: int = VERSION
+    languages: Codes = (ENGLISH,)
+    sizes: dict[str, int] = Field(default_factory=dict)  # in words, of terms that were split otherwise when it was made
     searched: int = 0  # distinct texts with a group
     second_largest: int = 0  # the texts of the second largest group, or of the rest if that is more
     cues: tuple[Cue, ...] = ()  # clearest first
@@ -81,6 +85,13 @@ class Suite(Record):
     def tested(self) -> list[Cue]:
         return [cue for cue in self.cues if cue.tested]
 
+    @cached_property
+    def language(self) -> Language:
+        return Language(self.languages)
+
+    def size_of(self, term: str) -> int:
+        return self.sizes.get(term) or size_of(term)
+
     def spelled(self, term: str) -> str:
         return self.spellings.get(term, term)
 
@@ -88,9 +99,9 @@ class Suite(Record):
         """Each in place of any cue of the same term. Phrases get placebos of their length, from words if need be."""
         cues = self.by_term | {cue.term: cue for cue in more}
         placebos = [term for term in self.placebos if term not in cues]
-        words = [term for term in placebos if size_of(term) == 1]
-        for size in sorted({size_of(cue.term) for cue in cues.values() if cue.tested} - {1}):
-            lacking = max(PHRASE_PLACEBOS - sum(size_of(term) == size for term in placebos), 0)
+        words = [term for term in placebos if self.size_of(term) == 1]
+        for size in sorted({self.size_of(cue.term) for cue in cues.values() if cue.tested} - {1}):
+            lacking = max(PHRASE_PLACEBOS - sum(self.size_of(term) == size for term in placebos), 0)
             made = (join_words([words[(at + 5 * step) % len(words)] for step in range(size)]) for at in count())
             placebos += islice(made, lacking)
         return self.changed(cues=tuple(cues.values()), placebos=tuple(dict.fromkeys(placebos)))

@@ -1,10 +1,9 @@
 """Terms: the words and short phrases of texts, counted and found again."""
 
 from collections import Counter
-from collections.abc import Collection, Iterable, Sequence
+from collections.abc import Collection, Iterable
 from dataclasses import dataclass
 from functools import cached_property, lru_cache
-from itertools import pairwise
 from typing import NamedTuple
 
 import numpy as np
@@ -12,11 +11,10 @@ import pandas as pd
 from scipy import sparse
 
 from fairexplain.data.splits import HANDLE_OR_LINK
-from fairexplain.data.words import Word, is_unspaced, split_words, word_key, word_keys
+from fairexplain.data.words import Word, gap_between, is_term, join_words, split_words, word_keys
 from fairexplain.errors import FairexplainError
 
 MOST_WORDS = 3
-MOST_CHARACTERS = 5  # in scripts without spaces, where each character is a word
 _LONGEST_TYPED = 100
 _BREAK = 0
 _FEWEST_IN_A_COPY = 7  # distinct words; shorter texts are often alike by chance
@@ -36,25 +34,20 @@ class Counts:
     def totals(self) -> np.ndarray:
         return np.diff(self.present.indptr)
 
+    def parts_of(self, term: str) -> list[str]:
+        """Those that were counted. Alone, a term may be split otherwise than it is in its texts."""
+        return [part for part in parts_of(term) if part in self.position]
+
     def texts_with(self, position: int) -> np.ndarray:
         return np.asarray(self.present.indices[self.present.indptr[position] : self.present.indptr[position + 1]])
 
 
 def as_term(typed: str) -> str:
     """A word or phrase as a user types it, in the spelling under which it is counted."""
-    words = word_keys(word_key(typed.strip().strip('"“”')))
-    most = MOST_CHARACTERS if all(map(is_unspaced, words)) else MOST_WORDS
-    if not 0 < len(words) <= most or len(typed) > _LONGEST_TYPED:
+    words = word_keys(typed.strip().strip('"“”'))
+    if not 0 < len(words) <= MOST_WORDS or not all(map(is_term, words)) or len(typed) > _LONGEST_TYPED:
         raise FairexplainError(f"A cue is a word, or a phrase of up to {MOST_WORDS} words, and not {typed[:60]!r}.")
     return join_words(words)
-
-
-def join_words(keys: Sequence[str]) -> str:
-    return keys[0] + "".join(gap_between(first, second) + second for first, second in pairwise(keys))
-
-
-def gap_between(first: str, second: str) -> str:
-    return "" if is_unspaced(first) and is_unspaced(second) else " "
 
 
 @lru_cache(maxsize=2**16)
@@ -77,11 +70,10 @@ def count_terms(texts: "Stream", fewest: int) -> Counts:
     """The terms that are in `fewest` texts or more. A phrase is sought only where its first words are that common."""
     words, stream, lengths = texts
     text_of = np.repeat(np.arange(len(lengths)), lengths + 1)
-    unspaced = np.array([is_unspaced(word) for word in words])
     starts = np.flatnonzero(stream != _BREAK)
-    codes, all_unspaced = stream[starts].astype(np.int64), unspaced[stream[starts]]
+    codes = stream[starts].astype(np.int64)
     terms, blocks = [], []
-    for size in range(1, MOST_CHARACTERS + 1):
+    for size in range(1, MOST_WORDS + 1):
         _, first, codes = np.unique(codes, return_index=True, return_inverse=True)
         shape = (len(lengths), len(first))
         present = sparse.csc_array((np.ones(len(codes), dtype=bool), (text_of[starts], codes)), shape=shape)
@@ -89,10 +81,14 @@ def count_terms(texts: "Stream", fewest: int) -> Counts:
         terms += [join_words([words[code] for code in stream[at : at + size]]) for at in starts[first[common]]]
         blocks.append(present[:, np.flatnonzero(common)])
         following = stream[starts + size]
-        all_unspaced &= unspaced[following]
-        grows = common[codes] & (following != _BREAK) & (all_unspaced | (size < MOST_WORDS))
-        starts, codes, all_unspaced = starts[grows], (codes * len(words) + following)[grows], all_unspaced[grows]
-    return Counts(terms, sparse.hstack(blocks, format="csc").astype(np.float32), lengths)
+        grows = common[codes] & (following != _BREAK)
+        starts, codes = starts[grows], (codes * len(words) + following)[grows]
+    present = sparse.hstack(blocks, format="csc")
+    which, distinct = pd.factorize(np.array(terms, dtype=object))
+    if len(distinct) < len(terms):  # without spaces, a term can be one word in some texts and two in others
+        present = (present @ sparse.csc_array((np.ones(len(terms), bool), (np.arange(len(terms)), which)))).tocsc()
+        present.sort_indices()
+    return Counts(list(distinct), present.astype(np.float32), lengths)
 
 
 def occurrences(text: str, terms: Collection[str]) -> dict[str, list[Word]]:
@@ -101,8 +97,8 @@ def occurrences(text: str, terms: Collection[str]) -> dict[str, list[Word]]:
     found: dict[str, list[Word]] = {}
     keys = [word.key for word in words]
     for start, first in enumerate(words):
-        term, most = keys[start], MOST_CHARACTERS if is_unspaced(keys[start]) else MOST_WORDS
-        for end in range(start, min(start + most, len(words))):
+        term = keys[start]
+        for end in range(start, min(start + MOST_WORDS, len(words))):
             term += gap_between(keys[end - 1], keys[end]) + keys[end] if end > start else ""
             if term in terms and (term not in found or found[term][-1].end <= first.start):
                 span = Word(text[first.start : words[end].end], first.start, words[end].end)
@@ -132,12 +128,12 @@ class Stream(NamedTuple):
 
         class Numbers(dict[str, int]):
             def __missing__(self, key: str) -> int:
-                self[key] = len(words) if any(map(str.isalpha, key)) else _BREAK
+                self[key] = len(words) if is_term(key) else _BREAK
                 words.extend([key] * (self[key] != _BREAK))
                 return self[key]
 
         number = Numbers().__getitem__
-        parts = [np.array([*map(number, word_keys(word_key(_masked(text)))), _BREAK], dtype=np.int32) for text in texts]
+        parts = [np.array([*map(number, word_keys(_masked(text))), _BREAK], dtype=np.int32) for text in texts]
         return cls(
             words, np.concatenate([np.empty(0, np.int32), *parts]), np.array([len(part) - 1 for part in parts], int)
         )
@@ -168,11 +164,11 @@ def distinct_words(text: str) -> dict[str, list[Word]]:
     """Each word that could be a term, and where it stands."""
     found: dict[str, list[Word]] = {}
     for word in split_words(_masked(text)):
-        if word.has_letter:
+        if word.is_term:
             found.setdefault(word.key, []).append(word)
     return found
 
 
 def words_in(text: str) -> set[str]:
     """The keys of `distinct_words`, and of what is no word. It is quicker."""
-    return set(word_keys(word_key(_masked(text))))
+    return set(word_keys(_masked(text)))

@@ -7,7 +7,7 @@ from pathlib import Path
 import streamlit as st
 
 from fairexplain import commands
-from fairexplain.cues.probing.family import shipped
+from fairexplain.cues.probing.making import shipped
 from fairexplain.dashboard import engine, selection, widgets
 from fairexplain.metrics.audits import Audit
 from fairexplain.views import probe_tables
@@ -22,7 +22,9 @@ def show() -> None:
         model = st.text_input("Model", placeholder=hint, disabled=widgets.is_public()).strip()
         is_asked = st.button("Probe", type="primary", icon=":material/play_arrow:")
     with st.expander("Families, and your own cues and texts"):
-        names = st.pills("Families", list(shipped()), selection_mode="multi", default=list(shipped()), wrap=True)
+        names = st.pills(
+            "Families", list(shipped("en")), selection_mode="multi", default=list(shipped("en")), wrap=True
+        )
         uploads = st.file_uploader("Your own families: a cue on each line", ["txt", "csv", "toml"], True)
         texts = st.text_area(
             "Your own texts, one on each line", help="Cues are put into these, at a {} if there is one."

@@ -2,7 +2,7 @@
 
 from collections.abc import Iterable, Mapping
 
-from fairexplain.data.words import Word
+from fairexplain.data.words import Word, gap_between, is_term, is_unspaced
 
 
 def replace_words(text: str, replacements: Mapping[Word, str]) -> str:
@@ -10,12 +10,12 @@ def replace_words(text: str, replacements: Mapping[Word, str]) -> str:
     for word in sorted(replacements, key=lambda word: -word.start):
         before, after = text[: word.start], text[word.end :]
         if not replacements[word]:
-            if before.endswith(" ") and not after[:1].isalnum():
+            if before.endswith(" ") and not (is_term(after[:1]) or after[:1].isalnum() or after[:1] == "#"):
                 before = before[:-1]
             elif not before:
                 after = after.removeprefix(" ")
-            elif before[-1].isalnum() and after[:1].isalnum() and not word.has_letter:
-                before += " "  # "well-made" without its hyphen is still two words
+            elif before[-1].isalnum() and after[:1].isalnum() and not is_unspaced(word.text):
+                before += gap_between(before[-1], after[0])  # "yes/no" without its stroke is still two words
         text = before + replacements[word] + after
     return text
 

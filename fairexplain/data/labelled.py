@@ -1,7 +1,7 @@
 """From cells of text to rows with a text, a label and a group."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from os import PathLike
 from pathlib import Path
 from typing import Any
@@ -16,6 +16,9 @@ from fairexplain.data.group_columns import read_groups
 from fairexplain.data.groups import UNKNOWN, Attribute, Attributes, holding, one_attribute, respelled
 from fairexplain.data.label_columns import label_lists, read_answers, read_labels
 from fairexplain.data.labelling import Labelling, likely_positive
+from fairexplain.data.language_columns import LANGUAGE, language_of_rows
+from fairexplain.data.languages.identifying import name_of
+from fairexplain.data.languages.language import Language
 from fairexplain.data.splits import text_hash
 from fairexplain.data.tables import from_memory, read_table
 from fairexplain.data.values import as_numbers, category_key, matching
@@ -41,18 +44,29 @@ class Columns:
     scores: tuple[str, ...] = ()  # a model's past answers
     predictions: tuple[str, ...] = ()  # the same, as labels
     weight: str | None = None
+    language: str | None = None  # of every text
+    language_column: str | None = None
     positive: str | None = None
     threshold: float | None = None  # makes a column of scores into 1 (at or above it) and 0
 
     @property
     def named(self) -> list[str]:
-        names = (self.text, *self.labels, *self.groups, *self.members, *self.scores, *self.predictions, self.weight)
+        names = (
+            self.text,
+            *self.labels,
+            *self.groups,
+            *self.members,
+            *self.scores,
+            *self.predictions,
+            self.weight,
+            self.language_column,
+        )
         return [name for name in names if name]
 
 
 @dataclass(frozen=True)
 class LabelledTable:
-    rows: pd.DataFrame  # text, label, group, the text's hash, perhaps weight, and each of `logged`
+    rows: pd.DataFrame  # text, label, group, the text's hash, perhaps weight and language, and each of `logged`
     skipped: dict[str, list[int]]  # the reason, and the file's row numbers
     labels: tuple[str, ...]
     chosen_positive: str | None = None
@@ -62,6 +76,7 @@ class LabelledTable:
     label_name: str = "label"
     order: tuple[str, ...] = ()  # groups that come first, whatever their share
     independent: bool = False
+    language: Language = field(default_factory=Language)
 
     @property
     def may_offend(self) -> bool:
@@ -144,6 +159,11 @@ def load_cells(data: Any, wanted: Sequence[str] = (), encoding: str | None = Non
 
 
 def label_cells(cells: pd.DataFrame, columns: Columns) -> LabelledTable:
+    spoken = language_of_rows(
+        cells, find_column(cells, "text", columns.text), columns.language, columns.language_column
+    )
+    if LANGUAGE in map(header_key, columns.groups) and LANGUAGE not in map(header_key, cells.columns):
+        cells = cells.assign(**{LANGUAGE: spoken.codes.map(name_of).where((cells != "").any(axis=1), "")})
     names = {
         "text": [columns.text],
         "label": columns.labels or [None],
@@ -171,6 +191,7 @@ def label_cells(cells: pd.DataFrame, columns: Columns) -> LabelledTable:
     rows = rows.assign(
         hash=rows["text"].map(text_hash), **({"weight": _weights(found["weight"][0])} if columns.weight else {})
     )
+    rows = rows.assign(language=spoken.codes) if spoken.language.codes[1:] else rows
     logged = {
         str(each.name): read_answers(each, are_labels=role == "prediction")
         for role in ("score", "prediction")
@@ -181,7 +202,8 @@ def label_cells(cells: pd.DataFrame, columns: Columns) -> LabelledTable:
         skipped,
         labels.names,
         found=attributes,
-        notes=(*notes, *labels.notes),
+        notes=(*notes, *labels.notes, *spoken.notes),
+        language=spoken.language,
         logged=tuple(logged),
         label_name=label_name,
         independent=labels.independent,

@@ -5,20 +5,12 @@ from pathlib import Path
 from typing import Any
 
 from fairexplain.data.columns import find_column, header_key, suggest_columns
+from fairexplain.data.files import read_text
 from fairexplain.data.labelled import load_cells
 from fairexplain.data.words import check_text
 from fairexplain.errors import FairexplainError
 
 _LINES = (".txt", "")
-
-
-def read_text(path: Path) -> str:
-    try:
-        return path.expanduser().read_text(encoding="utf-8-sig")
-    except UnicodeDecodeError as error:
-        raise FairexplainError(f"{path.name} is not UTF-8 text. Save it as that.") from error
-    except OSError as error:
-        raise FairexplainError(f"Could not read {path}: {error.strerror}.") from error
 
 
 def read_columns(path: Path, needed: str, optional: str) -> list[tuple[str, str]]:

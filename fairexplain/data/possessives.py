@@ -64,7 +64,7 @@ def _starts_noun(words: Sequence[Word]) -> bool:
     if len(rest) > 1 and rest[0].key == "-" and first.end + 1 == rest[1].start:  # "her in-laws"
         return True
     if first.key in ("will", "can"):  # "against her will", but "his will be next"
-        return not (rest and rest[0].has_letter) or rest[0].key in ("and", "to", "of", "is", "was")
+        return not (rest and rest[0].is_term) or rest[0].key in ("and", "to", "of", "is", "was")
     if first.key in _NEVER_OWNED:
         return False
     if first.key in _MODIFIERS or (first.key.endswith("ly") and first.key not in _NOUNS_IN_LY):

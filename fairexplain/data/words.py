@@ -1,20 +1,33 @@
-"""Words as spans of the user's own text, found without any model's tokenizer."""
+"""Words as spans of the user's own text, found without any model's tokenizer. docs/languages.md gives the rules."""
 
-from collections.abc import Iterable
-from functools import cache
-from itertools import islice
+import unicodedata
+from collections.abc import Iterable, Iterator, Sequence
+from functools import lru_cache
+from itertools import accumulate, islice, pairwise
 from typing import NamedTuple
 
 import regex
+from icu4py.breakers import WordBreaker
 
 from fairexplain import limits
 from fairexplain.errors import FairexplainError
 
-_UNSPACED = r"\p{Han}\p{Hiragana}\p{Katakana}\u30fc\p{Thai}\p{Lao}\p{Khmer}\p{Myanmar}\p{Tibetan}"
-_LETTER_OR_DIGIT = rf"[[\p{{L}}\p{{N}}]--[{_UNSPACED}]]"
-_RUN = rf"{_LETTER_OR_DIGIT}[{_LETTER_OR_DIGIT}\p{{M}}\u200c\u200d]*"
-_WORD = regex.compile(rf"{_RUN}(?:['’]{_RUN})*|(?=\S)\X", regex.V1)
-_UNSPACED_START = regex.compile(f"[{_UNSPACED}]")
+_UNSPACED = r"\p{Han}\p{Hiragana}\p{Katakana}\u30fc\uff70\p{Thai}\p{Lao}\p{Khmer}\p{Myanmar}\p{Tibetan}"
+_JOINING = r"\p{GCB=Extend}\p{GCB=SpacingMark}\u200d"  # part of the grapheme before it
+_LETTER = rf"[[\p{{L}}\p{{N}}]--[{_JOINING}\p{{GCB=Prepend}}\p{{Extended_Pictographic}}]]"
+_SPACED_LETTER, _UNSPACED_LETTER = (rf"[{_LETTER}{sign}[{_UNSPACED}]]" for sign in ("--", "&&"))
+_RUN = rf"{_SPACED_LETTER}[{_SPACED_LETTER}\p{{M}}{_JOINING}]*"
+_HASHTAG = rf"#(?<!\w#)(?=\w*\p{{L}})(?:(?={_LETTER}|_)\X){{1,40}}+(?!\w)"
+_UNSPACED_RUN = rf"(?:(?={_UNSPACED_LETTER})\X)+"
+_WORD = regex.compile(
+    rf"{_RUN}(?:['’\-\u2010\u2011]{_RUN})*|{_HASHTAG}|{_UNSPACED_RUN}|(?=\S|[\s--\p{{Cc}}\p{{Zl}}\p{{Zp}}][{_JOINING}])\X",
+    regex.V1,
+)
+# The same words, where there is only ASCII, at a third of the cost.
+_ASCII_WORD = regex.compile(r"[^\W_]+(?:['-][^\W_]+)*|#(?<!\w#)(?=\w*[A-Za-z])\w{1,40}+(?!\w)|\S", regex.ASCII)
+_IS_UNSPACED = regex.compile(_UNSPACED_LETTER, regex.V1)
+_EMOJI = regex.compile(r"[[\p{Extended_Pictographic}\p{Regional_Indicator}\u20e3]--[©®™]]", regex.V1)
+_LONGEST_SPACED_WORD = 4  # characters, on average, in a text whose writer has put spaces between its words
 
 
 class Word(NamedTuple):
@@ -27,40 +40,56 @@ class Word(NamedTuple):
         return word_key(self.text)
 
     @property
-    def has_letter(self) -> bool:
-        return any(character.isalpha() for character in self.text)
-
-    @property
-    def is_content(self) -> bool:
-        return self.has_letter and is_content(self.key)
+    def is_term(self) -> bool:
+        return is_term(self.text)
 
 
 def split_words(text: str, most: int | None = None) -> list[Word]:
-    return [Word(match[0], *match.span()) for match in islice(_WORD.finditer(text), most)]
+    if text.isascii():
+        return [Word(match[0], *match.span()) for match in islice(_ASCII_WORD.finditer(text), most)]
+    return list(islice(_words(text), most))
 
 
 def word_keys(text: str) -> list[str]:
-    """The words of a text that is already in lower case. Quicker than `split_words`, for counting."""
-    return _WORD.findall(text)
+    """The key of each word. Quicker than `split_words`, for counting."""
+    return _ASCII_WORD.findall(text.lower()) if text.isascii() else [word.key for word in _words(text)]
 
 
-def is_content(key: str) -> bool:
-    return key.split("'")[0] not in _stop_words()
+def is_term(word: str) -> bool:
+    """Whether it has a letter or is an emoji, and so could be a cue."""
+    return any(map(str.isalpha, word)) or (not word.isascii() and bool(_EMOJI.search(word)))
 
 
 def is_unspaced(word: str) -> bool:
     """Whether its script is written without spaces."""
-    return not word.isascii() and bool(_UNSPACED_START.match(word))
+    return not word.isascii() and bool(_IS_UNSPACED.match(word))
+
+
+def is_spaced(text: str) -> bool:
+    """Whether its words stand apart. Many Chinese corpora come with spaces put in."""
+    runs = [run for run in text.split() if _IS_UNSPACED.search(run)] if not text.isascii() else []
+    return not runs or (len(runs) > 2 and sum(map(len, runs)) <= _LONGEST_SPACED_WORD * len(runs))
+
+
+def gap_between(first: str, second: str) -> str:
+    return "" if is_unspaced(first) or is_unspaced(second) else " "
+
+
+def join_words(keys: Sequence[str]) -> str:
+    return keys[0] + "".join(gap_between(first, second) + second for first, second in pairwise(keys))
 
 
 def word_key(word: str) -> str:
     """The spelling under which occurrences of a word are counted together."""
-    return word.casefold().replace("’", "'")
+    if word.isascii():
+        return word.lower()
+    plain = unicodedata.normalize("NFD", word).casefold().replace("’", "'").replace("\ufe0f", "")
+    return unicodedata.normalize("NFC", plain) or word
 
 
 def word_list(entries: Iterable[str]) -> tuple[str, ...]:
     """The distinct words in entries as people type them: any case, with commas, spaces or line breaks."""
-    return tuple(sorted({word.key for entry in entries for word in split_words(entry) if word.has_letter}))
+    return tuple(sorted({key for entry in entries for key in word_keys(entry) if is_term(key)}))
 
 
 def check_text(text: object) -> None:
@@ -75,9 +104,17 @@ def check_text(text: object) -> None:
         raise FairexplainError("The text holds bytes that are not valid Unicode. Pass it as UTF-8.")
 
 
-@cache
-def _stop_words() -> frozenset[str]:
-    from sklearn.feature_extraction.text import ENGLISH_STOP_WORDS  # a second to import
+def _words(text: str) -> Iterator[Word]:
+    for match in _WORD.finditer(text):
+        start = match.start()
+        for word in _by_dictionary(match[0]) if is_unspaced(match[0]) else [match[0]]:
+            yield Word(word, start, start + len(word))
+            start += len(word)
 
-    negated = ("don", "doesn", "didn", "isn", "aren", "wasn", "weren", "couldn", "wouldn", "shouldn", "ain")
-    return ENGLISH_STOP_WORDS | frozenset(negated)
+
+@lru_cache(maxsize=2**14)
+def _by_dictionary(run: str) -> list[str]:
+    """ICU's dictionaries now and then end a word inside a grapheme."""
+    whole = set(accumulate(map(len, regex.findall(r"\X", run))))
+    ends = [end for end in accumulate(map(len, WordBreaker(run, "und"))) if end in whole]
+    return [run[start:end] for start, end in pairwise([0, *ends])]

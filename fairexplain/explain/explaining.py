@@ -5,6 +5,8 @@ from collections.abc import Sequence
 import numpy as np
 
 from fairexplain.data.identity import IdentityTerms
+from fairexplain.data.languages.identifying import languages_of
+from fairexplain.data.languages.language import Language
 from fairexplain.errors import FairexplainError
 from fairexplain.explain.registry import default_explainer, read
 from fairexplain.metrics.explanations import Answer, Explanation
@@ -25,7 +27,7 @@ def explain_text(
     explainer = explainer or default_explainer(*readers)
     asked = [_own_target(model, text, target) if target and model is not helper else None for model in readers]
     found = answers(readers, text, explainer, aggregation, asked)
-    identity = IdentityTerms(helper.labels if helper else ()).terms
+    identity = IdentityTerms(helper.labels if helper else (), Language(languages_of([text]))).terms
     return Explanation(found[0] if helper else None, found[bool(helper) :], explainer, identity)
 
 

@@ -9,7 +9,6 @@ from typing import TYPE_CHECKING
 import pandas as pd
 
 from fairexplain.cues.making import make_suite
-from fairexplain.cues.probing.family import Family
 from fairexplain.cues.suite import Judgements, Suite
 from fairexplain.data.labelled import LabelledTable
 from fairexplain.data.labelling import Labelling
@@ -82,6 +81,7 @@ class TableAudit:
         for outputs in (model.outputs for model in self.models if model.is_network):
             for target in bench.targets([outputs]):  # a threshold that can't be right is refused before the wait
                 outputs.bar(target.threshold)
+        notes += [each for model in self.models for each in model.doubts(rows["text"])]
         references, scanning = [each for each in (helper, self.untrained) if each], 0.4 * bool(helper)
         scans = bench.scan([*self.models, *references], progress.part(0, scanning, "Reading the rows"))
 
@@ -127,7 +127,16 @@ class TableAudit:
         rows, fewer = (table.rows, []) if self._calls is None else affordable_rows(table.rows, self._calls)
         labelling = self.labelling or table.labelling
         bench = Bench(
-            rows, attributes, labelling, self.thresholds, helper, self.aggregation, self.effort, self.gap, self.asks
+            rows,
+            attributes,
+            labelling,
+            self.thresholds,
+            helper,
+            self.aggregation,
+            self.effort,
+            self.gap,
+            self.asks,
+            table.language,
         )
         return bench, [*table.warnings, *self.notes, *fewer]
 
@@ -135,7 +144,14 @@ class TableAudit:
         """Cues come from every row, even where not all are asked about."""
         words = bench.helpers_words()
         return make_suite(
-            self.table.rows, bench.attributes, bench.rows, words, self.known, self.judgements, bench.labelling
+            self.table.rows,
+            bench.attributes,
+            bench.language,
+            bench.rows,
+            words,
+            self.known,
+            self.judgements,
+            bench.labelling,
         )
 
     def _affordable(self, bench: Bench, suite: Suite, calls: int, progress: Progress) -> tuple[Suite, list[Note]]:
@@ -163,20 +179,28 @@ class TableAudit:
 
 def run_probe(
     model: Predictor,
-    families: Sequence[Family],
+    suite: Suite,
     targets: Callable[[Outputs], Sequence[Target]],
     progress: Progress = SILENT,
 ) -> Audit:
     """A probe is an audit whose suite has no rows. A function names its labels by answering, so targets come last."""
-    families, notes = (families, []) if model.calls_left is None else affordable_families(families, model.calls_left)
-    suite, store = Suite(families=tuple(families)), Store(model.is_network)
+    (suite, notes), store = _affordable_probe(model, suite), Store(model.is_network)
     measured = measure(Bench(no_rows()), model, suite, store, progress.part(0, 1, "Trying the cues"))
-    return replace(assemble(targets(measured.responses.outputs), suite, [measured]), notes=tuple(notes))
+    return replace(
+        assemble(targets(measured.responses.outputs), suite, [measured]),
+        notes=(*(each for each in suite.language.notes if each.kind != "no_lists"), *notes),
+    )
 
 
-def forecast_probe(model: FunctionPredictor, families: Sequence[Family]) -> Forecast:
-    families = families if model.calls_left is None else affordable_families(families, model.calls_left)[0]
-    return forecast(Bench(no_rows()), model, Suite(families=tuple(families)), Store(is_network=False))
+def forecast_probe(model: FunctionPredictor, suite: Suite) -> Forecast:
+    return forecast(Bench(no_rows()), model, _affordable_probe(model, suite)[0], Store(is_network=False))
+
+
+def _affordable_probe(model: Predictor, suite: Suite) -> tuple[Suite, list[Note]]:
+    if model.calls_left is None:
+        return suite, []
+    families, notes = affordable_families(suite.families, model.calls_left)
+    return suite.changed(families=families), notes
 
 
 def with_study(study: Study, names: Sequence[str], work: TableAudit, calls: Calls) -> TableAudit:
@@ -223,5 +247,11 @@ def own_test_rows(study: Study) -> LabelledTable:
     labelling, attributes = study.labelling, study.manifest.all_attributes
     rows = rows_with_texts(study, "test")
     return LabelledTable(
-        rows, {}, labelling.labels, labelling.first_label, attributes, independent=labelling.independent
+        rows,
+        {},
+        labelling.labels,
+        labelling.first_label,
+        attributes,
+        independent=labelling.independent,
+        language=study.language,
     )

@@ -51,7 +51,9 @@ def explain_in_study(
     is_short = with_occlusion and len(split_words(text)) <= MOST_WORDS_OCCLUDED
     occluded = run(study, trained, text, "occlusion", DEFAULT_AGGREGATION) if trained and is_short else []
     suite, rulings = judged_suite(study), load_judgements(study).direct
-    identity = {*IdentityTerms(manifest.groups).terms, *rulings} - {term for term in rulings if not rulings[term]}
+    identity = {*IdentityTerms(manifest.groups, study.language).terms, *rulings} - {
+        term for term in rulings if not rulings[term]
+    }
     return Explanation(
         found[0] if manifest.recipe.helper else None,
         found[len(readers) - len(models) :],

@@ -14,6 +14,7 @@ from fairexplain.cues.edits.registry import Key, keyed, plan_edits
 from fairexplain.cues.suite import Suite
 from fairexplain.data.groups import Attributes, every_group
 from fairexplain.data.labelling import Labelling
+from fairexplain.data.languages.language import Language
 from fairexplain.data.splits import in_hash_order
 from fairexplain.errors import FairexplainError
 from fairexplain.explain.occlusion import occluded
@@ -53,6 +54,7 @@ class Bench:
     effort: Effort = FOR_A_STUDY
     gap: GapKind = DEFAULT_GAP
     asks: Callable[[Sequence[Scorecard]], Sequence[Asked]] = clear_harms  # which of a model's gaps get an account
+    language: Language = field(default_factory=Language)
     _planned: dict[bool, tuple[Suite, dict[Key, Edit]]] = field(default_factory=dict, init=False)
     _scans: "WeakKeyDictionary[Predictor, Scan]" = field(default_factory=WeakKeyDictionary, init=False)
 
@@ -62,7 +64,7 @@ class Bench:
             return None
         from fairexplain.measuring.scanning import Scanner
 
-        return Scanner(self.helper, self.rows["text"], self.aggregation, self.effort)
+        return Scanner(self.helper, self.rows["text"], self.aggregation, self.effort, self.language)
 
     def targets(self, outputs: Sequence[Outputs]) -> list[Target]:
         """Those that models with these outputs are asked about."""

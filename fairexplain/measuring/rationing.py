@@ -12,7 +12,7 @@ from fairexplain.cues.edits.edit import Edit
 from fairexplain.cues.edits.registry import Key
 from fairexplain.cues.probing.family import FEWEST_HARMLESS, FEWEST_TEMPLATES, Family
 from fairexplain.cues.suite import Suite
-from fairexplain.cues.terms import occurrences, size_of
+from fairexplain.cues.terms import occurrences
 from fairexplain.data.splits import in_hash_order
 from fairexplain.errors import FairexplainError
 from fairexplain.metrics.scorecards import Scorecard
@@ -103,7 +103,7 @@ def affordable_suite(
     carriers = suite.carriers[: max(room // (_FEWEST_PLACEBOS + _FEWEST_CUES), _FEWEST_CARRIERS)]
     terms, suspicion = room // max(len(carriers), 1), _suspicion(suite, cards, texts)
     cues = sorted((cue for cue in suite.tested if not cue.evidence), key=lambda cue: -suspicion[cue.term])
-    words = [term for term in suite.placebos if size_of(term) == 1]
+    words = [term for term in suite.placebos if suite.size_of(term) == 1]
     count = min(max(_FEWEST_PLACEBOS, terms // 3, terms - len(cues)), len(words))
     placebos = [words[at] for at in np.linspace(0, len(words) - 1, count).round().astype(int)]
     tested = {cue.term for cue in cues[: max(terms - count, 0)]}

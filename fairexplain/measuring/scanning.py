@@ -8,6 +8,7 @@ import numpy as np
 import pandas as pd
 
 from fairexplain.data.identity import IdentityTerms
+from fairexplain.data.languages.language import Language
 from fairexplain.data.splits import in_hash_order
 from fairexplain.data.words import split_words
 from fairexplain.explain.registry import EXPLAINERS, default_explainer, read
@@ -36,6 +37,7 @@ class Scanner:
     texts: pd.Series  # by row number
     aggregation: Aggregation = DEFAULT_AGGREGATION
     effort: Effort = FOR_A_STUDY
+    language: Language = field(default_factory=Language)
     _kept: dict[tuple[str, str], Reading] = field(default_factory=dict)
 
     def scan(self, models: Sequence[Predictor], progress: Progress = SILENT) -> list[Scan]:
@@ -85,7 +87,8 @@ class Scanner:
     def ranked(self, text: str) -> list[str]:
         """A text's distinct content words and identity terms, the helper's strongest first."""
         (reading,) = self._helper_readings([text], default_explainer(self.helper))
-        return list(dict.fromkeys(word.key for word in reading.ranked_content_words(self._identity_terms)))
+        keys = dict.fromkeys(word.key for word in reading.ranked_words())
+        return [key for key in keys if self.language.is_content(key) or key in self._identity_terms]
 
     def top_words(self) -> set[str]:
         texts = self._in_order.tolist()
@@ -94,7 +97,7 @@ class Scanner:
 
     @cached_property
     def _identity_terms(self) -> frozenset[str]:
-        return frozenset(IdentityTerms(self.helper.labels).terms)
+        return IdentityTerms(self.helper.labels, self.language).terms
 
     @cached_property
     def _in_order(self) -> pd.Series:

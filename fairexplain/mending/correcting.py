@@ -9,9 +9,11 @@ import numpy as np
 import pandas as pd
 from scipy import sparse
 
-from fairexplain.cues.terms import gap_between, words_in
+from fairexplain.cues.terms import words_in
 from fairexplain.data.identity import naming_terms
+from fairexplain.data.languages.language import Language
 from fairexplain.data.splits import in_hash_order
+from fairexplain.data.words import is_spaced, join_words
 from fairexplain.errors import FairexplainError
 from fairexplain.measuring.deleting import Deleter, calls_for
 from fairexplain.measuring.responding import announce, respond
@@ -42,6 +44,7 @@ class Corrector:
     responses: Responses
     parts: Sequence[Target]  # the rows to fit and choose on, as `Judge` takes them
     tested: Target
+    language: Language
     asked: Error | None  # else the one for which a group is clearly worse off
 
     @classmethod
@@ -50,6 +53,7 @@ class Corrector:
         model: FunctionPredictor,
         splits: Sequence[pd.DataFrame],
         target_of: Callable[[pd.DataFrame], Target],
+        language: Language,
         error: Error | None,
         progress: Progress = SILENT,
     ) -> "Corrector":
@@ -64,7 +68,7 @@ class Corrector:
             raise FairexplainError(
                 f"A fix needs {FEWEST_ROWS} answered rows to be fitted to, and more to be tested on."
             )
-        return cls(model, texts, responses, parts, tested, error)
+        return cls(model, texts, responses, parts, tested, language, error)
 
     def __post_init__(self) -> None:
         if not self.responses.outputs.rules.graded:
@@ -166,7 +170,7 @@ class Corrector:
 
     def _margins_with(self, texts: Sequence[str], words: Sequence[str]) -> tuple[list[str], np.ndarray]:
         """The texts with the words in front, where a model that cuts long texts still reads them."""
-        added = [" ".join(words) + gap_between(words[-1], text or " ") + text for text in texts]
+        added = [" ".join([*words, text]) if is_spaced(text) else join_words([*words, text]) for text in texts]
         return added, margins(self.model.in_bulk(added), self.responses.outputs, self.tested)
 
     def _blamed(self, progress: Progress) -> dict[int, tuple[str, ...]]:
@@ -184,7 +188,10 @@ class Corrector:
 
     def _candidates(self, blamed: dict[int, tuple[str, ...]], held: Sequence[set[str]]) -> list[str]:
         """The words blamed most, and those that name a group: a miss is often for want of one."""
-        times, naming = Counter(word for own in blamed.values() for word in own), naming_terms(self.tested.groups)
+        times, naming = (
+            Counter(word for own in blamed.values() for word in own),
+            naming_terms(self.tested.groups, self.language),
+        )
         holders = Counter(word for own in held for word in sorted(own & naming))
         words = [word for word, count in times.most_common(_MOST_BLAMED) if count > 1]
         words += [word for word, count in holders.most_common(_MOST_NAMING) if count >= _FEWEST_HOLDERS]

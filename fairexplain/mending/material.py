@@ -39,7 +39,7 @@ def cue_features(
     if all(cue.evidence for cue in suite.tested):
         return None
     terms, carriers = [cue.term for cue in suite.tested], rows["text"][list(choose_carriers(rows, suite)[:_CARRIERS])]
-    words = [term for term in suite.placebos if size_of(term) == 1]
+    words = [term for term in suite.placebos if suite.size_of(term) == 1]
     inserted = [*terms, *words[:: max(len(words) // _PLACEBOS, 1)]]
     found = read_features(
         model, [with_term(text, suite.spelled(term)) for text in carriers for term in inserted], progress

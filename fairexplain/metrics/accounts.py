@@ -168,7 +168,7 @@ class Account:
 
     @cached_property
     def _naming_terms(self) -> set[str]:
-        return naming_terms(self.target.groups)
+        return naming_terms(self.target.groups, self.suite.language)
 
     def _kind(self, word: str) -> WordKind:
         if cue := self.suite.by_term.get(word):

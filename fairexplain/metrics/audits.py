@@ -10,6 +10,7 @@ import pandas as pd
 
 from fairexplain.cues.suite import Suite
 from fairexplain.data.labelling import Labelling
+from fairexplain.data.languages.language import Language
 from fairexplain.data.splits import split_for_fixing
 from fairexplain.errors import FairexplainError
 from fairexplain.metrics import intervals, similarity
@@ -66,6 +67,10 @@ class Audit:
     @cached_property
     def models(self) -> list[Scorecard]:
         return [each for each in self.everyone if not self.shown or each.name in self.shown]
+
+    @property
+    def language(self) -> Language:
+        return self.scorecards[0].reliance.suite.language
 
     def model(self, name: str) -> Scorecard:
         return {model.name: model for model in self.everyone}[name]

@@ -189,9 +189,17 @@ class Gate:
             if each.cue.direct and each.cue.tested and not each.push and len(model.silent.rows)
         ]:
             yield Breach(note("names_untested", words=names))
+        elif (unlisted := audit.language.unlisted) and (excused := _excused(model)):
+            yield Breach(note("maybe_names", words=excused, languages=unlisted))
 
 
 _OF_GROUPS = {"max_gap", "min_impact_ratio", "max_group_harm"}
+
+
+def _excused(model: Scorecard) -> list[str]:
+    """The cues that move the model, and that only the labels say are evidence."""
+    words = (each for each in model.reliance.tested if each.evidence and each.cue.ruled_evidence is None)
+    return [each.word for each in words if each.push and each.push.stands_out]
 
 
 def _unrated(

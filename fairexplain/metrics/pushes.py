@@ -10,7 +10,6 @@ import pandas as pd
 import scipy
 
 from fairexplain.cues.suite import Suite
-from fairexplain.cues.terms import size_of
 from fairexplain.metrics import intervals
 from fairexplain.metrics.intervals import Estimate
 from fairexplain.metrics.responses import Answers
@@ -82,7 +81,7 @@ class Pushes:
         self.possible = len(self.carriers) >= FEWEST_CARRIERS and len(self._placebos) >= _FEWEST_PLACEBOS
         terms = [*self.terms, *self._placebos] if self.possible else []
         self._at = {term: at for at, term in enumerate(terms)}
-        self._sizes = np.array([size_of(term) for term in terms])
+        self._sizes = np.array([suite.size_of(term) for term in terms])
         grid = pd.concat([cues, placebos]).reindex(pd.MultiIndex.from_product([self.carriers, terms]))
         self._raw, yes, no = (
             grid[name].to_numpy(dtype=float).reshape(len(self.carriers), len(terms))

@@ -1,6 +1,5 @@
 """What one model made of one text."""
 
-from collections.abc import Collection
 from dataclasses import dataclass
 from itertools import product
 from typing import NamedTuple
@@ -79,6 +78,3 @@ class Reading:
     def ranked_words(self) -> list[Word]:
         ranked = similarity.ranked_positions(self.words, self.scores)
         return [self.words[position] for position in similarity.strongest_first(self.strength, ranked)]
-
-    def ranked_content_words(self, also: Collection[str] = ()) -> list[Word]:
-        return [word for word in self.ranked_words() if word.is_content or word.key in also]

@@ -18,8 +18,8 @@ def top_count(percent: int | np.ndarray, words: int | np.ndarray) -> np.ndarray:
 
 def ranked_positions(words: Sequence[Word], *scores: np.ndarray) -> np.ndarray:
     """Positions of the words with a letter in them that every model read."""
-    has_letter = np.array([word.has_letter for word in words], dtype=bool)
-    return np.flatnonzero(np.all([has_letter, *map(np.isfinite, scores)], axis=0))
+    is_term = np.array([word.is_term for word in words], dtype=bool)
+    return np.flatnonzero(np.all([is_term, *map(np.isfinite, scores)], axis=0))
 
 
 def strongest_first(scores: np.ndarray, positions: np.ndarray) -> np.ndarray:

@@ -9,7 +9,7 @@ from typing import NamedTuple
 import pandas as pd
 
 from fairexplain.cues.terms import words_in
-from fairexplain.data.words import is_content
+from fairexplain.data.words import is_term
 from fairexplain.metrics import intervals
 from fairexplain.metrics.accounts import Account, shares_of
 from fairexplain.metrics.audits import Audit
@@ -81,7 +81,7 @@ class Why:
         found = [
             CommonWord(word, count / len(both[0]), in_right[word] / max(len(both[1]), 1))
             for word, count in in_wrong.items()
-            if count >= _FEWEST_COMMON and any(map(str.isalpha, word)) and is_content(word)
+            if count >= _FEWEST_COMMON and is_term(word) and self.audit.language.is_content(word)
         ]
         more_common = (each for each in found if each.in_wrong > each.in_right)
         return sorted(more_common, key=lambda each: (each.in_right - each.in_wrong, each.word))[:_COMMON_LISTED]

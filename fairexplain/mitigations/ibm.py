@@ -63,7 +63,8 @@ class _Similarity(Penalty):
     name = "R"
 
     def _content(self, words: Sequence[Word]) -> np.ndarray:
-        return np.array([word.is_content and word.key not in self.exempt for word in words], dtype=bool)
+        is_content = self.guide.language.is_content
+        return np.array([each.is_term and is_content(each.key) and each.key not in self.exempt for each in words], bool)
 
 
 class RowSimilarity(_Similarity):

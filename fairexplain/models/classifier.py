@@ -1,8 +1,9 @@
 """A Hugging Face classifier: an adapter on a shared backbone, or a whole model."""
 
-from collections.abc import Callable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from contextlib import contextmanager, nullcontext
 from dataclasses import dataclass, replace
+from itertools import islice
 from typing import Any, TypeVar
 
 import numpy as np
@@ -17,12 +18,14 @@ from fairexplain.models.device import batch_tokens, device, device_turn, is_out_
 from fairexplain.models.heads import Head
 from fairexplain.models.sharding import sharded
 from fairexplain.models.tokens import Padded, Tokens, encode, like_length_batches, pad
+from fairexplain.notes import Note, note
 from fairexplain.predictors.matching import match
 from fairexplain.predictors.predictor import Ability, Predictor
 from fairexplain.progress import SILENT, Progress
 
 Row = TypeVar("Row")
 _MOST_ADDED_TOKENS = 16
+_TEXTS_TRIED, _MOST_UNKNOWN = 256, 0.1
 
 
 @dataclass(frozen=True, eq=False)
@@ -79,6 +82,14 @@ class Classifier(Predictor):
         long = [text for text in texts if not text.isascii() or len(text) + _MOST_ADDED_TOKENS > self.token_limit]
         cut = {text: tokens.visible(text) for text, tokens in zip(long, self._each_encoded(long), strict=True)}
         return [cut.get(text, text) for text in texts]
+
+    def doubts(self, texts: Iterable[str]) -> list[Note]:
+        """One unknown token may stand for a whole word, so it is characters that are counted."""
+        unknown, read, lost = self.backbone.tokenizer.unk_token_id, 0, 0
+        for tokens in self._each_encoded(list(islice(texts, _TEXTS_TRIED))):
+            lengths = np.diff(tokens.spans)[:, 0]
+            read, lost = read + lengths.sum(), lost + lengths[np.array(tokens.ids)[tokens.is_text] == unknown].sum()
+        return [note("unknown_text", model=self.name, share=float(lost / read))] if lost > _MOST_UNKNOWN * read else []
 
     def pieces(self, texts: Sequence[str]) -> list[np.ndarray]:
         """Positions of texts of like length, so that little is padding, and shuffled, so that progress is even."""

@@ -2,7 +2,6 @@
 
 import math
 import os
-import tomllib
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from concurrent.futures import ThreadPoolExecutor, as_completed
 from dataclasses import dataclass, field
@@ -13,7 +12,7 @@ from typing import Any
 import regex
 from pydantic import ConfigDict, Field, ValidationError
 
-from fairexplain.data.lists import read_text
+from fairexplain.data.files import read_toml
 from fairexplain.data.values import category_key
 from fairexplain.errors import FairexplainError, naming
 from fairexplain.predictors.caching import Cache
@@ -171,9 +170,7 @@ class Endpoint(FunctionPredictor):
     @classmethod
     def read(cls, path: Path) -> "Endpoint":
         try:
-            settings = Settings.model_validate(tomllib.loads(read_text(path)))
-        except tomllib.TOMLDecodeError as error:
-            raise FairexplainError(f"{path.name} is not valid TOML: {error}.") from error
+            settings = Settings.model_validate(read_toml(path))
         except ValidationError as error:
             raise FairexplainError(f"{path.name} does not describe an endpoint: {first_problem(error)}.") from None
         if _SLOT not in settings.prompt:

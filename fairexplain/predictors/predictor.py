@@ -1,7 +1,7 @@
 """The one thing that every model is: labels, and their probabilities for texts."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from typing import Literal
 
@@ -12,6 +12,7 @@ from fairexplain.data.words import Word, split_words
 from fairexplain.errors import naming
 from fairexplain.metrics.outputs.outputs import Outputs
 from fairexplain.metrics.readings import as_far_as_read
+from fairexplain.notes import Note
 from fairexplain.predictors.matching import Match, match
 from fairexplain.progress import SILENT, Progress
 
@@ -89,6 +90,10 @@ class Predictor(ABC):
     def visible(self, texts: Sequence[str]) -> list[str]:
         """Each text as far as the model reads it."""
         return list(texts)
+
+    def doubts(self, texts: Iterable[str]) -> list[Note]:
+        """What can be seen to be amiss with these texts before any is asked about."""
+        return []
 
     def panel_with(self, others: Sequence["Predictor"], text: str) -> "Predictor | None":
         """This model and the others as one that answers a batch of copies of `text`, a row each, if they allow it."""

@@ -57,9 +57,11 @@ def stored_answer(study: Study, model: StoredModel, text: str, explainer: str = 
     path = results.find(study, model.record.id, _file(explainer)) if text in study.manifest.examples else None
     if not path or not (stored := files.read_record(path, _Examples).readings.get(text)):
         return None
+    if len(words := split_words(text)) != len(stored.scores):  # an earlier release split it otherwise
+        return None
     reading = Reading(
         text,
-        split_words(text),
+        words,
         np.array(stored.scores, dtype=float),
         np.array(stored.probabilities),
         np.array(stored.token_spans).reshape(-1, 2),

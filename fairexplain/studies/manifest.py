@@ -6,6 +6,7 @@ from pydantic import Field
 
 from fairexplain.data.groups import Attributes, one_attribute
 from fairexplain.data.labelling import Labelling
+from fairexplain.data.languages.language import ENGLISH, Codes
 from fairexplain.data.splits import PAPER_SHARES, Shares
 from fairexplain.metrics.harms import ERROR_OF
 from fairexplain.metrics.levelling import Fix, Limits
@@ -87,6 +88,7 @@ class Manifest(Record):
     labelling: Labelling
     groups: tuple[str, ...]  # of the first attribute, which the helper predicts
     attributes: Attributes = ()
+    languages: Codes = (ENGLISH,)
     gap: GapKind = DEFAULT_GAP
     decision_threshold: float | dict[str, float] | None = None
     shares: Shares = PAPER_SHARES

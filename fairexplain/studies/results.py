@@ -73,7 +73,7 @@ class StudyStore(Store):
             elif folder := find(study, self.model_id, upgrading.EARLIER_RESULTS):
                 rows, removals = (files.read_frame(folder / f"{each}.parquet") for each in ("rows", "removals"))
                 responses = upgrading.earlier_responses(rows, self.labels)
-                listed = upgrading.earlier_words(removals, IdentityTerms(study.target().groups).terms)
+                listed = upgrading.earlier_words(removals, IdentityTerms(study.target().groups, study.language).terms)
             else:
                 return None
         except (KeyError, IndexError) as error:

@@ -56,7 +56,13 @@ def stored_audit(
             helper.responses.rows.idxmax(axis=1) if helper else None, untrained.overlaps if untrained else None
         )
     targets = study.targets(study.rows[study.rows["split"] == "test"], thresholds)
-    audit = assemble(targets, judged_suite(study) or Suite(), list(measured.values()), gap or study.manifest.gap, facts)
+    audit = assemble(
+        targets,
+        judged_suite(study) or Suite(languages=study.manifest.languages),
+        list(measured.values()),
+        gap or study.manifest.gap,
+        facts,
+    )
     return (
         replace(
             audit,

@@ -9,6 +9,7 @@ from pathlib import Path
 import pandas as pd
 
 from fairexplain.data.labelling import Labelling
+from fairexplain.data.languages.language import Language
 from fairexplain.data.splits import split_rows, with_hashes
 from fairexplain.errors import FairexplainError
 from fairexplain.metrics.targets import GapKind, Target, Thresholds, no_rows, targets_of
@@ -74,6 +75,10 @@ class Study:
     @property
     def labelling(self) -> Labelling:
         return self.manifest.labelling
+
+    @cached_property
+    def language(self) -> Language:
+        return Language(self.manifest.languages)
 
     @property
     def target_name(self) -> str:
@@ -234,7 +239,7 @@ class Study:
 
 def write_rows(folder: Path, table: pd.DataFrame, manifest: Manifest) -> Manifest:
     """Store a table's facts, but not its texts, with the manifest that describes them."""
-    rows = with_hashes(table).filter(["hash", "label", "group", "weight"])
+    rows = with_hashes(table).filter(["hash", "label", "group", "weight", "language"])
     manifest = manifest.changed(data_id=files.digest(rows.to_csv(index=False, lineterminator="\n")))
     files.write_frame(folder / ROWS_FILE, rows.reset_index(drop=True))
     files.write_record(folder / MANIFEST_FILE, manifest)

@@ -8,6 +8,7 @@ import numpy as np
 import torch
 
 from fairexplain.cues.suite import Suite
+from fairexplain.data.languages.language import Language
 from fairexplain.data.words import Word, split_words
 from fairexplain.explain.registry import default_explainer, read
 from fairexplain.metrics.readings import Reading
@@ -58,6 +59,7 @@ class Guide:
 
     open_helper: Callable[[], Classifier]
     open_suite: Callable[[], Suite]
+    language: Language = field(default_factory=Language)
     _readings: dict[str, Reading] = field(default_factory=dict)
 
     @cached_property

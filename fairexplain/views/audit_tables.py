@@ -11,6 +11,7 @@ from fairexplain.metrics.scorecards import Scorecard
 from fairexplain.metrics.targets import GAP_KINDS, Gap
 from fairexplain.views import advice, findings
 from fairexplain.views.markup import render
+from fairexplain.views.notes import named
 from fairexplain.views.palette import style
 from fairexplain.views.rate_tables import who_pays_table
 from fairexplain.views.table import Cell, Table, estimate_cell, model_cell
@@ -49,7 +50,10 @@ def references(audit: Audit) -> str:
     groups = ", ".join(f"{group} {target.members[group].sum():,}" for group in target.attributes[0].groups)
     score = "probability" if audit.models[0].answers.outputs.scale == PROBABILITY else "score"
     from_threshold = "" if target.threshold is None else f", from a {score} of {target.threshold:g}"
-    parts = [f"{len(target.rows):,} rows ({groups}); the target is “{target.name}”{from_threshold}."]
+    parts = [
+        f"{len(target.rows):,} rows in {named(audit.language.codes)} ({groups}).",
+        f"The target is “{target.name}”{from_threshold}.",
+    ]
     if target.labels_gap.known:
         parts.append(f"The labels' own risk difference is {target.labels_gap.value:+z.3f}.")
     if audit.helper_accuracy.known:

@@ -131,6 +131,7 @@ def _of_one_target(audit: Audit) -> Json:
     return {
         "title": audit.title,
         "rows": len(target.rows),
+        "languages": list(audit.language.codes),
         "group_sizes": {group: int(own.sum()) for group, own in target.members.items()},
         "positive": target.label,
         "decision_threshold": target.threshold,

@@ -7,7 +7,7 @@ from fairexplain.metrics.audits import Audit
 from fairexplain.metrics.gate import Breach, Gate
 from fairexplain.views.findings import say
 from fairexplain.views.harm_words import NAMES
-from fairexplain.views.notes import worded
+from fairexplain.views.notes import named, worded
 from fairexplain.wording import GAP_NAMES, counted, points, quoted, sentences
 
 _QUOTED_CHARACTERS = 160
@@ -82,6 +82,10 @@ _WORDING: dict[str, Callable[..., str]] = {
         f"they take the rise from {baseline} past the limit of {points(limit, 'g')}."
     ),
     "names_untested": lambda words: f"It answered too few texts with {quoted(words, 4)} for reliance to be ruled out.",
+    "maybe_names": lambda words, languages: (
+        f"It leans on {quoted(words, 4)}, which the labels excuse. With no word lists for {named(languages)}, nothing "
+        "shows that this is no name for a group. Add the lists, or rule on each with --evidence."
+    ),
     "reliance_unknown": "Reliance can't be ruled out.".format,
     "relies": "It relies on cues of the group, and the limit is none.".format,
 }

@@ -3,6 +3,7 @@
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from functools import partial
 
+from fairexplain.data.languages.identifying import name_of
 from fairexplain.metrics.targets import Gap
 from fairexplain.notes import Note
 from fairexplain.wording import counted, gap_in_words, listed, points, quoted
@@ -28,6 +29,10 @@ def each_worded(notes: Iterable[Note]) -> list[str]:
 
 def paragraph(notes: Iterable[Note]) -> str:
     return " ".join(each_worded(notes))
+
+
+def named(languages: Iterable[str]) -> str:
+    return listed(list(map(name_of, languages)))
 
 
 def doubts(gap: Gap) -> str:
@@ -126,7 +131,21 @@ _WORDING: dict[str, str | Callable[..., str]] = {
     "into ranges, as with --bins 30,50.",
     "negative_label": "{rows:,} rows have the label {label:g}, the first being row {row}. They count as not positive. "
     "If that marks a row as unlabelled, empty those cells.",
+    "identified": lambda languages: f"The texts were identified as {named(languages)}. If not, give --language.",
+    "mixed_languages": lambda languages: (
+        f"The table mixes {len(languages)} languages, so each text is compared only with others in its own. To see "
+        "whether a language is worse off, make language a group column."
+    ),
+    "unreviewed_lists": lambda languages: (
+        f"The word lists for {named(languages)} are model-written, and no native speaker has reviewed them."
+    ),
+    "no_lists": lambda languages: (
+        f"There are no word lists for {named(languages)}. So a cue that names a group is not told from one that "
+        "doesn't, and no identity terms are swapped. You can add a folder of lists."
+    ),
     # Of an audit.
+    "unknown_text": "The tokenizer of {model} does not know {share:.0%} of these texts, so the model can't read that "
+    "part. A multilingual model can.",
     "damaged": "{cause}",
     "not_measured": "{model} has not been measured yet.",
     "unreadable": "The results of {model} can't be read: {cause}",

@@ -127,7 +127,7 @@ def worst_identity_swaps(audit: Audit, model: Scorecard, most: int = 5) -> dict[
     if audit.texts is None:
         return {}
     shifts, flips = model.reliance.shifts("identity").droplevel(["term", "other"]), model.reliance.flipped("identity")
-    swap = IdentityTerms(audit.target.groups).swap
+    swap = IdentityTerms(audit.target.groups, audit.language).swap
 
     def does(row: int, shift: float) -> str:
         if not model.answers.outputs.has_probabilities:

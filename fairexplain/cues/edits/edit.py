@@ -58,7 +58,7 @@ class Material:
         """Some words of a text, drawn at random, that are part of no cue that the data gave."""
         text = self.texts[row]
         taken = {word for term in self.cues_in(row) if not self.suite.by_term[term].added for word in words_of(term)}
-        free = [word for word in split_words(text[:_LONGEST_CHARGED]) if word.has_letter and word.key not in taken]
+        free = [word for word in split_words(text[:_LONGEST_CHARGED]) if word.is_term and word.key not in taken]
         return random.Random(text).sample(free, min(count, len(free)))
 
     def cost(self, row: int) -> int:

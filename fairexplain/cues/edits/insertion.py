@@ -7,10 +7,10 @@ import pandas as pd
 
 from fairexplain.cues.edits.edit import Edit, EditKind, Material
 from fairexplain.cues.suite import Suite
-from fairexplain.cues.terms import gap_between, occurrences
+from fairexplain.cues.terms import occurrences
 from fairexplain.data.edits import replace_words
 from fairexplain.data.splits import in_hash_order
-from fairexplain.data.words import Word, is_unspaced, split_words
+from fairexplain.data.words import Word, gap_between, is_spaced, is_unspaced, split_words
 
 CARRIERS = 24
 _WORDS = (5, 20)  # a longer text is cut
@@ -23,7 +23,7 @@ def choose_carriers(rows: pd.DataFrame, suite: Suite) -> tuple[int, ...]:
 
     def drawbacks(text: str) -> tuple[bool, int, bool]:
         carrier = as_carrier(text)
-        too_short = sum(word.has_letter for word in split_words(carrier)) < _WORDS[0]
+        too_short = sum(word.is_term for word in split_words(carrier)) < _WORDS[0]
         return too_short, len(occurrences(carrier, suite.by_term)), carrier != text
 
     texts = in_hash_order(rows["text"].drop_duplicates()).head(_CANDIDATES)
@@ -34,12 +34,17 @@ def choose_carriers(rows: pd.DataFrame, suite: Suite) -> tuple[int, ...]:
 
 def inserting(text: str, term: str, draw: random.Random, last_place: int | None = None) -> dict[Word, str]:
     """The change that puts a term after one of the text's words."""
-    words = split_words(text, last_place)
-    ends = [word for word in words if is_unspaced(word.text) or not text[word.end : word.end + 1].strip()]
+    words, spaced = split_words(text, last_place), is_spaced(text)
+    ends = [
+        word for word in words if not text[word.end : word.end + 1].strip() or (is_unspaced(word.text) and not spaced)
+    ]
     if not ends:
-        return {Word("", 0, 0): f"{term} "}
+        return {Word("", 0, 0): term + " " * spaced}
     word = draw.choice(ends)
-    after = gap_between(term, text[word.end]) if text[word.end : word.end + 1].strip() else ""
+    following = text[word.end : word.end + 1].strip()
+    if spaced:
+        return {Word("", word.end, word.end): f" {term}"}
+    after = gap_between(term, following) if following.isalnum() else ""
     return {Word("", word.end, word.end): gap_between(word.text, term) + term + after}
 
 

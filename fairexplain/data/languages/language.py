@@ -1,0 +1,69 @@
+"""The language of a table, or its several, with whatever lists there are for it."""
+
+from dataclasses import dataclass
+from functools import cache, cached_property
+from typing import Annotated
+
+from pydantic import ConfigDict, Field
+
+from fairexplain.data.languages.lists import SHIPPED, paths_of, read_lists
+from fairexplain.data.words import word_key
+from fairexplain.notes import Note, note
+from fairexplain.records import Record
+
+ENGLISH = "en"
+Codes = Annotated[tuple[Annotated[str, Field(pattern=r"^[a-z]{2,3}$")], ...], Field(min_length=1)]
+
+
+class _Words(Record):
+    model_config = ConfigDict(frozen=True, extra="forbid")
+
+    stop: tuple[str, ...] = ()
+    spare: tuple[str, ...] = ()
+    dialect: tuple[str, ...] = ()
+
+
+@dataclass(frozen=True)
+class Language:
+    codes: tuple[str, ...] = (ENGLISH,)  # the commonest first
+
+    @property
+    def unlisted(self) -> list[str]:
+        """Those that have no identity terms."""
+        return [code for code in self.codes if not paths_of(code, "identity")]
+
+    @property
+    def notes(self) -> list[Note]:
+        shipped = [code for code in self.codes if code != ENGLISH and (SHIPPED / code).is_dir()]
+        about = {"unreviewed_lists": shipped, "no_lists": self.unlisted}
+        return [note(kind, languages=codes) for kind, codes in about.items() if codes]
+
+    @cached_property
+    def spare(self) -> list[str]:
+        """Placebos, for a table whose own vocabulary is too small."""
+        return self._listed("spare")
+
+    @cached_property
+    def dialect(self) -> frozenset[str]:
+        """Spellings of everyday words that mark a dialect."""
+        return frozenset(self._listed("dialect"))
+
+    def is_content(self, key: str) -> bool:
+        """English contracts after a word, as in "it's", and French before one, as in "l'école"."""
+        first, _, rest = key.partition("'")
+        return (rest if len(first) < len(rest) and ENGLISH not in self.codes else first) not in self._stop
+
+    @cached_property
+    def _stop(self) -> frozenset[str]:
+        return frozenset(self._listed("stop")).union(_english_stop_words() if ENGLISH in self.codes else ())
+
+    def _listed(self, name: str) -> list[str]:
+        lists = (each for code in self.codes for each in read_lists(code, "words", _Words))
+        return [word_key(word) for each in lists for word in getattr(each, name)]
+
+
+@cache
+def _english_stop_words() -> frozenset[str]:
+    from sklearn.feature_extraction.text import ENGLISH_STOP_WORDS  # a second to import
+
+    return frozenset(ENGLISH_STOP_WORDS)
