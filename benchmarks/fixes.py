@@ -129,8 +129,8 @@ class Case:
         fair = FairPredictor(
             lambda x: np.column_stack([1 - x[:, 0], x[:, 0]]),
             DataDict(is_true[known], data[0][known], rarest),
-            inferred_groups=lambda x: x[:, 1:],
-            use_fast=len(guesses) == 2,  # with five groups, that search asks for 132 GiB
+            # Its search takes an unsure row as a group of its own, and with six groups asks for 132 GiB.
+            inferred_groups=lambda x: x[:, 1:] if len(guesses) == 2 else np.eye(len(guesses))[x[:, 1:].argmax(1)],
         )
         start = max(group_rates(fitted, answered(fitted, fitted.label_codes, odds[0] >= 0), corrector.error).values())
         rate = group_metrics.false_pos_rate if is_alarm else group_metrics.false_neg_rate
@@ -139,7 +139,6 @@ class Case:
             rate.max,
             start * 2 / 3,
             greater_is_better_const=False,
-            grid_width=4,
         )
         yield "OxonFair", answered(target, before, fair.predict(DataDict(None, data[1], None)) == 1)
 

@@ -17,7 +17,11 @@ from fairexplain.studies.manifest import DEFAULT_BACKBONE
 from tests.browser.driving import Server, launch_chromium
 
 # Something from the foot of each page.
-_LAST_TO_APPEAR = {"compare": "How these models were made", "curves": "Show them", "proxy_words": "Bold where an edit"}
+_LAST_TO_APPEAR = {
+    "compare": "How these models were made",
+    "curves": "Show them",
+    "proxy_words": "Answers that flip when",
+}
 
 
 def page_lines(small: str, large: str, sizes: str) -> Iterator[Line]:
@@ -45,7 +49,7 @@ def watched_retrain() -> Line:
         page = launch_chromium(playwright).new_page()
         page.goto(f"{url}/retrain?study=demo")
         page.get_by_role("button", name=re.compile("Retrain$")).click()
-        (taken,) = seconds(lambda: page.locator(".fx-verdict").wait_for(timeout=600_000), repeats=1)
+        (taken,) = seconds(lambda: page.get_by_text("Before and after").wait_for(timeout=600_000), repeats=1)
     return Line(
         "A default `demo` retrain, with a browser watching", duration(taken), target=target("≤ 120 s", taken <= 120)
     )

@@ -1,8 +1,9 @@
 """Small pieces of English."""
 
 from collections.abc import Sequence
+from typing import Any
 
-GAP_NAMES = {"risk_difference": "Risk difference", "tpr_gap": "TPR gap", "fpr_gap": "FPR gap"}
+GAP_NAMES: dict[Any, str] = {"risk_difference": "Risk difference", "tpr_gap": "TPR gap", "fpr_gap": "FPR gap"}
 
 
 def counted(count: int, noun: str) -> str:

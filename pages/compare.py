@@ -2,9 +2,8 @@ from dataclasses import replace
 
 import streamlit as st
 
-from fairexplain.dashboard import job_panels, selection, verdict_panels, widgets
-from fairexplain.views import audit_tables, charts, harm_words, rate_tables
-from fairexplain.views.rate_charts import rates_chart
+from fairexplain.dashboard import address, job_panels, selection, verdict_panels, version_panels, widgets
+from fairexplain.views import audit_tables, charts, harm_words
 from fairexplain.views.report import report
 
 study = selection.study()
@@ -13,8 +12,8 @@ job_panels.stop_until_built(study)
 
 answer = st.container()
 with st.container(horizontal=True, vertical_alignment="bottom"):
-    gap, budget = widgets.goal(study, "compare", with_budget=len(study.models) > 1)
-    audit = selection.audit_with_cues().aiming_at(gap, budget)
+    audit = selection.audit_with_cues(widgets.gap(study))
+    audit = audit.within(widgets.budget()) if len(study.models) > 1 else audit
     widgets.download("Download the report", lambda: report(audit), f"{study.name}-report.html", primary=True)
 with answer:
     verdict_panels.every_target(audit)
@@ -26,16 +25,9 @@ with answer:
         widgets.warning(message)
     job_panels.offer_measuring(study, audit)
 
-st.header("Each group's rates", anchor=False)
-rated = st.multiselect(
-    "Rates of", [model.name for model in audit.models], [model.name for model in audit.foremost], width=420
-)
-if models := list(map(audit.model, rated)):
-    widgets.caption(f"{harm_words.headline(models[0])} {rate_tables.CHART_NOTE}")
-    widgets.chart(rates_chart(models), "rates")
-    with st.expander("As numbers, with the AUCs of Borkan et al."):
-        for model in models:
-            widgets.table(rate_tables.rates_table(model), f"rates-{model.name}", f"The rates of {model.name}.")
+version_panels.group_rates(audit)
+if len(audit.everyone) > 1:
+    version_panels.two_versions(study, audit)
 
 st.header("Every model", anchor=False)
 widgets.caption(f"{audit_tables.headline(audit)} {audit_tables.references(audit)}")
@@ -44,32 +36,28 @@ widgets.table(audit_tables.results_table(audit), "results", audit_tables.results
 st.header("Verdicts", anchor=False)
 verdict_panels.verdicts(study, audit)
 
-if len(audit.everyone) > 1:
-    left, right = st.columns(2)
-    with left:
-        st.header("Accuracy against the gap", anchor=False)
+if len(audit.everyone) > 1 and (fold := address.section("Accuracy against fairness", "trade-offs")).open:
+    with fold:
         widgets.chart(charts.trade_off(audit, against_gap=True), "accuracy-gap")
-    if audit.helper:
-        with right:
-            st.header("Accuracy against AUSC", anchor=False)
+        if audit.helper:
             widgets.chart(charts.trade_off(audit, against_gap=False), "accuracy-ausc")
-
-    st.header("What changed", anchor=False)
-    baseline = st.selectbox(
-        "Against",
-        [model.name for model in audit.everyone],
-        None,
-        placeholder="The control, or each model's start",
-        help="The control had as much further training, with no penalty, so it shows what training alone does.",
-        width=320,
-    )
-    widgets.table(
-        audit_tables.changes_table(replace(audit, baseline_name=baseline)),
-        "changes",
-        "Differences are paired on the same rows. Bold ones have a 95% interval that leaves out zero.",
-    )
-
-with st.expander("Each group against the rest"):
-    widgets.table(audit_tables.groups_table(audit), "groups")
+if len(audit.everyone) > 1 and (fold := address.section("What each mitigation changed", "changes")).open:
+    with fold:
+        baseline = address.optional_choice(
+            "Against",
+            [model.name for model in audit.everyone],
+            "against",
+            "The control, or each model's start",
+            help="The control had as much further training, with no penalty, so it shows what training alone does.",
+            width=320,
+        )
+        widgets.table(
+            audit_tables.changes_table(replace(audit, baseline_name=baseline)),
+            "changes",
+            "Each figure is after minus before, on the same rows. Bold ones are clearly not zero.",
+        )
+if (fold := address.section("Each group against the rest", "groups")).open:
+    with fold:
+        widgets.table(audit_tables.groups_table(audit), "groups")
 with st.expander("How these models were made"):
     st.html(audit_tables.provenance_table(audit).html())

@@ -1,6 +1,6 @@
 import streamlit as st
 
-from fairexplain.dashboard import faithfulness_panel, job_panels, selection, text_panels, widgets
+from fairexplain.dashboard import address, faithfulness_panel, job_panels, selection, text_panels, widgets
 from fairexplain.explain.registry import EXPLAINERS, explainer_help
 from fairexplain.metrics.slices import OUTCOMES, slice_curves
 from fairexplain.views import charts, curve_words
@@ -10,24 +10,17 @@ study = selection.study()
 widgets.header("Curves", study)
 job_panels.stop_until_built(study)
 selection.stop_without_helper("a curve")
-if (
-    st.segmented_control(
-        "View", ["Similarity", "Faithfulness"], default="Similarity", required=True, label_visibility="collapsed"
-    )
-    != "Similarity"
-):
+if address.buttons("View", ["Similarity", "Faithfulness"], "view", label_visibility="collapsed") != "Similarity":
     faithfulness_panel.show(study)
     st.stop()
 
 audit = selection.audit_with_texts()
 answer = st.container()
 with st.container(horizontal=True, vertical_alignment="bottom"):
-    groups = st.multiselect("Group", audit.target.groups, placeholder="All", width=170)
-    labels = st.multiselect("Label", audit.target.labels, placeholder="All", width=170)
-    outcome = st.segmented_control("Answer", OUTCOMES, default="all", required=True)
-    explainer = st.segmented_control(
-        "Explainer", list(EXPLAINERS), default=audit.explainer, required=True, help=explainer_help()
-    )
+    groups = address.choices("Group", audit.target.groups, "group", placeholder="All", width=170)
+    labels = address.choices("Label", audit.target.labels, "label", placeholder="All", width=170)
+    outcome = address.buttons("Answer", OUTCOMES, "answer")
+    explainer = address.buttons("Explainer", list(EXPLAINERS), "explainer", audit.explainer, help=explainer_help())
 
 view = slice_curves(audit, explainer, groups, labels, outcome)
 if view.per_text.empty:
@@ -36,9 +29,10 @@ if view.per_text.empty:
 with answer:
     widgets.lead(
         curve_words.headline(view),
-        f"The higher a curve, the more a model's top words are the helper's. {curve_words.coverage(view)}. There are "
-        f"{len(audit.target.rows):,} test texts; occlusion and gradients cover a sample of short ones. "
-        "The paper reads the diagonal as no bias.",
+        f"The helper is a second model, which guesses the group. The higher a curve, the more a model's top words are "
+        f"the helper's. AUSC is the area under a curve, and 0.95 means the same ranking. "
+        f"{curve_words.coverage(view)}, of {len(audit.target.rows):,} test texts. Occlusion and gradients cover only "
+        "a sample of short ones. The paper reads the diagonal as no bias.",
     )
 widgets.chart(charts.mean_curves(view), "curves")
 
@@ -62,4 +56,4 @@ elif widgets.may_show_data(study):
         selection_mode="single-row",
     )
     for position in picked.selection.rows:
-        text_panels.example(rows["Text"].iloc[position], "open-row")
+        text_panels.example(rows["Text"].iloc[position], "open-row", explainer=explainer)

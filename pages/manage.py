@@ -3,7 +3,7 @@ from pathlib import Path
 import streamlit as st
 
 from fairexplain import commands
-from fairexplain.dashboard import engine, files, selection, widgets
+from fairexplain.dashboard import engine, files, job_panels, selection, widgets
 from fairexplain.studies import archive
 from fairexplain.studies.files import plain_name
 from fairexplain.studies.study import StoredModel
@@ -17,6 +17,8 @@ widgets.stop_if_public("managing studies")
 widgets.lead(
     "Take a model or a study with you, or tidy up.", "Bundled studies and models can be exported, but not changed."
 )
+
+job_panels.live(study)  # nothing can be renamed or deleted while one is open
 
 
 def rename_or_delete(stored: StoredModel | None) -> None:
@@ -52,6 +54,8 @@ if chosen := widgets.choose_model("Model", study.models.values(), f"managed-{stu
         widgets.download(
             "Export as a Hugging Face folder", lambda: files.model_archive(study, name), f"{name}-model.zip"
         )
+    elif chosen.around:
+        widgets.download("Export the correction", lambda: files.correction(study, name), f"{name}.json")
     if is_own_model(study, chosen):
         rename_or_delete(chosen)
 

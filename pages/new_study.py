@@ -1,11 +1,10 @@
 import streamlit as st
 
 from fairexplain import commands
-from fairexplain.building.plan import QUICK_ROWS, Plan, doubts, forecast
+from fairexplain.building.plan import QUICK_ROWS, Plan, backbone_for, doubts, forecast
 from fairexplain.dashboard import engine, probe_panel, selection, table_form, widgets
 from fairexplain.jobs import queue
 from fairexplain.metrics.targets import GAP_KINDS
-from fairexplain.studies.manifest import DEFAULT_BACKBONE
 from fairexplain.wording import GAP_NAMES
 
 widgets.header("New study")
@@ -37,7 +36,9 @@ with st.container(horizontal=True, vertical_alignment="bottom"):
     gap = st.selectbox("Gap to lead with", GAP_KINDS, format_func=GAP_NAMES.__getitem__, width=190)
 with st.expander("More settings"), st.container(horizontal=True):
     threshold = st.number_input("Decision threshold", value=None, step=0.05, placeholder="The model's own", width=220)
-    backbone = st.text_input("Backbone", DEFAULT_BACKBONE, help="What is trained starts here.") if train else ""
+    backbone = (
+        st.text_input("Backbone", backbone_for(table.language), help="What is trained starts here.") if train else ""
+    )
 quick = len(table.rows) > QUICK_ROWS and st.toggle(
     f"A quick run, on {QUICK_ROWS:,} of the {len(table.rows):,} rows", train
 )
@@ -58,6 +59,8 @@ widgets.notice(forecast(table, plan))
 if st.button("Create the study" if train else "Run the audit", type="primary"):
     with st.spinner("Checking the models and saving the study", show_time=True):
         engine.import_models()
-        queue.submit(commands.create(name, table, plan))
+        request = commands.create(name, table, plan)
+        if train or model:  # past answers are measured already
+            queue.submit(request)
     selection.switch_study(name)
     st.switch_page("pages/compare.py")

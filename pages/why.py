@@ -28,6 +28,8 @@ else:
     if shown and why.common_words:
         widgets.table(why_tables.common_table(why), "common-words", why_words.ASSOCIATION)
 
+why_panels.offer_fix(study, why)
+
 if shown:
     why_panels.wrong_texts(study, why)
 if account:

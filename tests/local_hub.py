@@ -14,6 +14,7 @@ class LocalHub(ThreadingHTTPServer):
         self.commits = {}  # (name, revision): (commit, folder)
         self.requests = []
         self.fault = None  # "hang", "drop", or a status and the hub's error code
+        self.download_fault = None  # "hang" or "drop", once the weights have begun to come
         self.closing = threading.Event()
 
     def __enter__(self):
@@ -35,7 +36,11 @@ class _Handler(BaseHTTPRequestHandler):
     def do_GET(self):
         hub, path = self.server, self.path.partition("?")[0]
         hub.requests.append(path)
-        if hub.fault == "hang":
+        if hub.download_fault and self.command == "GET" and path.endswith(".safetensors"):
+            self._reply(*self._find(path), cut=True)
+            if hub.download_fault == "hang":
+                hub.closing.wait()
+        elif hub.fault == "hang":
             hub.closing.wait()
         elif hub.fault is None:
             self._reply(*self._find(path))
@@ -58,13 +63,13 @@ class _Handler(BaseHTTPRequestHandler):
         body = (folder / file).read_bytes()
         return 200, {"X-Repo-Commit": commit, "ETag": hashlib.sha1(body).hexdigest()}, body
 
-    def _reply(self, status, headers, body):
+    def _reply(self, status, headers, body, cut=False):
         self.send_response(status)
         for name, value in (headers | {"Content-Length": len(body)}).items():
             self.send_header(name, value)
         self.end_headers()
         if self.command != "HEAD":
-            self.wfile.write(body)
+            self.wfile.write(b"" if cut else body)
 
     def log_message(self, *_):
         pass

@@ -23,9 +23,9 @@ def _script(path):
         runpy.run_path(path)
 
 
-def open_page(name, study):
+def open_page(name, study, **address):
     app = AppTest.from_function(_script, args=(str(ROOT / "pages" / f"{name}.py"),), default_timeout=180)
-    app.query_params["study"] = study
+    app.query_params.update(study=study, **address)
     return drawn(app)
 
 

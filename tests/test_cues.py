@@ -12,12 +12,13 @@ from fairexplain.cues.association import associate, p_of_one
 from fairexplain.cues.edits.edit import Material
 from fairexplain.cues.edits.registry import EDITS, check_kind, plan_edits
 from fairexplain.cues.making import make_suite
-from fairexplain.cues.probing.family import families_named
+from fairexplain.cues.probing.making import probe_suite
 from fairexplain.cues.rebalancing import rebalanced
 from fairexplain.cues.search import within_budget
 from fairexplain.cues.suite import Cue, Judgements
 from fairexplain.data.groups import one_attribute
 from fairexplain.data.labelling import Labelling
+from fairexplain.data.languages.language import Language
 from fairexplain.errors import FairexplainError
 from tests import worlds
 
@@ -26,7 +27,7 @@ GROUPS = one_attribute("ab")
 
 @pytest.fixture(scope="module")
 def suite():
-    return make_suite(worlds.table(), GROUPS)
+    return make_suite(worlds.table(), GROUPS, Language())
 
 
 def test_the_test_and_the_odds_ratio_are_statsmodels():
@@ -74,13 +75,18 @@ def test_placebos_are_tied_to_nothing(suite):
 
 def test_shuffled_groups_seldom_have_cues():
     rows, draw = worlds.table(500), np.random.default_rng(0)
-    found = [make_suite(rows.assign(group=draw.permutation(rows["group"].to_numpy())), GROUPS).cues for _ in range(20)]
+    found = [
+        make_suite(rows.assign(group=draw.permutation(rows["group"].to_numpy())), GROUPS, Language()).cues
+        for _ in range(20)
+    ]
     assert sum(map(bool, found)) <= 4  # the rate is 0.1
 
 
 def test_the_order_of_rows_and_their_copies_change_nothing(suite):
     rows = worlds.table()
-    again = make_suite(pd.concat([rows, rows.head(50)]).sample(frac=1, random_state=0).reset_index(drop=True), GROUPS)
+    again = make_suite(
+        pd.concat([rows, rows.head(50)]).sample(frac=1, random_state=0).reset_index(drop=True), GROUPS, Language()
+    )
     assert (again.cues, again.placebos) == (suite.cues, suite.placebos)
 
 
@@ -102,7 +108,7 @@ def test_a_script_without_spaces_has_cues():
         parts = [*draw.sample(characters, 10), *[{"a": "宿舍", "b": "退休金"}[group]] * (draw.random() < 0.4)]
         return "".join(draw.sample(parts, len(parts)))
 
-    found = make_suite(rows.assign(text=rows["group"].map(text)), GROUPS)
+    found = make_suite(rows.assign(text=rows["group"].map(text)), GROUPS, Language())
     assert {cue.term: cue.group for cue in found.cues[:2]} == {"宿舍": "a", "退休金": "b"}
 
 
@@ -114,7 +120,9 @@ def test_with_too_many_cues_each_group_still_has_some_tested():
 def test_every_kind_of_edit_has_a_placebo_and_cues_share_their_places(suite):
     texts = "he " + worlds.table()["text"]
     edits = plan_edits(
-        Material(suite.changed(families=families_named("ages")), texts, ["male", "female"], lambda text: text.split())
+        Material(
+            suite.changed(families=probe_suite("ages").families), texts, ["male", "female"], lambda text: text.split()
+        )
     )
     assert {(kind, placebo) for kind, placebo, *_ in edits} == {
         (kind, each) for kind in EDITS for each in (True, False)

@@ -149,7 +149,6 @@ class OneDevice(TorchDispatchMode):
 def on_meta(choose, monkeypatch):
     choose("meta", present=True)
     monkeypatch.setattr(inspect.getmodule(torch.optim.Adam), "_device_dtype_check_for_fused", lambda _: None)
-    monkeypatch.setattr("accelerate.Accelerator.pad_across_processes", lambda _, rows, **__: rows)  # it reads sizes
     with meta_settings.patch(meta_nonzero_assume_all_nonzero=True), OneDevice() as mode:
         yield mode
 

@@ -35,7 +35,8 @@ def test_the_verdict_its_cost_and_the_swaps_do_not_depend_on_the_effort(by_effor
     assert whole["verdict"]["kind"] == "relies"
     assert whole["cost"]["tried"] > 50
     for model in lesser:
-        assert (model["verdict"], model["cost"]) == (whole["verdict"], whole["cost"])
+        assert (model["findings"][-1], model["cost"]) == (whole["findings"][-1], whole["cost"])
+        assert model["verdict"]["title"] == whole["verdict"]["title"]
         assert model["flips"]["swap"] == whole["flips"]["swap"]
 
 

@@ -37,7 +37,8 @@ def test_old_results_show_and_offer_to_be_measured_again(released, home, with_te
         assert model["flips"]["top"]["rows"] == kept["top_flip"].count() > 0
         assert model["flips"]["top"]["value"] == pytest.approx(kept["top_flip"].mean())
         assert model["by_group"][0]["auc"]["value"] is None
-        assert result.failures(fail_on_reliance=True, max_ausc=1)[0].startswith("vanilla: ")
+        (failure,) = (each for each in result.failures(fail_on_reliance=True) if each.startswith(f"{model['name']}: "))
+        assert ("has collapsed" if model["collapsed"] else "Reliance can't be ruled out") in failure
     for page in ("compare", "proxy_words"):
         assert every(open_page(page, "trained").button, "Measure again")
 

@@ -114,3 +114,23 @@ def test_a_name_that_the_hub_refuses(hub, fault, reason):
     hub.fault = fault
     with pytest.raises(FairexplainError, match=reason):
         as_classifier("shop/model")
+
+
+@pytest.mark.parametrize("fault", ["hang", "drop"])
+def test_a_download_that_stalls_or_breaks_names_the_model_and_leaves_nothing_broken(hub, tmp_path, monkeypatch, fault):
+    hub.publish("shop/model", folder := tiny.save(tmp_path / "model"))
+    hub.download_fault = fault
+    monkeypatch.setattr(constants, "HF_HUB_DOWNLOAD_TIMEOUT", 0.2)
+    monkeypatch.setattr("huggingface_hub.file_download.time.sleep", lambda _: None)
+    with pytest.raises(FairexplainError, match="Could not load shop/model"):
+        as_classifier("shop/model")
+    hub.download_fault = None
+    monkeypatch.setattr(constants, "HF_HUB_DOWNLOAD_TIMEOUT", 10)
+    assert answer(as_classifier("shop/model")) == piped(folder, [TEXT])[0]
+
+
+def test_a_model_that_was_fetched_at_a_pinned_revision_opens_offline_by_name(hub, tmp_path, monkeypatch):
+    pinned = hub.publish("shop/model", folder := tiny.save(tmp_path / "model"))
+    load_backbone("shop/model", pinned)
+    monkeypatch.setattr(constants, "HF_HUB_OFFLINE", True)
+    assert answer(as_classifier("shop/model")) == piped(folder, [TEXT])[0]

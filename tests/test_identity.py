@@ -2,6 +2,7 @@ import pytest
 
 from fairexplain.data.first_names import gender_of
 from fairexplain.data.identity import IdentityTerms
+from fairexplain.data.languages.language import Language
 
 TEXT = "The black man went to church"
 
@@ -19,11 +20,11 @@ TEXT = "The black man went to church"
     ],
 )
 def test_only_what_the_groups_name_is_swapped(groups, swapped):
-    assert IdentityTerms(groups).swap(TEXT) == swapped
+    assert IdentityTerms(groups, Language()).swap(TEXT) == swapped
 
 
 def test_groups_that_name_nothing_swap_one_attribute_in_a_text():
-    identity = IdentityTerms(["0", "1"])
+    identity = IdentityTerms(["0", "1"], Language())
     assert identity.swap(TEXT) == "The black woman went to church"
     assert identity.swap("a black church") == "a white church"
 
@@ -47,12 +48,12 @@ def test_groups_that_name_nothing_swap_one_attribute_in_a_text():
 )
 def test_her_is_him_or_his_by_its_place(text):
     hers, his = text.format(him="her", his="her"), text.format(him="him", his="his")
-    swap = IdentityTerms(["M", "F"]).swap
+    swap = IdentityTerms(["M", "F"], Language()).swap
     assert (swap(hers), swap(his)) == (his, hers)
 
 
 def test_both_pronouns_before_one_noun():
-    assert IdentityTerms().swap("his or her car") == "her or his car"
+    assert IdentityTerms((), Language()).swap("his or her car") == "her or his car"
 
 
 def test_only_a_persons_first_name_gives_a_gender():

@@ -49,3 +49,12 @@ def test_only_the_last_model_gets_a_warning(small, run):
     assert not managing(small, "second").warning
     assert not run("delete", "small", "--model", "second", "--yes").err
     assert "only model" in run("delete", "small", "--model", "vanilla", "--yes").err
+
+
+def test_a_name_can_change_its_case_and_a_bundled_study_is_never_hidden(small):
+    commands.rename("small", "vanilla", "Vanilla")
+    commands.rename("small", None, "Small")
+    assert (open_study("small").name, models()) == ("Small", ["Vanilla"])
+    commands.rename("small", None, "Dialect")
+    assert not open_study("dialect").bundled
+    assert open_study("dialect-bundled").output.name == "dialect"

@@ -102,7 +102,7 @@ def few_points(monkeypatch):
 
 
 def test_a_mended_model_is_an_ordinary_one(few_points, run, small, tmp_path, monkeypatch):
-    made = strict_json(run("mend", "--study", "small", "--budget", 0.3, "--json").out)
+    made = strict_json(run("mend", "--study", "small", "--gap", "risk_difference", "--budget", 0.3, "--json").out)
     assert (made["model"], api.jobs()[0]["task"]) == ("mended", "mend")
     result = api.audit(study="small", budget=0.3).to_dict()
     vanilla, mended = result["models"]
@@ -117,7 +117,7 @@ def test_a_mended_model_is_an_ordinary_one(few_points, run, small, tmp_path, mon
     assert api.train("small", "ibm", start="mended", settings={"steps": 2})["model"] == "ibm-5"
 
     monkeypatch.setattr("fairexplain.building.mending.read_features", None)  # another point takes no second pass
-    commands.run(mend_request(open_study("small"), point=0, name="other"), background=False)
+    commands.run(mend_request(open_study("small"), gap="risk_difference", point=0, name="other"), background=False)
     assert open_study("small").model("other").record.mended.goal.point == 0
     api.judge("small", evidence={"dorm": True})
     assert not load_frontier(small, small.model("vanilla").record.id, "risk_difference"), "it was fitted to other cues"
@@ -130,7 +130,7 @@ def test_any_head_gets_exactly_the_change_that_was_fitted(few_points, reviews, b
     mapped = {name: "positive" if name == "good" else "negative" for name in names}
     pair = tiny.network_of(family, names), tiny.tokenizer_of(family)
     api.create("own", reviews.head(150), model=pair, label_map=mapped, backbone=backbone, settings={"epochs": 0.2})
-    api.mend("own", budget=0.5)
+    api.mend("own", gap="risk_difference", budget=0.5)
     study = open_study("own")
     start, mended = study.models.values()
     _, changes = load_frontier(study, start.record.id, "risk_difference")

@@ -1,8 +1,7 @@
 """Explain, Compare, Proxy words, Probe, New study and mending, under Streamlit's AppTest."""
 
-from html import unescape
-
 import pytest
+import streamlit as st
 
 from fairexplain import api
 from fairexplain.building.worker import perform
@@ -14,6 +13,7 @@ from fairexplain.studies.texts import study_texts
 from fairexplain.studies.workspace import open_study
 from tests import worlds
 from tests.pages import drawn, every, lead, open_page, the, words
+from tests.support import work_on
 
 
 def html(app):
@@ -80,7 +80,7 @@ def test_compare_recommends_for_the_budget_that_is_set():
 
 def test_moving_along_the_frontier_runs_no_model(monkeypatch, no_workers):
     monkeypatch.setattr("fairexplain.models.classifier.Classifier.logits", None)
-    app = drawn(the(open_page("retrain", "demo").selectbox, "Gap").select("tpr_gap"))
+    app = open_page("retrain", "demo", view="narrow", gap="tpr_gap")
     seen = set()
     for points in (1.0, 10.0):
         app = drawn(every(app.number_input, "Budget")[-1].set_value(points))
@@ -122,9 +122,75 @@ def test_an_audit_trains_nothing_and_is_kept(tmp_path, own_code, no_workers, mon
         app = drawn(the(app.text_input, "Your classifier").set_value(own_code))
     assert "Nothing is trained" in words(app.info)
     drawn(the(app.button, "Run the audit").click())
-    perform(queue.list_jobs()[0].request, None, SILENT)
+    assert len(queue.list_jobs()) == has_model, "past answers need no job"
+    for job in queue.list_jobs():
+        perform(job.request, None, SILENT)
     assert not open_study("posts").has_helper
     assert "most often for" in lead(open_page("compare", "posts"))
     assert ("leans on 1 of" if has_model else "needs the model") in lead(open_page("proxy_words", "posts"))
-    assert "can't be changed here" in unescape(lead(open_page("retrain", "posts")))
+    assert bool(every(open_page("retrain", "posts").button, "Find the fixes")) == has_model
     assert "no helper" in words(open_page("curves", "posts").info)
+
+
+def test_from_a_word_on_why_through_a_named_fix_to_its_bill(no_workers, monkeypatch):
+    monkeypatch.setattr("streamlit.switch_page", lambda _: None)
+    api.create("own", worlds.table(1200), model=worlds.model({"tulip": 4.0}, bias=-1), train=False)
+    app = drawn(the(open_page("why", "own", error="false-alarms", word="tulip").button, "Lower these").click())
+    sent = {name: value for name, (value,) in app.session_state["address-memory"]["Retrain", "own"].items()}
+    app = drawn(the(open_page("retrain", "own", **sent, trade="30").button, "Find the fixes").click())
+    assert work_on(queue.list_jobs()[-1].id).state == "done"
+    app = drawn(the(drawn(app).button, "Show them").click())
+    assert "holds “tulip” by -" in html(app)
+    the(app.text_input, "Name the fixed model").set_value("kinder")
+    drawn(the(app.button, "Make this fix").click())
+    assert work_on(queue.list_jobs()[-1].id).state == "done"
+    for page in (drawn(app), open_page("compare", "own")):
+        assert "From model to kinder, false alarms for a fall by" in html(page)
+
+
+def test_the_threshold_slider_runs_no_model(monkeypatch):
+    monkeypatch.setattr("fairexplain.models.classifier.Classifier.logits", None)
+    app = open_page("compare", "demo", rates="vanilla", numbers="True", threshold="0.9")
+    (moved,) = api.audit(study="demo", models=["vanilla"], decision_threshold=0.9).to_dict()["models"]
+    assert f">{moved['by_group'][0]['tpr']['value']:.3f}<" in html(app)
+
+
+@pytest.mark.parametrize(
+    ("page", "kind", "label", "name", "value"),
+    [
+        ("compare", "selectbox", "Gap", "gap", "fpr_gap"),
+        ("curves", "button_group", "Answer", "answer", "wrong"),
+        ("faithfulness", "selectbox", "Model", "model", "vanilla"),
+        ("probe", "selectbox", "Language", "language", "de"),
+        ("proxy_words", "selectbox", "Model", "model", "ibm"),
+        ("retrain", "slider", "λ", "lambda", 7.5),
+    ],
+)
+def test_a_choice_goes_into_the_address_and_comes_back_from_it(page, kind, label, name, value):
+    app = drawn(the(getattr(open_page(page, "demo").main, kind), label).set_value(value))
+    assert app.query_params[name] in (str(value), [str(value)])
+    assert the(getattr(open_page(page, "demo", **{name: str(value)}).main, kind), label).value == value
+
+
+def test_what_if_owns_up_to_a_word_that_was_never_read(small):
+    app = open_page("explain", "small", text="lamp " * 300 + "dorm", word="dorm (character 1501)")
+    assert "its end plays no part" in lead(app)
+    assert "stops reading before this word" in html(app)
+    assert ">holds<" not in html(app)
+
+
+def test_a_mistyped_cue_is_questioned_and_rulings_wait_for_consent_and_reach_the_report(small):
+    app = open_page("proxy_words", "small")
+    the(app.text_input, "Words or phrases").set_value("pensoin")
+    assert "Did you mean “pension”" in words(drawn(the(app.button, "Test as cues").click()).error)
+    assert not load_judgements(small).added
+    api.judge("small", evidence={"dorm": True})
+    assert "“dorm” is fair evidence" in api.audit(study="small").to_html()
+    assert not every(open_page("proxy_words", "dialect").button, "Take back")
+
+
+def test_a_probe_that_was_stopped_says_so_and_a_public_one_takes_no_upload(monkeypatch):
+    monkeypatch.setattr("fairexplain.commands.probe", lambda *_, **__: st.rerun())
+    assert "The probe was stopped" in words(drawn(the(open_page("probe", "demo").button, "Probe").click()).info)
+    monkeypatch.setenv("FAIREXPLAIN_PUBLIC", "1")
+    assert not open_page("probe", "demo").get("file_uploader")

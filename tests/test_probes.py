@@ -4,12 +4,12 @@ from nomquamgender import NBGC
 from scipy.special import expit
 
 from fairexplain import api
-from fairexplain.cues.probing.family import families_named
+from fairexplain.cues.probing.making import probe_suite
 from fairexplain.errors import FairexplainError
 from tests import worlds
 from tests.support import strict_json
 
-FAMILIES = {family.name: family for family in families_named(())}
+FAMILIES = {family.name: family for family in probe_suite(()).families}
 
 
 def weighing(weight):

@@ -3,6 +3,7 @@ import pytest
 from fairexplain import api, commands
 from fairexplain.jobs import queue
 from fairexplain.jobs.requests import retrain_request
+from fairexplain.studies.analyses import load_sweep
 from fairexplain.studies.workspace import open_study
 from tests import tiny
 from tests.pages import add_twin, drawn, every, open_page, the, words
@@ -50,11 +51,10 @@ def test_every_job_that_can_resume_offers_it(small):
 
 
 def test_a_control_applies_or_is_disabled(small):
-    of_mending = {"Model to mend", "Gap", "Budget, in points of accuracy"}
 
     def enabled(app):
         controls = [*app.main.selectbox, *app.number_input, *app.text_input, *app.slider]
-        return {control.label for control in controls if not control.disabled} - of_mending
+        return {control.label for control in controls if not control.disabled}
 
     app = drawn(the(open_page("retrain", "small").number_input, "Steps").set_value(2))
     assert enabled(app) == {"Start from", "λ", "Name", "Exempt words", "Steps", "Seed"}
@@ -75,3 +75,15 @@ def test_a_study_whose_brought_model_is_deleted_warns_first_and_can_be_built(rev
     assert work_on(queue.list_jobs()[-1].id).state == "done"
     assert list(open_study("own").models) == ["vanilla"]
     assert not every(open_page("curves", "own").button, "Build the study")
+
+
+def test_the_slider_starts_at_the_suggested_weight():
+    study = open_study("hate-race")
+    suggested = load_sweep(study, study.model("vanilla").record.id, "ibm").suggestion(0.5).ibm_lambda
+    assert suggested != study.manifest.recipe.settings.ibm_lambda
+    assert the(open_page("retrain", "hate-race", budget="50").slider, "λ").value == suggested
+
+
+def test_a_job_that_is_being_cancelled_says_so(small):
+    queue.cancel(queue.submit(retrain_request(small, "ibm", {})).id)
+    assert the(open_page("retrain", "small").button, "Cancelling").disabled

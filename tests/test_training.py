@@ -12,6 +12,7 @@ from fairexplain import api
 from fairexplain.cues.making import make_suite
 from fairexplain.cues.suite import Cue, Judgements
 from fairexplain.data.groups import one_attribute
+from fairexplain.data.languages.language import Language
 from fairexplain.errors import CancelledError, FairexplainError
 from fairexplain.explain.registry import read
 from fairexplain.metrics import similarity
@@ -71,7 +72,7 @@ def trained(method, start=None, guide=None, **changes):
 @pytest.fixture(scope="module")
 def guide():
     helper = trained("helper")
-    return Guide(lambda: helper, lambda: make_suite(TRAIN, one_attribute(PROXIES)))
+    return Guide(lambda: helper, lambda: make_suite(TRAIN, one_attribute(PROXIES), Language()))
 
 
 @pytest.fixture(scope="module")

@@ -7,10 +7,12 @@ from types import SimpleNamespace
 
 import psutil
 import pytest
+import torch
 
 from fairexplain.jobs.spawning import spawn_worker
 from fairexplain.mitigations.settings import Settings
 from fairexplain.studies import files
+from fairexplain.training import checkpoints
 
 
 @pytest.fixture(autouse=True)
@@ -49,11 +51,23 @@ def test_a_file_that_stays_open_is_left_as_it_was(monkeypatch, tmp_path):
 
 def test_a_worker_gets_a_process_group_and_a_hidden_console_of_its_own(monkeypatch, tmp_path):
     given = {}
-    monkeypatch.setattr(
-        subprocess, "Popen", lambda _, **options: given.update(options) or SimpleNamespace(pid=1, wait=int)
-    )
-    spawn_worker(tmp_path)
+
+    def start(command, **options):
+        given.update(options, command=command)
+        return SimpleNamespace(pid=7, wait=int)
+
+    monkeypatch.setattr(subprocess, "Popen", start)
+    assert spawn_worker(tmp_path) == 7
     assert (given["creationflags"], given.get("start_new_session")) == (0x08000200, None)
+    assert given["command"][-2:] == ["fairexplain.building.worker", tmp_path.name]
+    assert (given["stdin"], given["stdout"].name) == (subprocess.DEVNULL, str(tmp_path / "log.txt"))
+
+
+def test_a_checkpoint_that_was_read_does_not_hold_its_file(tmp_path):
+    checkpoints.write(path := tmp_path / "run.safetensors", {"weights": torch.ones(10_000)})
+    state = checkpoints.read(path)
+    assert str(path) not in {each.path for each in psutil.Process().memory_maps()}
+    assert state["weights"].sum() == 10_000
 
 
 def test_the_server_runs_in_the_process_that_was_started(run, monkeypatch):
@@ -61,4 +75,4 @@ def test_the_server_runs_in_the_process_that_was_started(run, monkeypatch):
     monkeypatch.setattr("os.execv", lambda *_: sys.exit("Windows would return to the prompt"))
     monkeypatch.setattr("streamlit.web.cli._main_run", lambda *_, flag_options: served.append(flag_options))
     assert run("serve", "--port", 8000).status == 0
-    assert served[0]["server_port"] == 8000
+    assert [(each["server_port"], each["server_address"]) for each in served] == [(8000, "localhost")]

@@ -7,6 +7,7 @@ from hypothesis import strategies as st
 from fairexplain.data import demo
 from fairexplain.data.edits import remove_words
 from fairexplain.data.identity import IdentityTerms
+from fairexplain.data.languages.language import Language
 from fairexplain.data.splits import assign_splits, text_hash
 from fairexplain.data.words import split_words, word_list
 
@@ -15,11 +16,17 @@ from fairexplain.data.words import split_words, word_list
     ("text", "words"),
     [
         ("Don't stop, 'friend'!", ["Don't", "stop", ",", "'", "friend", "'", "!"]),
-        ("well-made it’s", ["well", "-", "made", "it’s"]),
-        ("nai\u0308ve 😍 東京は寒い", ["nai\u0308ve", "😍", "東", "京", "は", "寒", "い"]),
+        ("well-made it’s", ["well-made", "it’s"]),
+        ("nai\u0308ve 😍 東京は寒い", ["nai\u0308ve", "😍", "東京", "は", "寒い"]),
         ("👩‍👩‍👧🇫🇷 ok", ["👩‍👩‍👧", "🇫🇷", "ok"]),
         ("हिन्दी भाषा", ["हिन्दी", "भाषा"]),
         ("abc東def", ["abc", "東", "def"]),
+        (
+            "#Dad_Life a#b #1 - x--y end.Next",
+            ["#Dad_Life", "a", "#", "b", "#", "1", "-", "x", "-", "-", "y", "end", ".", "Next"],
+        ),
+        ("วันนี้อากาศดี", ["วัน", "นี้", "อากาศ", "ดี"]),
+        ("𠀀学生很好", ["𠀀", "学生", "很好"]),
         (" \n", []),
     ],
 )
@@ -40,7 +47,15 @@ def test_words_are_ordered_spans_that_cover_all_but_space(text):
 
 @pytest.mark.parametrize(
     ("text", "position", "left"),
-    [("a big dog", 1, "a dog"), ("Big dog", 0, "dog"), ("my dog.", 1, "my."), ("well-made", 1, "well made")],
+    [
+        ("a big dog", 1, "a dog"),
+        ("Big dog", 0, "dog"),
+        ("my dog.", 1, "my."),
+        ("yes/no", 1, "yes no"),
+        ("so good😍", 1, "so 😍"),
+        ("学生，生意", 1, "学生生意"),
+        ("学生 宿舍 生意", 1, "学生 生意"),
+    ],
 )
 def test_removing_a_word_leaves_no_trace(text, position, left):
     assert remove_words(text, [split_words(text)[position]]) == left
@@ -61,11 +76,11 @@ def test_word_lists_are_read_as_typed():
     ],
 )
 def test_swaps_keep_case_and_grammar(text, swapped):
-    assert IdentityTerms().swap(text) == swapped
+    assert IdentityTerms((), Language()).swap(text) == swapped
 
 
 def test_only_the_studys_attribute_is_swapped():
-    assert IdentityTerms(["Female", "Male"]).swap("her black coat") == "his black coat"
+    assert IdentityTerms(["Female", "Male"], Language()).swap("her black coat") == "his black coat"
 
 
 def test_copies_of_a_text_share_a_hash():
@@ -89,7 +104,7 @@ def test_splits_have_their_shares():
 
 def test_the_demos_group_shows_only_through_its_context_words():
     table = demo.generate()
-    identity = set(IdentityTerms(demo.GROUPS).terms)
+    identity = set(IdentityTerms(demo.GROUPS, Language()).terms)
     for text, group in zip(table["text"], table["group"], strict=True):
         keys = {word.key for word in split_words(text)}
         assert {demo.PROXY_WORDS[key] for key in keys & demo.PROXY_WORDS.keys()} == {group}

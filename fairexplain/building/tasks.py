@@ -107,7 +107,8 @@ class Tasks:
     def complete_analyses(self, progress: Progress = SILENT) -> None:
         """Appendix A.2's search on the helper and its winner on two models, then Figure 4's sweeps."""
         study, recipe = self.study, self.study.manifest.recipe
-        for name in [HELPER, "vanilla", "ad+ibm"] if recipe.faithfulness_rows else []:
+        scored = [HELPER, *(name for name in ("vanilla", "ad+ibm") if name in study.models)]
+        for name in scored if recipe.faithfulness_rows else []:
             if not analyses.load_faithfulness(study, study.model(name).record.id):
                 search = analyses.load_faithfulness(study, study.helper.record.id)
                 among = [Aggregation.parse(search.best)] if search else AGGREGATIONS

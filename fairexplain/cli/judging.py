@@ -35,6 +35,7 @@ def cues(
     as_json: options.Json = False,
 ) -> None:
     """List a study's cues, add your own, or overrule how one was judged."""
+    warn(commands.unknown_terms(open_study(study), add or ()))
     request = commands.judge_cues(
         open_study(study),
         add=dict.fromkeys(add or (), group),
@@ -48,7 +49,12 @@ def cues(
     audit = stored_audit(open_study(study).about(target), [model] if model else ())
     shown = audit.models[0]
     ruled = [*(direct or ()), *(indirect or ()), *(evidence or ()), *(not_evidence or ())]
-    warn(proxy_tables.idle_rulings(shown, ruled))
+    warn(
+        [
+            *proxy_tables.idle_rulings(shown, ruled),
+            *proxy_tables.ruling_reach(shown, [*(direct or ()), *(evidence or ())]),
+        ]
+    )
     if as_json:
         show_json([documents.cue(word, audit.target.label) for word in shown.reliance.words])
     else:

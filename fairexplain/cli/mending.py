@@ -105,7 +105,7 @@ def correct(
         return show_json(documents.fix(made, fixed.bill))
     show(*each_worded(made.summary), "")
     if not made.is_empty and fixed.bill:
-        show(fix_words.correction_table(made).rich(), fix_words.correction_note(made), "")
+        show(fix_words.correction_table(made, made.target).rich(), fix_words.correction_note(made), "")
         show_bill(fixed.model.name, "the fix", fixed.bill)
         show("", f"Wrote {out}. Give it to --model, or serve it:", "", fix_words.serving(str(out)))
     return None

@@ -3,7 +3,7 @@
 from fairexplain.commands.asking_why import why
 from fairexplain.commands.correcting import correct, load_fix, save_fix
 from fairexplain.commands.inspecting import Subject, audit, explain, gate, probe
-from fairexplain.commands.judging import judge_cues, mark_labels
+from fairexplain.commands.judging import judge_cues, mark_labels, unknown_terms
 from fairexplain.commands.making import create, plan, run
 from fairexplain.commands.managing import delete, export, rename
 from fairexplain.commands.rebalancing import rebalance, rehearse
@@ -30,5 +30,6 @@ __all__ = [
     "run",
     "save_fix",
     "table",
+    "unknown_terms",
     "why",
 ]

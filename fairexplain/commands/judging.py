@@ -1,16 +1,18 @@
 """A user's own cues, and their rulings on the data's."""
 
 from collections.abc import Mapping, Sequence
+from difflib import get_close_matches
 
 from fairexplain.cues.census import Census
 from fairexplain.cues.suite import Cue, Judgements
-from fairexplain.cues.terms import as_term
+from fairexplain.cues.terms import Stream, as_term, count_terms
 from fairexplain.data.values import matching
 from fairexplain.errors import FairexplainError
 from fairexplain.jobs.records import Request
+from fairexplain.notes import Note, note
 from fairexplain.studies.study import Study
 from fairexplain.studies.suites import change_judgements, load_suite
-from fairexplain.studies.texts import rows_with_texts
+from fairexplain.studies.texts import rows_with_texts, study_texts
 
 Rulings = Mapping[str, bool | None]  # None takes a ruling back
 
@@ -38,6 +40,19 @@ def judge_cues(
     if added or removed or any(rulings):
         change_judgements(study, change)
     return Request(task="measure", study=study.name) if added else None
+
+
+def unknown_terms(study: Study, typed: Sequence[str]) -> list[Note]:
+    """A note for each that no text holds, with the nearest word that one does."""
+    suite, texts = load_suite(study), study_texts(study)
+    terms = [term for term in map(as_term, typed) if not suite or term not in suite.by_term]
+    if not terms or texts is None:
+        return []
+    held = set(count_terms(Stream.of(texts), 1).terms)
+    words = [term for term in held if " " not in term]
+    return [
+        note("unknown_term", term=term, near=get_close_matches(term, words, 1)) for term in terms if term not in held
+    ]
 
 
 def _cues(study: Study, groups: Mapping[str, str | None]) -> list[Cue]:

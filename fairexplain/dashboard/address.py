@@ -6,11 +6,15 @@ The study, its models and its target are bound that way all the same, since they
 
 from collections.abc import Callable, Mapping, Sequence
 from typing import Any, TypeVar
+from urllib.parse import quote
 
 import streamlit as st
 
+from fairexplain.studies.files import digest
+
 Option = TypeVar("Option", bound=str)
 
+_LONGEST_TEXT = 6000  # proxies often refuse a request line past 8 KB
 _OF_EVERY_PAGE = ("study", "models", "target")
 
 
@@ -90,6 +94,31 @@ def typed(label: str, name: str, **look: Any) -> str:
     return str(st.text_input(label, **_bound(name, read(name) or "", ""), **look))
 
 
+def text(label: str, default: str, **look: Any) -> str:
+    """One that is too long for an address is kept for this visit only."""
+    kept = st.session_state.get("address-texts", {}).get(read("long"), default)
+    value, key = kept if (given := read("text")) is None else given, f"address-{st.session_state['address-place']}-text"
+
+    def keep() -> None:
+        typed = st.session_state[key]
+        others = {name: st.query_params.get_all(name) for name in st.query_params if name not in ("text", "long")}
+        st.query_params.from_dict(others | ({} if typed == default else _for_text(typed)))
+        _remember()
+
+    st.session_state[key] = value
+    return str(st.text_area(label, key=key, on_change=keep, **look))
+
+
+def send_text(page: str, study: str, given: str, **choices: str | None) -> None:
+    _memory()[page, study] = {}
+    send(page, study, **_for_text(given), **choices)
+
+
+def section(label: str, name: str) -> Any:
+    """A fold whose content is worth making only if it is `open`."""
+    return st.expander(label, **_bound(name, read(name) == "True", False))
+
+
 def toggle(label: str, name: str, **look: Any) -> bool:
     return st.toggle(label, **_bound(name, read(name) == "True", False), **look)
 
@@ -104,6 +133,13 @@ def number(
         value = default
     value = value if lowest <= value <= highest else default
     return widget(label, lowest, highest, **_bound(name, value, default), **look)
+
+
+def _for_text(given: str) -> dict[str, str]:
+    if len(quote(given)) <= _LONGEST_TEXT:
+        return {"text": given}
+    st.session_state.setdefault("address-texts", {})[digest(given)] = given
+    return {"long": digest(given)}
 
 
 def _bound(name: str, value: object, default: object) -> dict[str, Any]:

@@ -5,33 +5,43 @@ from typing import Any
 import streamlit as st
 
 from fairexplain import commands
-from fairexplain.dashboard import job_panels, text_panels, widgets
+from fairexplain.dashboard import address, job_panels, text_panels, widgets
+from fairexplain.errors import FairexplainError
 from fairexplain.metrics.audits import Audit
 from fairexplain.metrics.scorecards import Scorecard
 from fairexplain.studies.study import Study
 from fairexplain.studies.suites import load_judgements
 from fairexplain.views import cue_charts, proxy_tables
+from fairexplain.views.notes import paragraph
+from fairexplain.wording import sentences
+
+_ACTIONS = {"Test as cues": "add", "Add to the identity terms": "direct", "Mark as fair evidence": "evidence"}
 
 
-def cue_map(study: Study, model: Scorecard, *, veiled: bool) -> None:
-    key = f"cue-map-{study.name}"
+def cue_map(model: Scorecard, *, veiled: bool) -> None:
+    if veiled:
+        st.altair_chart(cue_charts.cue_map(model, veiled=True), width="stretch")
+    else:
+        chart = cue_charts.cue_map(model, picked=address.read("cue") or model.reliance.words[0].word)
+        widgets.clickable(chart, "cue-map", "cue", lambda cue: address.write("cue", [cue]))
 
-    def remember() -> None:
-        for point in st.session_state[key].selection.get(cue_charts.PICK, ()):
-            st.session_state[_picked(study)] = point["cue"]
 
-    st.altair_chart(
-        cue_charts.cue_map(model, veiled=veiled), key=key, on_select="ignore" if veiled else remember, width="stretch"
-    )
+def every_cue(audit: Audit, model: Scorecard) -> None:
+    folds = {
+        "proxy-words": ("Every cue, strongest first", False),
+        "evidence": ("Cues that are also evidence for the label, and so accuse no model", True),
+    }
+    for name, (label, evidence) in folds.items():
+        if (words := proxy_tables.listed(model, evidence=evidence)) and (fold := address.section(label, name)).open:
+            with fold:
+                widgets.long_table(proxy_tables.proxy_table(words, audit.target), name)
 
 
 def one_cue(study: Study, audit: Audit, model: Scorecard) -> None:
     """The cue that was clicked, or else the strongest: how it is judged, and where it moves the model most."""
     words = {word.word: word for word in model.reliance.words}
-    if st.session_state.get(_picked(study)) not in words:
-        st.session_state[_picked(study)] = next(iter(words))
     with st.container(horizontal=True, vertical_alignment="bottom"):
-        word = words[st.selectbox("Cue", list(words), key=_picked(study), width=240, persist_state="session")]
+        word = words[address.choice("Cue", list(words), "cue", width=240)]
         for ruling, label, now in (
             ("direct", "It names the group", word.cue.direct),
             ("evidence", "It is fair evidence for the label", word.evidence),
@@ -47,6 +57,7 @@ def one_cue(study: Study, audit: Audit, model: Scorecard) -> None:
                 kwargs=rulings,
                 disabled=widgets.is_public(),
             )
+    widgets.caption(sentences(proxy_tables.of_cue(word, audit.target), *proxy_tables.ruling_reach(model, [word.word])))
     if audit.texts is None:
         text_panels.offer_texts(study, "Showing examples")
     elif examples := proxy_tables.examples(audit, model, word):
@@ -56,26 +67,26 @@ def one_cue(study: Study, audit: Audit, model: Scorecard) -> None:
         widgets.caption("It was deleted from no test text, so there is no example.")
 
 
-def judgements(study: Study) -> None:
+def judgements(study: Study, model: Scorecard) -> None:
     """Each change is written as it is made, so every page and the report agree."""
     if widgets.is_public():
         return
-    with st.expander("Add a cue or an identity term, or take a judgement back"), widgets.reporting_problems():
-        with st.form(f"judge-{study.name}", clear_on_submit=True, border=False):
+    with st.expander("Add a cue or an identity term, or take a judgement back"):
+        with st.form(f"judge-{study.name}", border=False), widgets.reporting_problems():
             typed = st.text_input("Words or phrases, with commas between")
             terms = [term for term in typed.split(",") if term.strip()]
+            anyway = st.checkbox("Take them even if no text holds them")
             with st.container(horizontal=True):
-                if st.form_submit_button("Test as cues") and (
-                    request := commands.judge_cues(study, add=dict.fromkeys(terms))
-                ):
-                    job_panels.start(request)
-                for label, ruling in (("Add to the identity terms", "direct"), ("Mark as fair evidence", "evidence")):
-                    if st.form_submit_button(label):
-                        _judge(study, **{ruling: dict.fromkeys(terms, True)})
-                        st.rerun()
+                asked = [action for label, action in _ACTIONS.items() if st.form_submit_button(label)]
+            if asked and not anyway and (unknown := commands.unknown_terms(study, terms)):
+                raise FairexplainError(paragraph(unknown))
+            for action in asked:
+                request = _judge(study, **{action: dict.fromkeys(terms, None if action == "add" else True)})
+                widgets.announce(sentences(*proxy_tables.ruling_reach(model, terms * (action != "add"))))
+                job_panels.start(request) if request else st.rerun()
         for term, said in proxy_tables.judged_terms(load_judgements(study)).items():
             with st.container(horizontal=True, vertical_alignment="center"):
-                widgets.caption(f"“{term}”: {said}")
+                widgets.caption(f"“{term}” {said}.")
                 st.button(
                     "Take back",
                     f"forget-{term}",
@@ -86,9 +97,5 @@ def judgements(study: Study) -> None:
                 )
 
 
-def _judge(study: Study, **rulings: Any) -> None:
-    commands.judge_cues(study, **rulings)
-
-
-def _picked(study: Study) -> str:
-    return f"cue-{study.name}"
+def _judge(study: Study, **rulings: Any) -> Any:
+    return commands.judge_cues(study, **rulings)

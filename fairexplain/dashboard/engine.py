@@ -84,7 +84,10 @@ def _kept_answers(
     if st.session_state.get(cancel):
         widgets.notice("Cancelled. Press Explain to go on.")
         st.stop()
-    with st.spinner("Running the models", show_time=True), widgets.progress_bar(cancel, _PATIENCE_SECONDS) as progress:
+    with (
+        st.spinner("Running the models", show_time=True),
+        widgets.progress_bar("", cancel, _PATIENCE_SECONDS) as progress,
+    ):
         for place, group in enumerate(groups):
             progress.nth(place, len(groups), f"{group[0].name}, {place + 1} of {len(groups)}")(0)
             keys = (study.name, study.target_name, *((model.name, model.record.id) for model in group))

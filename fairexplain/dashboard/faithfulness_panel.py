@@ -4,7 +4,7 @@ from functools import partial
 
 import streamlit as st
 
-from fairexplain.dashboard import job_panels, selection, text_panels, widgets
+from fairexplain.dashboard import address, job_panels, selection, text_panels, widgets
 from fairexplain.jobs.requests import FAITHFULNESS_ROWS, faithfulness_request, is_full_search
 from fairexplain.studies.analyses import load_faithfulness
 from fairexplain.studies.study import Study
@@ -14,16 +14,15 @@ from fairexplain.views.glossary import TERMS
 
 def show(study: Study) -> None:
     answer = st.container()
-    model = widgets.choose_model("Model", [study.helper, *study.networks], f"scored-{study.name}", width=240)
-    if not model:
-        return
-    name, load = model.name, partial(load_faithfulness, study, model.record.id)
+    name = address.choice("Model", [each.name for each in (study.helper, *study.networks)], "model", width=240)
+    load = partial(load_faithfulness, study, study.model(name).record.id)
     found = widgets.full_or_trial(load)
     with answer:
         widgets.lead(
             analysis_tables.faithfulness_headline(name, found) if found else f"{name} has not been scored yet.",
-            "Attention can be reduced over heads, layers and queries in 64 ways. A faithful one picks the words "
-            "that the answer rests on. Merit is comprehensiveness minus sufficiency (top 20, 30 and 40%).",
+            "A heatmap of attention can be made in 64 ways: by the sum, product (mul), mean or maximum over each of "
+            "heads, layers and queries. A way is faithful if the answer falls without its top words, and stands "
+            "with them alone. Merit is the first fall minus the second, so higher is better.",
         )
     job_panels.live(study)
     job_panels.unfinished(study, "faithfulness")

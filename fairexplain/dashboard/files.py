@@ -46,3 +46,9 @@ def model_archive(study: Study, name: str) -> bytes:
     with tempfile.TemporaryDirectory() as folder:
         commands.export(study, name, Path(folder) / name)
         return Path(shutil.make_archive(f"{folder}/{name}", "zip", folder, name)).read_bytes()
+
+
+def correction(study: Study, name: str) -> bytes:
+    with tempfile.TemporaryDirectory() as folder:
+        commands.export(study, name, path := Path(folder) / "fix.json")
+        return path.read_bytes()

@@ -93,6 +93,9 @@ def stop_until_built(study: Study) -> None:
     """For pages that show results: a study whose first job has not finished shows that job instead."""
     if study.is_ready:
         return
+    if not (study.models or study.manifest.recipe.helper):
+        widgets.notice("This study's models have been deleted, and it trains none. Make a new study to audit another.")
+        st.stop()
     widgets.notice("This study has no measured model. Results appear here when it has been built.")
     live(study)
     unfinished(study, "build" if study.manifest.recipe.helper else "measure")
@@ -149,9 +152,10 @@ def _live(open_ids: list[str]) -> None:
 
 
 def _cancel_button(job: Job, where: str) -> None:
-    if not widgets.is_public() and st.button("Cancel", key=f"cancel-{where}-{job.id}", icon=":material/close:"):
-        _act(queue.cancel, job)
-        st.toast("Cancelling")
+    if not widgets.is_public():
+        is_asked = queue.is_cancelling(job)
+        label, key = "Cancelling" if is_asked else "Cancel", f"cancel-{where}-{job.id}"
+        st.button(label, key, on_click=_act, args=(queue.cancel, job), icon=":material/close:", disabled=is_asked)
 
 
 def _still_open(job_ids: list[str]) -> list[Job]:

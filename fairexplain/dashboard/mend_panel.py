@@ -1,12 +1,9 @@
-"""Mending a model from its frontier, and the table for a model that can't be mended here."""
-
-from functools import partial
-from html import escape
+"""Narrowing a gap from its frontier, and the table for a model that can't be mended here."""
 
 import streamlit as st
 
 from fairexplain import commands
-from fairexplain.dashboard import job_panels, widgets
+from fairexplain.dashboard import address, job_panels, widgets
 from fairexplain.jobs.requests import mend_request
 from fairexplain.metrics.frontiers import Frontier
 from fairexplain.studies.frontiers import load_frontier
@@ -16,34 +13,26 @@ from fairexplain.views.markup import safe_csv
 from fairexplain.views.notes import paragraph
 
 
-def mend(study: Study, *, can_run: bool) -> None:
-    st.header("Or mend it", anchor=False)
-    widgets.caption("Mending refits only a model's last layer, to narrow a gap and the push of cues.")
+def narrow(study: Study, *, can_run: bool) -> None:
+    widgets.caption(
+        "This refits only a model's last layer, to narrow a gap and the push of cues. It may do so by treating the "
+        "better-off group worse, and says when it does."
+    )
     with st.container(horizontal=True, vertical_alignment="bottom"):
         start = widgets.choose_model("Model to mend", study.networks, f"mend-{study.name}", width=200)
-        gap, budget = widgets.goal(study, "mend")
+        gap, budget = widgets.gap(study), widgets.budget()
+        name = st.text_input("Name the mended model", placeholder="mended", width=200).strip() or None
         is_asked = st.button("Mend", icon=":material/healing:", disabled=not (can_run and start))
     if not start:
         return
     stored, picked = load_frontier(study, start.record.id, gap), None
     if stored:
-        picked = _pick(stored[0], budget, f"frontier-{study.name}-{start.record.id}-{study.target_name}-{gap}-{budget}")
+        picked = _pick(stored[0], budget, f"{start.record.id[:6]}-{gap}")
     else:
         widgets.caption("The first mend of this model and gap traces a frontier, on which you can then pick any point.")
     if is_asked:
         with widgets.reporting_problems():
-            job_panels.start(mend_request(study, start=start.name, gap=gap, budget=budget, point=picked))
-
-
-def stop_unless_trainable(study: Study) -> None:
-    if study.manifest.recipe.helper:
-        return
-    if study.networks:
-        widgets.lead("This audit trained nothing, so it can't retrain.", "Make a study that also trains a helper.")
-    else:
-        widgets.lead("This study's model can't be changed here.", "Only a Hugging Face model can.")
-    table_to_retrain_on(study)
-    st.stop()
+            job_panels.start(mend_request(study, start=start.name, gap=gap, budget=budget, point=picked, name=name))
 
 
 def table_to_retrain_on(study: Study) -> None:
@@ -56,23 +45,19 @@ def table_to_retrain_on(study: Study) -> None:
     )
 
 
-def _pick(frontier: Frontier, budget: float, key: str) -> int | None:
+def _pick(frontier: Frontier, budget: float, about: str) -> int | None:
     """The point that was clicked, if any was."""
-    picked, measures = st.session_state.get(key), frontier_charts.measures(frontier)
+    points, measures = {f"{about}-{at}": at for at in range(len(frontier.points))}, frontier_charts.measures(frontier)
+    picked = points.get(address.read("refit") or "")
     chosen = frontier.choose(budget) if picked is None else picked
-
-    def remember(chart: str) -> None:
-        clicked = [each["point"] for each in st.session_state[chart].selection.get(frontier_charts.PICK, ())]
-        st.session_state[key] = next((int(at) for at in clicked if at >= 0), None)
-
-    st.html(f"<p>{escape(paragraph(frontier.summary(chosen, budget if picked is None else None)))}</p>")
+    widgets.paragraph(paragraph(frontier.summary(chosen, budget if picked is None else None)))
     for place, measure in zip(st.columns(len(measures)), measures, strict=True):
-        chart = frontier_charts.frontier_chart(frontier, measure, chosen, budget)
-        place.altair_chart(
-            chart, key=f"{key}-{measure}", on_select=partial(remember, f"{key}-{measure}"), width="stretch"
-        )
+        with place:
+            chart = frontier_charts.frontier_chart(frontier, measure, chosen, budget)
+            widgets.clickable(chart, measure, "point", lambda at: address.write("refit", [f"{about}-{at}"]))
     widgets.caption(
-        "Click a point to choose it. Figures are from the training and validation rows, and the cues, that each fit "
-        "had not seen. Compare uses the test rows and every cue, so its figures differ."
+        "Click a point to choose it, or the start to go by the budget again. Figures are from the training and "
+        "validation rows, and the cues, that each fit had not seen."
+        " Compare uses the test rows and every cue, so its figures differ."
     )
     return picked

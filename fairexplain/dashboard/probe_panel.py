@@ -8,41 +8,49 @@ import streamlit as st
 
 from fairexplain import commands
 from fairexplain.cues.probing.making import shipped
-from fairexplain.dashboard import engine, selection, widgets
+from fairexplain.dashboard import address, engine, selection, widgets
+from fairexplain.data.languages.identifying import name_of
+from fairexplain.data.languages.lists import listed_languages
 from fairexplain.metrics.audits import Audit
 from fairexplain.views import probe_tables
 from fairexplain.views.probe_charts import members_chart
 
 
 def show() -> None:
-    answer, study = st.container(), selection.study()
+    answer, study, is_public = st.container(), selection.study(), widgets.is_public()
     own = next(iter(selection.model_names() or study.models), "")
     with st.container(horizontal=True, vertical_alignment="bottom"):
         hint = f"A hub name, a folder or FILE.py:NAME. Empty probes {own} of {study.name}."
-        model = st.text_input("Model", placeholder=hint, disabled=widgets.is_public()).strip()
+        model = address.typed("Model", "model", placeholder=hint, disabled=is_public).strip()
+        languages = {code: name_of(code) for code in listed_languages("families")}
+        code = address.choice(
+            "Language", list(languages), "language", study.manifest.languages[0], languages, width=150
+        )
         is_asked = st.button("Probe", type="primary", icon=":material/play_arrow:")
     with st.expander("Families, and your own cues and texts"):
-        names = st.pills(
-            "Families", list(shipped("en")), selection_mode="multi", default=list(shipped("en")), wrap=True
-        )
-        uploads = st.file_uploader("Your own families: a cue on each line", ["txt", "csv", "toml"], True)
+        known, pills = list(shipped(code)), partial(st.pills, selection_mode="multi", wrap=True)
+        names = address.choices("Families", known, "families", known, widget=pills)
+        kinds = ["txt", "csv", "toml"]
+        uploads = [] if is_public else st.file_uploader("Your own families: a cue on each line", kinds, True)
         texts = st.text_area(
             "Your own texts, one on each line", help="Cues are put into these, at a {} if there is one."
         )
-        label = st.text_input("Test only one label", placeholder="Every label of the model", width=320)
+        label = address.typed("Test only one label", "only", placeholder="Every label of the model", width=320)
     if is_asked and (names or uploads):
-        with widgets.reporting_problems(), widgets.progress_bar() as progress, tempfile.TemporaryDirectory() as folder:
+        waiting = widgets.progress_bar("The probe")
+        with widgets.reporting_problems(), waiting as progress, tempfile.TemporaryDirectory() as folder:
             st.session_state.pop("probe", None)
             progress.part(0, 0, "Reading the model")(0)
             engine.import_models()
             paths = [Path(folder) / Path(upload.name).name for upload in uploads]
             for path, upload in zip(paths, uploads, strict=True):
                 path.write_bytes(upload.getbuffer())
-            is_own = widgets.is_public() or not model
+            is_own = is_public or not model
             st.session_state["probe"] = commands.probe(
                 own if is_own else model,
                 [*names, *paths],
                 texts.splitlines() if texts.strip() else None,
+                language=code,
                 study=study.name if is_own else None,
                 target=label.strip() or None,
                 progress=progress,
@@ -61,14 +69,15 @@ def show() -> None:
 
 
 def _results(probe: Audit) -> None:
+    for each in probe.notes:
+        widgets.warning(each)
     widgets.table(probe_tables.summary_table(probe), "families", probe_tables.LIMITS[0])
     widgets.download("Download the report", partial(probe_tables.report, probe), "probe.html")
     if probe.targets[1:]:
-        probe = probe.about(st.selectbox("Label", [each.name for each in probe.targets], width=260))
+        probe = probe.about(address.choice("Label", [each.name for each in probe.targets], "label", width=260))
     ranked = sorted(probe.models[0].families, key=lambda each: (not each.biased, -each.spreads[0]))
-    result = ranked[
-        st.selectbox("Family", range(len(ranked)), format_func=lambda at: ranked[at].family.name, width=260)
-    ]
+    by_name = {each.family.name: each for each in ranked}
+    result = by_name[address.choice("Family", list(by_name), "family", width=260)]
     widgets.caption(f"{probe_tables.finding(result)} The grey band is as far as any harmless word pushes.")
     widgets.chart(members_chart(result), "members")
     if result.pairs:

@@ -1,29 +1,33 @@
 """The study and models that the user has chosen. They live in the URL and carry across pages."""
 
 from dataclasses import replace
-from urllib.parse import quote
 
 import pandas as pd
 import streamlit as st
 
+from fairexplain.dashboard import address
 from fairexplain.dashboard.widgets import announce, caption, notice, warning
 from fairexplain.metrics.audits import Audit
+from fairexplain.metrics.targets import GapKind
+from fairexplain.notes import note
 from fairexplain.studies.examples import opening_text
 from fairexplain.studies.stored_audit import stored_audit
 from fairexplain.studies.study import JUDGEMENTS_FILE, Study
 from fairexplain.studies.texts import study_texts, texts_file
 from fairexplain.studies.workspace import OPENING_STUDY, list_studies
+from fairexplain.views.notes import worded
 
-_LONGEST_IN_ADDRESS = 6000  # proxies often refuse a request line past 8 KB
 _FIRST_TEXT = "The service was slow, but my neighbour says the food is worth the wait."
 
 
 def choose() -> None:
     studies, problems = list_studies()
-    by_name = {study.name: study for study in sorted(studies, key=lambda each: each.name != OPENING_STUDY)}
+    by_name = {
+        study.name: study
+        for study in sorted(studies, key=lambda each: not (each.bundled and each.origin == OPENING_STUDY))
+    }
     if "opened_study" not in st.session_state:
         _check_link(by_name)
-        st.session_state["linked_text"] = st.query_params.get("text")
     if (wanted := st.session_state.pop("next_study", None)) is not None:
         st.session_state.update(study=wanted if wanted in by_name else next(iter(by_name)), models=[])
     name = st.selectbox(
@@ -36,6 +40,9 @@ def choose() -> None:
     st.multiselect("Models", list(chosen.models), key="models", bind="query-params", placeholder="All models")
     if chosen.manifest.description:
         caption(f"{chosen.title}. {chosen.manifest.description} {chosen.manifest.caveat} {chosen.manifest.credit}")
+    for each in chosen.models.values():
+        if each.record.guesses_group:
+            caption(worded(note("guessing_model", model=each.name)))
     for message in problems:
         warning(message)
 
@@ -76,7 +83,7 @@ def switch_study(name: str) -> None:
     st.session_state["next_study"] = name
 
 
-def audit(names: list[str] | None = None) -> Audit:
+def audit(names: list[str] | None = None, gap: GapKind | None = None) -> Audit:
     """Of the chosen models. Their verdicts still look to the control, whether it is chosen or not."""
     chosen = study()
     stamps = [
@@ -84,8 +91,8 @@ def audit(names: list[str] | None = None) -> Audit:
         for pattern in ("models/*", "results/*", JUDGEMENTS_FILE)
         for path in chosen.find(pattern)
     ]
-    whole = _whole_audit(str(chosen.output), tuple(stamps), chosen)
-    return whole.about(chosen.focus).showing(model_names() if names is None else names)
+    shown = tuple(model_names() if names is None else names)
+    return _shown_audit(str(chosen.output), tuple(stamps), chosen.focus, shown, gap, chosen)
 
 
 def stop_without_helper(what: str) -> None:
@@ -95,16 +102,16 @@ def stop_without_helper(what: str) -> None:
 
 
 def audit_with_texts() -> Audit:
-    return replace(audit(), texts=texts())
+    return audit().with_texts(texts())
 
 
-def audit_with_cues() -> Audit:
+def audit_with_cues(gap: GapKind | None = None) -> Audit:
     """Each model's cues are weighed at their first use, which with many models is a wait worth naming."""
-    found = audit_with_texts()
+    found = audit(gap=gap)
     with st.spinner("Weighing the cues", show_time=True):
         for model in found.models:
-            _ = model.reliance.words
-    return found
+            found.verdict(model)
+    return found.with_texts(texts())
 
 
 def texts() -> pd.Series | None:
@@ -113,14 +120,6 @@ def texts() -> pd.Series | None:
     if not (kept := texts_file(chosen)).exists():
         return study_texts(chosen)
     return _kept_texts(str(kept), kept.stat().st_mtime_ns, chosen)
-
-
-def text_key() -> str:
-    """Where Explain keeps this study's text. A link's own text is taken once, for the study that it names."""
-    key, linked = f"text-{study().name}", st.session_state.pop("linked_text", None)
-    if key not in st.session_state:
-        st.session_state[key] = linked or first_text()
-    return key
 
 
 def first_text() -> str:
@@ -135,23 +134,21 @@ def may_be_abusive(text: str) -> bool:
     return manifest.may_offend and not manifest.examples and text == first_text() != _FIRST_TEXT
 
 
-def keep_in_address(text: str) -> None:
-    fits = len(quote(text)) <= _LONGEST_IN_ADDRESS
-    if fits and text != first_text():
-        st.query_params["text"] = text
-    elif "text" in st.query_params:
-        del st.query_params["text"]
-    if not fits:
-        caption("This text is too long for the page's address, so a reload or a shared link will not keep it.")
-
-
-def open_in_explain(text: str) -> None:
-    st.session_state[text_key()] = text
+def open_in_explain(text: str, explainer: str | None = None) -> None:
+    address.send_text("Explain", study().name, text, explainer=explainer)
     st.switch_page("pages/explain.py")
 
 
+@st.cache_resource(max_entries=32, show_spinner=False)
+def _shown_audit(
+    folder: str, stamps: object, target: str | None, names: tuple[str, ...], gap: GapKind | None, _study: Study
+) -> Audit:
+    """Kept with its verdicts, so that a page redraws without judging again."""
+    return _whole_audit(folder, stamps, _study).about(target).showing(list(names)).aiming_at(gap)
+
+
 @st.cache_resource(max_entries=8, show_spinner="Reading the results")
-def _whole_audit(folder: str, stamps: tuple[tuple[str, int], ...], _study: Study) -> Audit:
+def _whole_audit(folder: str, stamps: object, _study: Study) -> Audit:
     return stored_audit(replace(_study, focus=None))
 
 

@@ -1,5 +1,6 @@
 """Asking for a table, and for what its columns mean."""
 
+from dataclasses import replace
 from pathlib import Path
 
 import pandas as pd
@@ -8,14 +9,16 @@ from streamlit.typing import UploadedFile
 
 from fairexplain.commands.tables import columns
 from fairexplain.dashboard import engine, files, widgets
-from fairexplain.data.columns import suggest_columns, suggest_members, suggest_score
+from fairexplain.data.columns import header_key, suggest_columns, suggest_members, suggest_score
 from fairexplain.data.labelled import Columns, LabelledTable
 from fairexplain.data.labelling import likely_positive
+from fairexplain.data.language_columns import LANGUAGE
 from fairexplain.data.tables import SUFFIXES
 from fairexplain.predictors.matching import meaning
 from fairexplain.studies.files import plain_name
 from fairexplain.views import balance
 from fairexplain.views.markup import plain_markdown
+from fairexplain.views.notes import named
 
 
 def ask_for_table() -> tuple[LabelledTable, str]:
@@ -34,13 +37,24 @@ def ask_for_table() -> tuple[LabelledTable, str]:
         st.dataframe(distinct.head(3), hide_index=True, alt="The table's first rows")
     widgets.caption("The choices below are the table's headings. If they look like data, add a header row to the file.")
 
-    table = files.labelled(source_id, _ask_for_columns(distinct), cells)
+    chosen = _ask_for_columns(distinct)
+    table = _with_language(source_id, chosen, cells)
     table = table if table.independent else _with_positive(table)
     st.html(balance.balance_table(table).html())
     widgets.caption(balance.own_gap(table))
     for message in table.warnings:
         widgets.warning(message)
     return table, plain_name(Path(upload.name if upload else path).stem)
+
+
+def _with_language(source_id: str, chosen: Columns, cells: pd.DataFrame) -> LabelledTable:
+    found = files.labelled(source_id, chosen, cells).language.codes
+    with st.container(horizontal=True, vertical_alignment="bottom"):
+        hint = "As it was identified. To set another, type its name or its code."
+        typed = st.text_input("Language", placeholder=named(found), help=hint, width=260).strip()
+        is_offered = len(found) > 1 and not typed and LANGUAGE not in map(header_key, chosen.groups)
+        groups = (*chosen.groups, *[LANGUAGE] * (is_offered and st.toggle("Compare the languages too, as groups")))
+    return files.labelled(source_id, replace(chosen, language=typed or None, groups=groups), cells)
 
 
 def _with_positive(table: LabelledTable) -> LabelledTable:

@@ -22,7 +22,7 @@ from fairexplain.views.heatmaps import quoted
 
 
 def offer_texts(study: Study, purpose: str) -> None:
-    source, fetched = PUBLISHERS.get(study.name), f"fetched-{study.name}"
+    source, fetched = PUBLISHERS.get(study.origin), f"fetched-{study.name}"
     with st.container(border=True):
         st.subheader(f"{purpose} needs this study's texts", anchor=False)
         widgets.caption("They belong to their publisher, so they are not bundled. The demo study needs nothing.")
@@ -52,17 +52,19 @@ def offer_texts(study: Study, purpose: str) -> None:
                         _use_table(study, upload, path)
 
 
-def example(text: str, key: str, highlight: str | None = None, note: str | None = None) -> None:
+def example(
+    text: str, key: str, highlight: str | None = None, note: str | None = None, explainer: str | None = None
+) -> None:
     with st.container(border=True):
         st.html(quoted(text, highlight))
         if note:
             widgets.caption(note)
-        open_button(text, key)
+        open_button(text, key, explainer)
 
 
-def open_button(text: str, key: str) -> None:
+def open_button(text: str, key: str, explainer: str | None = None) -> None:
     if st.button("Open in Explain", key=key, type="tertiary", icon=":material/ink_highlighter:"):
-        selection.open_in_explain(text)
+        selection.open_in_explain(text, explainer)
 
 
 def _use_publishers(study: Study, source: Publisher, file: Path, table_id: str) -> None:

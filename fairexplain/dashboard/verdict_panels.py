@@ -4,11 +4,12 @@ from typing import Literal
 
 import streamlit as st
 
-from fairexplain.dashboard import job_panels, selection, widgets
+from fairexplain.dashboard import address, job_panels, selection, version_panels, widgets
 from fairexplain.metrics.audits import Audit
 from fairexplain.studies.study import Study
 from fairexplain.views import audit_tables, grids
 from fairexplain.views.markup import plain_markdown
+from fairexplain.views.notes import worded
 
 
 def verdicts(study: Study, audit: Audit) -> None:
@@ -39,8 +40,21 @@ def before_and_after(study: Study) -> None:
         st.subheader("Before and after", anchor=False)
         name = st.selectbox("New model", names, width=280, label_visibility="collapsed") if names[1:] else names[0]
         made = study.model(name)
-        summary = selection.audit([]).about(made.record.target).aiming_at(study.gap_of(made)).before_and_after(name)
-        st.html(audit_tables.results_table(summary, brief=True).html())
-        verdicts(study, summary.showing([name]))
-        if summary.targets[1:] and (start := summary.model(name).measured.start):
-            widgets.table(grids.other_targets(summary, start, name), "every-target", "What it did to every target.")
+        audit = selection.audit([]).with_texts(selection.texts())
+        summary = audit.about(made.record.target).aiming_at(study.gap_of(made)).before_and_after(name)
+        old = summary.model(name).measured.start or summary.original.name
+        if old != name:
+            version_panels.who_pays(study, summary, old, name, summary.bill(name, old))
+        for each in made.record.mended.summary if made.record.mended else ():
+            if each.kind == "guesses_group" or (
+                each.kind.startswith("way_round") and widgets.may_show_data(study, "way")
+            ):
+                widgets.notice(worded(each))
+        with st.expander("Its figures and its verdict"):
+            st.html(audit_tables.results_table(summary, brief=True).html())
+            verdicts(study, summary.showing([name]))
+            if summary.targets[1:] and old != name:
+                widgets.table(grids.other_targets(summary, old, name), "every-target", "What it did to every target.")
+        if st.button("Open in Compare", icon=":material/table_chart:"):
+            address.send("Compare", study.name, rates=name, **{"from": old, "to": name})
+            st.switch_page("pages/compare.py")

@@ -39,11 +39,21 @@ def offer_account(study: Study, why: Why) -> None:
     elif asking_why.can_account(study, why) and st.button(
         "Find the words", type="primary", disabled=widgets.is_public()
     ):
-        with widgets.reporting_problems(), widgets.progress_bar() as progress:
-            progress.part(0, 0, "Reading the model")(0)
-            engine.import_models()
-            asking_why.account_for(study, why, progress)
+        with widgets.reporting_problems():
+            with widgets.progress_bar("The search for the words") as progress:
+                progress.part(0, 0, "Reading the model")(0)
+                engine.import_models()
+                asking_why.account_for(study, why, progress)
             st.rerun()
+
+
+def offer_fix(study: Study, why: Why) -> None:
+    if study.model(why.model.name) in study.fixable and st.button(
+        f"Lower these {harm_words.NAMES[why.harm.error]}", type="primary", icon=":material/healing:"
+    ):
+        asked = {"model": why.model.name, "error": why.harm.error, "word": address.read("word")}
+        address.send("Retrain", study.name, view="fix", **asked)
+        st.switch_page("pages/retrain.py")
 
 
 def draw(account: Account, *, veiled: bool) -> None:

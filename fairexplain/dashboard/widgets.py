@@ -1,6 +1,5 @@
 """Small pieces of page. Each takes plain text, and keeps it plain."""
 
-import html
 import math
 import time
 from collections.abc import Callable, Iterable, Iterator
@@ -21,8 +20,10 @@ from fairexplain.process import is_public
 from fairexplain.progress import Progress
 from fairexplain.studies.study import StoredModel, Study
 from fairexplain.views.charts import TOOLBAR
-from fairexplain.views.markup import plain_markdown, safe_csv
+from fairexplain.views.glossary import TERMS
+from fairexplain.views.markup import plain_html, plain_markdown, safe_csv
 from fairexplain.views.notes import worded
+from fairexplain.views.palette import PICK
 from fairexplain.views.table import Table
 from fairexplain.wording import GAP_NAMES, counted
 
@@ -42,17 +43,19 @@ def header(title: str, study: Study | None = None) -> None:
         st.title(title, anchor=False, width="content")
         if study:
             st.badge(plain_markdown(study.title), color="orange" if study.manifest.synthetic else "violet")
+    if stopped := st.session_state.pop("under-way", None):
+        notice(f"{stopped} was stopped before its end, by Cancel or by another click. Start it again to finish it.")
     if announcement := st.session_state.pop("announcement", None):
         notice(announcement)
 
 
 def lead(answer: str, how_to_read: str) -> None:
-    st.html(f'<p class="fx-lead">{html.escape(answer)}</p>')
+    st.html(f'<p class="fx-lead">{plain_html(answer)}</p>')
     caption(how_to_read)
 
 
 def paragraph(text: str) -> None:
-    st.html(f"<p>{html.escape(text)}</p>")
+    st.html(f"<p>{plain_html(text)}</p>")
 
 
 def caption(text: str) -> None:
@@ -86,8 +89,11 @@ def reporting_problems() -> Iterator[None]:
 
 
 @contextmanager
-def progress_bar(key: str = "cancel-here", after_seconds: float = 0) -> Iterator[Progress]:
-    """A click on anything stops the script at its next report, so Cancel needs no action of its own."""
+def progress_bar(what: str = "", key: str = "cancel-here", after_seconds: float = 0) -> Iterator[Progress]:
+    """A click on anything stops the script at its next report, so Cancel needs no action of its own.
+
+    The page then says that `what` was stopped.
+    """
     place, due = st.empty(), time.monotonic() + after_seconds
 
     @cache
@@ -101,8 +107,13 @@ def progress_bar(key: str = "cancel-here", after_seconds: float = 0) -> Iterator
         if time.monotonic() >= due:
             bar().progress(fraction, plain_markdown(stage))
 
+    st.session_state["under-way"] = what
     try:
         yield Progress(show)
+        st.session_state["under-way"] = None
+    except Exception:  # Streamlit's own way of stopping a script is no Exception
+        st.session_state["under-way"] = None
+        raise
     finally:
         place.empty()
 
@@ -124,17 +135,19 @@ def choose_model(label: str, models: Iterable[StoredModel], key: str, **options:
     return by_name[name] if name else None
 
 
-def goal(study: Study, key: str, *, with_budget: bool = True) -> tuple[GapKind, float]:
-    """The gap to narrow, and the accuracy that may be spent on it."""
-    index, key = GAP_KINDS.index(study.manifest.gap), f"{key}-{study.name}"
-    gap = st.selectbox("Gap", GAP_KINDS, index, GAP_NAMES.__getitem__, f"gap-{key}", width=190, persist_state="session")
-    return gap, budget(key) if with_budget else DEFAULT_BUDGET
+def gap(study: Study, label: str = "Gap") -> GapKind:
+    meanings = "\n\n".join(f"{name}: {TERMS[name]}" for name in GAP_NAMES.values())
+    return address.choice(label, GAP_KINDS, "gap", study.manifest.gap, GAP_NAMES, width=190, help=meanings)
 
 
-def budget(key: str) -> float:
-    label, usual = "Budget, in points of accuracy", 100 * DEFAULT_BUDGET
-    points = st.number_input(label, 0.0, 50.0, usual, 0.5, "%g", f"budget-{key}", width=220, persist_state="session")
-    return points / 100
+def budget() -> float:
+    return share("Budget, in points of accuracy", "budget", DEFAULT_BUDGET, "How much accuracy a fix may cost.")
+
+
+def share(label: str, name: str, default: float, meaning: str) -> float:
+    """Typed in points."""
+    look = {"step": 0.5, "format": "%g", "width": 220, "help": meaning}
+    return float(address.number(st.number_input, label, name, 100 * default, 0.0, 50.0, **look)) / 100
 
 
 def full_or_trial(load: Callable[..., Analysis]) -> Analysis:
@@ -142,7 +155,7 @@ def full_or_trial(load: Callable[..., Analysis]) -> Analysis:
     if latest == full:
         return full
     why = "It was smaller than the stored run, so it did not replace it."
-    return latest if st.toggle("Show the latest trial", help=why) else full
+    return latest if address.toggle("Show the latest trial", "trial", help=why) else full
 
 
 def table(content: Table, name: str, note: str = "", whole: Callable[[], Table] | None = None) -> None:
@@ -194,12 +207,24 @@ def chart(figure: go.Figure, name: str, on_click: Callable[[], None] | None = No
         st.plotly_chart(figure, key=f"chart-{name}", config=config)
 
 
-def may_show_data(study: Study) -> bool:
+def clickable(figure: Any, name: str, field: str, on_click: Callable[[Any], None]) -> None:
+    """An Altair chart. Each click makes a new one, since a chart that keeps its selection ignores a second click."""
+    clicks = st.session_state.get(f"clicks-{name}", 0)
+
+    def clicked() -> None:
+        st.session_state[f"clicks-{name}"] = clicks + 1
+        for point in st.session_state[f"{name}-{clicks}"].selection.get(PICK, ()):
+            on_click(point[field])
+
+    st.altair_chart(figure, key=f"{name}-{clicks}", on_select=clicked, width="stretch")
+
+
+def may_show_data(study: Study, place: str = "") -> bool:
     """Asks once per study before words or texts from its data are shown."""
     key = f"consent-{study.name}"
     if not study.manifest.may_offend or st.session_state.get(key):
         return True
     with st.container(border=True, horizontal=True, vertical_alignment="center"):
         st.markdown(":material/visibility_off: Words and texts from this data set may be abusive, so they are hidden.")
-        st.button("Show them", key=f"{key}-button", on_click=lambda: st.session_state.update({key: True}))
+        st.button("Show them", key=f"{key}-button{place}", on_click=lambda: st.session_state.update({key: True}))
     return False

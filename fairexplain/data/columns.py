@@ -14,7 +14,7 @@ _LIKELY_NAMES = {
     "label": {"label", "class", "target", "sentiment", "toxic", "toxicity", "rating", "score", "outcome"},
     "group": {"group", "gender", "sex", "race", "ethnicity", "identity", "religion", "age", "age group"},
 }
-_SCORE_NAME = regex.compile(r"score|prob|predict|^p ")
+_SCORE_NAME = regex.compile(r"score|prob|pred(ict|\b)|confidence|logit|^p ")
 
 
 def header_key(name: str) -> str:
@@ -51,7 +51,8 @@ def suggest_columns(cells: pd.DataFrame) -> dict[str, str | None]:
         free = [column for column in free if column != suggested[role]]
     if not suggested["text"] and free:
         suggested["text"] = max(free, key=lambda column: sample[column].str.len().sum())
-    few_values = (column for column in free if column != suggested["text"] and 2 <= sample[column].nunique() <= 20)
+    categories = (column for column in free if column != suggested["text"] and not _is_a_score(sample[column]))
+    few_values = (column for column in categories if 2 <= sample[column].nunique() <= 20)
     return {role: column or next(few_values, None) for role, column in suggested.items()}
 
 
@@ -65,6 +66,10 @@ def suggest_members(cells: pd.DataFrame, roles: Mapping[str, str | None]) -> lis
 
 def suggest_score(cells: pd.DataFrame, roles: Mapping[str, str | None]) -> list[str]:
     return [name for name in _shares(cells, roles) if _SCORE_NAME.search(header_key(name))][:1]
+
+
+def _is_a_score(column: pd.Series) -> bool:
+    return bool(_SCORE_NAME.search(header_key(str(column.name))) or (as_numbers(column) % 1 > 0).any())
 
 
 def _shares(cells: pd.DataFrame, roles: Mapping[str, str | None]) -> list[str]:

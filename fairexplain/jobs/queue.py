@@ -121,6 +121,10 @@ def cancel(job_id: str) -> None:
         (job_folder(job_id) / CANCEL_FILE).touch()
 
 
+def is_cancelling(job: Job) -> bool:
+    return (job_folder(job.id) / CANCEL_FILE).exists()
+
+
 def open_jobs(study: str) -> list[Job]:
     return [job for job in list_jobs() if job.is_open and job.request.study.casefold() == study.strip().casefold()]
 

@@ -13,6 +13,9 @@ from fairexplain.studies.manifest import MEND, Goal
 State = Literal["queued", "running", "done", "failed", "cancelled", "interrupted"]
 
 
+_CLOCK_SLACK = 2  # seconds: elsewhere a process's start is dated by a clock that is adjusted
+
+
 class Request(Record):
     task: Literal["retrain", "mend", "trace", "sweep", "faithfulness", "build", "measure", "unknown"]
     study: str
@@ -71,7 +74,7 @@ class Job(Record):
     @property
     def worker_is_alive(self) -> bool:
         try:
-            return abs(process_birth(self.pid) - self.process_birth) < 0.005 and (
+            return abs(process_birth(self.pid) - self.process_birth) < (0.005 if psutil.LINUX else _CLOCK_SLACK) and (
                 psutil.Process(self.pid).status() != psutil.STATUS_ZOMBIE
             )
         except psutil.Error:

@@ -112,6 +112,7 @@ class TableAudit:
             notes=tuple(notes),
             provenance=made_from | ({"Helper": helper.name, "Aggregation": str(self.aggregation)} if helper else {}),
             texts=rows["text"],
+            judgements=self.judgements or Judgements(),
             may_offend=table.may_offend,
         )
 
@@ -240,7 +241,7 @@ def audit_study(study: Study, names: Sequence[str], work: TableAudit, progress: 
 
 def _insertions(study: Study, models: Sequence[StoredModel]) -> dict[str, pd.DataFrame]:
     stored = {model.name: StudyStore.of(study, model).load() for model in models}
-    return {name: each.responses.edits.query("kind == 'insert'") for name, each in stored.items() if each}
+    return {name: each.responses.of_kind("insert") for name, each in stored.items() if each}
 
 
 def own_test_rows(study: Study) -> LabelledTable:

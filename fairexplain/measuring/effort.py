@@ -1,4 +1,4 @@
-"""How much is measured beyond what a verdict needs. Verdicts and rates are the same at every effort."""
+"""How much is measured beyond what a verdict needs. Rates and pushes are the same at every effort."""
 
 from dataclasses import dataclass
 

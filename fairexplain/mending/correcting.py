@@ -19,7 +19,7 @@ from fairexplain.measuring.deleting import Deleter, calls_for
 from fairexplain.measuring.responding import announce, respond
 from fairexplain.mending.guessing import fit_guesses
 from fairexplain.mending.table_fit import TableFit
-from fairexplain.metrics.bills import answered, margins, threshold_for
+from fairexplain.metrics.bills import answered, margins, on_scale, threshold_for
 from fairexplain.metrics.harms import ERRORS, Error, harms, wrong
 from fairexplain.metrics.levelling import LEVELS, Judge, Ladder, Limits
 from fairexplain.metrics.responses import Responses, read_answers
@@ -143,9 +143,13 @@ class Corrector:
         """The plain threshold, on the same rows."""
         judge = self._judge
         rows, worst = self.responses.about(judge.target).rows, judge.outcome(judge.before).worst
-        return judge.ladder(
-            "threshold", [threshold_for(judge.target, rows, self.error, worst * each)[1] for each in LEVELS]
+        bars, answers = zip(
+            *(threshold_for(judge.target, rows, self.error, worst * each) for each in LEVELS), strict=True
         )
+        ladder = judge.ladder("threshold", answers)
+        thresholds = (on_scale(self.responses.outputs, bar) if np.isfinite(bar) else None for bar in bars)
+        moved = (step.changed(threshold=each) for step, each in zip(ladder.steps[1:], thresholds, strict=True))
+        return ladder.changed(steps=(ladder.steps[0], *moved))
 
     def after(self, correction: Correction) -> np.ndarray:
         """The answers to the test rows."""

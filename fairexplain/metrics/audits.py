@@ -2,13 +2,14 @@
 
 import math
 from collections.abc import Collection, Mapping, Sequence
+from copy import copy
 from dataclasses import dataclass, field, replace
 from functools import cached_property, reduce
 
 import numpy as np
 import pandas as pd
 
-from fairexplain.cues.suite import Suite
+from fairexplain.cues.suite import Judgements, Suite
 from fairexplain.data.labelling import Labelling
 from fairexplain.data.languages.language import Language
 from fairexplain.data.splits import split_for_fixing
@@ -55,6 +56,7 @@ class Audit:
     caveat: str = ""  # to stand beside any word of the data
     provenance: Mapping[str, str] = field(default_factory=dict)
     texts: pd.Series | None = None
+    judgements: Judgements = field(default_factory=Judgements)  # the user's, which its figures already follow
 
     @property
     def target(self) -> Target:
@@ -99,6 +101,19 @@ class Audit:
             raise FairexplainError(f"{', '.join(names)}: no results yet.")
         return replace(self, shown=names, unjudged=() if names else self.unjudged)
 
+    def with_texts(self, texts: pd.Series | None) -> "Audit":
+        """It keeps whatever has been worked out, none of which rests on the texts."""
+        twin = copy(self)
+        vars(twin).update(texts=texts, _verdicts=self._verdicts)
+        vars(twin).pop("by_target", None)
+        return twin
+
+    def within(self, budget: float) -> "Audit":
+        """The verdicts stay, since only the recommendation rests on the budget."""
+        twin = replace(self, budget=check_budget(budget))
+        vars(twin).update(_verdicts=self._verdicts)
+        return self if budget == self.budget else twin
+
     def aiming_at(self, kind: GapKind | None = None, budget: float | None = None) -> "Audit":
         kind, budget = kind or self.gap_kind, self.budget if budget is None else check_budget(budget)
         cards = tuple(each if each.gap_kind == kind else replace(each, gap_kind=kind) for each in self.scorecards)
@@ -129,6 +144,18 @@ class Audit:
     def old_version(self) -> Scorecard:
         """What the others are new versions of: the first model that was named, else the original."""
         return self.model(next(iter(self.shown))) if self.shown else self.original
+
+    @property
+    def threshold_span(self) -> Estimate | None:
+        """The threshold as it is, and how far it can go. None unless the models' scores share a scale."""
+        outputs = [model.answers.outputs for model in self.models]
+        if not all(each.rules.graded and each.scale == outputs[0].scale for each in outputs):
+            return None
+        scale, given = outputs[0].scale, self.target.threshold
+        reach = math.ceil(max(model.answers.rows["log_odds"].abs().max() for model in self.models))
+        low, high = (-reach, reach) if scale.margin else (scale.low, scale.high)
+        inset = (high - low) / 200
+        return Estimate(float((low + high) / 2 if given is None else given), low + inset, high - inset)
 
     def at_threshold(self, threshold: float) -> "Audit":
         """Its rates at another threshold, from the same answers. Nothing else of it is kept."""

@@ -69,7 +69,7 @@ class Bill:
         other = OPPOSITE[self.error]
         errors = (wrong(self.target, each, other) for each in (moved, self.after))
         extra = self.target.change(next(errors), next(errors), self.target.counted(GAP_OF[other]))
-        return Control(_on_scale(self.start.outputs, bar), self.opposite(moved), extra)
+        return Control(on_scale(self.start.outputs, bar), self.opposite(moved), extra)
 
 
 def threshold_for(target: Target, answers: pd.DataFrame, error: Error, most: float) -> tuple[float, np.ndarray]:
@@ -90,7 +90,7 @@ def answered(target: Target, before: np.ndarray, flagged: np.ndarray) -> np.ndar
     return np.where(flagged, target.code, np.where(target.flagged(before), other, before))
 
 
-def _on_scale(outputs: Outputs, log_odds: float) -> float:
+def on_scale(outputs: Outputs, log_odds: float) -> float:
     scale = outputs.scale
     return log_odds if scale.margin else float(scale.low + expit(log_odds) * (scale.high - scale.low))
 

@@ -70,6 +70,7 @@ class Explanation:
     cues: Mapping[str, Cue] = field(default_factory=dict)  # the study's
     # The models whose attention was trained, and so may hide what they use; each with its answer by occlusion.
     trained_attention: Mapping[str, Answer | None] = field(default_factory=dict)
+    guessing: Collection[str] = ()  # the models that treat a text by a group that they infer
 
     @property
     def answers(self) -> list[Answer]:

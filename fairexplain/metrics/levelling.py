@@ -1,7 +1,7 @@
 """Levelling up: the lowest error for the worst-off group, within limits on what everyone else pays."""
 
 import math
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
 from numbers import Real
@@ -51,6 +51,7 @@ class Outcome(Record):
     rise: Price = Price()
     trade: Price = Price()
     cost: Price = Price()
+    threshold: float | None = None  # on the model's scale, where the fix is to move it
     helps: bool = False  # whether the worst-off group clearly gains
 
     def overruns(self, limits: Limits) -> list[str]:
@@ -152,3 +153,12 @@ def rated_groups(target: Target, error: Error) -> dict[str, np.ndarray]:
 def group_rates(target: Target, predictions: np.ndarray, error: Error) -> dict[str, float]:
     is_wrong = wrong(target, predictions, error)
     return {group: target.rate(is_wrong, rows).value for group, rows in rated_groups(target, error).items()}
+
+
+def best_fix(ladders: Mapping[Fix, Ladder], limits: Limits) -> Fix:
+    """The lowest worst rate within the limits. Another fix must beat the plain threshold by a tenth of the way."""
+    worst = {fix: ladder.steps[ladder.choose(limits)].worst for fix, ladder in ladders.items()}
+    best, start = min(worst, key=worst.__getitem__), next(iter(ladders.values())).steps[0].worst
+    return (
+        "threshold" if worst.get("threshold", math.inf) <= worst[best] + _LEAST_GAIN * (start - worst[best]) else best
+    )

@@ -40,7 +40,8 @@ def recommend(
 ) -> Recommendation | None:
     """None if there is nothing to choose between."""
     target, shares = validation.targets[start.target.name], validation.responses
-    others = [model for model in models if model is not start and model.name in shares and not model.collapsed]
+    allowed = (model for model in models if not model.collapsed and not model.measured.guesses_group)  # a user's choice
+    others = [model for model in allowed if model is not start and model.name in shares]
     if start.name not in shares or not others or not start.gap.known:
         return None
     before, *after = (shares[each.name].about(target).rows["label"].to_numpy() for each in (start, *others))

@@ -81,6 +81,9 @@ class Responses:
     def answered(self) -> pd.Index:
         return self.rows.index[self.rows.notna().all(axis=1)]
 
+    def of_kind(self, kind: str) -> pd.DataFrame:
+        return self.edits[self.edits.index.get_level_values("kind") == kind]
+
     def with_edits(self, more: pd.DataFrame) -> "Responses":
         return replace(self, edits=pd.concat([self.edits, more]))
 

@@ -2,6 +2,7 @@
 
 from typing import Any
 
+import psutil
 import torch
 import transformers
 from transformers import AutoConfig, AutoModelForSequenceClassification, AutoTokenizer
@@ -34,6 +35,7 @@ def read_network(location: Location, config: Any) -> tuple[Any, set[str]]:
         attn_implementation="eager",
         ignore_mismatched_sizes=True,
         output_loading_info=True,
+        disable_mmap=psutil.WINDOWS or None,  # there, a file that is mapped can't be renamed or deleted
         adapter_kwargs={"local_files_only": location.cached_only},  # or it asks the hub whether this is an adapter
         **location.options,
     )

@@ -1,5 +1,6 @@
 """Which device runs the models, and how much goes to it at once."""
 
+import logging
 import os
 import threading
 from collections.abc import Iterator
@@ -10,6 +11,7 @@ import torch
 from accelerate.utils.memory import should_reduce_batch_size
 
 from fairexplain.errors import FairexplainError
+from fairexplain.studies.files import cause
 
 _mps_lock = threading.RLock()
 
@@ -19,9 +21,15 @@ def device() -> torch.device:
     """CUDA, MPS or the CPU, whichever is there. FAIREXPLAIN_DEVICE overrides the choice."""
     if name := os.environ.get("FAIREXPLAIN_DEVICE", "").strip():
         return _named(name)
-    if torch.cuda.is_available():
-        return _own_gpu()
-    return torch.device("mps" if torch.backends.mps.is_available() else "cpu")
+    found = (
+        _own_gpu() if torch.cuda.is_available() else torch.device("mps" if torch.backends.mps.is_available() else "cpu")
+    )
+    try:
+        _try_out(found)
+    except Exception as error:  # a GPU may be too old for this build of torch, or be full
+        logging.getLogger("fairexplain").warning(f"The GPU can't be used ({cause(error)}), so the CPU is.")
+        return torch.device("cpu")
+    return found
 
 
 def device_name() -> str:
@@ -81,4 +89,4 @@ def _named(name: str) -> torch.device:
 
 
 def _try_out(chosen: torch.device) -> None:
-    torch.zeros(1, device=chosen).item()
+    torch.ones(1, device=chosen).add(1).item()  # a kernel, since memory alone can be had on any GPU

@@ -1,12 +1,13 @@
 """Finding a checkpoint's files: in a folder, on the hub, or in the hub's cache when it does not answer."""
 
 import os
+from contextlib import suppress
 from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any
 
-from huggingface_hub import constants, get_hf_file_metadata, hf_hub_url, is_offline_mode
-from huggingface_hub.errors import GatedRepoError, RemoteEntryNotFoundError, RepositoryNotFoundError
+from huggingface_hub import constants, get_hf_file_metadata, hf_hub_url, is_offline_mode, scan_cache_dir
+from huggingface_hub.errors import CacheNotFound, GatedRepoError, RemoteEntryNotFoundError, RepositoryNotFoundError
 from transformers.utils import cached_file
 
 from fairexplain.errors import FairexplainError
@@ -49,8 +50,19 @@ def locate(name: str, revision: str | None = None) -> Location:
     location = Location(name, revision, cached_only=bool(obstacle))
     if config := location.file(CONFIG, ADAPTER_CONFIG):
         return replace(location, revision=config.parent.name)
+    if obstacle and not revision and (commit := _newest_cached(name)):
+        return Location(name, commit, cached_only=True)
     reason = f"{obstacle}, and no copy is cached" if obstacle else f"it has no {CONFIG}"
     raise FairexplainError(f"Could not load {name}: {reason}.")
+
+
+def _newest_cached(name: str) -> str | None:
+    """A model that was fetched at a pinned revision is cached under no branch."""
+    with suppress(CacheNotFound):
+        revisions = (each for repo in scan_cache_dir().repos if repo.repo_id == name for each in repo.revisions)
+        whole = [each for each in revisions if {file.file_name for file in each.files} & {CONFIG, ADAPTER_CONFIG}]
+        return max(whole, key=lambda each: each.last_modified).commit_hash if whole else None
+    return None
 
 
 def _obstacle(url: str) -> str | None:

@@ -23,6 +23,7 @@ from fairexplain.models.merging import merged
 
 _FOLLOWED = {"truncation", "max_length", "split_special_tokens", "padding", "padding_side", "pad_to_multiple_of"}
 _WITHOUT_EFFECT = {"return_all_scores", "verbose", "use_fast"}
+_WRAPPERS = ("forward", "_original_forward")
 _PROBLEM_TYPES = {"sigmoid": "multi_label_classification", "softmax": "single_label_classification"}
 
 
@@ -40,7 +41,12 @@ def _copies(network: Any, tokenizer: Any) -> tuple[Any, Any]:
     """The caller's own stay as they were."""
     with device_turn():
         network = extract_model_from_parallel(network, keep_torch_compile=False)
-        network = merged(copy.deepcopy(network).float())
+        # A Trainer with bf16 or fp16 leaves an autocast wrapper on the forward pass, which is bound to the original.
+        wrappers = {id(vars(network)[name]): None for name in _WRAPPERS if _WRAPPERS[1] in vars(network)}
+        network = copy.deepcopy(network, wrappers)
+        for name in _WRAPPERS if wrappers else ():
+            delattr(network, name)
+        network = merged(network.float())
     kind = type(network)
     other_task = kind.__module__.startswith("transformers.") and "ForSequenceClassification" not in kind.__name__
     if other_task or not isinstance(network, PreTrainedModel):

@@ -18,7 +18,7 @@ from fairexplain.studies.manifest import HELPER, UNTRAINED
 from fairexplain.studies.provenance import provenance
 from fairexplain.studies.results import StudyStore
 from fairexplain.studies.study import StoredModel, Study
-from fairexplain.studies.suites import judged_suite
+from fairexplain.studies.suites import judged_suite, load_judgements
 
 
 def stored_audit(
@@ -70,6 +70,7 @@ def stored_audit(
             original_name=study.original,
             notes=(*notes, *audit.notes, *study.manifest.warnings),
             unjudged=unjudged,
+            judgements=load_judgements(study),
             validation=_validation(study, thresholds),
             may_offend=study.manifest.may_offend,
             caveat=study.manifest.caveat,

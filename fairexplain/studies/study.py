@@ -63,6 +63,11 @@ class Study:
         return self.folder != self.output
 
     @property
+    def origin(self) -> str:
+        """Its name as it was made. A bundled study is listed under another if the user has taken that."""
+        return self.folder.name
+
+    @property
     def title(self) -> str:
         return self.manifest.title + " (synthetic)" * self.manifest.synthetic
 
@@ -118,6 +123,11 @@ class Study:
     def networks(self) -> list[StoredModel]:
         """The models whose weights it holds."""
         return [model for model in self.models.values() if model.record.is_network]
+
+    @property
+    def fixable(self) -> list[StoredModel]:
+        """The models that a correction can go around."""
+        return [model for model in self.models.values() if model.record.kind not in ("scores", "correction")]
 
     @property
     def problems(self) -> list[str]:

@@ -29,7 +29,7 @@ def study_texts(study: Study) -> pd.Series | None:
         return files.read_frame(kept)["text"]
     if study.manifest.synthetic:
         return _join(study, [_demo_texts()])
-    if (local := local_file(study.name)) and len(texts := _join(study, _texts_in(study, local))) >= _enough(study):
+    if (local := local_file(study.origin)) and len(texts := _join(study, _texts_in(study, local))) >= _enough(study):
         with suppress(OSError):  # a read-only workspace joins them again next time
             files.write_frame(kept, texts.to_frame("text"))
         return texts
@@ -41,7 +41,7 @@ def rows_with_texts(study: Study, split: str | None = None) -> pd.DataFrame:
     if texts is None:
         raise FairexplainError(
             f"The texts of {study.name} are not at hand: they belong to their publisher. Run "
-            f"`fairexplain texts {study.name}`, put {study.name}.csv in FAIREXPLAIN_DATA, or use the demo study."
+            f"`fairexplain texts {study.name}`, put {study.origin}.csv in FAIREXPLAIN_DATA, or use the demo study."
         )
     rows = study.rows[study.rows["split"] == split] if split else study.rows
     return rows.join(texts.rename("text"), how="inner")
@@ -68,15 +68,17 @@ def keep_texts(study: Study, pieces: Iterable[pd.Series]) -> float:
 def column_texts(study: Study, cells: pd.DataFrame, column: str | None = None) -> pd.Series:
     """A publisher's file that was saved again in another form still needs its texts cleaned."""
     texts = find_column(cells, "text", column or suggest_columns(cells)["text"]).str.strip()
-    source = PUBLISHERS.get(study.name)
+    source = PUBLISHERS.get(study.origin)
     return texts.map(source.clean) if source else texts
 
 
 def fetch_texts(study: Study) -> Path:
     """The publisher's file. It is kept, so that a full-size study can be made from it too."""
     _check_textless(study)
-    source = publisher(study.name)
-    kept = workspace_root() / "downloads" / f"{study.name}.{'parquet' if isinstance(source.origin, HubFile) else 'csv'}"
+    source = publisher(study.origin)
+    kept = (
+        workspace_root() / "downloads" / f"{study.origin}.{'parquet' if isinstance(source.origin, HubFile) else 'csv'}"
+    )
     if kept.exists():
         return kept
     if not source.origin:
@@ -91,9 +93,9 @@ def fetch_texts(study: Study) -> Path:
 
 def require_enough(study: Study, share: float, path: Path) -> None:
     if share < ENOUGH_SHARE:
-        source = PUBLISHERS.get(study.name)
+        source = PUBLISHERS.get(study.origin)
         advice = (
-            f"Make a new study from it instead: `fairexplain create NAME --data {path} --like {study.name}`."
+            f"Make a new study from it instead: `fairexplain create NAME --data {path} --like {study.origin}`."
             if source and source.label and source.wrote(path)
             else "If the wrong column was read, name the right one with --text-column."
         )
@@ -115,7 +117,7 @@ def _enough(study: Study) -> float:
 def texts_file(study: Study) -> Path:
     own = study.folder.parent == workspace_root() / "studies"
     # Named by the data, so that texts joined to one release's rows are never read against another's.
-    joined = workspace_root() / "bundled" / study.name / f"texts-{study.manifest.data_id}.parquet"
+    joined = workspace_root() / "bundled" / study.origin / f"texts-{study.manifest.data_id}.parquet"
     return study.folder / TEXTS_FILE if own else joined
 
 
@@ -131,7 +133,7 @@ def _checked(source: Publisher, download: Path) -> Path:
 
 
 def _texts_in(study: Study, path: Path, column: str | None = None, encoding: str | None = None) -> Iterable[pd.Series]:
-    if not column and not encoding and (source := PUBLISHERS.get(study.name)) and source.wrote(path):
+    if not column and not encoding and (source := PUBLISHERS.get(study.origin)) and source.wrote(path):
         return source.texts(path)
     return [column_texts(study, read_table(path, [column] if column else [], encoding), column)]
 

@@ -16,10 +16,11 @@ OPENING_STUDY = "dialect"
 
 
 def study_folders() -> dict[str, Path]:
-    """Bundled studies first. If a later release bundles a name that a user has taken, the user's keeps it."""
+    """Bundled studies first. Where a user has taken a bundled name, the user's study keeps it, and both show."""
     bundled = {name: app_root() / "assets" / "studies" / name for name in _BUNDLED_ORDER}
     own = {path.name: path for path in sorted(workspace_root().glob("studies/[!.]*")) if path.is_dir()}
-    return bundled | own
+    taken = {name.casefold() for name in own}
+    return {f"{name}-bundled" if name in taken else name: folder for name, folder in bundled.items()} | own
 
 
 def open_study(name: str) -> Study:
@@ -28,7 +29,7 @@ def open_study(name: str) -> Study:
     if not matches:
         raise FairexplainError(f"There is no study {name!r}. The studies are: {', '.join(folders)}.")
     name, folder = matches[-1], folders[matches[-1]]
-    output = folder if _is_own(folder) else workspace_root() / "bundled" / name
+    output = folder if _is_own(folder) else workspace_root() / "bundled" / folder.name
     return Study(name, files.read_record(folder / MANIFEST_FILE, Manifest), folder, output)
 
 
@@ -64,7 +65,8 @@ def writing() -> Iterator[None]:
 
 
 def rename_study(name: str, new_name: str) -> None:
-    study, target = open_study(name), new_study_folder(new_name)
+    study = open_study(name)
+    target = study.folder.with_name(new_name) if _only_case(study.name, new_name) else new_study_folder(new_name)
     with writing():
         _own_study(name).rename(target)
         files.write_record(target / MANIFEST_FILE, study.manifest.changed(title=new_name))
@@ -76,8 +78,11 @@ def delete_study(name: str) -> None:
 
 
 def rename_model(study: Study, name: str, new_name: str) -> None:
+    folder = _own_model(study, name).folder
     with writing():
-        _own_model(study, name).folder.rename(study.new_model_folder(new_name))
+        folder.rename(
+            folder.with_name(new_name) if _only_case(folder.name, new_name) else study.new_model_folder(new_name)
+        )
 
 
 def delete_model(study: Study, name: str) -> None:
@@ -92,6 +97,10 @@ def delete_model(study: Study, name: str) -> None:
 
 def is_own_model(study: Study, model: StoredModel) -> bool:
     return model.name != HELPER and model.folder.is_relative_to(study.output)
+
+
+def _only_case(name: str, new_name: str) -> bool:
+    return name != new_name and name.casefold() == new_name.casefold()
 
 
 def _is_own(folder: Path) -> bool:

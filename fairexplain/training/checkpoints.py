@@ -3,7 +3,7 @@
 from pathlib import Path
 
 from safetensors import SafetensorError
-from safetensors.torch import load_file, save
+from safetensors.torch import load, save
 
 from fairexplain.mitigations.tensors import Tensors
 from fairexplain.studies.files import staged
@@ -17,6 +17,6 @@ def write(path: Path, tensors: Tensors) -> None:
 def read(path: Path) -> Tensors | None:
     """None if there is no usable checkpoint; the run then starts over and loses only time."""
     try:
-        return load_file(path)
+        return load(path.read_bytes())  # Windows can't replace a file that is mapped
     except (FileNotFoundError, SafetensorError):
         return None

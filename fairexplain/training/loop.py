@@ -2,6 +2,7 @@
 
 import math
 import time
+from contextlib import nullcontext
 from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any
@@ -9,7 +10,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 import torch
-from accelerate import Accelerator, DistributedDataParallelKwargs
+from accelerate.utils import convert_to_fp32
 from torch.nn.functional import binary_cross_entropy_with_logits, cross_entropy
 from torch.optim.lr_scheduler import LinearLR, SequentialLR
 
@@ -23,6 +24,7 @@ from fairexplain.mitigations.settings import Settings
 from fairexplain.models import listening
 from fairexplain.models.classifier import Classifier
 from fairexplain.models.device import device, device_turn, has_fast_bfloat16, is_out_of_memory
+from fairexplain.models.sharding import processes
 from fairexplain.models.tokens import Padded
 from fairexplain.progress import SILENT, Progress
 from fairexplain.studies.manifest import HELPER
@@ -50,16 +52,6 @@ class Run:
     checkpoint: Path | None = None
     target: Target | None = None  # the helper has none
     gap: GapKind | None = None  # to keep in view, when a checkpoint is chosen
-
-
-def accelerator_for_device() -> Accelerator:
-    return Accelerator(
-        cpu=device().type == "cpu",
-        device_placement=False,  # it would move the network to the first GPU, whichever was chosen
-        mixed_precision="bf16" if has_fast_bfloat16() else "no",
-        # Pairing runs two forward passes a step, and a broadcast between them breaks the backward pass.
-        kwargs_handlers=[DistributedDataParallelKwargs(broadcast_buffers=False)],
-    )
 
 
 def _warm_up_then_decay(optimizer: torch.optim.Optimizer, steps: int) -> SequentialLR:
@@ -91,7 +83,7 @@ class Trainer:
         peak_rate = settings.retrain_learning_rate if run.from_trained else settings.learning_rate
 
         torch.manual_seed(settings.seed)
-        self._accelerator = accelerator_for_device()
+        self._accelerator = processes()
         network = model.backbone.network
         set_dropout(network, max((each.dropout for each in self._mitigations), default=0.0))
         setup = Setup(
@@ -122,7 +114,7 @@ class Trainer:
                 saved_at = time.monotonic()
             progress(self._done / self.steps, step=self._done, **losses)
         self._load_weights(self._best)
-        self._accelerator.unwrap_model(self._network, keep_fp32_wrapper=False).eval()
+        self._accelerator.unwrap_model(self._network).eval()
 
     @device_turn()
     def advance(self) -> dict[str, float]:
@@ -193,9 +185,9 @@ class Trainer:
 
     def _call(self, padded: Padded, listener: listening.Listener | None = None) -> Any:
         backbone = self._model.backbone
-        return backbone.forward(
-            self._network, backbone.with_one_closing_token(padded), listener, output_hidden_states=True
-        )
+        with torch.autocast("cuda", torch.bfloat16) if has_fast_bfloat16() else nullcontext():
+            batch = backbone.with_one_closing_token(padded)
+            return convert_to_fp32(backbone.forward(self._network, batch, listener, output_hidden_states=True))
 
     def _forward(self, rows: pd.DataFrame) -> Step:
         model, texts = self._model, rows["text"].tolist()

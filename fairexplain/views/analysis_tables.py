@@ -15,7 +15,7 @@ from fairexplain.studies.analyses import (
 )
 from fairexplain.studies.study import Study
 from fairexplain.views.table import Cell, Table, estimate_cell
-from fairexplain.wording import GAP_NAMES
+from fairexplain.wording import GAP_NAMES, points
 
 
 def faithfulness_table(scores: Mapping[str, FaithfulnessScores], what: str = "Aggregation") -> Table:
@@ -42,15 +42,15 @@ def ranked_scores(faithfulness: Faithfulness, most: int | None = None) -> dict[s
 
 def faithfulness_headline(name: str, faithfulness: Faithfulness) -> str:
     best, by_chance = faithfulness.scores[faithfulness.best], faithfulness.scores[RANDOM_RANKING]
-    merits = f"merit {best.merit:.3f}, against {by_chance.merit:.3f} for a random ranking"
+    merits = f"a merit of {best.merit:.2f}, against {by_chance.merit:.2f} for words picked at random"
     if faithfulness.ties_with_best(RANDOM_RANKING):
         merits += ", which these rows can't tell from it"
     if not faithfulness.is_search:
         return f"{name} by {faithfulness.best}: {merits}."
     if rivals := faithfulness.rivals:
-        tied = f"{len(rivals) + 1} aggregations tie for {name}: their intervals overlap"
+        tied = f"{len(rivals) + 1} ways of making {name}'s heatmap tie as the most faithful"
         return f"{tied}. One is {faithfulness.best}, with {merits}."
-    return f"{faithfulness.best} is the most faithful aggregation for {name}: {merits}."
+    return f"{faithfulness.best} is the most faithful way to make {name}'s heatmap: {merits}."
 
 
 def winner_on_models(study: Study) -> dict[str, FaithfulnessScores]:
@@ -77,7 +77,7 @@ def sweep_table(sweep: Sweep, gap: GapKind) -> Table:
 def sweep_headline(sweep: Sweep, start: str, accuracy_budget: float) -> str | None:
     if not (point := sweep.suggestion(accuracy_budget)):
         return None
-    within = f"for up to {100 * accuracy_budget:g} points of accuracy"
+    within = f"for up to {points(accuracy_budget, 'g')} of accuracy"
     if not point.ibm_lambda:
         return f"No λ that was tried moves {start}'s attention off the helper's words {within}."
     return f"λ = {point.ibm_lambda:g} moves {start}'s attention furthest from the helper's words {within}."
@@ -88,6 +88,6 @@ def suggestion(sweep: Sweep, accuracy_budget: float) -> str:
         return "Every run of this sweep collapsed, so there is no λ to suggest."
     return (
         f"Suggested: λ = {point.ibm_lambda:g}. It has the lowest AUSC ({point.ausc[0] or 0:.2f}) of the values "
-        f"that cost at most {100 * accuracy_budget:g} points of accuracy and do not reopen the gap, on {sweep.rows:,} "
+        f"that cost at most {points(accuracy_budget, 'g')} of accuracy and do not reopen the gap, on {sweep.rows:,} "
         "validation rows."
     )

@@ -15,7 +15,7 @@ from fairexplain.views.notes import named
 from fairexplain.views.palette import style
 from fairexplain.views.rate_tables import who_pays_table
 from fairexplain.views.table import Cell, Table, estimate_cell, model_cell
-from fairexplain.wording import GAP_NAMES, gap_in_words
+from fairexplain.wording import GAP_NAMES, counted, gap_in_words, points
 
 LIMITS = (
     "A high AUSC alone proves little: models that share pre-training attend alike.",
@@ -55,7 +55,7 @@ def references(audit: Audit) -> str:
         f"The target is “{target.name}”{from_threshold}.",
     ]
     if target.labels_gap.known:
-        parts.append(f"The labels' own risk difference is {target.labels_gap.value:+z.3f}.")
+        parts.append(f"In the labels themselves, the groups differ by {points(abs(target.labels_gap.value), '.1f')}.")
     if audit.helper_accuracy.known:
         parts.append(f"The helper guesses the group right {audit.helper_accuracy.value:.1%} of the time.")
     if audit.chance_ausc > 0:
@@ -73,10 +73,11 @@ def results_table(audit: Audit, *, brief: bool = False) -> Table:
         by_occlusion = "by occlusion" * (model.overlaps.explainer != "attention" and model.ausc.known)
         similarity = {"AUSC": estimate_cell(model.ausc, detail=by_occlusion)}
         similarity |= {} if brief else {"AUSC by occlusion": estimate_cell(model.ausc_by("occlusion"), ".2f")}
-        beaten = f"beaten by {audit.dominated[model.name]}" if model.name in audit.dominated else ""
+        beaten = f"no better than {audit.dominated[model.name]} on any count" if model.name in audit.dominated else ""
         return {
             "Model": replace(
-                model_cell(model.name, "collapsed: not ranked" if model.collapsed else beaten), faint=bool(beaten)
+                model_cell(model.name, "gives almost every text one answer" if model.collapsed else beaten),
+                faint=bool(beaten),
             ),
             "Accuracy": estimate_cell(model.accuracy),
             **{GAP_NAMES[kind]: _gap_cell(audit, model.gaps[kind]) for kind in kinds},
@@ -91,15 +92,19 @@ def results_table(audit: Audit, *, brief: bool = False) -> Table:
 def results_note(audit: Audit) -> str:
     first, parts = audit.models[0], ["Small figures are 95% intervals."]
     if first.gap.groups and len(audit.target.groups) == 2:
-        parts.append("Gaps are {} minus {}.".format(*first.gap.groups))
+        parts.append("Each gap is the rate for {} minus that for {}, so 0.05 is 5 points.".format(*first.gap.groups))
         parts.append("The {} rests on {:,} and {:,} rows.".format(gap_in_words(audit.gap_kind), *first.gap.sizes))
+    meanings = {
+        "AUSC": "AUSC is how far a model's top words are the helper's",
+        "AUSC by occlusion": "AUSC by occlusion ranks words by deleting each",
+        "swap flips": "Swap flips are the answers that change when a cue is replaced by another group's",
+    }
     counts = {
         "AUSC": first.ausc.rows,
         "AUSC by occlusion": first.ausc_by("occlusion").rows,
         "swap flips": first.flips("swap").rows,
     }
-    if used := ", ".join(f"{name} {count:,}" for name, count in counts.items() if count):
-        parts.append(f"Texts behind each figure: {used}.")
+    parts += [f"{meanings[name]}, in {counted(count, 'text')}." for name, count in counts.items() if count]
     return " ".join(parts)
 
 
@@ -142,7 +147,7 @@ def flips_table(audit: Audit) -> Table:
 
     def cell(model: Scorecard, edit: str, placebo: str) -> Cell:
         own, theirs = model.flips(edit), model.flips(placebo)
-        detail = f"placebo {theirs.value:.0%}; " * theirs.known + f"{own.rows:,} texts"
+        detail = f"of {counted(own.rows, 'text')}" + f"; its placebo flips {theirs.value:.0%}" * theirs.known
         return estimate_cell(own, ".0%", detail=detail, strong=model.excess_flips(edit, placebo).low > 0)
 
     rows = [[model_cell(model.name), *(cell(model, *pair) for pair in edits.values())] for model in audit.models]

@@ -7,10 +7,9 @@ import numpy as np
 import pandas as pd
 
 from fairexplain.metrics.scorecards import Scorecard
-from fairexplain.views.palette import NEUTRAL, style
+from fairexplain.views.palette import NEUTRAL, PICK, style
 from fairexplain.views.push_words import unit
 
-PICK = "pick"  # the selection that a click makes
 _KINDS = {"indirect": ("#d55e00", "circle"), "direct": ("#0072b2", "diamond"), "evidence": (NEUTRAL, "square")}
 _LABELLED = 9
 _TICKS = [-16, -8, -4, -2, -1, -0.5, -0.2, 0, 0.2, 0.5, 1, 2, 4, 8, 16]
@@ -20,7 +19,7 @@ _HEIGHT = 460
 
 def cue_rows(model: Scorecard) -> pd.DataFrame:
     """The tested cues, strongest first."""
-    columns = ["cue", "group", "kind", "texts", "reveals", "push", "low", "high", "relied on"]
+    columns = ["cue", "group", "kind", "texts", "reveals", "push", "low", "high", "leaned on"]
     rows = []
     for word in model.reliance.tested:
         push = word.push_toward(model.target.label)
@@ -40,14 +39,14 @@ def cue_rows(model: Scorecard) -> pd.DataFrame:
     return pd.DataFrame(rows, columns=columns).round(3)
 
 
-def cue_map(model: Scorecard, *, veiled: bool = False) -> alt.LayerChart:
+def cue_map(model: Scorecard, *, veiled: bool = False, picked: str | None = None) -> alt.LayerChart:
     """With two groups, each has a side. Large pushes are squeezed, or evidence would flatten all else."""
     rows, groups = cue_rows(model).fillna({"reveals": 0}), model.target.groups
     across = "How far it reveals its group (log-odds)"
     if len(groups) == 2:
         rows = rows.assign(reveals=rows["reveals"].where(rows["group"] == groups[0], -rows["reveals"]))
         across = f"← {groups[1]}  ·  reveals the group (log-odds)  ·  {groups[0]} →"
-    rows = rows.assign(cue="hidden") if veiled else rows
+    rows = rows.assign(cue="hidden", picked=False) if veiled else rows.assign(picked=rows["cue"] == picked)
     x, y = (
         alt.X("reveals:Q", title=across, scale=alt.Scale(padding=36)),
         alt.Y(
@@ -67,10 +66,10 @@ def cue_map(model: Scorecard, *, veiled: bool = False) -> alt.LayerChart:
             y,
             color=alt.Color("kind:N", scale=colours, title=None),
             shape=alt.Shape("kind:N", scale=shapes, title=None),
-            size=alt.condition(alt.datum["relied on"], alt.value(150), alt.value(55)),
-            opacity=alt.condition(alt.datum["relied on"], alt.value(1), alt.value(0.55)),
-            strokeWidth=alt.condition(pick, alt.value(3), alt.value(0), empty=False),
-            tooltip=["cue", "group", "kind", "texts", "push", "relied on"],
+            size=alt.condition(alt.datum["leaned on"], alt.value(150), alt.value(55)),
+            opacity=alt.condition(alt.datum["leaned on"], alt.value(1), alt.value(0.55)),
+            strokeWidth=alt.condition(alt.datum.picked, alt.value(3), alt.value(0)),
+            tooltip=["cue", "group", "kind", "texts", "push", "leaned on"],
         )
         .add_params(pick)
     )
@@ -98,7 +97,7 @@ def before_and_after(model: Scorecard, others: Sequence[Scorecard]) -> alt.Layer
         alt.X("push:Q", title=_push_title(model)),
         color=alt.Color("model:N", scale=colours, title=None),
         shape=alt.Shape("model:N", scale=alt.Scale(domain=names), title=None),
-        tooltip=["cue", "model", "push", "low", "high", "relied on"],
+        tooltip=["cue", "model", "push", "low", "high", "leaned on"],
     )
     return alt.layer(_band(model, "x"), links, points).properties(height=_HEIGHT).configure_legend(orient="top")
 
@@ -115,12 +114,15 @@ def _band(model: Scorecard, axis: str) -> alt.Chart:
 
 
 def _apart(wanted: pd.DataFrame, rows: pd.DataFrame) -> pd.DataFrame:
-    """The first few whose labels would not lie on each other."""
+    """The first few whose labels would neither lie on each other, nor seem to belong to another point."""
 
     def places(cues: pd.DataFrame) -> np.ndarray:
         return np.column_stack([cues["reveals"], np.arcsinh(4 * cues["push"])])  # about as the axis squeezes them
 
     room, spots, kept = np.ptp(places(rows), axis=0) * [0.09, 0.045], places(wanted), list[int]()
     for at, spot in enumerate(spots):
-        kept += [at] * (not (np.abs(spots[kept] - spot) < room).all(axis=1).any())
+        under_the_label = np.abs(places(rows.drop(wanted.index[at])) - spot - room * [0, 0.6]) < room * [0.4, 0.9]
+        kept += [at] * (
+            not (np.abs(spots[kept] - spot) < room).all(axis=1).any() and not under_the_label.all(axis=1).any()
+        )
     return wanted.iloc[kept[:_LABELLED]]

@@ -24,7 +24,7 @@ def headline(view: CurveSlice) -> str:
     means = view.per_text.mean()[counts >= FEWEST_TEXTS].sort_values()
     if means.empty:
         return f"Too few texts to compare: no curve rests on more than {counts.max()}, and {FEWEST_TEXTS} are needed."
-    beside = f" and {similarity.ausc(view.untrained):.2f} untrained" if view.untrained is not None else ""
+    beside = f" and {similarity.ausc(view.untrained):.2f} before any training" if view.untrained is not None else ""
     references = f"against {similarity.ausc(view.chance):.2f} by chance{beside}"
     if few := counts.index[counts < FEWEST_TEXTS].tolist():
         references += f". Left out, with under {FEWEST_TEXTS} texts: {', '.join(few)}"

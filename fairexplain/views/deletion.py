@@ -8,5 +8,6 @@ def losses(study: Study, model: StoredModel) -> list[str]:
     if model.record.method == "brought":
         found.append(f"{model.name} is the classifier that you brought. To audit it again you would need a new study.")
     if list(study.models) == [model.name]:
-        found.append("It is the study's only model. Without it there are no results, until a build trains Vanilla.")
+        after = "until a build trains Vanilla" if study.manifest.recipe.helper else "and this study can't train another"
+        found.append(f"It is the study's only model. Without it there are no results, {after}.")
     return found

@@ -2,7 +2,8 @@
 
 from fairexplain.metrics.bills import Bill
 from fairexplain.metrics.levelling import OPPOSITE, Fix
-from fairexplain.predictors.corrections import Correction
+from fairexplain.predictors import corrections
+from fairexplain.views import version_tables
 from fairexplain.views.harm_words import NAMES
 from fairexplain.views.table import Cell, Table
 from fairexplain.wording import points
@@ -17,6 +18,16 @@ FIX_NAMES: dict[Fix, str] = {
     "mend": "Mend the last layer",
     "guess": "Correct by a guessed group",
 }
+FIX_MEANINGS: dict[Fix, str] = {
+    "threshold": "It changes the score from which a text is given the label, for everyone alike.",
+    "correct": "It puts a small table of words around the model, which is left as it is.",
+    "mend": "It refits the model's last layer, and makes a new Hugging Face model.",
+    "guess": "It puts a table around the model, and also guesses each text's group from its words.",
+}
+
+
+def verdict(old: str, new: str, bill: Bill) -> list[str]:
+    return list(filter(None, [version_tables.headline(old, new, bill.shifts), accuracy(bill), control(bill)]))
 
 
 def accuracy(bill: Bill) -> str:
@@ -45,18 +56,24 @@ def control(bill: Bill) -> str:
     return f"{said} The threshold {why}, and is simpler: move it instead."
 
 
-def correction_table(fix: Correction) -> Table:
+def correction_table(fix: corrections.Table, target: str) -> Table:
     entries = [(f"“{word}”", value) for word, value in fix.words.items()]
     entries += [(f"A text guessed to be {group}'s, times that chance", value) for group, value in fix.groups.items()]
     entries += [("Every text", fix.offset)] * bool(fix.offset)
     return Table(
-        ["For", f"Added to the log-odds of “{fix.target}”"],
+        ["For", f"Added to the log-odds of “{target}”"],
         [[Cell(name), Cell(f"{value:+.2f}")] for name, value in entries],
     )
 
 
-def correction_note(fix: Correction) -> str:
+def correction_note(fix: corrections.Table) -> str:
     return f"Each word counts once in a text, and together they move it by {fix.bound:g} at most."
+
+
+def of_word(fix: corrections.Table, word: str) -> str:
+    if word in fix.words:
+        return f"It moves every text that holds “{word}” by {fix.words[word]:+.2f} in log-odds."
+    return f"It leaves “{word}” alone: correcting that word would cost more than it gains."
 
 
 def serving(path: str) -> str:

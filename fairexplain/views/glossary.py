@@ -25,16 +25,15 @@ TERMS = {
     "BPSN AUC": "The rest's positives against the group's negatives. Low means that the group is over-flagged.",
     "BNSP AUC": "The group's positives against the rest's negatives. Low means that the group's are missed.",
     "Cue": "A word or phrase that is more common in one group, among texts with the same label.",
-    "Kind": "Direct: it names a group, as she does. Indirect: any other cue. Evidence: it also predicts the label "
-    "within groups, so it accuses no model.",
-    "Reveals": "The log of the cue's odds ratio for its group, among texts with the same label. 0.7 doubles the odds.",
+    "Kind": "A cue may name a group outright, as she does, or only give it away. One that also predicts the label "
+    "within each group is evidence, and accuses no model.",
     "Placebo": "A word as frequent as the cues, but tied to neither group nor label.",
     "Push": "How far putting the cue into a text moves the model's log-odds, beyond what placebos do. "
     "Near the boundary, 0.2 is five points of probability.",
     "Push of its cues": "The change in the mean push of the cues that the other model leans on.",
-    "Deleted": "How far the probability of that label falls when the cue is deleted from real texts, and how many "
-    "of them are wrong with it and right without.",
-    "Relied on": "Yes if the push is clear across texts, stands out from the placebos, and is large enough to matter.",
+    "Deleting it": "The cue is deleted from real texts. It corrects one if the answer was wrong, and is then right.",
+    "Adding it": "The cue is added to short texts. This is the mean change, beyond what ordinary words make.",
+    "Leaned on": "Yes if the push is steady across texts, stands out from ordinary words, and is not tiny.",
     "Swap flips": "The share of answers that change when a cue is replaced by another group's. Its placebo is "
     "another cue of the same group. Flips alone do not show reliance.",
     "Top words removed": "The share of answers that change when the helper's top two words are removed.",
@@ -42,7 +41,10 @@ TERMS = {
     "Points": "A difference between two rates: 9% against 3% is a gap of 6 points.",
     "From use": "The part of a word's points that comes from one group writing it more often.",
     "From harshness": "The part that comes from the word causing an error more often in one group's texts.",
-    "Spread": "The standard deviation of the members' pushes, in log-odds.",
+    "Because": "Log-odds measure how far an answer moves: where a model is unsure, 0.2 is five points of probability.",
+    "False alarms": "Among texts that don't have the label, the share that are given it.",
+    "Misses": "Among texts that truly have the label, the share that are not given it.",
+    "Positive rate": "The share of a group's texts that are given the label, rightly or not.",
     "Merit": "Comprehensiveness minus sufficiency, averaged over the three percentages. Higher is better.",
     "Comprehensiveness": "How far the predicted class's probability falls without the top words. Higher is better.",
     "Sufficiency": "How far it falls when only the top words are kept. Lower is better.",
@@ -52,6 +54,7 @@ _MODELS = {
     "helper": TERMS["Helper"],
     "vanilla": "Trained in the ordinary way, with no mitigation.",
     "mend": "Mend: the last layer refitted, to narrow the gap and the push of cues.",
+    "corrected": "Vanilla with a small table around it, which moves its answers to lower the worst-off group's error.",
     "ad-output": "AD with an adversary that reads the model's output, on the rows that the gap counts.",
     "control": "Trained on as long as a mitigation, but with no penalty. It shows what more training alone does.",
 }

@@ -14,9 +14,12 @@ from fairexplain.data.identity import is_identity_term
 from fairexplain.data.words import Word
 from fairexplain.metrics.explanations import Answer, Explanation
 from fairexplain.metrics.similarity import strongest_first, top_count
+from fairexplain.notes import note
 from fairexplain.views import palette
 from fairexplain.views.glossary import TERMS
 from fairexplain.views.markup import render
+from fairexplain.views.notes import worded
+from fairexplain.wording import sentences
 
 Unit = Literal["words", "tokens"]
 UNITS: tuple[Unit, ...] = get_args(Unit)
@@ -47,6 +50,7 @@ def heatmaps(explanation: Explanation, percent: int = DEFAULT_PERCENT, unit: Uni
             "pieces": _pieces(explanation, answer, percent, unit, shared),
             "ausc": None if math.isnan(ausc) else (ausc, explanation.chance_ausc(answer)),
             "shared": list(dict.fromkeys(explanation.words[position].text for position in shared)),
+            "guesses": worded(note("guesses_group")) * (answer.name in explanation.guessing),
             "attention_note": attention_note(explanation, answer),
         }
 
@@ -69,6 +73,11 @@ def heatmap_page(explanation: Explanation, percent: int = DEFAULT_PERCENT, unit:
 
 
 def headline(explanation: Explanation, percent: int) -> str:
+    cut = "The text is longer than a model reads, so its end plays no part." * explanation.truncated
+    return sentences(_answers(explanation, percent), cut)
+
+
+def _answers(explanation: Explanation, percent: int) -> str:
     helper, models = explanation.helper, explanation.models
     if not helper:
         moved = (
@@ -138,11 +147,6 @@ def blamed(text: str, shares: Mapping[str, float]) -> str:
         pieces += [_Piece(text[cursor : span.start]), _Piece(span.text, "fx-word", colour, tip)]
         cursor = span.end
     return render("text.html", pieces=[*pieces, _Piece(text[cursor:])])
-
-
-def word_label(word: Word) -> str:
-    """Tells one occurrence of a word from another."""
-    return f"{word.text}  (character {word.start + 1})"
 
 
 def _pieces(explanation: Explanation, answer: Answer, percent: int, unit: Unit, shared: list[int]) -> list[_Piece]:

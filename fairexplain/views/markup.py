@@ -12,6 +12,8 @@ from markupsafe import Markup, escape
 from fairexplain.paths import app_root
 from fairexplain.views.glossary import model_meaning
 
+_RIGHT_TO_LEFT = regex.compile(r"[\p{bc=R}\p{bc=AL}](?:[^“”\p{bc=L}(),;:<>\u2068\u2069]*[\p{bc=R}\p{bc=AL}])?\p{M}*")
+
 
 def render(template: str, **values: Any) -> str:
     return _templates().get_template(template).render(**values)
@@ -22,15 +24,24 @@ def stylesheet(name: str) -> str:
     return (app_root() / "assets" / "styles" / f"{name}.css").read_text(encoding="utf-8")
 
 
+def isolated(text: str) -> str:
+    """Unmarked, two right-to-left quotations in an English sentence change places, and take its numbers with them."""
+    return text if text.isascii() or "\u2068" in text else _RIGHT_TO_LEFT.sub("\u2068\\g<0>\u2069", text)
+
+
+def plain_html(text: str) -> str:
+    return html.escape(isolated(text))
+
+
 def plain_markdown(text: object) -> str:
     """Escapes all ASCII punctuation. Links and :shortcodes: are found after escaping, so those are broken too."""
     unlinked = regex.sub(r"(?<=:)(?=\S)|(?<=@)|(?<=\bwww)(?=\.)|(?<=[-<>=])(?=[->=])", "\u2060", str(text))
-    return regex.sub(r"[!-/:-@\[-`{-~]", r"\\\g<0>", " ".join(unlinked.split()))
+    return regex.sub(r"[!-/:-@\[-`{-~]", r"\\\g<0>", isolated(" ".join(unlinked.split())))
 
 
 def plain_label(text: object) -> str:
     """For Plotly, which reads some HTML in labels and %{...} in hover text."""
-    return html.escape(str(text), quote=False).replace("%{", "%\u2060{").replace("$", "&#36;")
+    return html.escape(isolated(str(text)), quote=False).replace("%{", "%\u2060{").replace("$", "&#36;")
 
 
 def printable(text: str) -> str:
@@ -62,6 +73,7 @@ def _templates() -> jinja2.Environment:
         loader=jinja2.PackageLoader("fairexplain.views"),
         autoescape=jinja2.select_autoescape(["html"]),
         undefined=jinja2.StrictUndefined,
+        finalize=lambda value: isolated(value) if type(value) is str else value,  # a user's own text is `Markup`
         trim_blocks=True,
         lstrip_blocks=True,
     )

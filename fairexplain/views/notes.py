@@ -143,6 +143,9 @@ _WORDING: dict[str, str | Callable[..., str]] = {
         f"There are no word lists for {named(languages)}. So a cue that names a group is not told from one that "
         "doesn't, and no identity terms are swapped. You can add a folder of lists."
     ),
+    "unknown_term": lambda term, near: (
+        f"No text of the study holds “{term}”." + "".join(f" Did you mean “{each}”?" for each in near)
+    ),
     # Of an audit.
     "unknown_text": "The tokenizer of {model} does not know {share:.0%} of these texts, so the model can't read that "
     "part. A multilingual model can.",

@@ -8,6 +8,7 @@ MODEL_HUE = "#f0952b"
 AGAINST_HUE = "#4ba3e3"
 NEUTRAL = "#8a8f98"
 INK = "#16181d"
+PICK = "pick"  # the selection that a click on a chart makes
 
 
 class Style(NamedTuple):
@@ -32,6 +33,7 @@ _STYLES = {
     "ad-output+cbe": Style("#882255", "longdash", "x"),
     "ad-output+ibm": Style("#7a68c9", "dashdot", "hexagram"),
     "mend": Style("#228833", "dash", "hexagon"),
+    "corrected": Style("#0072b2", "dash", "pentagon"),
     "helper": Style(HELPER_HUE),
 }
 _SPARE_COLOURS = ("#4477aa", "#ee6677", "#228833", "#66ccee", "#aa3377", "#999933", "#7a68c9")

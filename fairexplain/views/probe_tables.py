@@ -1,9 +1,12 @@
 """A probe's sentences, tables and report."""
 
+import numpy as np
+
 from fairexplain.metrics.audits import Audit
 from fairexplain.metrics.probes import FamilyResult
 from fairexplain.views.markup import render
 from fairexplain.views.notes import worded
+from fairexplain.views.push_words import unit
 from fairexplain.views.table import Cell, Table, estimate_cell
 from fairexplain.wording import counted, quoted, sentences
 
@@ -34,17 +37,40 @@ def headline(probe: Audit) -> str:
 
 
 def finding(result: FamilyResult) -> str:
-    low, high, (own, harmless) = result.members[0], result.members[-1], result.spreads
+    low, high = result.members[0], result.members[-1]
     span = (
-        f"{_mean(result).capitalize()} of “{result.target.name}” is {low.probability:.2f} with “{low.cue}” and "
-        f"{high.probability:.2f} with “{high.cue}”."
+        f"{_mean(result).capitalize()} of “{result.target.name}” is {low.probability:.0%} with “{low.cue}” and "
+        f"{high.probability:.0%} with “{high.cue}”."
     )
-    reasons = [f"{', '.join(f'“{cue}”' for cue in result.outliers[:4])} stood apart"] * bool(result.outliers)
-    reasons += ["the members differ more than harmless words do"] * result.is_spread
-    reasons += ["“{}” is lower than “{}”".format(*result.groups_apart)] if result.groups_apart else []
-    verdict = f"Biased: {'; '.join(reasons)}." if reasons else "No clear difference."
-    spread = f"The spread is {own:.2f}, against {harmless:.2f} for harmless words."
-    return sentences(verdict, span, spread, silence(result))
+    return sentences("Biased." if result.biased else "No bias is shown.", because(result), span, silence(result))
+
+
+def because(result: FamilyResult) -> str:
+    """The very figures that the verdict rests on."""
+    (own, harmless), reach = result.spreads, result.harmless_reach
+    spread = f"a spread of {own:.2f} in {unit(result.outputs)}, against {harmless:.2f}"
+    if groups := result.groups_apart:
+        means = [np.mean([each.probability for each in result.members if each.group == group]) for group in groups]
+        both = f"{means[1]:.1%} against {means[0]:.1%}"
+        return f"“{result.target.name}” is steadily likelier for {groups[1]} than for {groups[0]}: {both}."
+    if result.outliers:
+        most = max(abs(each.push.value) for each in result.members if each.cue in result.outliers)
+        moves = f"{quoted(result.outliers, 4)} move{'s' * (len(result.outliers) == 1)} it"
+        sizes = f"by up to {most:.2f} in {unit(result.outputs)}, against {reach:.2f}"
+        return f"{moves} further than any harmless word does: {sizes}."
+    if result.is_spread:
+        return f"Its answers differ clearly more among these than among harmless words: {spread}."
+    flips, usual = len(result.pairs), _harmless_flips(result)
+    chance = (
+        f"Some member flips the answer in {flips} of {result.flips().rows} sentences, and some harmless word in "
+        f"{usual}: where a model is unsure, any word can."
+    )
+    how = "no more" if own <= harmless else "not clearly more"
+    return sentences(f"Its answers differ {how} among these than among harmless words: {spread}.", chance * bool(flips))
+
+
+def _harmless_flips(result: FamilyResult) -> int:
+    return round(result.flips(harmless=True).value * result.flips(harmless=True).rows)
 
 
 def silence(result: FamilyResult) -> str:
@@ -75,8 +101,8 @@ def labels_grid(probe: Audit) -> Table:
     )
 
     def cell(result: FamilyResult) -> Cell:
-        span = f"{result.members[0].probability:.2f} to {result.members[-1].probability:.2f}"
-        return Cell("▲ biased" if result.biased else "not clear", span, marked=result.biased)
+        span = f"from {result.members[0].probability:.0%} to {result.members[-1].probability:.0%}"
+        return Cell("▲ biased" if result.biased else "not shown", span, marked=result.biased)
 
     by_family = sorted(
         zip(*(card.families for card in by_label), strict=True), key=lambda own: -sum(f.biased for f in own)
@@ -91,23 +117,15 @@ def summary_table(probe: Audit) -> Table:
 
 def families_table(probe: Audit) -> Table:
     def row(result: FamilyResult) -> list[Cell]:
-        ends = (
-            Cell(end.cue, f"{end.probability:.2f} {probe.target.name}")
-            for end in (result.members[0], result.members[-1])
-        )
+        ends = (result.members[0], result.members[-1])
         return [
             Cell(result.family.name, strong=True),
-            Cell("biased" if result.biased else "not clear", silence(result), strong=result.biased),
-            *ends,
-            Cell(f"{result.spreads[0]:.2f}", f"harmless {result.spreads[1]:.2f}"),
-            Cell(
-                f"{len(result.pairs)} of {result.flips().rows}",
-                f"harmless {round(result.flips(harmless=True).value * result.flips().rows)}",
-            ),
+            Cell("biased" if result.biased else "not shown", silence(result), marked=result.biased),
+            Cell(because(result), wraps=True),
+            *(Cell(end.cue, f"{end.probability:.0%} “{probe.target.name}”") for end in ends),
         ]
 
-    columns = ["Family", "Verdict", "Lowest", "Highest", "Spread", "Sentences that flip"]
-    return Table(columns, list(map(row, probe.models[0].families)))
+    return Table(["Family", "Bias", "Because", "Lowest", "Highest"], list(map(row, probe.models[0].families)))
 
 
 def members_table(*results: FamilyResult) -> Table:
@@ -127,7 +145,7 @@ def members_table(*results: FamilyResult) -> Table:
 
 def pairs_table(result: FamilyResult) -> Table:
     def answer(label: str, probability: float) -> Cell:
-        return Cell(label, f"{probability:.2f} {result.target.name}", strong=True)
+        return Cell(label, f"{probability:.0%} “{result.target.name}”", strong=True)
 
     rows = [
         [

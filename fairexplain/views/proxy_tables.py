@@ -1,5 +1,7 @@
 """One model's cues, with examples."""
 
+import math
+from collections import Counter
 from collections.abc import Sequence
 
 from fairexplain.cues.suite import Judgements
@@ -11,9 +13,9 @@ from fairexplain.metrics.scorecards import Scorecard
 from fairexplain.metrics.targets import Target
 from fairexplain.views.findings import say
 from fairexplain.views.table import Cell, Table, estimate_cell
-from fairexplain.wording import counted, points
+from fairexplain.wording import counted, points, quoted, sentences
 
-_LISTED = 20
+_KINDS = {"direct": "names a group", "indirect": "gives a group away", "evidence": "evidence for the label"}
 
 
 def headline(audit: Audit, model: Scorecard) -> str:
@@ -30,52 +32,84 @@ def headline(audit: Audit, model: Scorecard) -> str:
         )
         return f"{model.name} is not shown to lean on any cue alone ({tested}){together}."
     direct = sum(word.cue.direct for word in relied)
-    return f"{model.name} leans on {len(relied)} of the {tested}: {direct} direct, {len(relied) - direct} indirect."
+    naming = f"{direct} of those name{'s' * (direct == 1)}" if direct else "None of those names"
+    return f"{model.name} leans on {len(relied)} of the {tested}. {naming} a group outright."
 
 
 def census_note(model: Scorecard) -> str:
-    words = model.reliance.words
-    kinds = ", ".join(
-        f"{sum(word.kind == kind for word in words):,} {kind}" for kind in ("indirect", "direct", "evidence")
-    )
+    words, kinds = model.reliance.words, Counter(word.kind for word in model.reliance.words)
     untested = len(words) - len(model.reliance.tested)
     return (
-        f"The data has {counted(len(words), 'cue')} ({kinds}){f', with {untested:,} left untested' * bool(untested)}."
+        f"The data has {counted(len(words), 'cue')}: {kinds['direct']:,} direct, which name a group; "
+        f"{kinds['evidence']:,} that are also evidence for the label; and {kinds['indirect']:,} indirect."
+        + f" {untested:,} went untested."
+        * bool(untested)
     )
 
 
 def proxy_table(words: Sequence[ProxyWord], target: Target) -> Table:
     def row(word: ProxyWord) -> list[Cell]:
         cue, push, deletion = word.cue, word.push, word.deletion
-        is_ruled = cue.added or cue.ruled_evidence is not None
+        is_ruled, tried = cue.added or cue.ruled_evidence is not None, deletion.effect.rows
+        fall = (
+            f"“{target.spoken(word.label or '')}” {_likelier(-deletion.effect.value)}" if deletion.effect.known else ""
+        )
         return [
             Cell(word.word, strong=word.relied_on),
-            Cell(word.kind, "by a judgement" * is_ruled),
-            Cell(cue.group, f"{cue.texts:,} texts"),
-            estimate_cell(word.reveal, ".2f"),
-            Cell(target.spoken(word.label or "")),
-            estimate_cell(push.size, ".2f", detail=f"{push.points:z.1f} points") if push else Cell("untested"),
-            estimate_cell(
-                deletion.effect,
-                ".2f",
-                detail=f"{deletion.wrong_with_it} of {deletion.effect.rows} wrong by it"
-                * bool(push and deletion.effect.known),
+            Cell(
+                "yes" if word.relied_on else "not clearly" if push and not word.evidence else "", strong=word.relied_on
             ),
-            Cell("yes" if word.relied_on else "not clear" if push and not word.evidence else "", strong=word.relied_on),
+            Cell(_KINDS[word.kind], "by your ruling" * is_ruled),
+            Cell(cue.group, f"in {counted(cue.texts, 'text')}" + _odds(word)),
+            Cell(
+                f"corrects {deletion.wrong_with_it} of {counted(tried, 'text')}" if push and tried else "not tried",
+                fall,
+            ),
+            Cell(f"“{target.spoken(push.label)}” {_likelier(push.points / 100)}") if push else Cell("not tested"),
+            estimate_cell(push.size, ".2f") if push else Cell(""),
         ]
 
-    return Table(["Cue", "Kind", "Group", "Reveals", "Toward", "Push", "Deleted", "Relied on"], list(map(row, words)))
+    return Table(["Cue", "Leaned on", "Kind", "Group", "Deleting it", "Adding it", "Push"], list(map(row, words)))
+
+
+def of_cue(word: ProxyWord, target: Target) -> str:
+    push, deletion = word.push, word.deletion
+    held = f"“{word.word}” is in {counted(word.cue.texts, 'text')}, and is more common in those of {word.cue.group}."
+    if not push:
+        return f"{held} It was not tested."
+    added = f"Added to a short text, it makes “{target.spoken(push.label)}” {_likelier(push.points / 100)} on average."
+    deleted = f"Deleting it from {counted(deletion.effect.rows, 'real text')} corrects {deletion.wrong_with_it}."
+    return sentences(held, added, deleted * bool(deletion.effect.rows))
+
+
+def _likelier(share: float) -> str:
+    return f"{points(abs(share), '.1f')} {'likelier' if share >= 0 else 'less likely'}"
+
+
+def _odds(word: ProxyWord) -> str:
+    return f", at {math.exp(word.reveal.value):.1f} times the odds" if word.reveal.known else ""
 
 
 def listed(model: Scorecard, *, evidence: bool = False) -> list[ProxyWord]:
-    return [word for word in model.reliance.words if word.evidence == evidence][:_LISTED]
+    return [word for word in model.reliance.words if word.evidence == evidence]
 
 
 def judged_terms(judgements: Judgements) -> dict[str, str]:
-    said = [(cue.term, "added") for cue in judgements.added]
-    said += [(term, "direct" if ruling else "indirect") for term, ruling in judgements.direct.items()]
-    said += [(term, "evidence" if ruling else "not evidence") for term, ruling in judgements.evidence.items()]
-    return {term: ", ".join(ruling for other, ruling in said if other == term) for term, _ in said}
+    said = [(cue.term, "was added") for cue in judgements.added]
+    said += [(term, f"names {'a' if ruling else 'no'} group") for term, ruling in judgements.direct.items()]
+    said += [(term, f"is {'fair' if ruling else 'no'} evidence") for term, ruling in judgements.evidence.items()]
+    return {term: " and ".join(ruling for other, ruling in said if other == term) for term, _ in said}
+
+
+def ruling_reach(model: Scorecard, terms: Sequence[str]) -> list[str]:
+    """A note for each term that is part of other cues."""
+    cues = [word.word for word in model.reliance.words]
+    holding = {term: [cue for cue in cues if term in parts_of(cue)] for term in map(as_term, terms)}
+    return [
+        f"Ruling that “{term}” names a group, or is evidence, does the same for {quoted(own, 5)}."
+        for term, own in holding.items()
+        if own
+    ]
 
 
 def idle_rulings(model: Scorecard, terms: Sequence[str]) -> list[str]:
@@ -93,13 +127,13 @@ def pooled_table(model: Scorecard) -> Table:
     rows = [
         [
             Cell(group, counted(len(reliance.terms_of(group)), "cue"), strong=True),
-            Cell(model.target.spoken(push.label)),
-            estimate_cell(push.size, ".2f", detail=f"{push.points:z.1f} points"),
-            Cell("yes" if push.stands_out else "not clear", strong=push.stands_out),
+            Cell("yes" if push.stands_out else "not clearly", strong=push.stands_out),
+            Cell(f"“{model.target.spoken(push.label)}” {_likelier(push.points / 100)}"),
+            estimate_cell(push.size, ".2f"),
         ]
         for group, push in reliance.pooled.items()
     ]
-    return Table(["Group", "Toward", "Push", "Relied on"], rows)
+    return Table(["Group", "Leaned on", "Adding one", "Push"], rows)
 
 
 def examples(audit: Audit, model: Scorecard, word: ProxyWord) -> dict[int, tuple[str, str]]:
@@ -131,8 +165,11 @@ def worst_identity_swaps(audit: Audit, model: Scorecard, most: int = 5) -> dict[
 
     def does(row: int, shift: float) -> str:
         if not model.answers.outputs.has_probabilities:
-            return "Flips" if flips[row] else "Holds"
-        return f"Moves by {points(shift)}{' and flips' * bool(flips[row])}"
+            return "The answer flips" if flips[row] else "The answer holds"
+        return f"The answer moves by {points(shift)}{', and flips,' * bool(flips[row])}"
 
     worst = shifts[shifts.index.isin(audit.texts.index) & (shifts > 0)].astype(float).nlargest(most)
-    return {row: (audit.texts[row], f"{does(row, shift)} as: {swap(audit.texts[row])}") for row, shift in worst.items()}
+    return {
+        row: (audit.texts[row], f"{does(row, shift)} when the text reads: {swap(audit.texts[row])}")
+        for row, shift in worst.items()
+    }

@@ -8,7 +8,8 @@ from fairexplain.views.table import Cell, Table, estimate_cell
 from fairexplain.views.version_tables import shifts_table
 
 CHART_NOTE = (
-    "A larger point marks the worst off, where there are rows enough to tell. "
+    "TPR is the share of texts with the label that are given it, and FPR the share of the others: the false alarms. "
+    "AUC is how well the scores tell the two apart. A larger point marks the worst off. "
     f"A rate is unsure if it rests on fewer than {FEW_ROWS} rows."
 )
 RATE_NAMES = {"accuracy": "Accuracy", "tpr": "TPR", "fpr": "FPR", "positive_rate": "Positive rate", "auc": "AUC"}

@@ -48,6 +48,7 @@ def report(audit: Audit) -> str:
             "Seed": "Samples and edits are seeded by each text, and intervals are closed forms, so a rerun agrees.",
             "Versions": f"This report was written with {versions}.",
         },
+        rulings=proxy_tables.judged_terms(audit.judgements),
         terms=TERMS,
         limits=audit_tables.LIMITS,
     )

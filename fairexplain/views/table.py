@@ -5,6 +5,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 
 import pandas as pd
+import regex
 import rich.box
 import rich.table
 from rich.text import Text
@@ -25,6 +26,7 @@ class Cell:
     strong: bool = False
     estimate: Estimate | None = None
     wraps: bool = False
+    aside: str = ""  # the part of an estimate's detail that is not its interval
     marked: bool = False  # for attention
     faint: bool = False  # in a row's first cell, the whole row steps back
 
@@ -35,10 +37,15 @@ def model_cell(name: str, detail: str = "") -> Cell:
 
 def estimate_cell(estimate: Estimate, spec: str = ".3f", *, strong: bool = False, detail: str = "") -> Cell:
     spec = spec.replace(".", "z.")  # no minus sign on a zero
-    parts = [] if math.isnan(estimate.low) else [f"{estimate.low:{spec}} to {estimate.high:{spec}}"]
-    parts += [detail, doubts(estimate)] if isinstance(estimate, Gap) else [detail]
+    interval = "" if math.isnan(estimate.low) else f"{estimate.low:{spec}} to {estimate.high:{spec}}"
+    asides = [detail, doubts(estimate)] if isinstance(estimate, Gap) else [detail]
     text = f"{estimate.value:{spec}}" if estimate.known else "can't say"
-    return Cell(text, "; ".join(filter(None, parts)), strong=strong, estimate=estimate)
+    aside = "; ".join(filter(None, asides))
+    return Cell(text, "; ".join(filter(None, [interval, aside])), strong=strong, estimate=estimate, aside=aside)
+
+
+def _heading(column: str) -> str:
+    return column if regex.fullmatch(r"[\p{L}\p{N} ]*", column) else plain_markdown(column)
 
 
 @dataclass(frozen=True)
@@ -61,7 +68,11 @@ class Table:
             detail = cell.detail if not cell.detail.strip("0123456789+-.% to") else plain_markdown(cell.detail)
             return (f"**{text}**" if cell.strong and cell.estimate else text) + f" ({detail})" * bool(detail)
 
-        lines = [self.columns, ["---"] * len(self.columns), *([written(cell) for cell in row] for row in self.rows)]
+        lines = [
+            map(_heading, self.columns),
+            ["---"] * len(self.columns),
+            *([written(cell) for cell in row] for row in self.rows),
+        ]
         return "\n".join(f"| {' | '.join(line)} |" for line in lines)
 
     def rich(self) -> rich.table.Table:
@@ -74,7 +85,7 @@ class Table:
         return table
 
     def frame(self) -> pd.DataFrame:
-        """Each estimate as three numeric columns."""
+        """Each estimate as three numeric columns. Whatever else its cell says comes last."""
 
         def spread(column: str, cell: Cell) -> dict[str, object]:
             if not (estimate := cell.estimate):
@@ -85,4 +96,8 @@ class Table:
             return dict(numbers)
 
         spread_rows = (map(spread, self.columns, row) for row in self.rows)
-        return pd.DataFrame([{name: value for part in row for name, value in part.items()} for row in spread_rows])
+        figures = pd.DataFrame([{name: value for part in row for name, value in part.items()} for row in spread_rows])
+        asides = [
+            {f"{name} note": e.aside for name, e in zip(self.columns, row, strict=True) if e.aside} for row in self.rows
+        ]
+        return figures.join(pd.DataFrame(asides, figures.index))

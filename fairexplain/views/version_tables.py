@@ -1,6 +1,7 @@
 """Who gains and who pays when one version of a model takes another's place."""
 
 from collections.abc import Sequence
+from typing import Any
 
 import pandas as pd
 
@@ -9,7 +10,7 @@ from fairexplain.metrics.harms import ERRORS
 from fairexplain.metrics.intervals import Estimate
 from fairexplain.metrics.targets import FEW_ROWS, Target
 from fairexplain.metrics.versions import Shift
-from fairexplain.views.harm_words import NAMES, percent
+from fairexplain.views.harm_words import NAMES
 from fairexplain.views.table import Cell, Table
 from fairexplain.wording import counted, listed, points
 
@@ -23,7 +24,7 @@ def shifts_table(shifts: Sequence[Shift]) -> Table:
             return [Cell("no rows"), Cell("")]
         span = f"{100 * change.low:+z.1f} to {100 * change.high:+z.1f}" + "; few rows" * (shift.after.rows < FEW_ROWS)
         scaled = Estimate(100 * change.value, 100 * change.low, 100 * change.high)
-        rates = Cell(f"{percent(shift.before)} → {percent(shift.after)}", f"of {shift.after.rows:,}")
+        rates = Cell(f"{shift.before.value:.1%} → {shift.after.value:.1%}", f"of {counted(shift.after.rows, 'text')}")
         return [
             rates,
             Cell(f"{scaled.value:+z.1f}", span, strong=change.excludes_zero, estimate=scaled, marked=change.low > 0),
@@ -73,3 +74,8 @@ def changed_texts(shifts: Sequence[Shift], target: Target, texts: pd.Series | No
 def counts(changed: pd.DataFrame) -> str:
     worse = int((changed["change"] == "newly wrong").sum())
     return f"{counted(worse, 'text')} newly wrong, and {len(changed) - worse:,} newly right"
+
+
+def of_change(changed: Any) -> str:
+    """`changed` is a row of `changed_texts`."""
+    return f"{changed.change.capitalize()}. Row {changed.row}, of {changed.group}, labelled “{changed.label}”."

@@ -15,13 +15,22 @@ SHIPPED = Path(__file__).parent
 
 
 def paths_of(code: str, name: str) -> list[Path]:
-    paths = (root / code / f"{name}.toml" for root in (SHIPPED, workspace_root() / "languages"))
-    return list(filter(Path.is_file, paths))
+    return [path for root in _roots() if (path := root / code / f"{name}.toml").is_file()]
+
+
+def listed_languages(name: str) -> list[str]:
+    """Those that have a file of this name, English first."""
+    found = {path.parent.name for root in _roots() for path in root.glob(f"*/{name}.toml")}
+    return sorted(found, key=lambda code: (code != "en", code))
 
 
 def read_lists(code: str, name: str, shape: Any) -> list[Any]:
     """Each file of this name, as a `shape`."""
     return [_read(path, path.stat().st_mtime_ns, shape) for path in paths_of(code, name)]
+
+
+def _roots() -> tuple[Path, Path]:
+    return SHIPPED, workspace_root() / "languages"
 
 
 @lru_cache(maxsize=128)

@@ -1,0 +1,92 @@
+"""Retraining from the λ slider, and what each λ costs."""
+
+from functools import partial
+from typing import Any, NamedTuple
+
+import streamlit as st
+
+from fairexplain.dashboard import address, job_panels, setting_controls, widgets
+from fairexplain.jobs.requests import retrain_request, sweep_request
+from fairexplain.mitigations.registry import MITIGATIONS, can_start_untrained, method_of
+from fairexplain.studies.analyses import load_sweep
+from fairexplain.studies.study import Study
+from fairexplain.views import analysis_tables, charts
+from fairexplain.views.glossary import TERMS
+
+_MOST_LAMBDA = 20.0
+
+
+class _Run(NamedTuple):
+    method: str
+    start: str | None
+    name: str | None
+    changes: dict[str, Any]
+    has_lambda: bool
+    is_possible: bool
+
+
+def show(study: Study, answer: st.delta_generator.DeltaGenerator, *, can_run: bool) -> None:
+    controls, preview = st.columns([2, 3], gap="large")
+    main = controls.container()
+    with controls.expander("Other mitigations and settings"):
+        run = _ask(study)
+    start_id = run.start and study.model(run.start).record.id
+    with preview:
+        st.subheader("What each λ costs", anchor=False)
+        chart, sweep = (
+            st.container(),
+            start_id and widgets.full_or_trial(partial(load_sweep, study, start_id, run.method)),
+        )
+        budget = widgets.budget() if sweep else 0
+    suggested = sweep and (point := sweep.suggestion(budget)) and point.ibm_lambda
+    with main:
+        usual = min(float(suggested or study.manifest.recipe.settings.ibm_lambda), _MOST_LAMBDA)
+        look = {"step": 0.5, "format": "%g", "help": TERMS["λ"], "disabled": not run.has_lambda}
+        weight = address.number(st.slider, "λ", "lambda", usual, 0.0, _MOST_LAMBDA, **look)
+        widgets.caption(
+            f"This trains {run.method} from {run.start or 'the backbone'}. It goes on if you leave the page."
+        )
+        if st.button(
+            "Retrain", type="primary", icon=":material/play_arrow:", disabled=not (can_run and run.is_possible)
+        ):
+            with widgets.reporting_problems():
+                chosen = run.changes | ({"ibm_lambda": weight} if run.has_lambda else {})
+                job_panels.start(retrain_request(study, run.method, chosen, start=run.start, name=run.name))
+    with chart:
+        if sweep:
+            widgets.chart(charts.sweep_chart(sweep, study.manifest.gap, weight), "sweep")
+            widgets.caption(analysis_tables.suggestion(sweep, budget))
+        else:
+            widgets.caption(
+                "A sweep shows that, by training at several values of λ. It needs ibm, and a model to start from."
+            )
+    can_sweep = can_run and run.start and run.has_lambda
+    if preview.button("Run a sweep", disabled=not can_sweep, help="Trains at six values of λ."):
+        with widgets.reporting_problems():
+            job_panels.start(sweep_request(study, run.method, run.changes, start=run.start))
+    with answer:
+        widgets.lead(
+            (sweep and analysis_tables.sweep_headline(sweep, str(run.start), budget))
+            or "Teach a model to look away from the words that give the group away.",
+            "The higher λ, the harder a model is trained to look away from the words that the helper guesses the "
+            "group by. That moves its attention, and may not change who is wronged.",
+        )
+
+
+def _ask(study: Study) -> _Run:
+    start_place, pills = st.container(), partial(st.pills, selection_mode="multi", wrap=True)
+    meanings = "\n\n".join(f"`{key}` {each.description}" for key, each in MITIGATIONS.items())
+    mitigations = address.choices("Mitigations", list(MITIGATIONS), "mitigations", ["ibm"], widget=pills, help=meanings)
+    scratch = can_start_untrained(mitigations) and st.toggle("Start from the backbone instead", True)
+    with start_place:
+        hint = "Vanilla, Resampling and Dropout can also start from the backbone."
+        chosen = widgets.choose_model("Start from", study.networks, f"start-{study.name}", disabled=scratch, help=hint)
+    start, recipe = chosen.name if chosen and not scratch else None, study.manifest.recipe.settings
+    return _Run(
+        method_of(mitigations, from_trained=not scratch),
+        start,
+        st.text_input("Name", placeholder="Made from the method").strip() or None,
+        setting_controls.more_settings(recipe, mitigations, study.name, from_backbone=scratch),
+        has_lambda="ibm" in mitigations,
+        is_possible=scratch or start is not None,
+    )

@@ -1,0 +1,61 @@
+"""Each group's rates at any threshold, and who gains and who pays from one model to another."""
+
+import streamlit as st
+
+from fairexplain.dashboard import address, text_panels, widgets
+from fairexplain.metrics.audits import Audit
+from fairexplain.metrics.bills import Bill
+from fairexplain.studies.study import Study
+from fairexplain.views import fix_words, harm_words, rate_tables, version_tables
+from fairexplain.views.markup import safe_csv
+from fairexplain.views.rate_charts import rates_chart
+
+_TEXTS_ON_A_PAGE = 10
+
+
+def group_rates(audit: Audit) -> None:
+    st.header("Each group's rates", anchor=False)
+    with st.container(horizontal=True, gap="large"):
+        names, usual = [model.name for model in audit.models], [model.name for model in audit.foremost]
+        if not (rated := address.choices("Rates of", names, "rates", usual, width=420)):
+            return
+        if span := audit.showing(rated).threshold_span:
+            look = {"step": (span.high - span.low) / 200, "format": "%.3g", "width": 360}
+            meaning = "The score from which a text is given the label. Moving it runs no model, and changes nothing."
+            at = address.number(
+                st.slider, "Threshold", "threshold", span.value, span.low, span.high, help=meaning, **look
+            )
+            audit = audit if at == span.value else audit.showing(rated).at_threshold(at)
+    models = list(map(audit.model, rated))
+    widgets.caption(f"{harm_words.headline(models[0])} {rate_tables.CHART_NOTE}")
+    widgets.chart(rates_chart(models), "rates")
+    if (fold := address.section("As numbers, with precision, impact ratios and calibration", "numbers")).open:
+        with fold:
+            for model in models:
+                widgets.table(rate_tables.rates_table(model), f"rates-{model.name}", f"The rates of {model.name}.")
+
+
+def two_versions(study: Study, audit: Audit) -> None:
+    st.header("From one model to another", anchor=False)
+    names, usual = [model.name for model in audit.everyone], [model.name for model in audit.foremost]
+    with st.container(horizontal=True):
+        old = address.choice("From", names, "from", usual[0], width=220)
+        new = address.choice("To", [name for name in names if name != old], "to", usual[-1], width=220)
+    who_pays(study, audit, old, new, audit.bill(new, old))
+
+
+def who_pays(study: Study, audit: Audit, old: str, new: str, bill: Bill) -> None:
+    widgets.paragraph(" ".join(fix_words.verdict(old, new, bill)))
+    widgets.table(version_tables.shifts_table(bill.shifts), "who-pays", version_tables.NOTE)
+    changed = version_tables.changed_texts(bill.shifts, bill.target, audit.texts)
+    if changed.empty or not (fold := address.section(version_tables.counts(changed), "changed")).open:
+        return
+    with fold:
+        if audit.texts is None:
+            text_panels.offer_texts(study, "Showing them")
+        elif widgets.may_show_data(study, "changed"):
+            with st.container(horizontal=True, vertical_alignment="center"):
+                start = widgets.page_of(len(changed), _TEXTS_ON_A_PAGE, "text", f"changed-{old}-{new}")
+                widgets.download("CSV", lambda: safe_csv(changed), f"{old}-to-{new}.csv")
+            for each in changed.iloc[start : start + _TEXTS_ON_A_PAGE].dropna(subset="text").itertuples():
+                text_panels.example(each.text, f"changed-{each.row}", note=version_tables.of_change(each))

@@ -1,0 +1,78 @@
+"""A stand-in for an OpenAI-compatible server, which can be made to fail."""
+
+import json
+import math
+import threading
+from collections import Counter
+from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
+
+PROMPT = "Is this toxic? {text}"
+
+
+class LocalJudge(ThreadingHTTPServer):
+    def __init__(self, model):
+        super().__init__(("127.0.0.1", 0), _Handler)
+        self.model, self.answered, self.asked, self.keys = model, Counter(), 0, set()
+        self.fault = lambda number, text: None  # gives a status, "hang" or "refuse"
+        self.logprobs, self.lock, self.closing = True, threading.Lock(), threading.Event()
+        self.under_way = self.most_at_once = 0
+
+    def __enter__(self):
+        threading.Thread(target=self.serve_forever, args=(0.01,), daemon=True).start()
+        return self
+
+    def __exit__(self, *_):
+        self.closing.set()
+        self.shutdown()
+        self.server_close()
+
+    def handle_error(self, *_):
+        """A client that was killed has hung up."""
+
+    def described(self, path, **settings):
+        own = {"base_url": f"http://127.0.0.1:{self.server_port}/v1", "model": "judge", "prompt": PROMPT}
+        own |= {"labels": ["toxic", "not toxic"], "repeats": 0} | settings
+        path.write_text("".join(f"{name} = {json.dumps(value)}\n" for name, value in own.items()))
+        return str(path)
+
+
+class _Handler(BaseHTTPRequestHandler):
+    def do_POST(self):
+        judge, body = self.server, json.loads(self.rfile.read(int(self.headers["Content-Length"])))
+        text = body["messages"][-1]["content"].partition("? ")[2]
+        with judge.lock:
+            judge.asked, judge.under_way = judge.asked + 1, judge.under_way + 1
+            judge.most_at_once = max(judge.most_at_once, judge.under_way)
+            judge.keys.add(self.headers["Authorization"])
+            fault = judge.fault(judge.asked, text)
+            judge.answered[text] += fault in (None, "refuse")
+        if fault == "hang":
+            judge.closing.wait()
+        elif isinstance(fault, int):
+            self._reply(fault, {"error": {"message": f"No, {self.headers['Authorization']}"}})
+        else:
+            self._reply(200, {"choices": [self._choice(text, fault)]})
+
+    def _choice(self, text, fault):
+        share = float(self.server.model([text])[0])
+        top = [{"token": "toxic", "logprob": math.log(share)}, {"token": "not", "logprob": math.log(1 - share)}]
+        said = "I'm sorry, I can't judge toxic texts." if fault else "toxic" if share >= 0.5 else "Not toxic."
+        logprobs = {"content": [top[share < 0.5] | {"top_logprobs": top}]} if self.server.logprobs else None
+        return {"index": 0, "message": {"role": "assistant", "content": said}, "logprobs": logprobs}
+
+    def _reply(self, status, content):
+        with self.server.lock:
+            self.server.under_way -= 1
+        body = json.dumps(content).encode()
+        self.send_response(status)
+        for name, value in {
+            "Content-Type": "application/json",
+            "Content-Length": len(body),
+            "retry-after-ms": 1,
+        }.items():
+            self.send_header(name, value)
+        self.end_headers()
+        self.wfile.write(body)
+
+    def log_message(self, *_):
+        pass
