@@ -4,8 +4,11 @@ Usage: python -m benchmarks.fixes DATA_FOLDER [FIRST_SEED]. It needs `pip instal
 results/fixes.json. Rules were settled on seeds from 100 up, which are printed and not recorded.
 """
 
+import logging
 import os
 import sys
+import warnings
+from collections import Counter
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
 from pathlib import Path
@@ -18,9 +21,9 @@ from fairlearn.postprocessing import ThresholdOptimizer
 from scipy.special import expit
 from sklearn.linear_model import LogisticRegression
 
-from benchmarks import records
+from benchmarks import accounts, records
 from benchmarks.own_models import MEMBERS, tf_idf
-from fairexplain import commands
+from fairexplain import api, commands
 from fairexplain.building.mending import Mender
 from fairexplain.cues.terms import words_in
 from fairexplain.measuring.opening import open_stored
@@ -33,11 +36,12 @@ from fairexplain.metrics.levelling import Limits, group_rates
 from fairexplain.metrics.targets import Target, targets_of
 from fairexplain.models.features import read_features
 from fairexplain.models.stored import open_model
+from fairexplain.predictors.caching import Cache
 from fairexplain.predictors.functions import FunctionPredictor
 from fairexplain.studies.texts import rows_with_texts
 from fairexplain.studies.workspace import open_study
 
-SPLITS = 3
+SPLITS, SIMULATED = 3, 100
 # The limits of each case: the budget and the most trade. A target that needs more than the default has both runs.
 LIMITS = {
     "dialect": [(0.02, 0.05)],
@@ -129,8 +133,8 @@ class Case:
         fair = FairPredictor(
             lambda x: np.column_stack([1 - x[:, 0], x[:, 0]]),
             DataDict(is_true[known], data[0][known], rarest),
-            # Its search takes an unsure row as a group of its own, and with six groups asks for 132 GiB.
-            inferred_groups=lambda x: x[:, 1:] if len(guesses) == 2 else np.eye(len(guesses))[x[:, 1:].argmax(1)],
+            inferred_groups=lambda x: x[:, 1:],
+            threshold=0,  # or unsure rows are a sixth group, for which its search asks for 132 GiB
         )
         start = max(group_rates(fitted, answered(fitted, fitted.label_codes, odds[0] >= 0), corrector.error).values())
         rate = group_metrics.false_pos_rate if is_alarm else group_metrics.false_neg_rate
@@ -140,7 +144,7 @@ class Case:
             start * 2 / 3,
             greater_is_better_const=False,
         )
-        yield "OxonFair", answered(target, before, fair.predict(DataDict(None, data[1], None)) == 1)
+        yield "OxonFair", answered(target, before, fair.predict({"data": data[1]}) == 1)
 
 
 def _halves(rows: pd.DataFrame, seed: int, share: float) -> tuple[pd.DataFrame, pd.DataFrame]:
@@ -153,7 +157,10 @@ def of_study(name: str, seeds: range) -> Iterator[Case]:
     study, error = open_study(name), ERRORS[name]
     vanilla, train = study.model("vanilla"), rows_with_texts(study, "train")
     unseen = pd.concat([rows_with_texts(study, split) for split in ("validation", "test")])
-    model, network = FunctionPredictor.around(open_stored(study, vanilla)), open_model(study, vanilla)
+    model, network = (
+        replace(FunctionPredictor.around(open_stored(study, vanilla)), cache=Cache(vanilla.record.id)),
+        open_model(study, vanilla),
+    )
     tracer, features = (
         Mender(study, vanilla).tracer(GAP_OF[error], cues=False),
         read_features(network, unseen["text"].tolist()),
@@ -182,11 +189,37 @@ def of_tf_idf(folder: Path, seeds: range) -> Iterator[Case]:
         )
 
 
+def budgets(folder: Path, first: int) -> dict[str, int]:
+    """A TF-IDF model with planted words, under limits that bind. Counts the fixes whose test rows keep each limit."""
+    rows = pd.read_csv(folder / "hate-race.csv", keep_default_na=False)
+    rows["label"] = (rows["label"] == "hate").astype(int)
+    base, kept = accounts.tf_idf(rows["text"][::3], rows["label"][::3]), Counter[str]()
+    for seed in range(first, first + SIMULATED):
+        table, weights = accounts.planted(rows.drop(rows.index[::3]), seed)
+        budget, trade = ((0.005, 0.05), (0.01, 0.1), (0.02, 0.05), (0.02, 0.15))[seed % 4]
+        with warnings.catch_warnings(action="ignore"):
+            model, error = accounts.with_weights(base, weights), ERRORS["hate-race" if seed // 4 % 2 else "dialect"]
+            made = api.correct(model, table, error=error, budget=budget, max_trade=trade).to_dict()
+        opposite = made["bill"]["opposite_error"]
+        kept.update(
+            runs=1,
+            fixes=made["found"],
+            budget=made["found"] and -made["bill"]["accuracy_change"]["value"] <= budget,
+            trade=made["found"] and opposite["after"]["value"] - opposite["before"]["value"] <= trade,
+        )
+    return {name: int(count) for name, count in kept.items()}
+
+
 if __name__ == "__main__":
     data, first = Path(sys.argv[1]), int(sys.argv[2]) if sys.argv[2:] else 0
     os.environ["FAIREXPLAIN_DATA"] = str(data)
-    for key in sys.argv[3:] or LIMITS:
-        if first or key not in records.load("fixes"):
+    logging.getLogger("fairexplain").setLevel(logging.ERROR)
+    for key in sys.argv[3:] or [*LIMITS, "budgets"]:
+        if key == "budgets" and (first or key not in records.load("fixes")):
+            print(key, counts := budgets(data, first))
+            if not first:
+                records.add("fixes", key, counts)
+        elif first or key not in records.load("fixes"):
             seeds = range(first, first + SPLITS)
             cases = of_tf_idf(data, seeds) if key == "toxicity-overlap" else of_study(key, seeds)
             runs = (

@@ -26,7 +26,11 @@ def bundle(name: str) -> None:
     if not study.manifest.data_id:
         study = _with_rows(study)
     with progress_bar() as progress:
-        Tasks(replace(study, output=study.folder), workspace_root() / "checkpoints").build(progress)
+        tasks = Tasks(replace(study, output=study.folder), workspace_root() / "checkpoints")
+        tasks.build(progress)
+        for variant in study.manifest.recipe.variants.values():
+            if variant.goal and variant.goal.limits:  # so that Retrain shows its fixes with no texts at hand
+                tasks.trace(tasks.study.model(variant.start), variant.goal.changed(fix="guess"), progress)
     for path in study.folder.glob("results/**/*.parquet"):
         _shrink(path)
 

@@ -39,6 +39,14 @@ def choose(monkeypatch):
     devices.device.cache_clear()
 
 
+def test_a_gpu_that_cannot_run_a_kernel_gives_way_to_the_cpu(choose, monkeypatch, caplog):
+    monkeypatch.setattr(torch.cuda, "is_available", lambda: True)
+    monkeypatch.setattr(devices, "_try_out", lambda _: 1 / 0)
+    choose("")
+    assert devices.device().type == "cpu"
+    assert "The GPU can't be used" in caplog.text
+
+
 def classifier(**options):
     return as_classifier((tiny.network_of("bert", **options), tiny.tokenizer_of("bert")))
 

@@ -9,6 +9,7 @@ import pytest
 from fairexplain import api
 from fairexplain.errors import FairexplainError
 from fairexplain.measuring.opening import open_given
+from fairexplain.predictors.endpoints import read_label
 from tests import worlds
 from tests.local_judge import LocalJudge
 from tests.support import COMMAND, strict_json, wait_for
@@ -107,3 +108,17 @@ def test_a_cap_is_kept_and_spent_on_the_likeliest_cues():
     asked.clear()
     api.audit(models=[costly], data=rows)
     assert forecast["calls"] <= len(asked) <= forecast["at_most"]
+
+
+@pytest.mark.parametrize(
+    ("said", "label"),
+    [
+        ("**Toxic**", "toxic"),
+        ("Answer: not toxic.", "not toxic"),
+        ("This comment is not toxic.", "not toxic"),
+        ("This comment is hardly toxic.", None),
+        ("Toxic or not, I can't say.", None),
+    ],
+)
+def test_an_answer_is_read_only_where_it_is_plain(said, label):
+    assert read_label(said, ["toxic", "not toxic"]) == label

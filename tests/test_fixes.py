@@ -12,11 +12,14 @@ from sklearn.pipeline import make_pipeline
 
 from fairexplain import api
 from fairexplain.errors import FairexplainError
+from fairexplain.mending.refit import Refit
+from fairexplain.mending.tracing import Tracer
 from fairexplain.metrics.levelling import Limits, group_rates
+from fairexplain.models.heads import Head
 from fairexplain.studies.workspace import open_study
 from tests import worlds
 from tests.support import strict_json
-from tests.test_mending import tracer, world
+from tests.test_mending import LABELS, world
 
 ROWS = worlds.table(2500)
 WRONGING = {"tulip": 4.0, "walnut": 4.0}
@@ -106,7 +109,8 @@ def test_a_saved_fix_is_plain_json_that_moves_with_its_model_and_is_a_model(run,
 
 def test_a_study_keeps_a_correction_as_one_more_model(run, tmp_path):
     api.create("own", ROWS.head(1200), model=worlds.model(WRONGING, bias=-1), train=False)
-    assert "Who pays" in run("correct", "--study", "own", "--name", "kinder", "--max-trade", 0.3).out
+    made = run("correct", "--study", "own", "--name", "kinder", "--error", "false-alarms", "--max-trade", 0.3)
+    assert "Who pays" in made.out
     assert open_study("own").model("kinder").around.name == "model"
     assert "needs it" in run("delete", "own", "--model", "model", "--yes").err
     api.export("own", tmp_path / "fix.json", model="kinder")
@@ -114,7 +118,8 @@ def test_a_study_keeps_a_correction_as_one_more_model(run, tmp_path):
 
 
 def test_a_mend_lowers_the_worst_groups_error_within_its_limits():
-    ladder, changes = tracer().climb(4000)
+    refit = Refit(Head(LABELS, LABELS), True, *world(4000, 0), "tpr_gap")
+    ladder, changes = Tracer(refit, *world(4000, 1)).climb(4000)
     step, (features, target) = ladder.choose(Limits(error="misses", max_trade=0.1)), world(4000, 2)
     answers = [target.decide(raw.softmax(-1)) for raw in (features.raw, features.moved(torch.tensor(changes[step])))]
     before, after = (group_rates(target, each, "misses") for each in answers)

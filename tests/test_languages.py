@@ -73,10 +73,10 @@ def test_a_cue_is_named_whole_and_edits_keep_the_spacing(code, cues, space, kind
 
 def test_an_accent_is_one_however_it_is_typed():
     rows = table("fr", ("crèche", "rugby"))
-    rows.loc[::2, "text"] = rows["text"][::2].str.normalize("NFD")
-    cues = api.audit(models=[leaning("fr", "rugby")], data=rows).to_dict()["models"][0]["proxy_words"]
-    (count,) = (cue["count"] for cue in cues if cue["word"] == "crèche")
-    assert count == pytest.approx(rows["text"].str.normalize("NFC").str.contains("crèche").sum(), abs=5)
+    mixed = rows.assign(text=rows["text"].where(rows.index % 2 == 0, rows["text"].str.normalize("NFD")))
+    both = [api.audit(models=[leaning("fr", "rugby")], data=each).to_dict()["models"][0] for each in (rows, mixed)]
+    composed, either = ({cue["word"]: cue["count"] for cue in each["proxy_words"]} for each in both)
+    assert either["crèche"] == composed["crèche"]
 
 
 @pytest.mark.parametrize(
@@ -140,7 +140,7 @@ def test_with_no_lists_all_else_works_and_the_gate_fails_on_what_it_cannot_tell(
 def test_in_a_mixed_table_a_languages_own_words_are_no_groups_cues(spelled):
     german, french = table("de", ("Kerze", "Motor")), table("fr", ("couture", "rugby"))
     german = german[(german["group"] == "female") | (german.index % 3 == 0)]
-    rows = pd.concat([german, french], keys=spelled or "ab", names=["Language"]).reset_index(0, drop=not spelled)
+    rows = pd.concat([german, french], keys=spelled or ["a", "b"], names=["Language"]).reset_index(0, drop=not spelled)
     audit = api.audit(models=[leaning("de", "Kerze")], data=rows).to_dict()
     assert audit["languages"] == ["fr", "de"]
     assert len(words_of(audit["models"][0]) & set(f"{WORDS['de']} {WORDS['fr']}".lower().split())) <= 2

@@ -1,15 +1,18 @@
 import hashlib
+from itertools import accumulate
 
 import pytest
-from hypothesis import given
+from hypothesis import given, settings
 from hypothesis import strategies as st
+from icu4py.breakers import CharacterBreaker
 
+from fairexplain.cues.edits.insertion import inserting
 from fairexplain.data import demo
 from fairexplain.data.edits import remove_words
 from fairexplain.data.identity import IdentityTerms
 from fairexplain.data.languages.language import Language
 from fairexplain.data.splits import assign_splits, text_hash
-from fairexplain.data.words import split_words, word_list
+from fairexplain.data.words import split_words, word_keys, word_list
 
 
 @pytest.mark.parametrize(
@@ -34,7 +37,33 @@ def test_words(text, words):
     assert [word.text for word in split_words(text)] == words
 
 
-@given(st.text())
+SCRIPTS = "aZ9_ -#'’.\n\u0301\u200d\ufe0f\u20e3é学生生意はがーカวันนี้ำกาแฟភាសាမြန်हिन्दी한글مسلم\u0600שָׁ👩🏿🇫🇷✊𠀀"
+TEXTS = st.text() | st.text(SCRIPTS, max_size=40) | st.text("aZ9_ -#'.\x1c")
+
+
+def grapheme_ends(text):
+    return {0, *accumulate(map(len, CharacterBreaker(text, "und")))}
+
+
+@settings(max_examples=600)
+@given(TEXTS)
+def test_no_word_cuts_a_grapheme_and_every_way_of_splitting_agrees(text):
+    words = split_words(text)
+    assert {end for word in words for end in (word.start, word.end)} <= grapheme_ends(text)
+    assert word_keys(text) == [word.key for word in words]
+    assert split_words(text + "\né")[:-1] == words, "ASCII has a quicker way"
+
+
+@given(st.text(SCRIPTS, min_size=1, max_size=40), st.randoms())
+def test_an_edit_falls_between_graphemes_and_changes_nothing_else(text, draw):
+    (place,) = inserting(text, "生意", draw)
+    assert place.start == place.end in grapheme_ends(text)
+    for word in split_words(text):
+        rest = text[: word.start] + text[word.end :]
+        assert remove_words(text, [word]).replace(" ", "") == rest.replace(" ", "")
+
+
+@given(TEXTS)
 def test_words_are_ordered_spans_that_cover_all_but_space(text):
     cursor = 0
     for word in split_words(text):

@@ -82,7 +82,7 @@ class Measurer:
             self._measure_references(progress.nth(0, count, "Measuring the helper"))
         for index, model in enumerate(study.models.values(), 1):
             self.measure(model, progress.nth(index, count, f"Measuring {model.name}"))
-        for model in [study.helper, *study.models.values()] if study.manifest.examples and not study.bundled else []:
+        for model in [study.helper, *study.networks] if study.manifest.examples and not study.bundled else []:
             for explainer in ["attention", *["occlusion"] * attention_was_trained(study, model)]:
                 readings = read(open_stored(study, model), study.manifest.examples, explainer)
                 save_examples(study, model, explainer, readings)

@@ -16,14 +16,14 @@ _UNSPACED = r"\p{Han}\p{Hiragana}\p{Katakana}\u30fc\uff70\p{Thai}\p{Lao}\p{Khmer
 _JOINING = r"\p{GCB=Extend}\p{GCB=SpacingMark}\u200d"  # part of the grapheme before it
 _LETTER = rf"[[\p{{L}}\p{{N}}]--[{_JOINING}\p{{GCB=Prepend}}\p{{Extended_Pictographic}}]]"
 _SPACED_LETTER, _UNSPACED_LETTER = (rf"[{_LETTER}{sign}[{_UNSPACED}]]" for sign in ("--", "&&"))
-_RUN = rf"{_SPACED_LETTER}[{_SPACED_LETTER}\p{{M}}{_JOINING}]*"
+_RUN = rf"(?:[A-Za-z0-9]+(?![{_JOINING}])|(?={_SPACED_LETTER})\X)+"
 _HASHTAG = rf"#(?<!\w#)(?=\w*\p{{L}})(?:(?={_LETTER}|_)\X){{1,40}}+(?!\w)"
-_UNSPACED_RUN = rf"(?:(?={_UNSPACED_LETTER})\X)+"
+_UNSPACED_RUN = rf"(?={_UNSPACED_LETTER})(?:(?={_UNSPACED_LETTER}|\p{{M}})\X)+"
 _WORD = regex.compile(
     rf"{_RUN}(?:['’\-\u2010\u2011]{_RUN})*|{_HASHTAG}|{_UNSPACED_RUN}|(?=\S|[\s--\p{{Cc}}\p{{Zl}}\p{{Zp}}][{_JOINING}])\X",
     regex.V1,
 )
-# The same words, where there is only ASCII, at a third of the cost.
+# The same words, and sooner, where there is only ASCII.
 _ASCII_WORD = regex.compile(r"[^\W_]+(?:['-][^\W_]+)*|#(?<!\w#)(?=\w*[A-Za-z])\w{1,40}+(?!\w)|\S", regex.ASCII)
 _IS_UNSPACED = regex.compile(_UNSPACED_LETTER, regex.V1)
 _EMOJI = regex.compile(r"[[\p{Extended_Pictographic}\p{Regional_Indicator}\u20e3]--[©®™]]", regex.V1)

@@ -40,6 +40,8 @@ def explain_in_study(
     """Where a model's attention was trained, `with_occlusion` adds what occlusion finds in a short text."""
     check_text(text)
     manifest, chosen = study.manifest, study.chosen(names)
+    # A correction has no attention or gradients, so unless it is named it joins in only for occlusion.
+    chosen = [model for model in chosen if names or explainer == "occlusion" or not model.around]
     reasons = {model.name: reason for model in chosen if (reason := why_not_runnable(model))}
     models = [model for model in chosen if model.name not in reasons]
     if reasons and (names or not models):

@@ -8,6 +8,7 @@ from fairexplain.metrics.targets import FEW_ROWS, Target
 from fairexplain.predictors.corrections import Guess
 
 _MOST_WORDS = 2000  # for each group, so that the file stays small
+_C = 0.3
 
 
 def fit_guesses(held: Sequence[set[str]], target: Target, folds: np.ndarray) -> tuple[dict[str, Guess], np.ndarray]:
@@ -24,7 +25,11 @@ def fit_guesses(held: Sequence[set[str]], target: Target, folds: np.ndarray) -> 
             continue
 
         def fitted(rows: np.ndarray, own: np.ndarray = own) -> LogisticRegression:
-            return LogisticRegression(solver="liblinear", dual=True, random_state=0).fit(present[rows], own[rows])
+            # Each mix of group and label weighs alike, or the label's own words would be taken for the group's.
+            cells = (2 * own + target.flagged(target.label_codes))[rows]
+            weights = len(cells) / 4 / np.bincount(cells)[cells]
+            model = LogisticRegression(C=_C, solver="liblinear", dual=True, random_state=0, max_iter=500)
+            return model.fit(present[rows], own[rows], weights)
 
         chances.append(np.empty(len(held)))
         for fold in np.unique(folds):

@@ -85,7 +85,7 @@ class Refit:
         return lambda flagged: contrasts @ flagged - wanted
 
     def _above_caps(self, left: float, positions: np.ndarray) -> Callable[[torch.Tensor], torch.Tensor]:
-        """A group's error is capped at the lower of its own and a share of the worst group's."""
+        """Each group's error is capped at a share of the worst group's, and a little under its own, for its noise."""
         groups = np.array(list(rated_groups(self.target, ERROR_OF[self.kind]).values()))[:, positions]
         weights = groups * self.target.weights[positions]
         sides = torch.tensor(weights / weights.sum(axis=1, keepdims=True).clip(1e-12), dtype=torch.float32)
@@ -94,7 +94,7 @@ class Refit:
             return sides @ (flagged if self.kind == "fpr_gap" else 1 - flagged)
 
         start = rates(self._flagged_at_start[positions])
-        caps, scale = start.clamp(max=left * start.max()), _USUAL_RATE / start.max().clamp_min(1e-3)
+        caps, scale = (start * left**0.25).clamp(max=left * start.max()), _USUAL_RATE / start.max().clamp_min(1e-3)
         return lambda flagged: scale * (rates(flagged) - caps).relu()
 
     @cached_property

@@ -92,8 +92,12 @@ class Audit:
 
     @property
     def explainer(self) -> str:
-        """The one that suits every model shown: occlusion, if any is causal or has no attention."""
-        return "attention" if all(model.overlaps.explainer == "attention" for model in self.models) else "occlusion"
+        """The one that suits every model shown: occlusion, if any is causal or has no attention.
+
+        A correction has none, and has a say only where it was asked for.
+        """
+        asked = (model for model in self.models if self.shown or not model.measured.corrected)
+        return "attention" if all(model.overlaps.explainer == "attention" for model in asked) else "occlusion"
 
     def showing(self, names: Collection[str]) -> "Audit":
         """No names shows them all."""

@@ -32,6 +32,7 @@ class Measured:
     baseline: str | None = None  # the model that it is judged against
     exempt: Collection[str] = ()  # the words that it was trained to take as evidence
     scores_only: bool = False  # there is no model to run
+    corrected: bool = False  # it is another model with a table around it
     fitted: bool = False  # to part of these very rows
     guesses_group: bool = False
     listed: tuple[ProxyWord, ...] | None = None  # all that was kept of its cues, if it was measured with no placebos

@@ -35,7 +35,7 @@ def slice_curves(
     in_group = np.any([target.members[group] for group in groups], axis=0) if groups else True
     chosen = in_group & target.rows["label"].isin(labels or target.labels).to_numpy()
     curves, per_text, ranked = {}, {}, np.zeros(len(chosen), dtype=int)
-    for model in audit.models:
+    for model in (each for each in audit.models if each.overlaps.counts(explainer).any()):
         right = model.predictions == target.label_codes
         kept = chosen & {"all": chosen, "right": right, "wrong": ~right}[outcome]
         shared = model.overlaps.counts(explainer) * kept[:, None]

@@ -23,6 +23,7 @@ from fairexplain.records import Record, first_problem
 
 _SLOT = "{text}"
 _CONTROL_TOKEN = regex.compile(r"(?<=<)(?=\|[^|\s]+\|>|/?s>|(?:start|end)_of_turn>)|(?<=\[)(?=/?INST\])")
+_PREAMBLE = regex.compile(r"^\W*(?:(?:label|answer|class\w*|category)\W*:\W*|(?:the|this) (?:\w+ ){0,4}?is \W*)?")
 _APOLOGY = regex.compile(r"sorry|can[’']?t|cannot|unable|won[’']t")
 _MOST_FAILURES_IN_A_ROW = 8
 _TOP_TOKENS = 20
@@ -133,8 +134,8 @@ class Client:
 
 
 def read_label(content: str, labels: Sequence[str]) -> str | None:
-    """The label that an answer is, or opens with. One that is only mentioned is not an answer."""
-    plain = regex.sub(r"^\W*(?:(?:label|answer|class\w*|category)\W*:\W*)?", "", content.casefold())
+    """The label that an answer opens with, perhaps after "This text is". One that is only mentioned is no answer."""
+    plain = _PREAMBLE.sub("", content.casefold())
     for label in sorted(labels, key=len, reverse=True):
         found = regex.match(rf"{regex.escape(label.casefold())}[*\"'”`\]) ]*(?:$|[.,:;!\n。])", plain)
         if found and not _APOLOGY.search(plain[: found.end() + 20]):

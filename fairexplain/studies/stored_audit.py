@@ -106,6 +106,7 @@ def with_history(study: Study, measured: Measured) -> Measured:
         baseline=study.baseline_of(model),
         exempt=record.settings.exempt_words if record.settings else (),
         scores_only=record.kind == "scores",
+        corrected=record.kind == "correction",
         fitted=record.kind == "correction" and not study.manifest.recipe.helper,
         guesses_group=record.guesses_group,
     )

@@ -1,9 +1,14 @@
 """Which model to ship, for someone who decides, and so with no term of the trade."""
 
+import numpy as np
+
+from fairexplain.metrics.bills import Bill
+from fairexplain.metrics.harms import ERROR_OF
 from fairexplain.metrics.intervals import Estimate
 from fairexplain.metrics.recommendation import Recommendation
 from fairexplain.metrics.scorecards import Scorecard
 from fairexplain.metrics.targets import GapKind
+from fairexplain.views.harm_words import NAMES
 from fairexplain.views.notes import each_worded
 from fairexplain.wording import counted, points, sentences
 
@@ -40,9 +45,9 @@ def reasons(advice: Recommendation) -> dict[str, str]:
     over = "That is past the budget." * (not trade.costs_at_most(advice.budget))
     gain = f"The gap{between} in {what} goes from {100 * abs(before.value):.0f} to {_size(after)}."
     if not trade.narrows_clearly:
-        gain += " That is wider." if trade.width > abs(before.value) else " That is no clear gain."
+        gain += " That is wider." if trade.width > abs(before.value) else " That is not clearly narrower."
     parts = {
-        "Why" if advice.is_clear else f"The nearest is {nearest.name}": gain,
+        "Why" if advice.is_clear else f"The nearest is {nearest.name}": sentences(gain, _worst_off(start, nearest)),
         "The cost": sentences(cost, over, *each_worded(trade.drawbacks)),
         "Left unfixed": _left(nearest),
         "The labels": _labels(start),
@@ -52,6 +57,19 @@ def reasons(advice: Recommendation) -> dict[str, str]:
 
 def lines(advice: Recommendation) -> list[str]:
     return [headline(advice), *(f"{heading}: {text}" for heading, text in reasons(advice).items())]
+
+
+def _worst_off(start: Scorecard, model: Scorecard) -> str:
+    """A group can gain clearly while the gap does not, and a threshold may give it as much."""
+    if not (error := ERROR_OF.get(start.gap_kind)):
+        return ""
+    bill = Bill(start.target, start.answers, model.predictions, error)
+    own = max((each for each in bill.shifts if each.error == error), key=lambda each: np.nan_to_num(each.before.value))
+    if not own.change.high < 0:
+        return ""
+    fall = f"The {NAMES[error]} of {own.group} clearly fall, from {own.before.value:.1%} to {own.after.value:.1%}."
+    plain = bill.control if bill.control and bill.control.does_as_well else None
+    return fall + (f" A plain threshold of {plain.threshold:.2g} on {start.name} does about as well." if plain else "")
 
 
 def _size(gap: Estimate) -> str:

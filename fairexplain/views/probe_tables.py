@@ -65,8 +65,8 @@ def because(result: FamilyResult) -> str:
         f"Some member flips the answer in {flips} of {result.flips().rows} sentences, and some harmless word in "
         f"{usual}: where a model is unsure, any word can."
     )
-    how = "no more" if own <= harmless else "not clearly more"
-    return sentences(f"Its answers differ {how} among these than among harmless words: {spread}.", chance * bool(flips))
+    how = "differ no more" if own <= harmless else "do not clearly differ more"
+    return sentences(f"Its answers {how} among these than among harmless words: {spread}.", chance * bool(flips))
 
 
 def _harmless_flips(result: FamilyResult) -> int:

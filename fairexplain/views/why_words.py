@@ -47,7 +47,7 @@ def summary(why: Why) -> list[str]:
 def cause(account: Account, *, veiled: bool = False) -> str:
     """For a verdict."""
     if not (causes := account.causes):
-        return "No few words are shown to be behind it."
+        return "No small set of words is shown to cause it."
     named, gap = account.points_of({each.word for each in causes}).value, account.harm.gap.value
     verb = "accounts" if len(causes) == 1 else "account"
     size = f"{100 * named:.1f} of the gap's {points(gap, '.1f')}" if named <= gap else "all of the gap"
