@@ -17,7 +17,7 @@ import pandas as pd
 from scipy.special import expit
 from sklearn.pipeline import Pipeline
 
-from benchmarks import records
+from benchmarks import own_models, records
 from benchmarks.planted_models import tf_idf
 from fairexplain import api
 from fairexplain.cues.terms import distinct_words
@@ -137,6 +137,16 @@ def beside_shap(base: Pipeline, test: pd.DataFrame, first: int) -> dict[str, Any
     }
 
 
+def of_comments(folder: Path) -> dict[str, Any]:
+    """A real account: TF-IDF, trained on 8,000 rows of toxicity-overlap and asked about the rest."""
+    rows = pd.read_csv(folder / "toxicity-overlap.csv", keep_default_na=False)
+    training = rows.sample(8000, random_state=0)
+    model, rest = own_models.tf_idf(training), rows.drop(training.index)
+    found = api.why(model, rest, member_columns=own_models.MEMBERS, error="false-alarms").to_dict()
+    words = {each["word"]: round(each["points"]["value"], 4) for each in found["words"][:5]}
+    return {"rows": len(rest), "text": found["text"].replace("Pipeline", "It"), "words": words}
+
+
 if __name__ == "__main__":
     logging.getLogger("fairexplain").setLevel(logging.ERROR)
     first_seed = int(sys.argv[2]) if sys.argv[2:] else 0
@@ -151,3 +161,5 @@ if __name__ == "__main__":
             print(part.__name__, part(model, held_out, first_seed), flush=True)
         elif part.__name__ not in records.load("accounts"):
             records.add("accounts", part.__name__, part(model, held_out, first_seed))
+    if not first_seed and "comments" not in records.load("accounts"):
+        records.add("accounts", "comments", of_comments(Path(sys.argv[1])))

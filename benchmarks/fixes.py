@@ -31,8 +31,8 @@ from fairexplain.mending.correcting import Corrector
 from fairexplain.mending.guessing import fit_guesses
 from fairexplain.mending.tracing import Tracer
 from fairexplain.metrics.bills import Bill, answered
-from fairexplain.metrics.harms import GAP_OF, Error
-from fairexplain.metrics.levelling import Limits, group_rates
+from fairexplain.metrics.harms import GAP_OF, Error, group_rates
+from fairexplain.metrics.levelling import Limits
 from fairexplain.metrics.targets import Target, targets_of
 from fairexplain.models.features import read_features
 from fairexplain.models.stored import open_model
@@ -49,6 +49,7 @@ LIMITS = {
     "toxicity-overlap": [(0.02, 0.05), (0.02, 0.15)],
 }
 ERRORS: dict[str, Error] = {"dialect": "false-alarms", "hate-race": "misses", "toxicity-overlap": "false-alarms"}
+_MOST_FOR_OXONFAIR = 4
 Figures = dict[str, float]
 
 
@@ -124,6 +125,11 @@ class Case:
         yield "ThresholdOptimizer", answered(target, before, flagged == 1)
 
         members = np.column_stack([fitted.members[group] for group in guesses])
+        rates = group_rates(fitted, answered(fitted, fitted.label_codes, odds[0] >= 0), corrector.error)
+        # Its search did not end in ten minutes with five groups, so the best-off ones are pooled.
+        places = np.argsort(np.argsort([-rates[group] for group in guesses])).clip(max=_MOST_FOR_OXONFAIR - 1)
+        pool = np.eye(places.max() + 1)[places]
+        members, guessed = members @ pool, [each @ pool for each in guessed]
         known = members.any(axis=1)
         data = [
             np.column_stack([expit(own), share / share.sum(1, keepdims=True)])
@@ -134,9 +140,9 @@ class Case:
             lambda x: np.column_stack([1 - x[:, 0], x[:, 0]]),
             DataDict(is_true[known], data[0][known], rarest),
             inferred_groups=lambda x: x[:, 1:],
-            threshold=0,  # or unsure rows are a sixth group, for which its search asks for 132 GiB
+            threshold=0,  # or unsure rows are one more group
         )
-        start = max(group_rates(fitted, answered(fitted, fitted.label_codes, odds[0] >= 0), corrector.error).values())
+        start = max(rates.values())
         rate = group_metrics.false_pos_rate if is_alarm else group_metrics.false_neg_rate
         fair.fit(
             group_metrics.accuracy,

@@ -28,6 +28,13 @@ def points(share: float, spec: str = ".0f") -> str:
     return f"{number} point{'s' * (number.lstrip('+-') != '1')}"
 
 
+def moves(share: float, *, plural: bool = False) -> str:
+    """As in "rises by 2.5 points"."""
+    if not round(100 * share, 1):
+        return "do not change" if plural else "does not change"
+    return f"{'rise' if share > 0 else 'fall'}{'s' * (not plural)} by {points(abs(share), '.1f')}"
+
+
 def quoted(words: Sequence[str], most: int | None = None) -> str:
     return listed([f"“{word}”" for word in words], most)
 

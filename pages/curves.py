@@ -31,7 +31,7 @@ with answer:
         curve_words.headline(view),
         f"The helper is a second model, which guesses the group. The higher a curve, the more a model's top words are "
         f"the helper's. AUSC is the area under a curve, and 0.95 means the same ranking. "
-        f"{curve_words.coverage(view)}, of {len(audit.target.rows):,} test texts. Occlusion and gradients cover only "
+        f"{curve_words.coverage(view)}. Occlusion and gradients cover only "
         "a sample of short ones. The paper reads the diagonal as no bias.",
     )
 widgets.chart(charts.mean_curves(view), "curves")

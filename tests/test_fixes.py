@@ -14,7 +14,8 @@ from fairexplain import api
 from fairexplain.errors import FairexplainError
 from fairexplain.mending.refit import Refit
 from fairexplain.mending.tracing import Tracer
-from fairexplain.metrics.levelling import Limits, group_rates
+from fairexplain.metrics.harms import group_rates
+from fairexplain.metrics.levelling import Limits
 from fairexplain.models.heads import Head
 from fairexplain.studies.workspace import open_study
 from tests import worlds

@@ -90,8 +90,8 @@ def test_fixes_that_harm_are_named():
     assert "widens the FPR gap" in paragraph(
         TradeOff(target, "tpr_gap", before, np.where(at < 200, right, 1)).drawbacks
     )
-    assert TradeOff(target, "tpr_gap", before, halved * (at % 8 == 0)).harms_the_worst_off
-    assert not TradeOff(target, "tpr_gap", before, halved).harms_the_worst_off
+    assert not TradeOff(target, "tpr_gap", before, halved).helps, "it closes the gap, and helps no one"
+    assert TradeOff(target, "tpr_gap", before, right).gains_clearly
     nobody = TradeOff(target, "tpr_gap", before, 0 * at)
     assert ("“no” for nearly everyone" in paragraph(nobody.drawbacks), nobody.narrows_clearly) == (True, False)
 

@@ -137,7 +137,7 @@ def test_from_a_word_on_why_through_a_named_fix_to_its_bill(no_workers, monkeypa
     api.create("own", worlds.table(1200), model=worlds.model({"tulip": 4.0}, bias=-1), train=False)
     app = drawn(the(open_page("why", "own", error="false-alarms", word="tulip").button, "Lower these").click())
     sent = {name: value for name, (value,) in app.session_state["address-memory"]["Retrain", "own"].items()}
-    app = drawn(the(open_page("retrain", "own", **sent, trade="30").button, "Find the fixes").click())
+    app = drawn(the(open_page("retrain", "own", **sent, trade="30", fix="correct").button, "Find the fixes").click())
     assert work_on(queue.list_jobs()[-1].id).state == "done"
     app = drawn(the(drawn(app).button, "Show them").click())
     assert "holds “tulip” by -" in html(app)

@@ -12,8 +12,11 @@ from fairexplain.predictors.corrections import Corrections
 from fairexplain.studies.frontiers import load_ladder
 from fairexplain.studies.study import StoredModel, Study
 from fairexplain.views import fix_words, frontier_charts
+from fairexplain.views.fix_words import FIX_NAMES
 from fairexplain.views.harm_words import NAMES, headline
 from fairexplain.views.notes import each_worded, worded
+
+_BEST = "best"
 
 
 def show(study: Study, answer: st.delta_generator.DeltaGenerator, *, can_run: bool) -> None:
@@ -42,7 +45,7 @@ def show(study: Study, answer: st.delta_generator.DeltaGenerator, *, can_run: bo
     fix, step, is_picked = _choice(found, limits, f"{start.record.id[:6]}-{error}")
     with answer:
         lead, *rest = each_worded(found[fix].ladder.summary(step, limits))
-        how = f"{fix_words.FIX_NAMES[fix]}: {fix_words.FIX_MEANINGS[fix][0].lower()}{fix_words.FIX_MEANINGS[fix][1:]}"
+        how = f"{FIX_NAMES[fix]}: {fix_words.FIX_MEANINGS[fix][0].lower()}{fix_words.FIX_MEANINGS[fix][1:]}"
         widgets.lead(lead, " ".join([*rest, how * bool(step)]))
     if step and fix == "threshold":
         _offer_threshold(study, start, found[fix].ladder.steps[step].threshold, is_best=not is_picked)
@@ -54,17 +57,22 @@ def _choice(found: dict[Fix, Corrections], limits: Limits, about: str) -> tuple[
     """The point that was clicked on this model's chart, or else the best within the limits."""
     ladders = {fix: each.ladder for fix, each in found.items()}
     points = {f"{about}-{fix}-{at}": (fix, at) for fix, ladder in ladders.items() for at in range(len(ladder.steps))}
-    best, picked = best_fix(ladders, limits), points.get(address.read("point") or "")
+    picked, names = (
+        points.get(address.read("point") or ""),
+        {_BEST: "The best"} | {fix: FIX_NAMES[fix] for fix in found},
+    )
+    kind = address.choice("Fix", list(names), "fix", names=names, width=260, disabled=bool(picked))
+    best = next((fix for fix in found if fix == kind), None) or best_fix(ladders, limits)
     fix, step = picked or (best, ladders[best].choose(limits))
     chart = frontier_charts.ladders_chart(ladders, limits, (fix, step))
     widgets.clickable(chart, "ladders", "point", lambda point: address.write("point", [f"{about}-{point}"]))
     widgets.caption(
         "Lower and further left is better. Click a point to choose it. A faint one could go past a limit on new "
-        "texts. These figures are from texts that each fit had not seen; Compare uses the test texts, so its differ."
+        "texts. These figures are from texts that each fit had not seen; Compare uses the test texts, and so differs."
     )
     if picked:
         st.button("Back to the best within the limits", type="tertiary", on_click=address.write, args=("point", None))
-    return fix, step, bool(picked)
+    return fix, step, bool(picked) or kind != _BEST
 
 
 def _offer_threshold(study: Study, start: StoredModel, threshold: float | None, *, is_best: bool) -> None:

@@ -11,8 +11,7 @@ import torch
 from torch.nn.functional import cross_entropy
 
 from fairexplain.mending.material import CueFeatures
-from fairexplain.metrics.harms import ERROR_OF
-from fairexplain.metrics.levelling import rated_groups
+from fairexplain.metrics.harms import ERROR_OF, rated_groups
 from fairexplain.metrics.targets import FEW_ROWS, GapKind, Target
 from fairexplain.models.features import Features
 from fairexplain.models.heads import Head

@@ -8,8 +8,8 @@ import numpy as np
 from scipy import optimize, sparse
 from scipy.special import expit
 
-from fairexplain.metrics.harms import GAP_OF, Error
-from fairexplain.metrics.levelling import OPPOSITE, rated_groups
+from fairexplain.metrics.harms import GAP_OF, Error, rated_groups
+from fairexplain.metrics.levelling import OPPOSITE
 from fairexplain.metrics.targets import Target
 
 # In units of the margins' root mean square, so that the scale of a model's logits is moot.

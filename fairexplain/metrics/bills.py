@@ -8,9 +8,9 @@ import numpy as np
 import pandas as pd
 from scipy.special import expit, logit
 
-from fairexplain.metrics.harms import GAP_OF, Error, wrong
+from fairexplain.metrics.harms import GAP_OF, Error, group_rates, rated_groups, wrong
 from fairexplain.metrics.intervals import Estimate
-from fairexplain.metrics.levelling import OPPOSITE, group_rates, rated_groups
+from fairexplain.metrics.levelling import OPPOSITE
 from fairexplain.metrics.outputs.outputs import Outputs
 from fairexplain.metrics.responses import Answers
 from fairexplain.metrics.targets import Target

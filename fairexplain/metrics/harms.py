@@ -75,3 +75,21 @@ def harms(target: Target, predictions: np.ndarray, error: Error) -> list[Harm]:
             is_clear = intervals.difference(strict[group], strict[against]).low > 0
             found.append(Harm(error, group, against, (usual[group], usual[against]), is_clear))
     return sorted(found, key=lambda harm: harm.rank)
+
+
+def rated_groups(target: Target, error: Error) -> dict[str, np.ndarray]:
+    """Each group's rows that could have the error. Small groups are left out, unless all are small."""
+    counted = target.counted(GAP_OF[error])
+    found = {
+        group: own & counted for sides in target.sides for group, own in sides.items() if target.size(own & counted)
+    }
+    if not found:
+        raise FairexplainError(
+            f"No group has rows that could be {error.replace('-', ' ')}, so there is nothing to fix."
+        )
+    return {group: own for group, own in found.items() if own.sum() >= FEW_ROWS} or found
+
+
+def group_rates(target: Target, predictions: np.ndarray, error: Error) -> dict[str, float]:
+    is_wrong = wrong(target, predictions, error)
+    return {group: target.rate(is_wrong, rows).value for group, rows in rated_groups(target, error).items()}

@@ -11,16 +11,15 @@ import numpy as np
 import pandas as pd
 
 from fairexplain.errors import FairexplainError
-from fairexplain.metrics.harms import GAP_OF, Error, wrong
-from fairexplain.metrics.targets import FEW_ROWS, Target
-from fairexplain.metrics.tradeoffs import DEFAULT_BUDGET, check_budget
+from fairexplain.metrics.harms import GAP_OF, Error, group_rates, rated_groups, wrong
+from fairexplain.metrics.targets import Target
+from fairexplain.metrics.tradeoffs import DEFAULT_BUDGET, MOST_RISE, check_budget
 from fairexplain.notes import Note, note
 from fairexplain.records import FORMAT, Record
 
 Fix = Literal["threshold", "mend", "correct", "guess"]  # guess is a correction that also uses a guessed group
 OPPOSITE: dict[Error, Error] = {"false-alarms": "misses", "misses": "false-alarms"}
 DEFAULT_TRADE = 0.05
-MOST_RISE = 0.01  # in another group's rate of the same error
 LEVELS = (0.93, 0.86, 0.79, 0.72, 0.65, 0.58, 0.5, 0.42, 0.33, 0.22)  # of the worst group's rate, that fits aim at
 _MARGIN = 1.5  # standard errors
 _LEAST_GAIN = 0.1  # of the worst group's rate
@@ -135,24 +134,6 @@ class Judge:
             return Price(-np.nan_to_num(fell), 0)
         inverse_sizes = 1 / self.target.size(rows) + 1 / (self.tested * rows.mean())
         return Price(rose - fell, rose - fell + _MARGIN * math.sqrt((rose + fell - (rose - fell) ** 2) * inverse_sizes))
-
-
-def rated_groups(target: Target, error: Error) -> dict[str, np.ndarray]:
-    """Each group's rows that could have the error. Small groups are left out, unless all are small."""
-    counted = target.counted(GAP_OF[error])
-    found = {
-        group: own & counted for sides in target.sides for group, own in sides.items() if target.size(own & counted)
-    }
-    if not found:
-        raise FairexplainError(
-            f"No group has rows that could be {error.replace('-', ' ')}, so there is nothing to fix."
-        )
-    return {group: own for group, own in found.items() if own.sum() >= FEW_ROWS} or found
-
-
-def group_rates(target: Target, predictions: np.ndarray, error: Error) -> dict[str, float]:
-    is_wrong = wrong(target, predictions, error)
-    return {group: target.rate(is_wrong, rows).value for group, rows in rated_groups(target, error).items()}
 
 
 def best_fix(ladders: Mapping[Fix, Ladder], limits: Limits) -> Fix:

@@ -21,7 +21,7 @@ class Validation:
 @dataclass(frozen=True)
 class Recommendation:
     start: Scorecard  # what would be shipped otherwise
-    nearest: Scorecard | None  # the narrowest gap within the budget
+    nearest: Scorecard | None  # what helps most within the budget
     is_clear: bool
     budget: float
 
@@ -46,17 +46,11 @@ def recommend(
         return None
     before, *after = (shares[each.name].about(target).rows["label"].to_numpy() for each in (start, *others))
     trades = [(TradeOff(target, start.gap_kind, before, own), each) for own, each in zip(after, others, strict=True)]
-    within = [
-        (trade, model)
-        for trade, model in trades
-        if trade.costs_at_most(budget)
-        and trade.width < abs(trade.gaps[0].value)
-        and not (trade.says_one_thing or trade.harms_the_worst_off)
-    ]
+    within = [(trade, model) for trade, model in trades if trade.costs_at_most(budget) and trade.helps]
     if not within:
         return Recommendation(start, None, False, budget)
-    trade, best = min(within, key=lambda each: (not each[0].narrows_clearly, each[0].width))
-    return Recommendation(start, best, trade.narrows_clearly, budget)
+    trade, best = min(within, key=lambda each: (not each[0].gains_clearly, each[0].remaining[1], each[0].width))
+    return Recommendation(start, best, trade.gains_clearly, budget)
 
 
 def dominated(models: Sequence[Scorecard]) -> dict[str, str]:

@@ -7,11 +7,13 @@ from numbers import Real
 import numpy as np
 
 from fairexplain.errors import FairexplainError
+from fairexplain.metrics.harms import ERROR_OF, group_rates
 from fairexplain.metrics.intervals import Estimate
 from fairexplain.metrics.targets import FEW_ROWS, GAP_KINDS, Gap, GapKind, Target
 from fairexplain.notes import Note, note
 
 DEFAULT_BUDGET = 0.02
+MOST_RISE = 0.01  # in another group's rate of the error that a fix lowers
 _CLEARLY_LEFT = 0.75
 _MOSTLY = 2 / 3
 _OPENED = 0.05
@@ -53,16 +55,30 @@ class TradeOff:
         after, before = (self.target.flagged(each).mean() for each in (self.after, self.before))
         return self.target.collapsed(self.after) or after < before / 3 or 1 - after < (1 - before) / 3
 
+    @cached_property
+    def remaining(self) -> tuple[float, float]:
+        """What a fix is to lower, before and after: the worst-off group's error or, if the gap is of none, the gap."""
+        before, after = self._errors
+        return (max(before.values()), max(after.values())) if before else (abs(self.gaps[0].value), self.width)
+
+    @cached_property
+    def _errors(self) -> list[dict[str, float]]:
+        error = ERROR_OF.get(self.kind) if self.gaps[0].known else None
+        return [group_rates(self.target, each, error) if error else {} for each in (self.before, self.after)]
+
     @property
-    def harms_the_worst_off(self) -> bool:
-        """Whether the group that was served worst is now served clearly worse still."""
+    def helps(self) -> bool:
+        """A gap of errors that narrows by levelling down is no help."""
+        levels_down = any(self._errors[1][group] > rate + MOST_RISE for group, rate in self._errors[0].items())
+        return self.remaining[1] < self.remaining[0] and not (self.says_one_thing or levels_down)
+
+    @cached_property
+    def gains_clearly(self) -> bool:
         if self.kind == "risk_difference" or not (groups := self.gaps[0].higher_and_lower):
-            return False
-        return (
-            self.rate_change(self.kind, groups[1]).high < 0
-            if self.kind == "tpr_gap"
-            else self.rate_change(self.kind, groups[0]).low > 0
-        )
+            return self.narrows_clearly
+        change = self.rate_change(self.kind, groups[self.kind == "tpr_gap"])
+        is_clear = change.low > 0 if self.kind == "tpr_gap" else change.high < 0
+        return self.helps and self.gaps[0].excludes_zero and (is_clear or self.narrows_clearly)
 
     def rate_change(self, kind: GapKind, group: str) -> Estimate:
         rows = self.target.counted(kind, group)

@@ -23,8 +23,11 @@ def headline(advice: Recommendation) -> str:
     """The test rows have no say in the choice, but they do in how firmly it is put."""
     budget, start = f"{points(advice.budget, 'g')} of accuracy", advice.start.name
     if not advice.model or not (trade := advice.on_test):
-        return f"None is clearly better than {start} for up to {budget}."
-    doubts = ["its gain is not clear"] * (not trade.narrows_clearly)
+        said = f"None is clearly better than {start} for up to {budget}"
+        if advice.nearest and advice.on_test and advice.on_test.gains_clearly:
+            return f"{said} on the validation rows, but the nearest, {advice.nearest.name}, is on the test rows."
+        return f"{said}."
+    doubts = ["its gain is not clear"] * (not trade.gains_clearly)
     doubts += [f"it costs more than {budget}"] * (not trade.costs_at_most(advice.budget))
     if not doubts:
         return f"Ship {advice.model.name} in place of {start}."
@@ -47,7 +50,7 @@ def reasons(advice: Recommendation) -> dict[str, str]:
     if not trade.narrows_clearly:
         gain += " That is wider." if trade.width > abs(before.value) else " That is not clearly narrower."
     parts = {
-        "Why" if advice.is_clear else f"The nearest is {nearest.name}": sentences(gain, _worst_off(start, nearest)),
+        "Why" if advice.is_clear else f"The nearest is {nearest.name}": sentences(_worst_off(start, nearest), gain),
         "The cost": sentences(cost, over, *each_worded(trade.drawbacks)),
         "Left unfixed": _left(nearest),
         "The labels": _labels(start),

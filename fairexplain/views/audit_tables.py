@@ -73,7 +73,11 @@ def results_table(audit: Audit, *, brief: bool = False) -> Table:
         by_occlusion = "by occlusion" * (model.overlaps.explainer != "attention" and model.ausc.known)
         similarity = {"AUSC": estimate_cell(model.ausc, detail=by_occlusion)}
         similarity |= {} if brief else {"AUSC by occlusion": estimate_cell(model.ausc_by("occlusion"), ".2f")}
-        beaten = f"no better than {audit.dominated[model.name]} on any count" if model.name in audit.dominated else ""
+        beaten = (
+            f"{audit.dominated[model.name]} does as well in accuracy, gap and flips"
+            if model.name in audit.dominated
+            else ""
+        )
         return {
             "Model": replace(
                 model_cell(model.name, "gives almost every text one answer" if model.collapsed else beaten),

@@ -125,7 +125,9 @@ def faithfulness_chart(faithfulness: Faithfulness) -> go.Figure:
 def _curves(
     curves: Mapping[str, np.ndarray], chance: np.ndarray, untrained: np.ndarray | None, height: int
 ) -> go.Figure:
-    figure = new_figure(height, "Top k% of words", "Jaccard similarity with the helper", hovermode="x unified")
+    figure = new_figure(
+        height, "Top k% of words", "Share of top words in common with the helper", hovermode="x unified"
+    )
     references = [("diagonal", CURVE_X, "solid", 1), ("chance", chance, "dot", 2), ("untrained", untrained, "dash", 2)]
     for name, curve, dash, width in references:
         if curve is not None and np.isfinite(curve).all():

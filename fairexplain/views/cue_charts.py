@@ -99,7 +99,11 @@ def before_and_after(model: Scorecard, others: Sequence[Scorecard]) -> alt.Layer
         shape=alt.Shape("model:N", scale=alt.Scale(domain=names), title=None),
         tooltip=["cue", "model", "push", "low", "high", "leaned on"],
     )
-    return alt.layer(_band(model, "x"), links, points).properties(height=_HEIGHT).configure_legend(orient="top")
+    return (
+        alt.layer(_band(model, "x"), links, points)
+        .properties(height=_HEIGHT + 20 * (len(names) // 3))
+        .configure_legend(orient="top", columns=3)
+    )
 
 
 def _push_title(model: Scorecard) -> str:
@@ -121,7 +125,7 @@ def _apart(wanted: pd.DataFrame, rows: pd.DataFrame) -> pd.DataFrame:
 
     room, spots, kept = np.ptp(places(rows), axis=0) * [0.09, 0.045], places(wanted), list[int]()
     for at, spot in enumerate(spots):
-        under_the_label = np.abs(places(rows.drop(wanted.index[at])) - spot - room * [0, 0.6]) < room * [0.4, 0.9]
+        under_the_label = np.abs(places(rows.drop(wanted.index[at])) - spot - room * [0, 0.6]) < room * [0.5, 1.4]
         kept += [at] * (
             not (np.abs(spots[kept] - spot) < room).all(axis=1).any() and not under_the_label.all(axis=1).any()
         )

@@ -6,7 +6,7 @@ from fairexplain.predictors import corrections
 from fairexplain.views import version_tables
 from fairexplain.views.harm_words import NAMES
 from fairexplain.views.table import Cell, Table
-from fairexplain.wording import points
+from fairexplain.wording import moves
 
 REHEARSAL = (
     "Your model has not been retrained, so this is a rehearsal. A stand-in, TF-IDF with logistic regression, was "
@@ -33,7 +33,7 @@ def verdict(old: str, new: str, bill: Bill) -> list[str]:
 def accuracy(bill: Bill) -> str:
     change = bill.accuracy_change
     return (
-        f"Accuracy changes by {points(change.value, '+z.1f')} (likely between {100 * change.low:+z.1f} and "
+        f"Accuracy {moves(change.value)} (the true change is likely between {100 * change.low:+z.1f} and "
         f"{100 * change.high:+z.1f})."
     )
 

@@ -77,7 +77,7 @@ def ladders_chart(ladders: Mapping[Fix, Ladder], limits: Limits, chosen: tuple[F
         for fix, ladder in ladders.items()
         for at, step in enumerate(ladder.steps)
     )
-    rows = rows[(rows["trade"] <= 100 * max(4 * limits.max_trade, 0.2)) | rows["chosen"]]
+    rows = rows[(rows["trade"] <= 100 * max(2.5 * limits.max_trade, 0.1)) | rows["chosen"]]
     names, (colours, shapes) = [FIX_NAMES[fix] for fix in ladders], zip(*map(_LOOKS.__getitem__, ladders), strict=True)
     trade = alt.X("trade:Q", title=f"Rise in {NAMES[OPPOSITE[limits.error]]} over all texts (points)")
     base = alt.Chart(rows).encode(
@@ -98,6 +98,6 @@ def ladders_chart(ladders: Mapping[Fix, Ladder], limits: Limits, chosen: tuple[F
             base.mark_line(opacity=0.4).encode(order="step:Q"),
             points.add_params(alt.selection_point(PICK, fields=["point"], toggle=False)),
         )
-        .properties(height=380)
+        .properties(height=460)
         .configure_legend(orient="top", columns=2)
     )

@@ -6,7 +6,7 @@ from functools import partial
 from fairexplain.data.languages.identifying import name_of
 from fairexplain.metrics.targets import Gap
 from fairexplain.notes import Note
-from fairexplain.wording import counted, gap_in_words, listed, points, quoted
+from fairexplain.wording import counted, gap_in_words, listed, moves, points, quoted
 
 _ROWS_NAMED = 8
 MOST_ESCAPES = 0.1
@@ -76,7 +76,7 @@ def _point(
         lead = f"No point is clearly better for up to {points(missed, 'g')} of accuracy. The nearest takes"
     push = "" if pushes[1] is None else f", and the push of unseen cues from {pushes[0]:.2f} to {pushes[1]:.2f}"
     gain = f"{lead} the {gap_in_words(gap)} from {gaps[0]:.3f} to {gaps[1]:.3f}{push}."
-    return f"{gain} Accuracy changes by {points(accuracy, '+z.1f')}."
+    return f"{gain} Accuracy {moves(accuracy)}."
 
 
 def _levelled(
@@ -88,8 +88,8 @@ def _levelled(
         f" On new rows that may go past the limit on {listed([limits[each] for each in overruns])}." if overruns else ""
     )
     return (
-        f"{lead} the worst-off group's {own} from {before:.1%} ({group}) to {after:.1%}. Over all rows, {other} change "
-        f"by {points(trade, '+z.1f')} and accuracy by {points(-cost, '+z.1f')}.{past}"
+        f"{lead} the worst-off group's {own} from {before:.1%} ({group}) to {after:.1%}. Over all texts, {other} "
+        f"{moves(trade, plural=True)} and accuracy {moves(-cost)}.{past}"
     )
 
 

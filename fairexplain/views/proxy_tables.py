@@ -78,7 +78,9 @@ def of_cue(word: ProxyWord, target: Target) -> str:
     if not push:
         return f"{held} It was not tested."
     added = f"Added to a short text, it makes “{target.spoken(push.label)}” {_likelier(push.points / 100)} on average."
-    deleted = f"Deleting it from {counted(deletion.effect.rows, 'real text')} corrects {deletion.wrong_with_it}."
+    deleted = (
+        f"Deleting it from {counted(deletion.effect.rows, 'real text')} corrects {deletion.wrong_with_it or 'none'}."
+    )
     return sentences(held, added, deleted * bool(deletion.effect.rows))
 
 

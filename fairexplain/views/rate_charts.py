@@ -61,7 +61,10 @@ def rates_chart(models: Sequence[Scorecard]) -> go.Figure:
     figure.update_layout(
         height=height, scattermode="group", scattergap=0.5, margin={"l": 10, "r": 10, "t": 60, "b": 10}
     )
-    figure.update_layout(legend={"x": 0.72, "y": 0.2}).update_annotations(font_size=14)
+    room = height // 2 - 90  # of the panel that is left empty; past that, the legend scrolls
+    figure.update_layout(legend={"x": 0.72, "y": 0.4, "yanchor": "top", "maxheight": room}).update_annotations(
+        font_size=14
+    )
     return figure.update_yaxes(autorange="reversed", type="category").update_xaxes(
         tickformat=".0%", showgrid=True, nticks=5
     )

@@ -58,6 +58,7 @@ def waterfall(account: Account, *, veiled: bool = False) -> go.Figure:
                 showlegend=kind not in ("rest", "rate"),
                 marker_color=colour,
                 orientation="h",
+                width=0.72,
                 textposition="outside",
                 cliponaxis=False,
                 hoverinfo="none",

@@ -48,7 +48,8 @@ def common_table(why: Why) -> Table:
 def chosen_errors(
     why: Why, word: str | None = None, group: str | None = None, search: str = "", *, doubtful: bool = False
 ) -> pd.DataFrame:
-    errors = why.errors
+    """Those that words explain come first."""
+    errors = why.errors.sort_values("blame", key=lambda blames: ~blames.astype(bool), kind="stable")
     if word is not None:
         errors = errors[errors["blame"].map(lambda shares: word in (shares or ())).astype(bool)]
     if search.strip():

@@ -11,6 +11,7 @@ from tests.support import ended, wait_for
 
 AWKWARD = "My dorm <b>x</b> <!-- y --> **z** $1 and $2 :red[w]\n    Naïve 😍 東京は寒い [SEP]"
 PAGES = {
+    "why": "Why",
     "curves": "Curves",
     "compare": "Compare",
     "proxy_words": "Proxy words",
@@ -41,13 +42,14 @@ def test_every_page_opens_by_its_url_on_a_fresh_server(serve, page):
         expect(page.get_by_test_id("stAlertContentError")).to_have_count(0)
         expect(page.get_by_role("dialog")).to_have_count(0)
     expect_heatmaps(page, open_study("dialect").manifest.examples[0], 6)
-    expect(page.get_by_test_id("stSidebarNav").get_by_role("link")).to_have_count(8)
+    expect(page.get_by_test_id("stSidebarNav").get_by_role("link")).to_have_count(9)
     assert not elsewhere, "no usage statistics, fonts or anything else"
 
     go_to(page, "Proxy words")
-    expect(page.get_by_role("columnheader", name="Reveals")).to_have_count(0)
+    expect(page.get_by_text("Every cue, strongest first")).to_have_count(0)
     page.get_by_role("button", name="Show them").click()
-    see(page.get_by_role("columnheader", name="Reveals"))
+    page.get_by_text("Every cue, strongest first").click()
+    see(page.get_by_role("columnheader", name="Leaned on"))
     go_to(page, "Retrain")
     see(page.get_by_role("button", name="Fetch the publisher's file"))
     page.get_by_role("button", name="Use the demo study").click()
@@ -90,9 +92,8 @@ def test_paste_explore_retrain_and_compare(serve, page, request):
     expect_heatmaps(page, example, 3)
 
     request.getfixturevalue("part_of_demo")
-    visit(page, f"{server.url}/retrain?study=demo", "Retrain")
-    for _ in range(5):
-        page.get_by_role("slider", name="λ").press("ArrowRight")
+    visit(page, f"{server.url}/retrain?study=demo&lambda=7", "Retrain")
+    page.get_by_role("slider", name="λ").press("ArrowRight")
     see(page.get_by_text("λ = 7.5"))
     unfold(page, "Other mitigations and settings")
     page.get_by_role("spinbutton", name="Steps").fill("20")
@@ -114,7 +115,7 @@ def test_paste_explore_retrain_and_compare(serve, page, request):
     worker.resume()
     see(page.get_by_role("cell", name="ibm-7.5"), timeout=300_000)
     go_to(page, "Retrain")
-    see(page.locator('.fx-verdict[data-model="ibm-7.5"]'))
+    see(page.get_by_text("From vanilla to ibm-7.5"))
     see(page.get_by_role("row", name="Train ibm-7.5 from vanilla done"))
 
 
@@ -196,8 +197,46 @@ def test_a_click_picks_a_cue_or_a_point_of_the_frontier(serve, page):
     visit(page, f"{server.url}/proxy_words?study=demo&models=vanilla", "Proxy words")
     click_point("cue: classmate;")
     see(page.locator(".fx-word", has_text="classmate"))
-    visit(page, f"{server.url}/retrain?study=hate-race", "Retrain")
-    summary = page.get_by_text("the TPR gap from").first
-    before = summary.inner_text()
-    click_point("role: refit")
-    expect(summary).not_to_have_text(before)
+    choose(page, "Cue", "dorm")
+    see(page.locator(".fx-word", has_text="dorm"))
+    settle(page)
+    click_point("cue: classmate;")
+    see(page.locator(".fx-word", has_text="classmate"))
+
+    visit(page, f"{server.url}/retrain?study=hate-race&view=narrow", "Retrain")
+    seen = [page.url]
+    for chart in ("TPR gap", "Push of unseen cues", "TPR gap"):
+        points = page.locator(f'.mark-symbol.role-mark path[aria-label^="{chart}"][aria-label*="role: refit"]')
+        points.nth(0 if chart == "TPR gap" else 5).click(force=True)
+        expect(page).not_to_have_url(seen[-1])
+        settle(page)
+        seen.append(page.url)
+    assert seen[1] == seen[3]
+
+
+def test_from_a_bar_on_why_to_a_fix_and_back_again(serve, page):
+    server = serve()
+    visit(page, f"{server.url}/why?study=demo&error=false-alarms", "Why")
+    page.locator(".barlayer .point path").first.click(force=True)
+    expect(page).to_have_url(re.compile("word=retirement"))
+    see(page.locator(".fx-word", has_text="retirement"))
+    settle(page)
+    text = page.locator(".fx-text").first.text_content()
+    page.get_by_role("button", name="Open in Explain").first.click()
+    box = page.get_by_role("textbox", name="Text", exact=True)
+    expect(box).to_have_value(text)
+    settle(page)
+    paste(page, "Another text")
+    expect(page).to_have_url(re.compile("text=Another"))
+    settle(page)
+    page.go_back()
+    expect(box).to_have_value(text)
+    go_to(page, "Why")
+    expect(page).to_have_url(re.compile("word=retirement"))
+    page.get_by_role("button", name="Lower these false alarms").click()
+    see(page.get_by_role("button", name="Find the fixes"))
+
+    visit(page, f"{server.url}/retrain?study=dialect&view=fix", "Retrain")
+    page.locator('.mark-symbol.role-mark path[aria-label*="Mend the last layer"]').nth(9).click(force=True)
+    see(page.get_by_role("button", name="Make this fix"))
+    see(page.get_by_text("may go past the limit"))
