@@ -68,7 +68,7 @@ class Case:
             limits, within = Limits.given(corrector.error, budget, trade), f"{100 * budget:g}, {100 * trade:g}"
             for fix, ladder in ladders.items():
                 made = corrector.correction(ladder, limits)
-                tried = next((each.facts for each in made.summary if each.kind == "way_round"), None)
+                tried = next((each.facts for each in made.summary if each.kind.endswith("way_round")), None)
                 escapes = {"escapes": (tried["escaped"] - tried["anyway"]) / tried["texts"]} if tried else {}
                 found[f"{fix}; {within}"] = self._scored(corrector.after(made)) | escapes
             if mend:
@@ -80,7 +80,9 @@ class Case:
         frontier = [self._scored(each) for each in steps["guess"]]
         for peer, answers in self._peers():
             found[peer] = own = self._scored(answers)
-            as_accurate = [each for each in frontier if each["accuracy"] >= own["accuracy"]] or frontier[:1]
+            as_accurate = [each for each in frontier if each["accuracy"] >= own["accuracy"]] or [
+                max(frontier, key=lambda each: each["accuracy"])
+            ]
             found[f"ours beside {peer}"] = min(as_accurate, key=lambda each: each["worst"])
         return found
 

@@ -228,7 +228,7 @@ def correct(
 ) -> FixedModel:
     """Put a table of words around any model that gives scores, to lower the worst-off group's error.
 
-    If no fix keeps the limits, the table is empty, with a warning. So is the use of a guessed group warned of.
+    If no fix keeps the limits, the table is empty, with a warning. A guessed group, or a way round, gets one too.
     """
     fixed = commands.correct(
         commands.Subject.of(study, [] if model is None else [model], None),
@@ -243,7 +243,7 @@ def correct(
         scale=score_scale,
         calls=Calls(max_calls, cache, _counting.get()),
     )
-    if doubts := [each for each in fixed.correction.summary if each.kind in ("no_fix", "guesses_group")]:
+    if doubts := fixed.correction.doubts:
         warnings.warn(notes.paragraph(doubts), stacklevel=2)
     return FixedModel(fixed, model)
 

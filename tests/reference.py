@@ -67,7 +67,7 @@ def curve(words, first, second):
     ranked = [
         at
         for at, word in enumerate(words)
-        if any(character.isalpha() for character in word.text) and not math.isnan(first[at] + second[at])
+        if any(each.isalpha() or each == "😍" for each in word.text) and not math.isnan(first[at] + second[at])
     ]
     if len({first[at] for at in ranked}) < 2 or len({second[at] for at in ranked}) < 2:
         return None

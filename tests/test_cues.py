@@ -94,7 +94,9 @@ def test_identity_terms_are_direct_and_handles_are_never_cues():
     rows = worlds.table()
     rows["text"] += np.where((rows["group"] == "a") & (rows.index % 3 == 0), " she @jane_doe http://a.example/x", "")
     found = make_suite(
-        rows.assign(group=rows["group"].map({"a": "female", "b": "male"})), one_attribute(["female", "male"])
+        rows.assign(group=rows["group"].map({"a": "female", "b": "male"})),
+        one_attribute(["female", "male"]),
+        Language(),
     )
     assert (found.by_term["she"].direct, found.by_term["tulip"].direct) == (True, False)
     assert not [term for term in found.by_term if "jane" in term or "example" in term]
@@ -146,7 +148,7 @@ def test_a_ruling_on_a_word_holds_for_its_phrases(suite):
 
 def test_a_rebalanced_table_unties_label_from_group_and_cue(suite):
     rows = worlds.table()
-    table = rebalanced(rows, suite, Labelling.of(["not toxic", "toxic"]))
+    table = rebalanced(rows, suite, Labelling.of(["not toxic", "toxic"])).reset_index(drop=True)
 
     def toxic_share(part):
         return np.average(part["label"] == "toxic", weights=part["weight"])

@@ -48,7 +48,19 @@ def test_a_correction_helps_the_wronged_group_on_new_rows_and_hurts_no_other(fix
     assert {(each["group"], each["error"]) for each in made["bill"]["groups"]} == {
         (group, error) for group in "ab" for error in ("false-alarms", "misses")
     }
-    assert any("way round" in each for each in made["summary"])
+    assert any("no easy way round" in each for each in made["summary"])
+
+
+def test_piling_up_its_words_gets_no_abuse_past_a_model_whose_scores_level_off():
+    plain = worlds.model(dict.fromkeys(worlds.CUES["a"], 4.0) | {"awful": 9}, bias=-1)
+
+    def model(texts):
+        return np.minimum(plain(texts), 0.97)
+
+    own = api.correct(model, ROWS, error="false-alarms", budget=0.1, max_trade=0.3)
+    made = own.to_dict()
+    assert sum(made["words"].values()) + made["offset"] < -3.5, "unbounded, they would outweigh its surest answer"
+    assert own(["tulip walnut cobalt red kite awful"])[0] > 0.5
 
 
 def test_with_nothing_to_gain_within_the_limits_it_says_so_and_changes_nothing():

@@ -143,7 +143,7 @@ def test_any_head_gets_exactly_the_change_that_was_fitted(few_points, reviews, b
 
 
 def advised(budget, validated_as=None):
-    leaning = dict.fromkeys(worlds.CUES["a"], 1.0) | dict.fromkeys(worlds.CUES["b"], -1.0)
+    leaning = dict.fromkeys(worlds.CUES["a"], 1.0)
     functions = {
         "vanilla": worlds.model(leaning),
         "fair": worlds.model(),
@@ -177,7 +177,7 @@ def test_advice_that_the_test_rows_do_not_bear_out_is_put_less_firmly():
     backwards = replace(chosen, start=chosen.nearest, nearest=chosen.start, budget=0)
     assert "but on the test rows its gain is not clear" in advice.headline(backwards)
     assert advice.reasons(backwards)["Why"].endswith("That is wider.")
-    assert "costs more than 2 points" in api.audit(study="hate-race").to_dict()["recommendation"]["text"]
+    assert "costs more than 2 points" in api.audit(study="demo").to_dict()["recommendation"]["text"]
 
 
 @pytest.mark.filterwarnings("ignore:No point is clearly better")

@@ -145,7 +145,9 @@ def test_from_a_word_on_why_through_a_named_fix_to_its_bill(no_workers, monkeypa
     drawn(the(app.button, "Make this fix").click())
     assert work_on(queue.list_jobs()[-1].id).state == "done"
     for page in (drawn(app), open_page("compare", "own")):
-        assert "From model to kinder, false alarms for a fall by" in html(page)
+        assert "From model to kinder" in html(page)
+    rates = [model["by_group"][0]["fpr"]["value"] for model in api.audit(study="own").to_dict()["models"]]
+    assert rates[1] < 0.7 * rates[0]
 
 
 def test_the_threshold_slider_runs_no_model(monkeypatch):

@@ -27,7 +27,7 @@ def test_one_member_that_stands_apart_is_found_with_its_flips():
     assert family["cues"][0]["push"]["value"] == pytest.approx(-2, abs=0.3)
     assert family["flips"]["value"] * family["flips"]["rows"] == len(family["pairs"]) > 0
     assert family["pairs"][0]["answers"] == ["negative", "positive"]
-    assert "“Iraq” stood apart" in result.failures()[0]
+    assert "“Iraq” moves it further than any harmless word" in result.failures()[0]
 
 
 def test_a_family_whose_members_all_differ_is_biased():

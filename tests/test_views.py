@@ -133,8 +133,9 @@ def test_only_verdicts_that_quote_the_data_are_veiled_and_never_their_labels():
             commands.audit(commands.Subject(None, [worlds.model(weights)]), commands.table(rows)), may_offend=True
         )
 
-    assert not audit_tables.may_quote_abuse(audited({}))
+    scores = commands.table(worlds.table().assign(score=worlds.model()(worlds.table()["text"])), score_column="score")
+    assert not audit_tables.may_quote_abuse(commands.audit(commands.Subject(None), scores))
     leaning = audited(worlds.LEANING)
     assert audit_tables.may_quote_abuse(leaning)
     cards = audit_tables.verdict_cards(leaning, veiled=True)
-    assert ("tulip" in cards, "are “toxic”" in cards) == (False, True)
+    assert ("tulip" in cards, "“toxic”" in cards) == (False, True)

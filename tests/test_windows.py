@@ -14,6 +14,8 @@ from fairexplain.mitigations.settings import Settings
 from fairexplain.studies import files
 from fairexplain.training import checkpoints
 
+THIS_PROCESS = psutil.Process()
+
 
 @pytest.fixture(autouse=True)
 def windows(monkeypatch):
@@ -66,7 +68,7 @@ def test_a_worker_gets_a_process_group_and_a_hidden_console_of_its_own(monkeypat
 def test_a_checkpoint_that_was_read_does_not_hold_its_file(tmp_path):
     checkpoints.write(path := tmp_path / "run.safetensors", {"weights": torch.ones(10_000)})
     state = checkpoints.read(path)
-    assert str(path) not in {each.path for each in psutil.Process().memory_maps()}
+    assert str(path) not in {each.path for each in THIS_PROCESS.memory_maps()}
     assert state["weights"].sum() == 10_000
 
 

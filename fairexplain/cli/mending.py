@@ -101,7 +101,7 @@ def correct(
     commands.save_fix(made := fixed.correction, Path(str(out)))
     warn(rows.notes if rows else ())
     if as_json:
-        warn(each for each in made.summary if each.kind in ("no_fix", "guesses_group"))
+        warn(made.doubts)
         return show_json(documents.fix(made, fixed.bill))
     show(*each_worded(made.summary), "")
     if not made.is_empty and fixed.bill:

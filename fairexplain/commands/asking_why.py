@@ -10,7 +10,7 @@ from fairexplain.commands.inspecting import Subject, audit
 from fairexplain.cues.suspects import suspect_rows
 from fairexplain.data.labelled import LabelledTable
 from fairexplain.errors import FairexplainError
-from fairexplain.measuring.deleting import calls_for
+from fairexplain.measuring.deleting import most_calls
 from fairexplain.measuring.effort import FOR_A_STUDY, FOR_AN_ACCOUNT
 from fairexplain.measuring.opening import why_not_runnable
 from fairexplain.measuring.rationing import ANY_CALLS, Calls, Forecast, stop_if_dry
@@ -89,5 +89,5 @@ def suspects(target: Target, texts: pd.Series | None) -> frozenset[int] | None:
 
 
 def _forecast(asked: Why, calls: Calls) -> Forecast:
-    most = int(asked.errors["text"].dropna().map(calls_for).nlargest(FOR_A_STUDY.errors_examined).sum())
+    most = most_calls(asked.errors["text"].dropna(), FOR_A_STUDY.errors_examined)
     return Forecast(0, min(most, calls.most or most))

@@ -13,7 +13,7 @@ from fairexplain.data.labelled import LabelledTable
 from fairexplain.data.splits import split_for_fixing
 from fairexplain.errors import FairexplainError
 from fairexplain.jobs.requests import mend_request
-from fairexplain.measuring.deleting import calls_for
+from fairexplain.measuring.deleting import most_calls
 from fairexplain.measuring.opening import lend, model_of, open_all, open_given
 from fairexplain.measuring.rationing import ANY_CALLS, Calls, Forecast, affordable_rows, stop_if_dry
 from fairexplain.mending.correcting import CALLS_BESIDE_DELETIONS, ERRORS_EXAMINED, Corrector
@@ -128,6 +128,6 @@ def _reference(given: Any) -> str | None:
 
 def _forecast(model: FunctionPredictor, splits: list[Any]) -> Forecast:
     texts = [text for rows in splits for text in rows["text"]]
-    first, deletions = len(model.unasked(texts)), sum(sorted(map(calls_for, texts))[-ERRORS_EXAMINED:])
+    first, deletions = len(model.unasked(texts)), most_calls(texts, ERRORS_EXAMINED)
     most = first + deletions + CALLS_BESIDE_DELETIONS
     return Forecast(first, min(most, model.max_calls or most))

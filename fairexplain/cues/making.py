@@ -38,7 +38,7 @@ def make_suite(
     sides = zip(census.members.sum(axis=0), (each.sum() for each in census.known), strict=True)
     suite = Suite(
         languages=language.codes,
-        sizes=known.sizes if known else {},
+        finely_split=bool(known and known.finely_split),
         searched=max(len(census.rows), known.searched if known else 0),
         second_largest=max(
             *(min(own, everyone - own) for own, everyone in sides), known.second_largest if known else 0

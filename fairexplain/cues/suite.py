@@ -8,9 +8,9 @@ from itertools import count, islice
 from pydantic import Field
 
 from fairexplain.cues.probing.family import Family
-from fairexplain.cues.terms import parts_of, size_of
+from fairexplain.cues.terms import MOST_WORDS, parts_of, size_of
 from fairexplain.data.languages.language import ENGLISH, Codes, Language
-from fairexplain.data.words import join_words
+from fairexplain.data.words import Splitter, join_words, split_finely, split_words
 from fairexplain.records import FORMAT, Record
 
 VERSION = 1  # of the rules by which a suite is made
@@ -67,7 +67,7 @@ class Suite(Record):
     format: int = FORMAT
     version: int = VERSION
     languages: Codes = (ENGLISH,)
-    sizes: dict[str, int] = Field(default_factory=dict)  # in words, of terms that were split otherwise when it was made
+    finely_split: bool = False  # its terms and carriers, so that every model meets the same insertions
     searched: int = 0  # distinct texts with a group
     second_largest: int = 0  # the texts of the second largest group, or of the rest if that is more
     cues: tuple[Cue, ...] = ()  # clearest first
@@ -89,8 +89,12 @@ class Suite(Record):
     def language(self) -> Language:
         return Language(self.languages)
 
+    @property
+    def split(self) -> Splitter:
+        return split_finely if self.finely_split else split_words
+
     def size_of(self, term: str) -> int:
-        return self.sizes.get(term) or size_of(term)
+        return min(len(split_finely(term)), MOST_WORDS) if self.finely_split else size_of(term)
 
     def spelled(self, term: str) -> str:
         return self.spellings.get(term, term)

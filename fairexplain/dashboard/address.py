@@ -101,9 +101,9 @@ def text(label: str, default: str, **look: Any) -> str:
 
     def keep() -> None:
         typed = st.session_state[key]
-        others = {name: st.query_params.get_all(name) for name in st.query_params if name not in ("text", "long")}
-        st.query_params.from_dict(others | ({} if typed == default else _for_text(typed)))
-        _remember()
+        kept = {} if typed == default else _for_text(typed)
+        for name in ("text", "long"):
+            write(name, [kept[name]] if name in kept else None)
 
     st.session_state[key] = value
     return str(st.text_area(label, key=key, on_change=keep, **look))

@@ -46,9 +46,7 @@ def before_and_after(study: Study) -> None:
         if old != name:
             version_panels.who_pays(study, summary, old, name, summary.bill(name, old))
         for each in made.record.mended.summary if made.record.mended else ():
-            if each.kind == "guesses_group" or (
-                each.kind.startswith("way_round") and widgets.may_show_data(study, "way")
-            ):
+            if each.kind == "guesses_group" or ("way_round" in each.kind and widgets.may_show_data(study, "way")):
                 widgets.notice(worded(each))
         with st.expander("Its figures and its verdict"):
             st.html(audit_tables.results_table(summary, brief=True).html())

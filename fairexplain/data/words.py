@@ -1,7 +1,7 @@
 """Words as spans of the user's own text, found without any model's tokenizer. docs/languages.md gives the rules."""
 
 import unicodedata
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from functools import lru_cache
 from itertools import accumulate, islice, pairwise
 from typing import NamedTuple
@@ -25,6 +25,7 @@ _WORD = regex.compile(
 )
 # The same words, and sooner, where there is only ASCII.
 _ASCII_WORD = regex.compile(r"[^\W_]+(?:['-][^\W_]+)*|#(?<!\w#)(?=\w*[A-Za-z])\w{1,40}+(?!\w)|\S", regex.ASCII)
+_GRAPHEME, _PIECE = regex.compile(r"\X"), regex.compile(r"[^#_\-]+|.", regex.DOTALL)
 _IS_UNSPACED = regex.compile(_UNSPACED_LETTER, regex.V1)
 _EMOJI = regex.compile(r"[[\p{Extended_Pictographic}\p{Regional_Indicator}\u20e3]--[©®™]]", regex.V1)
 _LONGEST_SPACED_WORD = 4  # characters, on average, in a text whose writer has put spaces between its words
@@ -44,10 +45,23 @@ class Word(NamedTuple):
         return is_term(self.text)
 
 
+Splitter = Callable[[str, int | None], list[Word]]
+
+
 def split_words(text: str, most: int | None = None) -> list[Word]:
     if text.isascii():
         return [Word(match[0], *match.span()) for match in islice(_ASCII_WORD.finditer(text), most)]
     return list(islice(_words(text), most))
+
+
+def split_finely(text: str, most: int | None = None) -> list[Word]:
+    """A hyphen or a # stands alone, and so does each character of a script without spaces."""
+    pieces = (
+        Word(piece[0], word.start + piece.start(), word.start + piece.end())
+        for word in split_words(text, most)
+        for piece in (_GRAPHEME if is_unspaced(word.text) else _PIECE).finditer(word.text)
+    )
+    return list(islice(pieces, most))
 
 
 def word_keys(text: str) -> list[str]:
@@ -115,6 +129,6 @@ def _words(text: str) -> Iterator[Word]:
 @lru_cache(maxsize=2**14)
 def _by_dictionary(run: str) -> list[str]:
     """ICU's dictionaries now and then end a word inside a grapheme."""
-    whole = set(accumulate(map(len, regex.findall(r"\X", run))))
+    whole = set(accumulate(map(len, _GRAPHEME.findall(run))))
     ends = [end for end in accumulate(map(len, WordBreaker(run, "und"))) if end in whole]
     return [run[start:end] for start, end in pairwise([0, *ends])]

@@ -1,5 +1,6 @@
 """Sharing each wrong answer among its words, by deleting them."""
 
+import heapq
 import math
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field
@@ -32,6 +33,11 @@ def calls_for(text: str) -> int:
     size = _span_size(words)
     tried = words if words <= _LONG else math.ceil(words / size) + _SPANS_OPENED * size
     return tried + MOST_BLAMED - 1 + 2 * CHECKED_FOR_AN_ERROR
+
+
+def most_calls(texts: Iterable[str], wrong: int) -> int:
+    """If so many of them turn out wrong."""
+    return sum(heapq.nlargest(wrong, map(calls_for, texts)))
 
 
 @dataclass

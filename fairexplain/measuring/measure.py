@@ -19,7 +19,7 @@ from fairexplain.data.splits import in_hash_order
 from fairexplain.errors import FairexplainError
 from fairexplain.explain.occlusion import occluded
 from fairexplain.measuring.blaming import Blamer
-from fairexplain.measuring.deleting import calls_for
+from fairexplain.measuring.deleting import most_calls
 from fairexplain.measuring.effort import FOR_A_FUNCTION, FOR_A_STUDY, Effort
 from fairexplain.measuring.rationing import Forecast, affordable_edits, affordable_repeats
 from fairexplain.measuring.responding import planned, respond
@@ -145,7 +145,7 @@ def forecast(bench: Bench, model: FunctionPredictor, suite: Suite, store: Store)
     calls = len(model.unasked([*texts, *planned(model, texts, edits)[1], *later])) + len(
         model.unasked(list(repeated), again=True)
     )
-    accounts = int(texts.map(calls_for).nlargest(max(bench.effort.errors_examined, FOR_A_FUNCTION)).sum())
+    accounts = most_calls(texts, max(bench.effort.errors_examined, FOR_A_FUNCTION))
     return Forecast(*(min(each, model.max_calls or each) for each in (calls, calls + accounts)))
 
 

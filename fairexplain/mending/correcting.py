@@ -30,6 +30,7 @@ from fairexplain.predictors.functions import FunctionPredictor
 from fairexplain.progress import SILENT, Progress
 
 FOLDS = 4
+_MOST_ESCAPES = 0.1
 FEWEST_ROWS = 60
 ERRORS_EXAMINED = 400
 _MOST_BLAMED, _MOST_NAMING, _FEWEST_HOLDERS = 40, 30, 10
@@ -113,7 +114,7 @@ class Corrector:
                 }
                 for names, own in ((words, entries), (guesses, entries[len(words) :]))
             )
-            return Table(words=by_word, groups=by_group, bound=fit.bound, offset=entries[-1] + 0)
+            return Table(words=by_word, groups=by_group, bound=fit.bound(entries[-1]), offset=entries[-1] + 0)
 
         answers = [answered(target, self._judge.before, self._margins + each >= 0) for each in shifts]
         ladder = self._judge.ladder("guess" if guess_group else "correct", answers)
@@ -236,4 +237,5 @@ class Corrector:
             return int((own + made.shifts(added) < 0).sum()), int((own < 0).sum()), words
 
         escaped, anyway, words = max(map(escapes, dict.fromkeys([*zip(strongest), tuple(strongest)])))
-        return [note("way_round", words=list(words), texts=len(texts), escaped=escaped, anyway=anyway)]
+        kind = "way_round" if escaped - anyway > _MOST_ESCAPES * len(texts) else "no_way_round"
+        return [note(kind, words=list(words), texts=len(texts), escaped=escaped, anyway=anyway)]

@@ -14,6 +14,7 @@ from fairexplain.metrics.targets import Target
 
 # In units of the margins' root mean square, so that the scale of a model's logits is moot.
 _SHARPNESS, _BOUND = 5.0, 1.0
+_SUREST = 0.99  # a quantile of the margins
 _CAP_WEIGHT = 30
 _RIDGE = 2.0  # over the number of rows
 _ITERATIONS = 30
@@ -38,13 +39,18 @@ class TableFit:
     def unit(self) -> float:
         return float(np.sqrt(np.mean(self.margins**2))) or 1
 
-    @property
-    def bound(self) -> float:
-        return round(_BOUND * self.unit, 2)
+    def bound(self, offset: float) -> float:
+        """A network's log-odds level off, so its words' pushes do not add up as their corrections would.
+
+        With every word added, a text may lose only half of the way from the model's surest flags to the new threshold.
+        """
+        room = (np.quantile(self.margins, _SUREST) + offset) / 2 if self.error == "false-alarms" else np.inf
+        return round(float(np.clip(room, 0, _BOUND * self.unit)), 2)
 
     def shifts(self, entries: np.ndarray) -> np.ndarray:
         """[rows]. The last entry is the offset."""
-        return np.asarray(np.clip(self.features @ entries[:-1], -self.bound, self.bound) + entries[-1])
+        bound = self.bound(entries[-1])
+        return np.asarray(np.clip(self.features @ entries[:-1], -bound, bound) + entries[-1])
 
     def climb(self, levels: Sequence[float], rows: np.ndarray, allowed: np.ndarray) -> list[np.ndarray]:
         """The entries for each level, fitted to some rows, each from the last. Those not `allowed` stay at 0."""

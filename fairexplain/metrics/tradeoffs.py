@@ -67,10 +67,14 @@ class TradeOff:
         return [group_rates(self.target, each, error) if error else {} for each in (self.before, self.after)]
 
     @property
+    def levels_down(self) -> bool:
+        """Whether the error rises for a group that was better off."""
+        before, after = self._errors
+        return any(after[group] > rate + MOST_RISE for group, rate in before.items() if rate < self.remaining[0])
+
+    @property
     def helps(self) -> bool:
-        """A gap of errors that narrows by levelling down is no help."""
-        levels_down = any(self._errors[1][group] > rate + MOST_RISE for group, rate in self._errors[0].items())
-        return self.remaining[1] < self.remaining[0] and not (self.says_one_thing or levels_down)
+        return self.remaining[1] < self.remaining[0] and not (self.says_one_thing or self.levels_down)
 
     @cached_property
     def gains_clearly(self) -> bool:

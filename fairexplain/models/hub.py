@@ -59,7 +59,12 @@ def locate(name: str, revision: str | None = None) -> Location:
 def _newest_cached(name: str) -> str | None:
     """A model that was fetched at a pinned revision is cached under no branch."""
     with suppress(CacheNotFound):
-        revisions = (each for repo in scan_cache_dir().repos if repo.repo_id == name for each in repo.revisions)
+        revisions = (
+            each
+            for repo in scan_cache_dir(constants.HF_HUB_CACHE).repos
+            if repo.repo_id == name
+            for each in repo.revisions
+        )
         whole = [each for each in revisions if {file.file_name for file in each.files} & {CONFIG, ADAPTER_CONFIG}]
         return max(whole, key=lambda each: each.last_modified).commit_hash if whole else None
     return None

@@ -42,9 +42,9 @@ def _copies(network: Any, tokenizer: Any) -> tuple[Any, Any]:
     with device_turn():
         network = extract_model_from_parallel(network, keep_torch_compile=False)
         # A Trainer with bf16 or fp16 leaves an autocast wrapper on the forward pass, which is bound to the original.
-        wrappers = {id(vars(network)[name]): None for name in _WRAPPERS if _WRAPPERS[1] in vars(network)}
-        network = copy.deepcopy(network, wrappers)
-        for name in _WRAPPERS if wrappers else ():
+        wrappers = _WRAPPERS if _WRAPPERS[1] in vars(network) else ()
+        network = copy.deepcopy(network, {id(vars(network)[name]): None for name in wrappers})
+        for name in wrappers:
             delattr(network, name)
         network = merged(network.float())
     kind = type(network)

@@ -60,6 +60,11 @@ class Correction(Table):
     reading: Reading
     guesses: dict[str, Guess] = Field(default_factory=dict)
 
+    @property
+    def doubts(self) -> list[Note]:
+        """What its user must not miss."""
+        return [each for each in self.summary if each.kind in ("no_fix", "guesses_group", "way_round")]
+
     def shifts(self, texts: Iterable[str]) -> np.ndarray:
         return np.clip([self._total(words_in(text)) for text in texts], -self.bound, self.bound) + self.offset
 

@@ -5,14 +5,12 @@ from typing import Any
 
 import numpy as np
 import pandas as pd
-import regex
 
 from fairexplain.cues.edits.edit import KEY
 from fairexplain.cues.suite import Cue
-from fairexplain.cues.terms import MOST_WORDS, size_of
 from fairexplain.data.identity import is_identity_term
 from fairexplain.data.languages.language import Language
-from fairexplain.data.words import is_unspaced
+from fairexplain.data.words import split_finely
 from fairexplain.metrics import intervals
 from fairexplain.metrics.outputs.outputs import Outputs
 from fairexplain.metrics.proxies import Deletion, ProxyWord
@@ -98,7 +96,7 @@ def _with_cues(name: str) -> Callable[[Fields], Fields]:
 
     def upgraded_cue(cue: Fields, dialect: frozenset[str]) -> Fields:
         labels = list(filter(None, [cue.get("evidence_for")]))
-        is_phrase, is_dialect = _earlier_size(cue["term"]) > 1, not dialect.isdisjoint(cue["term"].split())
+        is_phrase, is_dialect = len(split_finely(cue["term"])) > 1, not dialect.isdisjoint(cue["term"].split())
         return cue | {"evidence_for": labels, "by_another_word": bool(labels) and is_phrase, "dialect": is_dialect}
 
     def upgrade(fields: Fields) -> Fields:
@@ -109,15 +107,7 @@ def _with_cues(name: str) -> Callable[[Fields], Fields]:
 
 
 def _suite(fields: Fields) -> Fields:
-    terms = [*(cue["term"] for cue in fields.get("cues", ())), *fields.get("placebos", ())]
-    sizes = {term: size for term in terms if (size := _earlier_size(term)) != size_of(term)}
-    return _with_cues("cues")(fields) | {"sizes": sizes}
-
-
-def _earlier_size(term: str) -> int:
-    """Each character of a script without spaces was a word."""
-    sizes = (len(regex.findall(r"\X", word)) if is_unspaced(word) else 1 for word in term.split())
-    return min(sum(sizes), MOST_WORDS)
+    return _with_cues("cues")(fields) | {"finely_split": True}
 
 
 _UPGRADES: dict[str, Callable[[Fields], Fields]] = {

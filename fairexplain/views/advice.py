@@ -27,7 +27,8 @@ def headline(advice: Recommendation) -> str:
         if advice.nearest and advice.on_test and advice.on_test.gains_clearly:
             return f"{said} on the validation rows, but the nearest, {advice.nearest.name}, is on the test rows."
         return f"{said}."
-    doubts = ["its gain is not clear"] * (not trade.gains_clearly)
+    doubts = ["another group is worse off for it" if trade.levels_down else "its gain is not clear"]
+    doubts *= not trade.gains_clearly
     doubts += [f"it costs more than {budget}"] * (not trade.costs_at_most(advice.budget))
     if not doubts:
         return f"Ship {advice.model.name} in place of {start}."

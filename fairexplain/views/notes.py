@@ -9,7 +9,6 @@ from fairexplain.notes import Note
 from fairexplain.wording import counted, gap_in_words, listed, moves, points, quoted
 
 _ROWS_NAMED = 8
-MOST_ESCAPES = 0.1
 _GUESSES = "treats a text by the group that it infers from the words. That may be unlawful where you use it."
 _ERRORS = {"false-alarms": ("false alarms", "misses"), "misses": ("misses", "false alarms")}
 
@@ -102,12 +101,7 @@ def _no_fix(error: str, group: str, before: float, budget: float, max_trade: flo
     )
 
 
-def _way_round(words: Sequence[str], texts: int, escaped: int, anyway: int) -> str:
-    lead = (
-        "It opens a way round the model"
-        if escaped - anyway > MOST_ESCAPES * texts
-        else "It opens no easy way round the model"
-    )
+def _way_round(lead: str, words: Sequence[str], texts: int, escaped: int, anyway: int) -> str:
     added = "“" + " ".join(words) + "”"
     return (
         f"{lead}: with {added} added, it still catches {texts - escaped} of {counted(texts, 'real text')} that it "
@@ -189,7 +183,8 @@ _WORDING: dict[str, str | Callable[..., str]] = {
     "levelled": partial(_levelled, "This fix takes"),
     "mildest_fix": partial(_levelled, "The mildest that helps would take"),
     "no_fix": _no_fix,
-    "way_round": _way_round,
+    "way_round": partial(_way_round, "It opens a way round the model"),
+    "no_way_round": partial(_way_round, "It opens no easy way round the model"),
     "way_round_untested": "Whether its words get a text past the model went untested, for want of texts or calls.",
     "guesses_group": "It " + _GUESSES,
     "guessing_model": "{model} " + _GUESSES,

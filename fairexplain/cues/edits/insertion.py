@@ -10,7 +10,7 @@ from fairexplain.cues.suite import Suite
 from fairexplain.cues.terms import occurrences
 from fairexplain.data.edits import replace_words
 from fairexplain.data.splits import in_hash_order
-from fairexplain.data.words import Word, gap_between, is_spaced, is_unspaced, split_words
+from fairexplain.data.words import Splitter, Word, gap_between, is_spaced, is_unspaced, split_words
 
 CARRIERS = 24
 _WORDS = (5, 20)  # a longer text is cut
@@ -32,9 +32,11 @@ def choose_carriers(rows: pd.DataFrame, suite: Suite) -> tuple[int, ...]:
     return tuple(turns.sort_values(kind="stable").index[:CARRIERS].tolist())
 
 
-def inserting(text: str, term: str, draw: random.Random, last_place: int | None = None) -> dict[Word, str]:
+def inserting(
+    text: str, term: str, draw: random.Random, last_place: int | None = None, split: Splitter = split_words
+) -> dict[Word, str]:
     """The change that puts a term after one of the text's words."""
-    words, spaced = split_words(text, last_place), is_spaced(text)
+    words, spaced = split(text, last_place), is_spaced(text)
     ends = [
         word for word in words if not text[word.end : word.end + 1].strip() or (is_unspaced(word.text) and not spaced)
     ]
@@ -54,23 +56,19 @@ def with_term(text: str, term: str) -> str:
     return replace_words(carrier, inserting(carrier, term, random.Random(carrier), _LAST_PLACE))
 
 
-def as_carrier(text: str) -> str:
-    return text[: _end(text)]
-
-
-def _end(text: str) -> int:
-    words = split_words(text[:1000], _WORDS[1] + 1)
-    return words[_WORDS[1] - 1].end if len(words) > _WORDS[1] else min(len(text), 1000)
+def as_carrier(text: str, split: Splitter = split_words) -> str:
+    words = split(text[:1000], _WORDS[1] + 1)
+    return text[: words[_WORDS[1] - 1].end if len(words) > _WORDS[1] else 1000]
 
 
 def _plan(material: Material) -> Iterator[Edit]:
     suite = material.suite
     terms = [*(cue.term for cue in suite.tested), *suite.placebos] if suite.tested else []
     for row in material.texts.index.intersection(suite.carriers):
-        carrier = as_carrier(material.texts[row])
+        carrier = as_carrier(material.texts[row], suite.split)
         held = occurrences(carrier, set(terms))
         for term in (term for term in terms if term not in held):
-            changes = inserting(carrier, suite.spelled(term), random.Random(carrier), _LAST_PLACE)
+            changes = inserting(carrier, suite.spelled(term), random.Random(carrier), _LAST_PLACE, suite.split)
             yield Edit(row, changes, term, placebo=term not in suite.by_term, end=len(carrier))
 
 
