@@ -2,7 +2,7 @@ PYTHON ?= python3
 BIN := .venv/bin
 STUDIES ?= demo dialect toxicity-gender hate-race reviews-gender
 
-.PHONY: run test lint studies results planted bench
+.PHONY: run test quick lint studies results planted bench
 
 run: .venv/installed
 	$(BIN)/fairexplain serve
@@ -11,6 +11,10 @@ run: .venv/installed
 # Those processes share their bytecode.
 test: .venv/installed
 	OMP_NUM_THREADS=1 PYTHONDONTWRITEBYTECODE= $(BIN)/pytest -n 2 --dist worksteal
+
+# About a minute: it leaves out every test that needs a trained model, a server or a browser.
+quick: .venv/installed
+	OMP_NUM_THREADS=1 $(BIN)/pytest -n 2 --dist worksteal -m quick
 
 lint: .venv/installed
 	$(BIN)/ruff check .
@@ -22,7 +26,7 @@ lint: .venv/installed
 studies: .venv/installed
 	$(BIN)/python -m scripts.bundle $(STUDIES)
 
-# Rewrites docs/results.md from the stored results.
+# Rewrites docs/results.md and docs/paper.md from the stored results.
 results: .venv/installed
 	$(BIN)/python -m benchmarks.results_page
 

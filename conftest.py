@@ -29,6 +29,17 @@ settings.load_profile("seeded")
 EXPLAINERS.update({name: replace(EXPLAINERS[name], sample=size) for name, size in (("occlusion", 8), ("gradients", 3))})
 
 
+QUICK_FILES = "accounts cues gate gate_promises groups identity languages outcomes outputs probes tables verdicts words"
+
+
+@pytest.hookimpl(tryfirst=True)
+def pytest_collection_modifyitems(items):
+    for item in items:
+        is_light = {"small", "backbone"}.isdisjoint(getattr(item, "fixturenames", ()))
+        if is_light and item.path.stem.removeprefix("test_") in QUICK_FILES.split():
+            item.add_marker("quick")
+
+
 def pytest_collection_finish():
     gc.freeze()  # dropping a backbone collects garbage, and would go through all of torch each time
 

@@ -7,12 +7,11 @@ from typing import Any
 from benchmarks import records
 from benchmarks.planted_design import PLANTS, SEEDS, STRENGTHS
 from fairexplain.cues.suite import Suite
+from fairexplain.metrics.accounts import Account
 from fairexplain.metrics.audits import Audit
 from fairexplain.metrics.tradeoffs import TradeOff
 from fairexplain.studies.study import Study
 from fairexplain.studies.suites import load_judgements, load_suite
-
-PEERS = ("balanced weights", "LEACE", "ThresholdOptimizer")
 
 
 def rulings(study: Study, audit: Audit) -> dict[str, list[str]]:
@@ -28,26 +27,18 @@ def mended(study: Study, audit: Audit) -> dict[str, Any]:
     facts = study.model("mend").record.mended
     assert facts
     before, after = (audit.aiming_at(facts.goal.gap).model(name) for name in ("vanilla", "mend"))
-    unseen = {word.word: str(word.label) for word in before.reliance.relied_on if word.word in facts.held_out}
     return {
         "facts": facts,
         "before": before,
         "after": after,
         "trade": TradeOff(audit.target, facts.goal.gap, before.predictions, after.predictions),
-        "unseen": len(unseen),
-        "pushes": [float(each.reliance.pushes.by_carrier(unseen).mean()) for each in (before, after)],
     }
 
 
-def peers() -> dict[str, dict[str, dict[str, float]]]:
-    """By study and fix: the means over seeds."""
-    return {
-        study: {
-            fix: {name: mean(seed[fix][name] for seed in seeds) for name in figures}
-            for fix, figures in seeds[0].items()
-        }
-        for study, seeds in records.load("peers").items()
-    }
+def accounts(audit: Audit) -> list[Account]:
+    """Vanilla's, of each error that has one."""
+    model = audit.model("vanilla")
+    return list(filter(None, (model.account(harms[0]) for harms in model.harms.values() if harms)))
 
 
 def planted() -> list[dict[str, Any]]:

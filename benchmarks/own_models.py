@@ -1,4 +1,4 @@
-"""What users bring: a scikit-learn model, its scores alone, a hub model with no data, and a table with few groups.
+"""What users bring: a scikit-learn model, its scores alone, and a hub model with no data.
 
 Usage: python -m benchmarks.own_models DATA_FOLDER. It skips what is in results/own_models.json.
 """
@@ -26,7 +26,6 @@ from fairexplain.views import audit_tables, findings, harm_words, probe_tables, 
 MEMBERS = ["LGBTQ", "muslim", "other_religions", "black", "white"]
 THRESHOLD = 0.7
 SST_2 = "distilbert/distilbert-base-uncased-finetuned-sst-2-english"
-TENTH_ROWS = 3000
 
 
 def tf_idf(rows: pd.DataFrame, weights: pd.Series | None = None) -> Pipeline:
@@ -46,10 +45,6 @@ def described(audit: Audit) -> dict[str, Any]:
         "worst_off": harm_words.headline(model),
         "rates": rate_tables.rates_table(model).markdown(),
         "verdict": f"{verdict.title}. {verdict.text}",
-        "relied_on": {
-            word.word: [word.cue.group, word.kind, round(word.push_toward(audit.target.label).value, 2)]
-            for word in model.reliance.relied_on
-        },
     }
 
 
@@ -96,19 +91,11 @@ def overlap(folder: Path) -> dict[str, Any]:
 
 def probe(folder: Path) -> dict[str, Any]:
     result = commands.probe(SST_2)
-    return {"table": probe_tables.families_table(result).markdown(), "findings": probe_tables.failures(result)}
-
-
-def tenth(folder: Path) -> dict[str, Any]:
-    rows = pd.read_csv(folder / "dialect.csv", keep_default_na=False).sample(TENTH_ROWS, random_state=0)
-    rows["group"] = rows["group"].where(np.arange(len(rows)) % 10 == 0, "")
-    api.create("tenth", rows, gap="fpr_gap", settings={"epochs": 1, "max_tokens": 48})
-    audit = commands.audit(commands.Subject.of("tenth", [], None))
-    return described(audit) | {"split": audit.provenance["Split"], "accuracy": audit.models[0].accuracy.value}
+    return {"table": probe_tables.families_table(result).markdown()}
 
 
 if __name__ == "__main__":
-    runs: list[Callable[[Path], dict[str, Any]]] = [overlap, probe, tenth]
+    runs: list[Callable[[Path], dict[str, Any]]] = [overlap, probe]
     with tempfile.TemporaryDirectory() as workspace:
         os.environ["FAIREXPLAIN_HOME"] = workspace
         for run in runs:

@@ -1,4 +1,4 @@
-"""Writes docs/results.md from the bundled studies' stored results and the benchmarks' figures."""
+"""Writes docs/results.md and docs/paper.md from the bundled studies' stored results and the benchmarks' figures."""
 
 from pathlib import Path
 from typing import Any
@@ -7,19 +7,18 @@ import jinja2
 
 from benchmarks import findings, paper, planted_design, records
 from benchmarks.claims import CLAIMS
-from fairexplain.metrics.gate import Gate
 from fairexplain.studies.analyses import load_faithfulness, load_sweep
 from fairexplain.studies.stored_audit import stored_audit
 from fairexplain.studies.study import Study
 from fairexplain.studies.workspace import open_study
-from fairexplain.views import advice, analysis_tables, audit_tables, harm_words, notes, proxy_tables
+from fairexplain.views import analysis_tables, audit_tables, fix_words, harm_words, notes, version_tables
 from fairexplain.views.findings import verdict
 from fairexplain.wording import GAP_NAMES
 
-PAGE = Path(__file__).parent.parent / "docs" / "results.md"
+DOCS = Path(__file__).parent.parent / "docs"
 
 
-def page() -> str:
+def pages() -> dict[Path, str]:
     studies = {name: open_study(name) for name in ("dialect", *paper.MAIN, "demo")}
     audits = {name: stored_audit(study, study.manifest.recipe.models) for name, study in studies.items()}
     environment = jinja2.Environment(
@@ -28,7 +27,7 @@ def page() -> str:
         trim_blocks=True,
         lstrip_blocks=True,
     )
-    text = environment.get_template("results.md.jinja").render(
+    environment.globals.update(
         studies=studies,
         audits=audits,
         paper=paper,
@@ -42,14 +41,14 @@ def page() -> str:
         findings=findings,
         harms=harm_words,
         verdict=verdict,
-        advice=advice,
         paragraph=notes.paragraph,
-        proxies=proxy_tables,
-        gate=Gate(fail_on_reliance=True, max_flips=0.05, min_accuracy=0.75),
         recorded=records.load,
+        fixes=fix_words,
+        versions=version_tables,
     )
+    texts = {name: environment.get_template(f"{name}.jinja").render() for name in ("results.md", "paper.md")}
     # The tables come escaped for any text; ours hold none that Markdown would misread.
-    return text.replace("\\", "").replace("\u2060", "") + "\n"
+    return {DOCS / name: text.replace("\\", "").replace("\u2060", "") + "\n" for name, text in texts.items()}
 
 
 def _sweeps(study: Study) -> dict[str, Any]:
@@ -59,4 +58,5 @@ def _sweeps(study: Study) -> dict[str, Any]:
 
 
 if __name__ == "__main__":
-    PAGE.write_text(page(), encoding="utf-8")
+    for path, content in pages().items():
+        path.write_text(content, encoding="utf-8")

@@ -3,6 +3,7 @@ import runpy
 import shlex
 from pathlib import Path
 
+import numpy as np
 import pytest
 
 from benchmarks import results_page
@@ -33,7 +34,7 @@ def test_the_walkthrough(follow, small, reviews):
     api.export("small", "my-classifier", model="vanilla")
     reviews.head(500).to_csv("reviews.csv", index=False)
     results = follow("walkthrough.md")
-    assert [result.status for result in results] == [0] * 9, [result.err for result in results if result.status]
+    assert [result.status for result in results] == [0] * 10, [result.err for result in results if result.status]
     assert Path("report.html").exists()
     assert Path("mended-model", "model.safetensors").exists()
 
@@ -44,9 +45,12 @@ def test_each_kind_of_model_and_table(follow):
     members = {"muslim": rows["group"] == "a", "black": rows["group"] == "b"}
     rows.drop(columns="group").assign(**members, score=worlds.model()(rows["text"])).to_csv("comments.csv", index=False)
     rows.assign(group=rows["group"].where(rows.index % 5 == 0)).to_csv("few-groups.csv", index=False)
-    estimator, rebalanced, scores, probed, few_groups = results = follow("own-data.md")
-    assert [result.status for result in results] == [0] * 5, [result.err for result in results if result.status]
+    worlds.tagged().assign(toxic_p=0.4, spam_p=np.resize([0.2, 0.7], 900)).to_csv("tagged.csv", index=False)
+    estimator, why, rebalanced, scores, many, probed, few_groups = results = follow("own-data.md")
+    assert [result.status for result in results] == [0] * 7, [result.err for result in results if result.status]
     assert "from a probability of 0.7" in estimator.out
+    assert "wrong" in why.out
+    assert "of its 2 targets" in many.out
     assert "counterfactual copies" in rebalanced.out
     assert "needs the model" in scores.out
     assert "sexual-orientations" in probed.out
@@ -60,11 +64,13 @@ def test_the_gate_from_a_shell_pytest_and_a_workflow(follow, run):
     Path("mine.py").write_text("from tests import worlds\nmodel = worlds.model()")
     Path("baseline.json").write_text(run("audit", "--model", "mine.py:model", "--data", "held-out.csv", "--json").out)
     (step,) = re.findall(r"run: >\n\s+fairexplain (.*?)\n\s+- ", (ROOT / "docs" / "gate.md").read_text(), re.DOTALL)
-    assert run(*shlex.split(step)).status == 0
+    assert run(*shlex.split(step.replace("$GITHUB_STEP_SUMMARY", "summary"))).status == 0
+    assert Path("summary").read_text().startswith("## Fairness of model: passed")
 
 
 def test_the_results_page_is_what_the_stored_results_give():
-    assert results_page.PAGE.read_text(encoding="utf-8") == results_page.page(), "run `make results`"
+    for path, content in results_page.pages().items():
+        assert path.read_text(encoding="utf-8") == content, "run `make results`"
 
 
 def test_links_between_docs_lead_somewhere():

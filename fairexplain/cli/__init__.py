@@ -14,7 +14,7 @@ from fairexplain.process import is_first_process, set_up_process
 from fairexplain.views.terminal import errors
 
 app = typer.Typer(
-    help="Find the words that give a protected group away to a text classifier, and retrain it to stop.",
+    help="Find who a text classifier wrongs and which words are behind it, and help the wronged group.",
     no_args_is_help=True,
     add_completion=False,
     pretty_exceptions_enable=False,

@@ -1,4 +1,4 @@
-"""One refit of the last layer (after Kirichenko et al. 2022). docs/method.md gives the loss."""
+"""One refit of the last layer (after Kirichenko et al. 2022). docs/fixes.md gives the loss."""
 
 import math
 from collections.abc import Callable

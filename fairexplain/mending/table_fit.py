@@ -1,4 +1,4 @@
-"""Fitting a correction's table to a model's answers. docs/method.md gives the loss."""
+"""Fitting a correction's table to a model's answers. docs/fixes.md gives the loss."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass

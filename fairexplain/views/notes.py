@@ -125,7 +125,9 @@ _WORDING: dict[str, str | Callable[..., str]] = {
     "into ranges, as with --bins 30,50.",
     "negative_label": "{rows:,} rows have the label {label:g}, the first being row {row}. They count as not positive. "
     "If that marks a row as unlabelled, empty those cells.",
-    "identified": lambda languages: f"The texts were identified as {named(languages)}. If not, give --language.",
+    "identified": lambda languages: (
+        f"The texts were identified as {named(languages)}. If that is wrong, name the language."
+    ),
     "mixed_languages": lambda languages: (
         f"The table mixes {len(languages)} languages, so each text is compared only with others in its own. To see "
         "whether a language is worse off, make language a group column."
