@@ -91,8 +91,8 @@ def chinese_study(folder: Path) -> dict[str, Any]:
     with suppress(FairexplainError):
         api.create(STUDY, folder / f"{STUDY}.csv", gap="fpr_gap", sample=3000)
     audit = api.audit(study=STUDY, models=["vanilla"]).to_dict()
-    fixed = api.correct(study=STUDY, error="false-alarms").to_dict()
-    why = api.why(study=STUDY, error="false-alarms").to_dict()
+    why = api.why(study=STUDY).to_dict()
+    fixed = api.correct(study=STUDY, error=why["error"].replace("_", "-")).to_dict()
     return {
         "rows": audit["rows"],
         "accuracy": audit["models"][0]["accuracy"]["value"],

@@ -69,5 +69,5 @@ def waterfall(account: Account, *, veiled: bool = False) -> go.Figure:
     figure.update_xaxes(tickformat=".0%", range=[min(*ends, 0), 1.14 * max(*ends, 0.01)], showgrid=True)
     names = [plain_label(bar[0]) for bar in bars]
     return figure.update_yaxes(
-        tickvals=list(range(len(bars))), ticktext=names, autorange="reversed", zeroline=False, showgrid=False
+        tickvals=list(range(len(bars))), ticktext=names, range=[len(bars) - 0.4, -0.6], zeroline=False, showgrid=False
     )
