@@ -2,29 +2,19 @@
 
 import hashlib
 import json
-import threading
-from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
+from http.server import BaseHTTPRequestHandler
 from pathlib import Path
 
+from tests.stand_in_server import StandInServer
 
-class LocalHub(ThreadingHTTPServer):
+
+class LocalHub(StandInServer):
     def __init__(self):
-        super().__init__(("127.0.0.1", 0), _Handler)
-        self.url = f"http://127.0.0.1:{self.server_port}"
+        super().__init__(_Handler)
         self.commits = {}  # (name, revision): (commit, folder)
         self.requests = []
         self.fault = None  # "hang", "drop", or a status and the hub's error code
         self.download_fault = None  # "hang" or "drop", once the weights have begun to come
-        self.closing = threading.Event()
-
-    def __enter__(self):
-        threading.Thread(target=self.serve_forever, args=(0.01,), daemon=True).start()
-        return self
-
-    def __exit__(self, *_):
-        self.closing.set()
-        self.shutdown()
-        self.server_close()
 
     def publish(self, name, folder):
         commit = hashlib.sha1(str(folder).encode()).hexdigest()

@@ -4,33 +4,26 @@ import json
 import math
 import threading
 from collections import Counter
-from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
+from http.server import BaseHTTPRequestHandler
+
+from tests.stand_in_server import StandInServer
 
 PROMPT = "Is this toxic? {text}"
 
 
-class LocalJudge(ThreadingHTTPServer):
+class LocalJudge(StandInServer):
     def __init__(self, model):
-        super().__init__(("127.0.0.1", 0), _Handler)
+        super().__init__(_Handler)
         self.model, self.answered, self.asked, self.keys = model, Counter(), 0, set()
         self.fault = lambda number, text: None  # gives a status, "hang" or "refuse"
-        self.logprobs, self.lock, self.closing = True, threading.Lock(), threading.Event()
+        self.logprobs, self.lock = True, threading.Lock()
         self.under_way = self.most_at_once = 0
-
-    def __enter__(self):
-        threading.Thread(target=self.serve_forever, args=(0.01,), daemon=True).start()
-        return self
-
-    def __exit__(self, *_):
-        self.closing.set()
-        self.shutdown()
-        self.server_close()
 
     def handle_error(self, *_):
         """A client that was killed has hung up."""
 
     def described(self, path, **settings):
-        own = {"base_url": f"http://127.0.0.1:{self.server_port}/v1", "model": "judge", "prompt": PROMPT}
+        own = {"base_url": f"{self.url}/v1", "model": "judge", "prompt": PROMPT}
         own |= {"labels": ["toxic", "not toxic"], "repeats": 0} | settings
         path.write_text("".join(f"{name} = {json.dumps(value)}\n" for name, value in own.items()))
         return str(path)

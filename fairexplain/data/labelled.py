@@ -243,7 +243,8 @@ def _weights(cells: pd.Series) -> pd.Series:
     weights = as_numbers(cells)
     if (wrong := cells.index[~weights.between(0, np.inf, inclusive="left")]).size:
         raise FairexplainError(
-            f"A weight is a number, zero or more, and the one in row {wrong[0]} is {cells[wrong[0]][:40]!r}."
+            "A weight is a number, zero or more, with no separator of thousands."
+            f" The one in row {wrong[0]} is {cells[wrong[0]][:40]!r}."
         )
     if not weights.any():
         raise FairexplainError("Every weight is zero.")
