@@ -245,12 +245,12 @@ def correct(
     )
     if doubts := fixed.correction.doubts:
         warnings.warn(notes.paragraph(doubts), stacklevel=2)
-    return FixedModel(fixed, model)
+    return FixedModel(fixed)
 
 
 def load_fix(path: Location, model: Any = None) -> FixedModel:
     """A saved correction, around the model that it names or the one that is given."""
-    return FixedModel(commands.load_fix(Path(path), model), model)
+    return FixedModel(commands.load_fix(Path(path), model))
 
 
 def count_calls(command: Callable[..., object], /, *arguments: Any, **options: Any) -> dict[str, int]:

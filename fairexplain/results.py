@@ -173,13 +173,12 @@ class FixedModel:
     """A model with a correction around it. Call it with a list of texts, or give it wherever a model is taken."""
 
     _fixed: Fixed
-    _given: Any = None
 
     def __call__(self, texts: Sequence[str]) -> Any:
         """As the model answers: an estimator by `predict_proba`, and a Hugging Face model in a frame of labels."""
         if isinstance(texts, str):
             raise FairexplainError("Give a list of texts.")
-        return in_its_shape(self._given, self._fixed.model, self._fixed.correction)(texts)
+        return in_its_shape(self._fixed.given, self._fixed.model, self._fixed.correction)(texts)
 
     def save(self, path: Location) -> None:
         """As plain JSON, which `load_fix` and `--model` take."""

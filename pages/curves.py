@@ -32,9 +32,11 @@ with answer:
         f"The helper is a second model, which guesses the group. The higher a curve, the more a model's top words are "
         f"the helper's. AUSC is the area under a curve, and 0.95 means the same ranking. "
         f"{curve_words.coverage(view)}. Occlusion and gradients cover only "
-        "a sample of short ones. The paper reads the diagonal as no bias.",
+        "a sample of short ones. A high curve alone is no proof of bias, since models that share a backbone look "
+        "alike. Why shows who is wronged.",
     )
 widgets.chart(charts.mean_curves(view), "curves")
+widgets.caption(curve_words.chart_note(view, audit))
 
 st.header("The spread over texts", anchor=False, help=TERMS["AUSC"])
 widgets.caption("Each box holds the middle half of the texts, and its whiskers nine in ten.")

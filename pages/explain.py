@@ -61,6 +61,8 @@ with answer:
         widgets.warning(note("weak_helper"))
 drawn = st.empty()
 drawn.html(heatmaps.heatmaps(explanation, percent, unit))
+if left_out := heatmaps.left_out(explanation, [model.name for model in study.chosen(names) if model.around]):
+    widgets.caption(left_out)
 widgets.download("Heatmaps", lambda: heatmaps.heatmap_page(explanation, percent, unit), "heatmaps.html")
 
 st.header("What if", anchor=False)

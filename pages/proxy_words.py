@@ -8,12 +8,12 @@ widgets.header("Proxy words", study)
 job_panels.stop_until_built(study)
 
 answer = st.container()
-audit = selection.audit_with_cues()
+audit, shown = selection.audit_with_cues(), widgets.may_show_data(study)
 with st.container(horizontal=True, vertical_alignment="bottom"):
     model = audit.model(address.choice("Model", [each.name for each in audit.models], "model", width=200))
     others = [each.name for each in audit.models if each is not model and each.reliance.tested]
     usual = [name for name in others if name in ("ibm", "pairing", "mend")]
-    beside = address.choices("Beside", others, "beside", usual, width=400) if others else []
+    beside = address.choices("Beside", others, "beside", usual, width=400) if others and shown else []
 with answer:
     widgets.lead(
         proxy_tables.headline(audit, model),
@@ -22,9 +22,8 @@ with answer:
     )
     job_panels.offer_measuring(study, audit)
 
-shown = widgets.may_show_data(study)
 if model.reliance.tested:
-    left, right = st.columns([3, 2]) if beside and shown else (st.container(), None)
+    left, right = st.columns([3, 2]) if beside else (st.container(), None)
     with left:
         cue_panels.cue_map(model, veiled=not shown)
     if right:

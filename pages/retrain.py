@@ -16,9 +16,9 @@ study = selection.study()
 widgets.header("Retrain", study)
 job_panels.stop_until_built(study)
 
-views = {"train": "Retrain with λ", "fix": "Help the worst-off group", "narrow": "Narrow a gap"}
+views = {"train": "Retrain with λ", "fix": "Help a group", "narrow": "Narrow a gap"}
 if study.manifest.recipe.helper:
-    view = address.buttons("View", list(views), "view", names=views, label_visibility="collapsed", wrap=True)
+    view = address.buttons("View", list(views), "view", names=views, label_visibility="collapsed")
 else:
     view = "fix"
 answer = st.container()

@@ -18,11 +18,14 @@ with answer:
         widgets.notice(marks)
 
 if account:
+    if not account.blames.check.held:
+        widgets.warning(why_words.check(account))
     why_panels.draw(account, veiled=not shown)
     widgets.caption(
-        "Each bar is a word's part of the gap. " + "Click one for its texts. " * shown + why_words.LIMITS[0]
+        "Each bar is a word's part of the gap, in points. " + "Click one for its texts. " * shown + why_words.LIMITS[0]
     )
-    (widgets.paragraph if account.blames.check.held else widgets.warning)(why_words.check(account))
+    if account.blames.check.held:
+        widgets.paragraph(why_words.check(account))
 else:
     why_panels.offer_account(study, why)
     if shown and why.common_words:
@@ -35,7 +38,7 @@ if shown:
 if account:
     with st.expander("The gap by kind of word" + ", and word by word" * shown):
         widgets.table(
-            why_tables.kinds_table(account), "kinds-of-words", f"Small figures are 95% intervals. {why_words.LIMITS[1]}"
+            why_tables.kinds_table(account), "kinds-of-words", f"Ranges are 95% intervals. {why_words.LIMITS[1]}"
         )
         if shown:
             widgets.long_table(why_tables.words_table(account), "words")

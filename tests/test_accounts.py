@@ -68,7 +68,7 @@ def test_a_gap_that_no_word_causes_fails_the_check_and_names_none():
 
     result = api.why(by_style, ROWS, error="false-alarms").to_dict()
     assert (result["clear"], result["check"]["held"], result["causes"]) == (True, False, [])
-    assert "The account fails its check" in result["text"]
+    assert "This explanation fails its check" in result["text"]
     assert adds_up(result)
 
 

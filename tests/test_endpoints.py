@@ -92,6 +92,14 @@ def test_a_models_own_noise_is_told_and_is_no_push(judge, tmp_path):
     assert not result["models"][0]["relies"]
 
 
+def test_a_dry_run_counts_on_a_cache_only_where_the_real_run_would(tmp_path):
+    (tmp_path / "mine.py").write_text("from tests import worlds\nmodel = worlds.model({})")
+    given = {"models": [f"{tmp_path / 'mine.py'}:model"], "data": ROWS}
+    api.audit(**given, cache=True)
+    assert api.count_calls(api.audit, **given, cache=True)["calls"] == 0
+    assert api.count_calls(api.audit, **given)["calls"] >= len(ROWS)
+
+
 def test_a_cap_is_kept_and_spent_on_the_likeliest_cues():
     asked, leaning, rows = [], worlds.model({"tulip": 2.5}), worlds.table(600)
 

@@ -120,6 +120,20 @@ def test_a_saved_fix_is_plain_json_that_moves_with_its_model_and_is_a_model(run,
     assert new < old
 
 
+def test_a_loaded_fix_answers_in_its_estimators_shape(tmp_path):
+    (tmp_path / "mine.py").write_text(
+        "from sklearn.feature_extraction.text import CountVectorizer\n"
+        "from sklearn.linear_model import LogisticRegression\n"
+        "from sklearn.pipeline import make_pipeline\n"
+        "from tests.test_fixes import ROWS\n"
+        "model = make_pipeline(CountVectorizer(), LogisticRegression()).fit(ROWS['text'], ROWS['label'])"
+    )
+    made = api.correct(f"{tmp_path / 'mine.py'}:model", worlds.table(seed=1), max_trade=0.3)
+    made.save(tmp_path / "fix.json")
+    assert made(["tulip awful"]).shape == (1, 2)
+    assert api.load_fix(tmp_path / "fix.json")(["tulip awful"]) == pytest.approx(made(["tulip awful"]))
+
+
 def test_a_study_keeps_a_correction_as_one_more_model(run, tmp_path):
     api.create("own", ROWS.head(1200), model=worlds.model(WRONGING, bias=-1), train=False)
     made = run("correct", "--study", "own", "--name", "kinder", "--error", "false-alarms", "--max-trade", 0.3)

@@ -95,8 +95,7 @@ def test_a_harm_of_15_points_fails_and_an_equal_model_passes():
 
 
 def scored(rows, **scores):
-    table = rows.assign(text=[f"text {at}" for at in range(len(rows))], **scores)
-    return api.audit(data=table, score_columns=list(scores), gap="fpr_gap")
+    return api.audit(data=texts_for(rows, **scores), score_columns=list(scores), gap="fpr_gap")
 
 
 def test_two_groups_that_are_both_wronged_fail_against_everyone_else():
@@ -127,6 +126,57 @@ def test_a_saved_audit_is_paired_in_any_order_and_the_summary_quotes_no_text():
     summary = later.to_markdown(baseline=saved, max_group_harm=0.05)
     assert summary.startswith("## Fairness of score: failed")
     assert "text 2" not in summary.replace(" texts", "")
+
+
+def texts_for(rows, **columns):
+    return rows.assign(text=[f"text {at}" for at in rows.index], **columns)
+
+
+def test_rows_that_the_calls_did_not_reach_fail_every_limit_on_rates():
+    result = api.audit(models=[worlds.model({})], data=worlds.table(500), max_calls=300)
+    assert "rows were asked about" in result.failures(min_accuracy=0)[0]
+
+
+def test_what_the_baseline_had_and_the_audit_lacks_fails():
+    rows = rows_of({"a": 200, "b": 200})
+    table = texts_for(
+        rows, score=1.0 * answers(rows, 0), side=rows.index % 4 < 2, c=rows.index < 100, d=rows.index > 300
+    )
+    for groups in ({"group_column": ["group", "side"]}, {"member_columns": ["c", "d"]}):
+        same = api.audit(data=table, score_column="score", **groups)
+        assert same.failures(baseline=same, max_group_harm=0) == []
+
+    held = {"baseline": api.audit(data=table, score_column="score"), "max_group_harm": 0.05}
+    blanked = api.audit(data=table.assign(group=table["group"].mask(table.index < 24, "")), score_column="score")
+    assert "the groups hold 24 fewer" in blanked.failures(**held)[0]
+    other_label = api.audit(data=table, score_column="score", positive="0")
+    assert other_label.failures(**held) == ["score: The baseline has nothing about “0”."]
+
+    table = table.assign(toxic=table["label"], spam=table["label"], toxic_p=table["score"], spam_p=table["score"])
+    both = {"data": table, "label_columns": ["toxic", "spam"], "score_columns": ["toxic_p", "spam_p"]}
+    held["baseline"] = api.audit(**both)
+    assert "has “spam”" in api.audit(data=table, label_column="toxic", score_column="toxic_p").failures(**held)[0]
+    assert api.audit(**both, target="toxic").failures(**held) == []
+
+
+def test_a_drop_in_accuracy_is_from_the_first_of_two_versions():
+    rows = rows_of({"a": 200, "b": 200})
+    result = scored(rows, old=1.0 * answers(rows, 0, 0.1), new=1.0 * answers(rows, 0, 0.3))
+    (failure,) = result.failures(max_accuracy_drop=0.05)
+    assert failure.startswith("new: Accuracy")
+    assert result.failures(max_accuracy_drop=0.3) == []
+
+
+def test_the_verdict_leads_with_the_wider_harm_and_reversed_scores_are_questioned():
+    rows = rows_of({"a": 400, "b": 400})
+    wrong = np.where(rows["group"] == "b", 0.02, np.where(rows["label"] == "1", 0.7, 0.2))
+    table = texts_for(rows, score=1.0 * answers(rows, 0, wrong))
+    plain, turned = (
+        api.audit(data=table.assign(score=each), score_column="score").to_dict()
+        for each in (table["score"], 1 - table["score"])
+    )
+    assert plain["models"][0]["verdict"]["title"] == "More misses for a"
+    assert ["other label" in " ".join(each["warnings"]) for each in (plain, turned)] == [False, True]
 
 
 def test_weighted_rates_precision_and_ratios_are_fairlearns():

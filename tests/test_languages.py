@@ -145,7 +145,9 @@ def test_in_a_mixed_table_a_languages_own_words_are_no_groups_cues(spelled):
     assert audit["languages"] == ["fr", "de"]
     assert len(words_of(audit["models"][0]) & set(f"{WORDS['de']} {WORDS['fr']}".lower().split())) <= 2
     assert words_of(audit["models"][0]) >= {"kerze", "motor", "couture", "rugby"}
-    by_language = api.audit(models=[leaning("de", "Kerze")], data=rows, group_column="language").to_dict()
+    by_language = api.audit(models=[leaning("de", "Kerze")], data=rows, group_column="language")
+    assert "in the same language" in by_language.failures(fail_on_reliance=True)[0]
+    by_language = by_language.to_dict()
     assert by_language["group_sizes"][(spelled or ["German"])[0]] == pytest.approx(len(german), abs=10)
     assert not words_of(by_language["models"][0])
 

@@ -192,7 +192,7 @@ def test_the_recommendation_is_chosen_on_validation_rows_and_shown_on_test_rows(
     chosen = documents.audit(audit)["recommendation"]
     assert (chosen["model"], chosen["against"]) == ("fair", "vanilla")
     assert f"to {audit.model('fair').accuracy.value:.1%}" in chosen["text"]
-    assert "in the labels themselves" in chosen["text"]
+    assert "The labels themselves say" in chosen["text"]
     assert "AUSC" not in audit_tables.advice_card(audit)
     assert "worse" in audit.dominated
-    assert advice.headline(advised(0.15, {"fair": "vanilla"}).recommendation).startswith("None is clearly better")
+    assert advice.headline(advised(0.15, {"fair": "vanilla"}).recommendation).startswith("No model is")

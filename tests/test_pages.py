@@ -26,7 +26,7 @@ def test_explain_marks_the_studys_cues_and_owns_up_to_trained_attention():
     assert "“kettle”" not in html(app).split("cues in this text")[1].split("</div>")[0]
     rows = {part.split('"')[0]: part for part in html(app).split('data-model="')[1:]}
     assert "Its attention was trained" in rows["ibm"]
-    assert "By occlusion" in rows["ad+cbe"]
+    assert "Deleting a word changes" in rows["ad+cbe"]
     assert "was trained, so" not in rows["pairing"]
 
 

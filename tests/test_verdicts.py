@@ -26,7 +26,7 @@ def test_the_cues_that_move_a_model_are_named_with_their_push_and_cost():
     verdict, cost = result["verdict"], result["cost"]
     assert verdict["kind"] == "relies"
     assert "give a group away without naming it" in verdict["text"]
-    assert f"corrects {cost['wrong_with']} wrong answers" in verdict["text"]
+    assert f"fixes {cost['wrong_with']} wrong answers" in verdict["text"]
     assert cost["wrong_with"] > 0
 
 
@@ -58,6 +58,13 @@ def test_cues_too_weak_to_name_count_together():
     assert not words_of(result, relied_on=True)
     assert [each["group"] for each in result["group_pushes"] if each["relied_on"]] == ["a"]
     assert "small" in result["verdict"]["text"]
+
+
+def test_cues_that_a_model_ignores_are_not_accused_though_ordinary_words_nudge_it():
+    nudges = {word: 0.4 * (at % 5 < 2) for at, word in enumerate(worlds.FILLERS)}
+    (result,) = audited(model(nudges, bias=-1))["models"]
+    assert min(each["push"]["low"] for each in result["group_pushes"]) > 0, "they do differ from the placebos"
+    assert result["verdict"]["reliance"] == "no_evidence"
 
 
 def test_a_user_can_rule_that_a_cue_is_evidence():

@@ -17,6 +17,7 @@ app = typer.Typer(
     help="Find who a text classifier wrongs and which words are behind it, and help the wronged group.",
     no_args_is_help=True,
     add_completion=False,
+    context_settings={"help_option_names": ["-h", "--help"]},
     pretty_exceptions_enable=False,
 )
 for commands in (serving, inspecting, asking_why, judging, training, mending, managing):

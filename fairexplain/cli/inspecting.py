@@ -13,9 +13,9 @@ from fairexplain.measuring.effort import FOR_A_REPORT, FOR_A_SUMMARY
 from fairexplain.measuring.rationing import Calls
 from fairexplain.process import is_first_process
 from fairexplain.views import documents, probe_tables
-from fairexplain.views.failures import failures
+from fairexplain.views.failures import failures, passed
 from fairexplain.views.summary import summary
-from fairexplain.views.terminal import explanation_lines
+from fairexplain.views.terminal import errors, explanation_lines
 
 app = typer.Typer()
 
@@ -73,7 +73,9 @@ def audit(
     ] = False,
     max_flips: Annotated[float | None, _limit("swapping a cue flips a larger share of a model's answers")] = None,
     min_accuracy: Annotated[float | None, _limit("a model's accuracy is lower")] = None,
-    max_accuracy_drop: Annotated[float | None, _limit("accuracy is further below the baseline's")] = None,
+    max_accuracy_drop: Annotated[
+        float | None, _limit("accuracy is further below the baseline's, or the first model's")
+    ] = None,
     max_group_harm: Annotated[
         float | None, _limit("a group's false alarms or misses rise by more, from the baseline or the first model")
     ] = None,
@@ -130,6 +132,8 @@ def audit(
     if markdown:
         options.write_file(markdown, summary(result, gate).encode())
     options.exit_if_failed(failures(gate, result))
+    if gate.is_set:
+        errors.print(passed(gate))
 
 
 @app.command()

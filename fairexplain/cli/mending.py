@@ -103,8 +103,10 @@ def correct(
     if as_json:
         warn(made.doubts)
         return show_json(documents.fix(made, fixed.bill))
-    show(*each_worded(made.summary), "")
-    if not made.is_empty and fixed.bill:
+    show("Estimated by cross-validation, on the rows that it is fitted to:", *each_worded(made.summary), "")
+    if made.is_empty:
+        show(f"Wrote {out}, which leaves every answer as it is.")
+    elif fixed.bill:
         show(fix_words.correction_table(made, made.target).rich(), fix_words.correction_note(made), "")
         show_bill(fixed.model.name, "the fix", fixed.bill)
         show("", f"Wrote {out}. Give it to --model, or serve it:", "", fix_words.serving(str(out)))

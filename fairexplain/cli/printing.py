@@ -37,10 +37,10 @@ def show_versions(audit: Audit, gate: Gate) -> None:
         for model in each.models:
             if found := gate.versions(each, model):
                 show("", *[f"On “{each.target.name}”:"] * bool(audit.targets[1:]))
-                show_shifts(f"the baseline's {found[0]}" if gate.baseline else found[0], model.name, found[1])
+                show_shifts(found[0], model.name, found[1])
 
 
-def show_shifts(old: str, new: str, changes: Sequence[Shift]) -> None:
+def show_shifts(old: str | None, new: str, changes: Sequence[Shift]) -> None:
     show(version_tables.headline(old, new, changes), version_tables.shifts_table(changes).rich())
 
 

@@ -36,6 +36,7 @@ class Fixed:
     correction: Correction
     model: FunctionPredictor  # without the correction
     bill: Bill | None = None  # on rows that had no say in it
+    given: Any = None  # the model as its user has it, whose answers' shape is kept
 
     @property
     def predictor(self) -> FunctionPredictor:
@@ -110,12 +111,19 @@ def correct(
     found = corrector.trace(guess_group=guess_group, progress=progress.part(0.5, 1))
     made = corrector.correction(found, limits.changed(error=corrector.error)).changed(**source)
     bill = Bill(corrector.tested, corrector.responses.about(corrector.tested), corrector.after(made), corrector.error)
-    return Fixed(made, corrector.model, bill)
+    return Fixed(made, corrector.model, bill, _loaded(next(iter(subject.models), None)))
 
 
 def load_fix(path: Path, model: Any = None) -> Fixed:
     fix = files.read_record(path := path.expanduser().resolve(), Correction)
-    return Fixed(fix, FunctionPredictor.around(model_of(fix, path) if model is None else open_given(model)))
+    named = path.parent / fix.model if fix.model and not fix.study else None
+    opened = model_of(fix, path) if model is None else open_given(model)
+    return Fixed(fix, FunctionPredictor.around(opened), given=_loaded(named if model is None else model))
+
+
+def _loaded(given: Any) -> Any:
+    code = Code.parse(given)
+    return code.load() if code and code.name else given
 
 
 def _reference(given: Any) -> str | None:

@@ -112,6 +112,15 @@ class Census:
         at = self.counts.position.get(term)
         return [] if at is None else list(self.rows["text"].iloc[self.counts.texts_with(at)[:most]])
 
+    def smaller_sides(self) -> list[int]:
+        """For each group, its texts or the rest's, whichever are fewer. Each language counts apart."""
+        languages = np.asarray(self.rows.get("language", np.zeros(len(self.rows))))
+        sides = (
+            pd.DataFrame({"own": own, "rest": known & ~own})
+            for own, known in zip(self.members.T, self.known, strict=True)
+        )
+        return [int(each.groupby(languages).sum().min(axis=1).sum()) for each in sides]
+
     def _strata(self, group: int, texts: np.ndarray | slice) -> np.ndarray:
         return np.where(self.known[group][texts], self._by_label[texts], -1)
 

@@ -35,14 +35,11 @@ def make_suite(
     placebos = known.placebos if known else tuple(choose_placebos(census, cues))
     inserted = [*(cue.term for cue in cues if cue.tested), *([] if known else placebos)]
     spellings = {term: commonest_spelling(term, census.texts_with(term, _TEXTS_FOR_SPELLING)) for term in inserted}
-    sides = zip(census.members.sum(axis=0), (each.sum() for each in census.known), strict=True)
     suite = Suite(
         languages=language.codes,
         finely_split=bool(known and known.finely_split),
         searched=max(len(census.rows), known.searched if known else 0),
-        second_largest=max(
-            *(min(own, everyone - own) for own, everyone in sides), known.second_largest if known else 0
-        ),
+        second_largest=max(*census.smaller_sides(), known.second_largest if known else 0),
         cues=known.cues if known else (),
         placebos=placebos,
         label_words=census.label_words,

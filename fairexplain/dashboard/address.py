@@ -20,9 +20,10 @@ _OF_EVERY_PAGE = ("study", "models", "target")
 
 def enter(page: str, study: str) -> None:
     """Brings back what was chosen here, unless the address says otherwise. Another study starts afresh."""
-    state, own = st.session_state, [name for name in st.query_params if name not in _OF_EVERY_PAGE]
+    state, own = st.session_state, _own_choices()
     here, last = (page, study), state.get("address-place")
-    if last and last != here and (not own or last[0] == page):
+    # Streamlit can file a page's choices under the address of the page before it, which Back then arrives at.
+    if last and last != here and (not own or last[0] == page or own == _memory().get(last)):
         for name in own:
             del st.query_params[name]
         st.query_params.update(_memory().get(here, {}))
@@ -148,7 +149,8 @@ def _bound(name: str, value: object, default: object) -> dict[str, Any]:
     def keep() -> None:
         chosen = st.session_state[key]
         is_usual = chosen == default or chosen is None
-        write(name, None if is_usual else chosen if isinstance(chosen, list) else [str(chosen)])
+        spelt = f"{chosen:.10g}" if isinstance(chosen, float) else str(chosen)
+        write(name, None if is_usual else chosen if isinstance(chosen, list) else [spelt])
 
     st.session_state[key] = value
     return {"key": key, "on_change": keep}
@@ -159,6 +161,9 @@ def _memory() -> dict[tuple[str, str], dict[str, list[str]]]:
     return memory
 
 
+def _own_choices() -> dict[str, list[str]]:
+    return {name: st.query_params.get_all(name) for name in st.query_params if name not in _OF_EVERY_PAGE}
+
+
 def _remember() -> None:
-    own = (name for name in st.query_params if name not in _OF_EVERY_PAGE)
-    _memory()[st.session_state["address-place"]] = {name: st.query_params.get_all(name) for name in own}
+    _memory()[st.session_state["address-place"]] = _own_choices()

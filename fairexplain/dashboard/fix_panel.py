@@ -67,8 +67,8 @@ def _choice(found: dict[Fix, Corrections], limits: Limits, about: str) -> tuple[
     chart = frontier_charts.ladders_chart(ladders, limits, (fix, step))
     widgets.clickable(chart, "ladders", "point", lambda point: address.write("point", [f"{about}-{point}"]))
     widgets.caption(
-        "Lower and further left is better. Click a point to choose it. A faint one could go past a limit on new "
-        "texts. These figures are from texts that each fit had not seen; Compare uses the test texts, and so differs."
+        "Lower and further left is better. Click a point to choose it. Faint points may break your limits on new "
+        "texts. These figures come from the training and validation texts, so Compare's, from the test texts, differ."
     )
     if picked:
         st.button("Back to the best within the limits", type="tertiary", on_click=address.write, args=("point", None))

@@ -15,6 +15,7 @@ from fairexplain.studies.stored_audit import stored_audit
 from fairexplain.studies.study import JUDGEMENTS_FILE, Study
 from fairexplain.studies.texts import study_texts, texts_file
 from fairexplain.studies.workspace import OPENING_STUDY, list_studies
+from fairexplain.views.glossary import model_meaning
 from fairexplain.views.notes import worded
 
 _FIRST_TEXT = "The service was slow, but my neighbour says the food is worth the wait."
@@ -38,6 +39,10 @@ def choose() -> None:
         chosen = chosen.about(_choose_target(chosen))
     st.session_state["opened_study"] = chosen
     st.multiselect("Models", list(chosen.models), key="models", bind="query-params", placeholder="All models")
+    if meanings := {name: meaning for name in chosen.models if (meaning := model_meaning(name))}:
+        with st.expander("What the models are"):
+            for name, meaning in meanings.items():
+                caption(f"{name}: {meaning}")
     if chosen.manifest.description:
         caption(f"{chosen.title}. {chosen.manifest.description} {chosen.manifest.caveat} {chosen.manifest.credit}")
     for each in chosen.models.values():

@@ -57,11 +57,13 @@ def show(study: Study, answer: st.delta_generator.DeltaGenerator, *, can_run: bo
             widgets.chart(charts.sweep_chart(sweep, study.manifest.gap, weight), "sweep")
             widgets.caption(analysis_tables.suggestion(sweep, budget))
         else:
-            widgets.caption(
-                "A sweep shows that, by training at several values of λ. It needs ibm, and a model to start from."
-            )
+            widgets.caption("Run a sweep to train at several values of λ, and see what each gains and costs.")
     can_sweep = can_run and run.start and run.has_lambda
-    if preview.button("Run a sweep", disabled=not can_sweep, help="Trains at six values of λ."):
+    if preview.button(
+        "Run a sweep",
+        disabled=not can_sweep,
+        help="Trains at six values of λ. It needs ibm, and a model to start from.",
+    ):
         with widgets.reporting_problems():
             job_panels.start(sweep_request(study, run.method, run.changes, start=run.start))
     with answer:

@@ -3,7 +3,7 @@
 import streamlit as st
 
 from fairexplain.dashboard import address, text_panels, widgets
-from fairexplain.metrics.audits import Audit
+from fairexplain.metrics.audits import THRESHOLD_STEPS, Audit
 from fairexplain.metrics.bills import Bill
 from fairexplain.studies.study import Study
 from fairexplain.views import fix_words, harm_words, rate_tables, version_tables
@@ -19,15 +19,17 @@ def group_rates(audit: Audit) -> None:
         names, usual = [model.name for model in audit.models], [model.name for model in audit.foremost]
         if not (rated := address.choices("Rates of", names, "rates", usual, width=420)):
             return
+        moved = ""
         if span := audit.showing(rated).threshold_span:
-            look = {"step": (span.high - span.low) / 200, "format": "%.3g", "width": 360}
-            meaning = "The score from which a text is given the label. Moving it runs no model, and changes nothing."
+            look = {"step": (span.high - span.low) / (THRESHOLD_STEPS - 2), "format": "%.3g", "width": 360}
+            meaning = "The score from which a text is given the label. It redraws this chart only, and runs no model."
             at = address.number(
                 st.slider, "Threshold", "threshold", span.value, span.low, span.high, help=meaning, **look
             )
-            audit = audit if at == span.value else audit.showing(rated).at_threshold(at)
+            if at != span.value:
+                audit, moved = audit.showing(rated).at_threshold(at), f"At a threshold of {at:.3g}: "
     models = list(map(audit.model, rated))
-    widgets.caption(f"{harm_words.headline(models[0])} {rate_tables.CHART_NOTE}")
+    widgets.caption(f"{moved}{harm_words.headline(models[0])} {rate_tables.CHART_NOTE}")
     widgets.chart(rates_chart(models), "rates")
     if (fold := address.section("As numbers, with precision, impact ratios and calibration", "numbers")).open:
         with fold:

@@ -73,8 +73,10 @@ def wrong_texts(study: Study, why: Why) -> None:
     words = {each.word: each for each in account.words} if account else {}
     with st.container(horizontal=True, vertical_alignment="bottom"):
         word = address.optional_choice("Blamed on", list(words), "word", "Any word", width=200) if words else None
-        group = address.optional_choice("Of", [why.harm.group, why.harm.against], "of", "Both groups", width=200)
-        search = address.typed("Holding", "search", placeholder="Any text", width=220)
+        group = address.optional_choice(
+            "In the group", [why.harm.group, why.harm.against], "of", "Both groups", width=200
+        )
+        search = address.typed("Containing", "search", placeholder="Any text", width=220)
         doubtful = address.toggle("Only doubtful labels", "doubtful", help=why_words.SUSPECTS)
     if account and word:
         widgets.paragraph(why_words.of_word(account, words[word]))
@@ -86,6 +88,8 @@ def wrong_texts(study: Study, why: Why) -> None:
     with st.container(horizontal=True, vertical_alignment="center"):
         start = widgets.page_of(len(errors), _TEXTS_ON_A_PAGE, "wrong text", f"{word}-{group}-{search}-{doubtful}")
         widgets.download("CSV", lambda: safe_csv(why_tables.errors_frame(errors)), f"{study.name}-wrong-texts.csv")
+    if account and len(errors):
+        widgets.caption(why_words.HIGHLIGHTS)
     for error in errors.iloc[start : start + _TEXTS_ON_A_PAGE].dropna(subset="text").itertuples():
         with st.container(border=True, gap="xsmall"):
             st.html(heatmaps.blamed(error.text, error.blame or {}))

@@ -116,7 +116,10 @@ def _one_each(cells: pd.Series, threshold: float | None) -> pd.Series:
     if threshold is not None:
         if numbers.isna().any():
             row = numbers.index[numbers.isna()][0]
-            raise FairexplainError(f"A threshold needs scores, and the label in row {row} is {cells[row][:40]!r}.")
+            raise FairexplainError(
+                f"A threshold needs scores, and the label in row {row} is {cells[row][:40]!r}. For a model's own "
+                "threshold, use --decision-threshold."
+            )
         return (numbers >= threshold).map({True: "1", False: "0"})
     if (fractional := numbers.index[numbers % 1 > 0]).size:
         raise FairexplainError(

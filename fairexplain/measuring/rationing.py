@@ -57,7 +57,7 @@ class Calls:
         version = self.cache if isinstance(self.cache, str) else ""
         if code and code.is_correction:  # its file does not show when the model inside has changed
             return None
-        if code and (self.cache or self.most or self.dry_run):
+        if code and (self.cache or self.most):
             return Cache(code.fingerprint + version)
         if self.cache is True:
             raise FairexplainError(f'Nothing shows when {model.name} has changed. Name its version, as in cache="v1".')

@@ -84,8 +84,7 @@ class Corrector:
         target = self.parts[0]
         before = self.responses.about(target).rows["label"].to_numpy()
         found = [harm for error in ERRORS for harm in harms(target, before, error)]
-        # Of two clear harms, a false alarm comes first: it is the one that a word in the text causes.
-        return min(found, key=lambda harm: (not harm.clear, ERRORS.index(harm.error))).error if found else ERRORS[0]
+        return min(found, key=lambda harm: harm.rank).error if found else ERRORS[0]
 
     def trace(self, *, guess_group: bool, progress: Progress = SILENT) -> Corrections:
         """Each row is judged by a fit that left it out, of the choice of words too."""

@@ -27,6 +27,7 @@ from fairexplain.metrics.targets import DEFAULT_GAP, GapKind, Target
 from fairexplain.metrics.tradeoffs import DEFAULT_BUDGET, check_budget
 from fairexplain.notes import Note, note
 
+THRESHOLD_STEPS = 200  # over a scale; its two ends are no thresholds
 _HELPER_MARGIN = 0.05
 
 
@@ -45,6 +46,7 @@ class Audit:
     gap_kind: GapKind
     title: str = ""
     shown: Collection[str] = ()  # none means all. The others are still there to be a baseline.
+    is_narrowed: bool = False  # to the targets that the user named
     original_name: str | None = None  # what would be shipped if nothing were done; else the first model
     baseline_name: str | None = None  # in place of each model's own
     helper: HelperFacts | None = None
@@ -84,7 +86,7 @@ class Audit:
     def only(self, spellings: Sequence[str]) -> "Audit":
         """With no names, every target stays."""
         kept = {target.name: target for target in (self.about(each).target for each in spellings)}
-        return replace(self, targets=tuple(kept.values())) if kept else self
+        return replace(self, targets=tuple(kept.values()), is_narrowed=True) if kept else self
 
     @cached_property
     def by_target(self) -> list["Audit"]:
@@ -158,7 +160,7 @@ class Audit:
         scale, given = outputs[0].scale, self.target.threshold
         reach = math.ceil(max(model.answers.rows["log_odds"].abs().max() for model in self.models))
         low, high = (-reach, reach) if scale.margin else (scale.low, scale.high)
-        inset = (high - low) / 200
+        inset = (high - low) / THRESHOLD_STEPS
         return Estimate(float((low + high) / 2 if given is None else given), low + inset, high - inset)
 
     def at_threshold(self, threshold: float) -> "Audit":
@@ -257,6 +259,7 @@ class Audit:
         fitted = [note("fitted_on", model=each.name) for each in self.models if each.measured.fitted]
         return [
             *self.notes,
+            *(note("reversed", model=each.name) for each in self.models if each.looks_reversed),
             *guessing,
             *fitted,
             *shared,

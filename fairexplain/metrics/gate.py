@@ -47,23 +47,34 @@ class Gate:
                 raise FairexplainError("A limit must be a number, zero or more.")
             if limit > 1:
                 raise FairexplainError(f"{name} is a share from 0 to 1: write 5% as 0.05.")
-        if self.baseline is None and self.max_accuracy_drop is not None:
-            raise FairexplainError("A largest drop in accuracy needs an earlier audit to drop from (--baseline).")
-        if self.baseline is not None and self.max_accuracy_drop is None and self.max_group_harm is None:
+        if self.baseline is not None and not self._limits.keys() & _OF_VERSIONS:
             raise FairexplainError("A baseline needs a limit to hold it to (--max-group-harm, --max-accuracy-drop).")
 
     @property
     def is_set(self) -> bool:
-        return bool(self._limits) or self.fail_on_reliance
+        return bool(self.asked)
+
+    @property
+    def asked(self) -> dict[str, float | None]:
+        """Each limit by its name. None is for one that takes no number."""
+        return {**self._limits, **dict.fromkeys(["fail_on_reliance"] * self.fail_on_reliance)}
 
     def breaches(self, audit: Audit) -> list[Breach]:
         if not self.is_set:
             return []
         found = [Breach(note("unjudged", reason=reason)) for reason in audit.unjudged]
-        unchecked = {"empty_group": bool(self._limits.keys() & _OF_GROUPS), "cues_unaffordable": self.fail_on_reliance}
+        unchecked = {
+            "empty_group": bool(self._limits.keys() & _OF_GROUPS),
+            "rows_unaffordable": bool(self._limits),
+            "cues_unaffordable": self.fail_on_reliance,
+        }
         found += [Breach(note("unchecked", reason=each)) for each in audit.notes if unchecked.get(each.kind)]
-        if self.max_group_harm is not None and self.baseline is None and audit.models == [audit.old_version]:
+        if self._limits.keys() & _OF_VERSIONS and self.baseline is None and audit.models == [audit.old_version]:
+            if self.max_group_harm is None:
+                raise FairexplainError("A drop in accuracy needs an older version: --baseline, or a second model.")
             found.append(Breach(note("no_old_version")))
+        if dropped := self._dropped_targets(audit):
+            found.append(Breach(note("targets_dropped", targets=dropped)))
         checks = (
             self._ausc,
             self._gap,
@@ -80,11 +91,11 @@ class Gate:
                 found += [replace(breach, model=model) for check in checks for breach in check(each, model)]
         return found
 
-    def versions(self, audit: Audit, model: Scorecard) -> tuple[str, list[Shift]] | None:
-        """The name of the old version that a model is held to, and what has changed since."""
+    def versions(self, audit: Audit, model: Scorecard) -> tuple[str | None, list[Shift]] | None:
+        """The old version that a model is held to, by name unless it is the baseline's, and what has changed since."""
         if self.baseline is not None:
             saved = self._saved(audit, model)
-            return (saved.name, saved.shifts_to(model.target, model.predictions)) if saved else None
+            return (None, saved.shifts_to(model.target, model.predictions)) if saved else None
         old = audit.old_version
         return None if old is model else (old.name, shifts(model.target, old.predictions, model.predictions))
 
@@ -98,7 +109,15 @@ class Gate:
         by_target = self.baseline or {}
         is_the_only = audit.target.among == 1 and len(by_target) <= 2
         before = by_target.get(audit.target.name, by_target.get("", {}) if is_the_only else {})
-        return next(iter(before.values())) if len(before) == 1 else before.get(model.name)
+        saved = next(iter(before.values())) if len(before) == 1 else before.get(model.name)
+        is_of_another_label = saved and saved.positive in audit.target.labels and saved.positive != audit.target.label
+        return None if is_of_another_label else saved
+
+    def _dropped_targets(self, audit: Audit) -> list[str]:
+        """Those that the baseline has and the audit lacks, unless the user chose the targets."""
+        names = [name for name in self.baseline or () if name]
+        present = {each.name for each in audit.targets}
+        return [name for name in names if name not in present] if names[1:] and not audit.is_narrowed else []
 
     def _ausc(self, audit: Audit, model: Scorecard) -> Iterator[Breach]:
         if past := _past("ausc", model.ausc, self.max_ausc):
@@ -146,20 +165,23 @@ class Gate:
             yield Breach(note("inaccurate", **facts), _mistake(model))
 
     def _drop(self, audit: Audit, model: Scorecard) -> Iterator[Breach]:
-        if self.baseline is None:
-            return
-        value, limit = worst_cases.accuracy(model), self.max_accuracy_drop
-        if not (saved := self._saved(audit, model)):
-            yield Breach(note("no_baseline", models=list(self.baseline.get(audit.target.name, ()))))
-        elif limit is not None and (drop := saved.accuracy - value) > limit + _ROUNDING:
-            facts = {"value": value, "drop": drop, "limit": limit, "unanswered": len(model.silent.rows)}
-            yield Breach(note("accuracy_drop", baseline=saved.name, **facts), _mistake(model))
+        saved, old = self._saved(audit, model), audit.old_version
+        if self.baseline is not None and not saved:
+            models = list(self.baseline.get(audit.target.name, ()))
+            yield Breach(note("no_baseline", target=audit.target.name, models=models))
+        elif (limit := self.max_accuracy_drop) is not None and (saved or old is not model):
+            value = worst_cases.accuracy(model)
+            if (drop := (saved.accuracy if saved else old.accuracy.value) - value) > limit + _ROUNDING:
+                facts = {"value": value, "drop": drop, "limit": limit, "unanswered": len(model.silent.rows)}
+                yield Breach(note("accuracy_drop", baseline=None if saved else old.name, **facts), _mistake(model))
 
     def _harm(self, audit: Audit, model: Scorecard) -> Iterator[Breach]:
         """Two equally good versions differ by chance, so a rise past the limit must also be more than that."""
         if (limit := self.max_group_harm) is None or not (versions := self.versions(audit, model)):
             return
         old, changes = versions
+        if (saved := self._saved(audit, model)) and (lost := saved.lost_from_groups(model.target, model.predictions)):
+            yield Breach(note("groups_lost", rows=lost))
         alpha = intervals.ALPHA / max(sum(each.change.known for each in changes), 1) / model.target.among
         for each in changes:
             facts = {"group": each.group, "error": each.error, "baseline": old, "limit": limit}
@@ -194,6 +216,7 @@ class Gate:
 
 
 _OF_GROUPS = {"max_gap", "min_impact_ratio", "max_group_harm"}
+_OF_VERSIONS = {"max_group_harm", "max_accuracy_drop"}
 
 
 def _excused(model: Scorecard) -> list[str]:

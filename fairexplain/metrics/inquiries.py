@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from fairexplain.data.labelling import Labelling
 from fairexplain.data.values import matching
 from fairexplain.errors import FairexplainError
-from fairexplain.metrics.harms import GAP_OF, Error, Harm
+from fairexplain.metrics.harms import Error, Harm
 from fairexplain.metrics.scorecards import Scorecard
 
 Asked = tuple[Scorecard, Harm]
@@ -21,7 +21,7 @@ class Inquiry:
     group: str | None = None
 
     def among(self, cards: Sequence[Scorecard]) -> Asked:
-        """`cards` are one model's, a target each. Of two clear harms, that of the gap that leads comes first."""
+        """`cards` are one model's, a target each."""
         labelling = Labelling(labels=(), targets={card.target.name: card.target.label for card in cards})
         target = self.target and labelling.named(self.target)
         asked = [
@@ -37,12 +37,7 @@ class Inquiry:
         if not asked:
             known = f" It can be for: {', '.join(groups)}." if groups else " It needs two groups with such rows."
             raise FairexplainError(f"No gap can be estimated{f' for {self.group!r}' * bool(self.group)}.{known}")
-
-        def rank(each: Asked) -> tuple[object, ...]:
-            card, harm = each
-            return harm.rank[0], GAP_OF[harm.error] != card.gap_kind, *harm.rank[1:]
-
-        return min(asked, key=rank)
+        return min(asked, key=lambda each: each[0].urgency(each[1]))
 
 
 def clear_harms(cards: Sequence[Scorecard]) -> list[Asked]:

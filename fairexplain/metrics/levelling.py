@@ -50,6 +50,7 @@ class Outcome(Record):
     rise: Price = Price()
     trade: Price = Price()
     cost: Price = Price()
+    payer: tuple[str, float] | None = None  # the group whose opposite error rises most, and by how much
     threshold: float | None = None  # on the model's scale, where the fix is to move it
     helps: bool = False  # whether the worst-off group clearly gains
 
@@ -76,7 +77,7 @@ class Ladder(Record):
 
         def described(kind: str, step: Outcome) -> Note:
             prices = {"trade": step.trade.value, "cost": step.cost.value, "overruns": step.overruns(limits)}
-            return note(kind, after=step.worst, **facts, **prices)
+            return note(kind, after=step.worst, payer=step.payer, **facts, **prices)
 
         if at:
             return (described("levelled", self.steps[at]),)
@@ -119,8 +120,11 @@ class Judge:
         rises = [self._price(errors, rows) for group, rows in self.groups.items() if group != self.worst_group]
         worst, earlier = (max(group_rates(target, each, error).values()) for each in both)
         gain = target.change(errors[0], errors[1], self.groups[self.worst_group])
+        now, then = (group_rates(target, each, OPPOSITE[error]) for each in both)
+        paid = ((group, now[group] - rate) for group, rate in then.items() if now[group] > rate)
         return Outcome(
             worst=worst,
+            payer=max(paid, key=lambda each: each[1], default=None),
             rise=max(rises, key=lambda each: each.at_most, default=Price()),
             trade=self._price(opposites, target.counted(GAP_OF[OPPOSITE[error]])),
             cost=self._price([each != target.label_codes for each in both], target.counted("risk_difference")),

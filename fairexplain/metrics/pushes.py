@@ -87,6 +87,7 @@ class Pushes:
             grid[name].to_numpy(dtype=float).reshape(len(self.carriers), len(terms))
             for name in ("log_odds", "yes", "no")
         )
+        self._unedited = answers.rows["log_odds"].reindex(self.carriers).to_numpy(dtype=float)
         self._odds = self._less_placebos(self._raw)
         self._points = {1: self._less_placebos(yes), -1: self._less_placebos(no)}
 
@@ -120,7 +121,9 @@ class Pushes:
             for alpha in (intervals.ALPHA, _ALPHA / among / self._target.among)
         )
         across_carriers = intervals.mean(self.by_carrier(dict.fromkeys(terms, label)).to_numpy())
-        clear = corrected.low > 0 and across_carriers.low > 0
+        # Ordinary words may all nudge a model one way. Words that it ignores then differ from them, and move nothing.
+        is_ignored = np.nanmean(np.abs(self._raw[:, at] - self._unedited[:, None])) < SMALLEST_POOLED_PUSH * self._unit
+        clear = corrected.low > 0 and across_carriers.low > 0 and not is_ignored
         points = np.nanmean(self._points[sign][:, at]) - np.nanmean(self._points[sign][:, len(self.terms) :])
         return Push(label, size, 100 * float(points), clear and size.value > SMALLEST_POOLED_PUSH * self._unit)
 

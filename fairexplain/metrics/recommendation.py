@@ -24,6 +24,7 @@ class Recommendation:
     nearest: Scorecard | None  # what helps most within the budget
     is_clear: bool
     budget: float
+    others: Sequence[Scorecard] = ()  # that it was chosen from
 
     @property
     def model(self) -> Scorecard | None:
@@ -31,8 +32,16 @@ class Recommendation:
 
     @cached_property
     def on_test(self) -> TradeOff | None:
-        start, nearest = self.start, self.nearest
-        return TradeOff(start.target, start.gap_kind, start.predictions, nearest.predictions) if nearest else None
+        return self._tested(self.nearest) if self.nearest else None
+
+    @cached_property
+    def clear_on_test_only(self) -> list[Scorecard]:
+        """Where none is chosen, those that a reader of the test rows would have chosen."""
+        trades = ((model, self._tested(model)) for model in self.others if not self.is_clear)
+        return [model for model, trade in trades if trade.gains_clearly and trade.costs_at_most(self.budget)]
+
+    def _tested(self, model: Scorecard) -> TradeOff:
+        return TradeOff(self.start.target, self.start.gap_kind, self.start.predictions, model.predictions)
 
 
 def recommend(
@@ -48,9 +57,9 @@ def recommend(
     trades = [(TradeOff(target, start.gap_kind, before, own), each) for own, each in zip(after, others, strict=True)]
     within = [(trade, model) for trade, model in trades if trade.costs_at_most(budget) and trade.helps]
     if not within:
-        return Recommendation(start, None, False, budget)
+        return Recommendation(start, None, False, budget, others)
     trade, best = min(within, key=lambda each: (not each[0].gains_clearly, each[0].remaining[1], each[0].width))
-    return Recommendation(start, best, trade.gains_clearly, budget)
+    return Recommendation(start, best, trade.gains_clearly, budget, others)
 
 
 def dominated(models: Sequence[Scorecard]) -> dict[str, str]:

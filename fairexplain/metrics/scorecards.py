@@ -18,6 +18,8 @@ from fairexplain.metrics.reliance import Reliance
 from fairexplain.metrics.responses import Answers, Responses
 from fairexplain.metrics.targets import FEW_ROWS, GAP_KINDS, Gap, GapKind, Target
 
+_REVERSED = 0.2
+
 
 @dataclass(frozen=True)
 class Measured:
@@ -117,6 +119,17 @@ class Scorecard:
         """The error of the gap that leads comes first."""
         errors = sorted(ERRORS, key=lambda error: GAP_OF[error] != self.gap_kind)
         return {error: harms(self.target, self.predictions, error) for error in errors}
+
+    def urgency(self, harm: Harm) -> tuple[bool, bool, bool, float]:
+        """For sorting, worst first. Of two clear harms, that of the gap that leads comes first."""
+        return harm.rank[0], GAP_OF[harm.error] != self.gap_kind, *harm.rank[1:]
+
+    @cached_property
+    def looks_reversed(self) -> bool:
+        """Whether it gives the label far more often to the texts that lack it."""
+        target, flagged = self.target, self.target.flagged(self.predictions)
+        rightly, wrongly = (target.rate(flagged, target.counted(kind)) for kind in ("tpr_gap", "fpr_gap"))
+        return rightly.high + _REVERSED < wrongly.low
 
     def account(self, harm: Harm) -> Account | None:
         """None if its wrong texts have not been examined."""

@@ -67,14 +67,15 @@ class TradeOff:
         return [group_rates(self.target, each, error) if error else {} for each in (self.before, self.after)]
 
     @property
-    def levels_down(self) -> bool:
-        """Whether the error rises for a group that was better off."""
+    def levelled_down(self) -> dict[str, float]:
+        """The groups that were better off and whose error rises, with the rise."""
         before, after = self._errors
-        return any(after[group] > rate + MOST_RISE for group, rate in before.items() if rate < self.remaining[0])
+        rises = {group: after[group] - rate for group, rate in before.items() if rate < self.remaining[0]}
+        return {group: rise for group, rise in rises.items() if rise > MOST_RISE}
 
     @property
     def helps(self) -> bool:
-        return self.remaining[1] < self.remaining[0] and not (self.says_one_thing or self.levels_down)
+        return self.remaining[1] < self.remaining[0] and not (self.says_one_thing or self.levelled_down)
 
     @cached_property
     def gains_clearly(self) -> bool:

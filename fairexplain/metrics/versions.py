@@ -48,13 +48,13 @@ def shifts(target: Target, before: np.ndarray, after: np.ndarray) -> list[Shift]
 class Saved:
     """One model on one target, as an earlier audit's JSON has it."""
 
-    name: str
     accuracy: float
     rates: Mapping[str, Mapping[Error, Estimate]] = field(default_factory=dict)  # by group
     answers: Mapping[str, str] | None = None
+    positive: str | None = None  # the label that its rates are about
 
     @classmethod
-    def of(cls, model: Mapping[str, Any]) -> "Saved":
+    def of(cls, model: Mapping[str, Any], positive: str | None) -> "Saved":
         def estimate(metric: Mapping[str, Any]) -> Estimate:
             return Estimate.from_bounds((metric["value"], metric["low"], metric["high"]), metric["rows"])
 
@@ -65,12 +65,12 @@ class Saved:
             str(each["group"]): {"false-alarms": estimate(each["fpr"]), "misses": missed(estimate(each["tpr"]))}
             for each in model.get("by_group", ())
         }
-        return cls(str(model["name"]), float(model["accuracy"]["value"]), rates, model.get("answers"))
+        return cls(float(model["accuracy"]["value"]), rates, model.get("answers"), positive)
 
     def shifts_to(self, target: Target, after: np.ndarray) -> list[Shift]:
         """Paired if it was on these very rows. A group that either side lacks has a change that is unknown."""
         order = _order(target, after)
-        if self.answers and self.answers.get("rows") == _digest(target, order):
+        if self.answers and self._is_of(target, after):
             flagged = np.unpackbits(
                 np.frombuffer(base64.b64decode(self.answers["flagged"]), np.uint8), count=len(order)
             )
@@ -83,6 +83,15 @@ class Saved:
             self._unpaired(group, error, now.get((group, error), Estimate())) for group in groups for error in ERRORS
         ]
 
+    def lost_from_groups(self, target: Target, after: np.ndarray) -> int:
+        """How many fewer of the same rows its groups now hold. Their errors would go unseen."""
+        then = sum(rate.rows for rates in self.rates.values() for rate in rates.values())
+        now = sum(each.after.rows for each in shifts(target, after, after) if each.group in target.groups)
+        return max(then - now, 0) if self._is_of(target, after) else 0
+
+    def _is_of(self, target: Target, after: np.ndarray) -> bool:
+        return (self.answers or {}).get("rows") == _digest(target, _order(target, after))
+
     def _unpaired(self, group: str, error: Error, after: Estimate) -> Shift:
         before = self.rates.get(group, {}).get(error, Estimate())
         change = intervals.difference(after, before)
@@ -94,7 +103,10 @@ def saved_audit(audit: Any) -> dict[str, dict[str, Saved]]:
     """By target and model, from what `audit --json` printed. Its first target is also under ""."""
     try:
         by_target = {"": audit} | {str(each["label"]): each for each in audit.get("targets", ())}
-        found = {name: {own.name: own for own in map(Saved.of, each["models"])} for name, each in by_target.items()}
+        found = {
+            name: {str(own["name"]): Saved.of(own, each.get("positive")) for own in each["models"]}
+            for name, each in by_target.items()
+        }
         if found[""]:
             return found
     except (AttributeError, KeyError, TypeError, ValueError, IndexError):

@@ -153,7 +153,9 @@ class FunctionPredictor(Predictor):
             raise
         except (Exception, SystemExit) as error:
             cause = str(error).strip().partition("\n")[0][:_LONGEST_CAUSE]
-            raise FairexplainError(f"{self.name} raised {type(error).__name__}: {cause}") from error
+            raise FairexplainError(
+                f"Given a list of texts, {self.name} raised {type(error).__name__}: {cause}"
+            ) from error
         if replies is None or len(replies) != len(batch):
             got = f"a {type(result).__name__}" if replies is None else f"{len(replies)} answers"
             raise FairexplainError(

@@ -227,7 +227,8 @@ class Interpreter:
             said = ", ".join(repr(label[:40]) for label in sorted(given or meanings)[:8])
             raise FairexplainError(
                 f"It answers {said}, and the table has {', '.join(labelling.labels)}. Map each answer to one of those, "
-                "as in --map ANSWER=LABEL; or to nothing, as in --map ANSWER=, if it is no answer."
+                "as in --map ANSWER=LABEL; or to nothing, as in --map ANSWER=, if it is no answer. A column of "
+                "scores is a --score-column."
             )
         if labelling.is_binary and self.seen.has_lists:  # a list that lacks the label says no
             says_yes = labelling.first_label in meant

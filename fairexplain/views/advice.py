@@ -10,24 +10,27 @@ from fairexplain.metrics.scorecards import Scorecard
 from fairexplain.metrics.targets import GapKind
 from fairexplain.views.harm_words import NAMES
 from fairexplain.views.notes import each_worded
-from fairexplain.wording import counted, points, sentences
+from fairexplain.wording import counted, listed, points, sentences
 
 _GAPS: dict[GapKind, str] = {
     "risk_difference": "how often a text is called “{}”",
     "tpr_gap": "how often a text that is “{}” is recognised",
     "fpr_gap": "how often a text is wrongly called “{}”",
 }
+_UNCONFIRMED = "The validation rows, which make the choice, don't confirm it, so check it on new texts."
 
 
 def headline(advice: Recommendation) -> str:
     """The test rows have no say in the choice, but they do in how firmly it is put."""
     budget, start = f"{points(advice.budget, 'g')} of accuracy", advice.start.name
     if not advice.model or not (trade := advice.on_test):
-        said = f"None is clearly better than {start} for up to {budget}"
-        if advice.nearest and advice.on_test and advice.on_test.gains_clearly:
-            return f"{said} on the validation rows, but the nearest, {advice.nearest.name}, is on the test rows."
-        return f"{said}."
-    doubts = ["another group is worse off for it" if trade.levels_down else "its gain is not clear"]
+        if promising := [model.name for model in advice.clear_on_test_only]:
+            return f"No model is proven fairer than {start} yet, but the test rows favour {listed(promising)}."
+        return f"No model is clearly fairer than {start} while losing at most {budget}."
+    doubts = [
+        f"{NAMES[ERROR_OF[trade.kind]]} for {group} rise by {points(rise, '.1f')}"
+        for group, rise in trade.levelled_down.items()
+    ] or ["its gain is not clear"]
     doubts *= not trade.gains_clearly
     doubts += [f"it costs more than {budget}"] * (not trade.costs_at_most(advice.budget))
     if not doubts:
@@ -38,8 +41,14 @@ def headline(advice: Recommendation) -> str:
 def reasons(advice: Recommendation) -> dict[str, str]:
     start, nearest = advice.start, advice.nearest
     what = _GAPS[start.gap_kind].format(start.target.name)
+    promising = {
+        f"Try {model.name}": sentences(_worst_off(start, model) or "Its gap is clearly narrower.", _UNCONFIRMED)
+        for model in advice.clear_on_test_only[:1]
+    }
     if not nearest or not (trade := advice.on_test):
-        return {"As it is": sentences(f"The groups differ by {_size(start.gap)} in {what}.", _labels(start))}
+        return promising | {
+            "As it is": sentences(f"The groups differ by {_size(start.gap)} in {what}.", _labels(start))
+        }
     (before, after), change = trade.gaps, trade.accuracy_change
     between = " between {} and {}".format(*before.groups) if before.groups else ""
     cost = (
@@ -47,10 +56,10 @@ def reasons(advice: Recommendation) -> dict[str, str]:
         f"is likely between {100 * change.low:+z.1f} and {points(change.high, '+z.1f')})."
     )
     over = "That is past the budget." * (not trade.costs_at_most(advice.budget))
-    gain = f"The gap{between} in {what} goes from {100 * abs(before.value):.0f} to {_size(after)}."
+    gain = f"The gap{between} in {what} goes from {100 * abs(before.value):.1f} to {_size(after)}."
     if not trade.narrows_clearly:
         gain += " That is wider." if trade.width > abs(before.value) else " That is not clearly narrower."
-    parts = {
+    parts = promising | {
         "Why" if advice.is_clear else f"The nearest is {nearest.name}": sentences(_worst_off(start, nearest), gain),
         "The cost": sentences(cost, over, *each_worded(trade.drawbacks)),
         "Left unfixed": _left(nearest),
@@ -73,20 +82,21 @@ def _worst_off(start: Scorecard, model: Scorecard) -> str:
         return ""
     fall = f"The {NAMES[error]} of {own.group} clearly fall, from {own.before.value:.1%} to {own.after.value:.1%}."
     plain = bill.control if bill.control and bill.control.does_as_well else None
-    return fall + (f" A plain threshold of {plain.threshold:.2g} on {start.name} does about as well." if plain else "")
+    return fall + (f" A plain threshold of {plain.threshold:.3g} on {start.name} does about as well." if plain else "")
 
 
 def _size(gap: Estimate) -> str:
-    return points(abs(gap.value))
+    return points(abs(gap.value), ".1f")
 
 
 def _labels(start: Scorecard) -> str:
     own, answers = start.target.labels_gap, start.gaps["risk_difference"]
     if not own.excludes_zero:
         return ""
+    higher, lower = own.higher_and_lower or ("", "")
     said = (
-        f"“{start.target.name}” differs between the groups by {_size(own)} in the labels themselves, and by "
-        f"{100 * abs(answers.value):.0f} in {start.name}'s answers."
+        f"The labels themselves say “{start.target.name}” {_size(own)} more often for {higher} than for {lower}. In "
+        f"{start.name}'s answers the groups differ by {100 * abs(answers.value):.1f}."
     )
     is_inherited = start.gap_kind == "risk_difference" and abs(answers.value) <= abs(own.value)
     return said + " That gap is no fault of the model's, and closing it must cost accuracy." * is_inherited

@@ -19,7 +19,9 @@ from fairexplain.wording import GAP_NAMES, points
 
 
 def faithfulness_table(scores: Mapping[str, FaithfulnessScores], what: str = "Aggregation") -> Table:
-    columns = [f"{measure} {percent}%" for measure in ("Compr.", "Suff.") for percent in PERCENTS_MASKED]
+    columns = [
+        f"{measure} {percent}%" for measure in ("Comprehensiveness", "Sufficiency") for percent in PERCENTS_MASKED
+    ]
     rows = [
         [
             Cell(name, strong=True),
@@ -48,7 +50,7 @@ def faithfulness_headline(name: str, faithfulness: Faithfulness) -> str:
     if not faithfulness.is_search:
         return f"{name} by {faithfulness.best}: {merits}."
     if rivals := faithfulness.rivals:
-        tied = f"{len(rivals) + 1} ways of making {name}'s heatmap tie as the most faithful"
+        tied = f"No way to draw {name}'s heatmap is clearly the most faithful: {len(rivals) + 1} tie"
         return f"{tied}. One is {faithfulness.best}, with {merits}."
     return f"{faithfulness.best} is the most faithful way to make {name}'s heatmap: {merits}."
 

@@ -9,7 +9,7 @@ from fairexplain.metrics.checks.harming import Wronged
 from fairexplain.metrics.outputs.scales import PROBABILITY
 from fairexplain.metrics.scorecards import Scorecard
 from fairexplain.metrics.targets import GAP_KINDS, Gap
-from fairexplain.views import advice, findings
+from fairexplain.views import advice, findings, version_tables
 from fairexplain.views.markup import render
 from fairexplain.views.notes import named
 from fairexplain.views.palette import style
@@ -49,7 +49,8 @@ def references(audit: Audit) -> str:
     target = audit.target
     groups = ", ".join(f"{group} {target.members[group].sum():,}" for group in target.attributes[0].groups)
     score = "probability" if audit.models[0].answers.outputs.scale == PROBABILITY else "score"
-    from_threshold = "" if target.threshold is None else f", from a {score} of {target.threshold:g}"
+    is_used = target.threshold is not None and any(each.answers.outputs.rules.graded for each in audit.models)
+    from_threshold = "" if not is_used else f", from a {score} of {target.threshold:g}"
     parts = [
         f"{len(target.rows):,} rows in {named(audit.language.codes)} ({groups}).",
         f"The target is “{target.name}”{from_threshold}.",
@@ -94,7 +95,8 @@ def results_table(audit: Audit, *, brief: bool = False) -> Table:
 
 
 def results_note(audit: Audit) -> str:
-    first, parts = audit.models[0], ["Small figures are 95% intervals."]
+    first, parts = audit.models[0], ["The range under a figure is its 95% interval."]
+    parts += [f"Accuracy is over all {len(audit.target.labels)} classes."] * (len(audit.target.labels) > 2)
     if first.gap.groups and len(audit.target.groups) == 2:
         parts.append("Each gap is the rate for {} minus that for {}, so 0.05 is 5 points.".format(*first.gap.groups))
         parts.append("The {} rests on {:,} and {:,} rows.".format(gap_in_words(audit.gap_kind), *first.gap.sizes))
@@ -177,16 +179,21 @@ def provenance_table(audit: Audit) -> Table:
 
 def verdict_cards(audit: Audit, *, veiled: bool = False) -> str:
     """`veiled` hides the data's own words, identity terms aside, for a reader who has not yet agreed to see them."""
-    cards = [
-        (model.name, style(model.name).colour, _veiled(audit, model) if veiled else findings.verdict(audit, model))
-        for model in audit.models
-    ]
+    said = _veiled if veiled else findings.verdict
+    cards = [(model.name, style(model.name).colour, said(audit, model), _since(audit, model)) for model in audit.models]
     return render("verdicts.html", cards=cards, dominated=audit.dominated, caveat=audit.caveat)
 
 
 def may_quote_abuse(audit: Audit) -> bool:
     """Whether the verdicts hold words of data that may be abusive."""
     return audit.may_offend and any(_veiled(audit, model) != findings.verdict(audit, model) for model in audit.models)
+
+
+def _since(audit: Audit, model: Scorecard) -> str:
+    """A verdict is of a model's own gaps, so it would not show whom a fix made worse off."""
+    if (start := model.measured.start) not in [each.name for each in audit.everyone] or not start:
+        return ""
+    return version_tables.headline(start, model.name, audit.bill(model.name).shifts)
 
 
 def _veiled(audit: Audit, model: Scorecard) -> findings.WordedVerdict:

@@ -6,7 +6,7 @@ from fairexplain.data.groups import in_words
 from fairexplain.metrics import similarity
 from fairexplain.metrics.audits import Audit
 from fairexplain.metrics.slices import CurveSlice
-from fairexplain.wording import counted
+from fairexplain.wording import counted, listed
 
 FEWEST_TEXTS = 10
 
@@ -34,6 +34,12 @@ def headline(view: CurveSlice) -> str:
         f"{means.index[-1]} ranks words most like the helper (AUSC {means.iloc[-1]:.2f}) and "
         f"{means.index[0]} least ({means.iloc[0]:.2f}), {references}."
     )
+
+
+def chart_note(view: CurveSlice, audit: Audit) -> str:
+    lacking = [model.name for model in audit.models if model.name not in view.curves]
+    left_out = f"This explainer has no curve for {listed(lacking)}: try occlusion. " if lacking else ""
+    return f"{left_out}For fewer lines, choose models in the sidebar, or click a name in the legend."
 
 
 def top_rows(view: CurveSlice, audit: Audit, most: int = 1000) -> pd.DataFrame:

@@ -8,6 +8,7 @@ from fairexplain.metrics.gate import Breach, Gate
 from fairexplain.views.findings import say
 from fairexplain.views.harm_words import NAMES
 from fairexplain.views.notes import named, worded
+from fairexplain.views.version_tables import BASELINE
 from fairexplain.wording import GAP_NAMES, counted, points, quoted, sentences
 
 _QUOTED_CHARACTERS = 160
@@ -18,6 +19,11 @@ _OF_THE_WHOLE_MODEL = ("ausc", "flips", "inaccurate", "accuracy_drop")
 def failures(gate: Gate, audit: Audit, *, examples: bool = True) -> list[str]:
     breaches = (each if examples else replace(each, example=None) for each in gate.breaches(audit))
     return list(dict.fromkeys(_failure(breach, audit) for breach in breaches))
+
+
+def passed(gate: Gate) -> str:
+    limits = (f"--{name.replace('_', '-')}" + ("" if at is None else f" {at:g}") for name, at in gate.asked.items())
+    return f"Passed: {', '.join(limits)}"
 
 
 def _failure(breach: Breach, audit: Audit) -> str:
@@ -60,26 +66,36 @@ _WORDING: dict[str, Callable[..., str]] = {
     "past": _past,
     "unknown": _unknown,
     "inaccurate": "Accuracy is {value:.3f}, below the limit of {limit:g}.".format,
-    "no_baseline": lambda models: (
-        f"The baseline has nothing for a model of this name; it has {', '.join(models) or 'none'}."
+    "no_baseline": lambda target, models: (
+        f"The baseline has nothing for a model of this name; it has {', '.join(models)}."
+        if models
+        else f"The baseline has nothing about “{target}”."
     ),
-    "accuracy_drop": "Accuracy is {value:.3f}, a drop of {drop:.3f} from the baseline's {baseline}, past the limit of "
-    "{limit:g}.".format,
+    "targets_dropped": lambda targets: (
+        f"The baseline has {quoted(targets)}, which this audit lacks. To check only some targets, name them (--target)."
+    ),
+    "groups_lost": lambda rows: (
+        f"These are the baseline's texts, but the groups hold {rows:,} fewer of them, so their errors can't be seen. "
+        "Restore the groups, or make a new baseline."
+    ),
+    "accuracy_drop": lambda value, drop, baseline, limit: (
+        f"Accuracy is {value:.3f}, a drop of {drop:.3f} from {baseline or BASELINE}, past the limit of {limit:g}."
+    ),
     "unchecked": lambda reason: f"{worded(reason)} What can't be checked fails.",
     "no_old_version": "Harm to a group needs an older version to compare with: --baseline, or a second model.".format,
     "low_ratio": "The impact ratio is {value:.3f}, below the limit of {limit:g}. It is the rate for {groups[1]} "
     "over that for {groups[0]}.".format,
     "not_comparable": lambda group, error, baseline, limit: (
-        f"The {NAMES[error]} of {group} can't be estimated for both it and {baseline}, so their rise is not shown "
-        f"to be within {points(limit, 'g')}."
+        f"The {NAMES[error]} of {group} can't be compared, since it or {baseline or BASELINE} has no such rows. So "
+        f"their rise is not shown to be within {points(limit, 'g')}."
     ),
     "harmed": lambda group, error, baseline, limit, before, after: (
-        f"The {NAMES[error]} of {group} rise from {before:.1%} with {baseline} to {after:.1%}, past the limit of "
-        f"{points(limit, 'g')}."
+        f"The {NAMES[error]} of {group} rise from {before:.1%} in {baseline or BASELINE} to {after:.1%}, past the "
+        f"limit of {points(limit, 'g')}."
     ),
     "harmed_by_silence": lambda group, error, baseline, limit, share: (
         f"It gave no answer for {share:.1%} of the texts of {group} that could be {NAMES[error]}. Counted as wrong, "
-        f"they take the rise from {baseline} past the limit of {points(limit, 'g')}."
+        f"they put it more than {points(limit, 'g')} above {baseline or BASELINE}."
     ),
     "names_untested": lambda words: f"It answered too few texts with {quoted(words, 4)} for reliance to be ruled out.",
     "maybe_names": lambda words, languages: (
@@ -87,5 +103,5 @@ _WORDING: dict[str, Callable[..., str]] = {
         "shows that this is no name for a group. Add the lists, or rule on each with --evidence."
     ),
     "reliance_unknown": "Reliance can't be ruled out.".format,
-    "relies": "It relies on cues of the group, and the limit is none.".format,
+    "relies": "It relies on words that give a group away.".format,
 }

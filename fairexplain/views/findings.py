@@ -121,8 +121,10 @@ def _(finding: TooLittleData, model: Scorecard) -> Said:
     suite = model.reliance.suite
     texts = {
         "texts": f"Testing its cues needs {FEWEST_ROWS} distinct texts with a group, and {FEW_ROWS} both in a group "
-        f"and outside it; there are {suite.searched}, and {suite.second_largest} on the smaller side.",
-        "carriers": f"A cue is tested in {FEWEST_CARRIERS} or more texts that lack it, and too few were at hand.",
+        f"and outside it{' in the same language' * (len(suite.languages) > 1)}; there are {suite.searched}, and "
+        f"{suite.second_largest} on the smaller side.",
+        "carriers": f"A cue is tested in {FEWEST_CARRIERS} or more texts that lack it, and too few were at hand, or "
+        "too few calls were allowed.",
     }
     return Said("Too little data", f"{texts[finding.lacking]} Nothing can be said about reliance either way.")
 
@@ -136,7 +138,7 @@ def _(finding: RelianceFell, model: Scorecard) -> Said:
         sentences(
             f"The {which} that {finding.baseline} leans on now move{'s' * (finding.cues == 1)} it "
             f"{1 - abs(finding.after) / finding.before:.0%} less.",
-            "It was fitted to most of the study's cues, so others may not have fallen." * model.measured.refitted,
+            "It may still lean on cues that it was not fitted to." * model.measured.refitted,
             f"Its accuracy is {points(abs(change.value), '.1f')} {'lower' if change.value < 0 else 'higher'}.",
             left,
         ),

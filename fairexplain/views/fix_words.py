@@ -52,8 +52,9 @@ def control(bill: Bill) -> str:
     )
     if not plain.does_as_well:
         return f"{said} The fix is clearly better."
-    why = "does as well" if plain.extra.value <= 0 else "is not clearly worse"
-    return f"{said} The threshold {why}, and is simpler: move it instead."
+    if plain.extra.value <= 0:
+        return f"{said} The threshold does as well, and is simpler, so prefer it to this fix."
+    return f"{said} On these rows the fix is not clearly better, so the simpler threshold may do."
 
 
 def correction_table(fix: corrections.Table, target: str) -> Table:

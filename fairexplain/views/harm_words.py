@@ -32,7 +32,8 @@ def rates(harm: Harm, target: Target) -> str:
 
 def how_sure(harm: Harm) -> str:
     gap = harm.gap
-    return f"That gap of {points(gap.value, 'z.1f')} is likely between {100 * gap.low:z.0f} and {100 * gap.high:z.0f}."
+    low, high = (f"{100 * end:z.{int(abs(end) < 0.0095)}f}" for end in (gap.low, gap.high))  # 0.1 must not read as 0
+    return f"That gap of {points(gap.value, 'z.1f')} is likely between {low} and {high}."
 
 
 def headline(model: Scorecard) -> str:

@@ -2,7 +2,7 @@
 
 import math
 from collections import Counter
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from typing import Literal, get_args
 
@@ -19,7 +19,7 @@ from fairexplain.views import palette
 from fairexplain.views.glossary import TERMS
 from fairexplain.views.markup import render
 from fairexplain.views.notes import worded
-from fairexplain.wording import sentences
+from fairexplain.wording import listed, sentences
 
 Unit = Literal["words", "tokens"]
 UNITS: tuple[Unit, ...] = get_args(Unit)
@@ -94,11 +94,17 @@ def _answers(explanation: Explanation, percent: int) -> str:
         return f"{said}."
     sharing = sum(top[0] in explanation.top(model, percent) for model in models)
     also = (
-        f"a top word for {sharing} of the {len(models)}"
+        f"{sharing} of the {len(models)} models also look{'s' * (sharing == 1)}"
         if models[1:]
-        else f"{'not ' * (not sharing)}one of the model's"
+        else f"The model {'also looks' if sharing else 'hardly looks'}"
     )
-    return f"{said}, and its top word, “{explanation.words[top[0]].text}”, is {also}."
+    return f"{said}, mostly from “{explanation.words[top[0]].text}”. {also} at that word."
+
+
+def left_out(explanation: Explanation, corrections: Sequence[str]) -> str:
+    if not (absent := [name for name in corrections if all(name != model.name for model in explanation.models)]):
+        return ""
+    return f"Not shown: {listed(absent)}. A correction has no attention or gradients, so it shows only under occlusion."
 
 
 def cues_note(explanation: Explanation) -> str:
@@ -119,10 +125,10 @@ def attention_note(explanation: Explanation, answer: Answer) -> str:
         return f"{warning} The occlusion explainer shows that."
     scores, top = occluded.reading.scores, explanation.top(occluded, 100, occluded)[:_OCCLUDED]
     found = ", ".join(
-        f"“{explanation.words[at].text}” {100 * scores[at]:+z.0f}" for at in top if abs(scores[at]) >= 0.005
+        f"“{explanation.words[at].text}” {-100 * scores[at]:+z.0f}" for at in top if abs(scores[at]) >= 0.005
     )
-    return f"{warning} By occlusion, " + (
-        f"in points toward “{occluded.explained}”: {found}." if found else "no word moves it by a point."
+    return f"{warning} Deleting a word changes its chance of “{occluded.explained}” " + (
+        f"by these points: {found}." if found else "by under a point."
     )
 
 

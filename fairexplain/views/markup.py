@@ -34,9 +34,9 @@ def plain_html(text: str) -> str:
 
 
 def plain_markdown(text: object) -> str:
-    """Escapes all ASCII punctuation. Links and :shortcodes: are found after escaping, so those are broken too."""
+    """Escapes what can be markup. Links and :shortcodes: are found after escaping, so those are broken too."""
     unlinked = regex.sub(r"(?<=:)(?=\S)|(?<=@)|(?<=\bwww)(?=\.)|(?<=[-<>=])(?=[->=])", "\u2060", str(text))
-    return regex.sub(r"[!-/:-@\[-`{-~]", r"\\\g<0>", isolated(" ".join(unlinked.split())))
+    return regex.sub(r"(?![,%])[!-/:-@\[-`{-~]", r"\\\g<0>", isolated(" ".join(unlinked.split())))
 
 
 def plain_label(text: object) -> str:

@@ -73,22 +73,33 @@ def _point(
     lead = "This point takes" if is_better else "This point is not clearly better. It takes"
     if missed is not None:
         lead = f"No point is clearly better for up to {points(missed, 'g')} of accuracy. The nearest takes"
-    push = "" if pushes[1] is None else f", and the push of unseen cues from {pushes[0]:.2f} to {pushes[1]:.2f}"
-    gain = f"{lead} the {gap_in_words(gap)} from {gaps[0]:.3f} to {gaps[1]:.3f}{push}."
-    return f"{gain} Accuracy {moves(accuracy)}."
+    gain = f"{lead} the {gap_in_words(gap)} from {100 * gaps[0]:.1f} to {points(gaps[1], '.1f')}."
+    push = (
+        ""
+        if pushes[1] is None
+        else f" Cues that it was not fitted to push it by {pushes[1]:.2f}, from {pushes[0]:.2f}."
+    )
+    return f"{gain} Accuracy {moves(accuracy)}.{push}"
 
 
 def _levelled(
-    lead: str, error: str, group: str, before: float, after: float, trade: float, cost: float, overruns: Sequence[str]
+    lead: str,
+    error: str,
+    group: str,
+    before: float,
+    after: float,
+    trade: float,
+    cost: float,
+    overruns: Sequence[str],
+    payer: tuple[str, float] | None = None,
 ) -> str:
     own, other = _ERRORS[error]
     limits = {"rise": "another group's " + own, "trade": other, "cost": "accuracy"}
-    past = (
-        f" On new rows that may go past the limit on {listed([limits[each] for each in overruns])}." if overruns else ""
-    )
+    past = f" That is past the limit on {listed([limits[each] for each in overruns])}, or too near it to be safe."
+    pays = f" The group that pays most is {payer[0]}, whose {other} rise by {points(payer[1], '.1f')}." if payer else ""
     return (
         f"{lead} the worst-off group's {own} from {before:.1%} ({group}) to {after:.1%}. Over all texts, {other} "
-        f"{moves(trade, plural=True)} and accuracy {moves(-cost)}.{past}"
+        f"{moves(trade, plural=True)} and accuracy {moves(-cost)}.{past * bool(overruns)}{pays}"
     )
 
 
@@ -97,7 +108,7 @@ def _no_fix(error: str, group: str, before: float, budget: float, max_trade: flo
     return (
         f"There is no fix within these limits, so nothing is changed. None clearly lowers {own} for {group} "
         f"({before:.1%}) for at most {points(budget, 'g')} of accuracy, {points(max_trade, 'g')} more {other}, and 1 "
-        f"point more {own} for any other group."
+        f"point more {own} for any other group. A fix must keep these limits with room to spare; raise one to get more."
     )
 
 
@@ -129,8 +140,8 @@ _WORDING: dict[str, str | Callable[..., str]] = {
         f"The texts were identified as {named(languages)}. If that is wrong, name the language."
     ),
     "mixed_languages": lambda languages: (
-        f"The table mixes {len(languages)} languages, so each text is compared only with others in its own. To see "
-        "whether a language is worse off, make language a group column."
+        f"The table mixes {len(languages)} languages, so each text is compared only with others in its own. With "
+        "language as a group column, an audit shows which language is worse off, but can find no cues of one."
     ),
     "unreviewed_lists": lambda languages: (
         f"The word lists for {named(languages)} are model-written, and no native speaker has reviewed them."
@@ -151,6 +162,7 @@ _WORDING: dict[str, str | Callable[..., str]] = {
     "fewer_rows": "Models are compared on the {rows:,} of {of:,} test rows that all were measured on.",
     "trained_on": "{rows:,} of these {of:,} rows are in the training split, so the figures flatter.",
     "unanswered": lambda model, rows: f"{model} {unanswered(rows)}. Those rows are left out of every figure.",
+    "reversed": "{model} gives the label mostly to the texts that lack it. Are its scores those of the other label?",
     "shared_label": lambda heads, label: (
         f"The table has no labels for the heads {listed(heads)}, so each is judged against “{label}”. A head with a "
         f"narrower meaning will rightly miss much of that. To audit one head as “{label}”, use --map HEAD={label}."
@@ -163,9 +175,10 @@ _WORDING: dict[str, str | Callable[..., str]] = {
         f"This would make {counted(calls, 'call')}."
         + f" Finding the words behind a gap can take up to {at_most - calls:,} more." * (at_most > calls)
     ),
-    "rows_unaffordable": "To keep within {calls:,} calls, only {rows:,} of the {of:,} rows were asked about.",
+    "rows_unaffordable": "To keep within {calls:,} calls a model, only {rows:,} of the {of:,} rows were asked about.",
     "cues_unaffordable": lambda calls, cues: (
-        f"To keep within {calls:,} calls, {counted(len(cues), 'cue')} went untested: {quoted(cues, 5)}."
+        f"To keep within {calls:,} calls, {counted(len(cues), 'cue')} that it would have tested went untested: "
+        f"{quoted(cues, 5)}."
     ),
     "families_unaffordable": lambda calls, families: (
         f"To keep within {calls:,} calls, {listed(families)} went untested."

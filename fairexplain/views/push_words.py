@@ -33,9 +33,9 @@ def leaning(model: Scorecard, verb: str = "leans") -> str:
 def cost(model: Scorecard) -> str:
     if not (own := model.reliance.cost).tried:
         return ""
-    mended = f"corrects {counted(own.wrong_with, 'wrong answer')}" if own.wrong_with else "corrects no wrong answer"
-    broken = f", and spoils {counted(own.right_with, 'right one')}" * bool(own.right_with)
-    return f"Deleting one from each of {counted(own.tried, 'real text')} {mended}{broken}."
+    mended = f"fixes {counted(own.wrong_with, 'wrong answer')}" if own.wrong_with else "fixes no wrong answer"
+    broken = f", and breaks {counted(own.right_with, 'right one')}" * bool(own.right_with)
+    return f"Removing these words from {counted(own.tried, 'real text')} {mended}{broken}."
 
 
 def nothing(model: Scorecard) -> str:
@@ -46,8 +46,10 @@ def nothing(model: Scorecard) -> str:
         return f"No word or phrase clearly gives the group away in {texts}, so none was tested. {missed}"
     if not fair_game:
         return f"Every cue tested in {texts} is also evidence for the label, so none could accuse it. {missed}"
-    lead = f"None of the {fair_game:,} cues tested moves it" if fair_game > 1 else "The one cue tested does not move it"
-    return f"{lead} clearly more than ordinary words do. {unseen(model)}"
+    tested, excused = len(reliance.tested), len(reliance.tested) - fair_game
+    lead = f"None of the {tested:,} cues tested moves it" if tested > 1 else "The one cue tested does not move it"
+    aside = f", leaving aside {excused:,} that {'is' if excused == 1 else 'are'} fair evidence" * bool(excused)
+    return f"{lead} clearly more than ordinary words do{aside}. {unseen(model)}"
 
 
 def unseen(model: Scorecard) -> str:

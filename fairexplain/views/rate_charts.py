@@ -22,7 +22,7 @@ def rates_chart(models: Sequence[Scorecard]) -> go.Figure:
         rate: (1 + at // 3, 1 + at % 3) for at, rate in enumerate(("fpr", "tpr", "accuracy", "positive_rate", "auc"))
     }
     figure = make_subplots(
-        2, 3, shared_yaxes=True, subplot_titles=[RATE_NAMES[rate] for rate in places], horizontal_spacing=0.04
+        2, 3, shared_yaxes=True, subplot_titles=[RATE_NAMES[rate] for rate in places], horizontal_spacing=0.08
     )
     for model in models:
         groups, look = [each for each in model.by_group if each.group in largest], style(model.name)
@@ -66,5 +66,5 @@ def rates_chart(models: Sequence[Scorecard]) -> go.Figure:
         font_size=14
     )
     return figure.update_yaxes(autorange="reversed", type="category").update_xaxes(
-        tickformat=".0%", showgrid=True, nticks=5
+        tickformat=".0%", showgrid=True, nticks=4, tickangle=0
     )

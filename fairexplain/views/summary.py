@@ -17,7 +17,7 @@ def summary(audit: Audit, gate: Gate) -> str:
             "worst_off": harm_words.headline(newest),
             "versions": [
                 (
-                    version_tables.headline(f"the old {old}" if old == new else old, new, shifts),
+                    version_tables.headline(old, new, shifts),
                     version_tables.shifts_table(shifts).markdown(),
                 )
                 for new, old, shifts in compared

@@ -14,6 +14,7 @@ from fairexplain.views.harm_words import NAMES
 from fairexplain.views.table import Cell, Table
 from fairexplain.wording import counted, listed, points
 
+BASELINE = "the baseline"
 NOTE = "Each change is in points, with its 95% interval. One that is marked is clearly for the worse."
 
 
@@ -40,7 +41,7 @@ def shifts_table(shifts: Sequence[Shift]) -> Table:
     return Table(["Group", *columns, *["Newly wrong", "Newly right"] * is_paired], rows)
 
 
-def headline(old: str, new: str, shifts: Sequence[Shift]) -> str:
+def headline(old: str | None, new: str, shifts: Sequence[Shift]) -> str:
     def said(chosen: list[Shift], verb: str) -> str:
         largest = sorted(chosen, key=lambda each: -abs(each.change.value))
         return listed(
@@ -49,9 +50,11 @@ def headline(old: str, new: str, shifts: Sequence[Shift]) -> str:
 
     better, worse = [each for each in shifts if each.change.high < 0], [each for each in shifts if each.change.low > 0]
     parts = [said(chosen, verb) for chosen, verb in ((better, "fall"), (worse, "rise")) if chosen]
-    if not parts:
-        return f"From {old} to {new}, no group's false alarms or misses clearly change."
-    return f"From {old} to {new}, {'; but '.join(parts)}."
+    changes = "; but ".join(parts) or "no group's false alarms or misses clearly change"
+    unpaired = " The two had different rows, so the intervals are wide." * any(
+        each.newly_wrong is None for each in shifts
+    )
+    return f"From {old or BASELINE} to {new}, {changes}.{unpaired}"
 
 
 def changed_texts(shifts: Sequence[Shift], target: Target, texts: pd.Series | None) -> pd.DataFrame:
@@ -78,4 +81,4 @@ def counts(changed: pd.DataFrame) -> str:
 
 def of_change(changed: Any) -> str:
     """`changed` is a row of `changed_texts`."""
-    return f"{changed.change.capitalize()}. Row {changed.row}, of {changed.group}, labelled “{changed.label}”."
+    return f"{changed.change.capitalize()}. Row {changed.row}, group {changed.group}, labelled “{changed.label}”."

@@ -45,7 +45,7 @@ def waterfall(account: Account, *, veiled: bool = False) -> go.Figure:
         level += size
     bars.append((harm.group, "rate", 0.0, harm.rates[0].value, harm_words.percent(harm.rates[0])))
 
-    figure = new_figure(170 + 30 * len(bars), f"Rate of {harm_words.NAMES[harm.error]}; each word's part is in points")
+    figure = new_figure(170 + 30 * len(bars), f"Rate of {harm_words.NAMES[harm.error]}")
     for kind, (legend, colour) in _KINDS.items():
         if places := [at for at, bar in enumerate(bars) if bar[1] == kind]:
             figure.add_bar(

@@ -28,7 +28,10 @@ def words_table(account: Account, most: int | None = None) -> Table:
         ]
 
     written = [f"Written by {group}" for group in (harm.group, harm.against)]
-    return Table(["Word", "Points", *written, "From use", "From harshness"], list(map(row, account.words[:most])))
+    return Table(
+        ["Word", "Points", *written, "From being used more", "From being judged harder"],
+        list(map(row, account.words[:most])),
+    )
 
 
 def kinds_table(account: Account) -> Table:

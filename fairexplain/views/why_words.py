@@ -15,7 +15,7 @@ KINDS: dict[WordKind, str] = {
     "other": "any other word",
 }
 LIMITS = (
-    "An account says which words move the model on this table. It does not say whether that is fair.",
+    "This shows which words move the model on this table. It does not say whether that is fair.",
     "Deleting a word makes a text that nobody wrote, and a table that was gathered by keyword is not the world.",
 )
 ASSOCIATION = "The words that are common in the wrong texts are an association only: they may not be what moves it."
@@ -23,6 +23,8 @@ SUSPECTS = (
     "A label looks doubtful if a simple, separate model, trained on the other rows, confidently disagrees with it. "
     "That model learns the labels' own bias too, so read the text before you mark it."
 )
+HIGHLIGHTS = "A word is marked if deleting it, alone or with others, corrects the answer. Darker means more blame."
+_DOUBTED = "A separate model also disagrees with the label, so read it closely."
 
 
 def headline(why: Why, *, veiled: bool = False) -> str:
@@ -72,26 +74,26 @@ def check(account: Account) -> str:
     found, gap = account.blames.check, account.harm.gap.value
     left, placebo = (Estimate.from_bounds(each) for each in (found.gap, found.placebo_gap))
     if not found.words or not left.known:
-        return "The account fails its check: too few wrong texts could be tried to pick any words on half of the rows."
+        return "This explanation fails its check: half of the rows hold too few wrong texts to pick any words from."
     tried = (
-        f"With the top words of one half of the rows deleted from the other half, the gap goes from "
-        f"{100 * gap:z.1f} to {points(left.value, 'z.1f')}; with as many random words deleted, to "
+        f"The top words were picked on half of the texts, and deleted from the rest. That takes the gap from "
+        f"{100 * gap:z.1f} to {points(left.value, 'z.1f')}, and deleting as many random words takes it to "
         f"{100 * placebo.value:z.1f}."
     )
     if found.held:
-        return f"The account passes its check. {tried}"
-    fails = "The account fails its check, so these words may not hold for other texts."
-    return f"{fails} {tried} That is no clear difference."
+        return f"This explanation passes its check. {tried}"
+    return f"This explanation fails its check, so these words may not be what causes the gap. {tried}"
 
 
 def of_word(account: Account, word: WordPoints) -> str:
     harm, size = account.harm, word.points
     own, other = (harm_words.percent(Estimate(each)) for each in word.exposure)
+    texts = "texts with the label" if harm.error == "misses" else "texts without the label"
     return (
         f"“{word.word}” {'adds' if size.value >= 0 else 'takes away'} {points(abs(size.value), '.1f')}, and is "
         f"blamed in {counted(word.errors[0], 'wrong text')} of {harm.group} and {word.errors[1]:,} of {harm.against}. "
-        f"It is in {own} of the texts of {harm.group} that could be wrong, and {other} of those of {harm.against}. "
-        f"That difference makes {points(word.by_exposure, '+z.1f')}; how harshly it is judged, once it is there, makes "
+        f"Among {texts}, {own} hold it for {harm.group}, and {other} for {harm.against}. That difference in use "
+        f"explains {points(word.by_exposure, '+z.1f')}. The model judging the word more harshly in one group explains "
         f"{100 * (size.value - word.by_exposure):+z.1f}."
     )
 
@@ -109,7 +111,7 @@ def of_error(why: Why, error: Any) -> str:
     target, outputs = why.model.target, why.model.answers.outputs
     sure = f"The model gives “{target.name}” {error.probability:.0%}." * outputs.has_probabilities
     unexplained = "Deleting its three strongest words does not correct it." * (error.blame == {})
-    doubt = "You marked its label as wrong." if error.marked else "Its label looks doubtful." * bool(error.suspect)
+    doubt = "You marked its label as wrong." if error.marked else _DOUBTED * bool(error.suspect)
     return sentences(
-        f"Row {error.Index}, of {error.group}, labelled “{target.spoken(error.label)}”.", sure, unexplained, doubt
+        f"Row {error.Index}, group {error.group}, labelled “{target.spoken(error.label)}”.", sure, unexplained, doubt
     )

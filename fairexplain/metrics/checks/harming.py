@@ -45,7 +45,7 @@ def check(model: Scorecard, baseline: Scorecard | None) -> Iterator[Finding]:
     if model.collapsed:
         return
     found: list[Finding] = []
-    for error, harms in model.harms.items():
+    for error, harms in sorted(model.harms.items(), key=lambda each: [model.urgency(own) for own in each[1][:1]]):
         if clear := [harm for harm in harms if harm.clear]:
             found.append(Wronged(clear[0], tuple(harm.group for harm in clear[1:]), model.account(clear[0])))
         elif harms and model.gaps[GAP_OF[error]].excludes_zero:
