@@ -32,9 +32,9 @@ def need_shared():
     need(SHARED.is_dir(), "needs the real data in ../shared/data")
 
 
-def bundle_without_texts(rows, folder, monkeypatch):
-    """Makes the bundled hate-race one of these rows, so that no real text is needed, and returns their texts."""
-    write_rows(folder / "app" / "assets" / "studies" / "hate-race", rows, open_study("hate-race").manifest)
+def bundle_without_texts(rows, folder, monkeypatch, name="hate-race"):
+    """Makes a bundled study one of these rows, so that no real text is needed, and returns their texts."""
+    write_rows(folder / "app" / "assets" / "studies" / name, rows, open_study("hate-race").manifest)
     monkeypatch.setattr("fairexplain.studies.workspace.app_root", lambda: folder / "app")
     return rows["text"]
 

@@ -47,7 +47,9 @@ def test_a_trial_of_the_search_is_printed_and_the_full_one_stays(run, small):
 def test_a_winner_is_named_only_if_its_interval_stands_clear():
     merits = {"sum_sum_sum": 0.5, "mean_sum_sum": 0.5, "max_max_max": 0.4, "mul_mul_mul": 0.1, "random": 0}
     assert faithfulness_headline("m", search(0.04, **merits)).startswith("sum,sum,sum is the most faithful")
-    assert faithfulness_headline("m", search(0.06, **merits)).startswith("2 ways of making m's heatmap tie")
+    assert faithfulness_headline("m", search(0.06, **merits)).startswith(
+        "No way to draw m's heatmap is clearly the most faithful: 2 tie."
+    )
     assert "can't tell from it" in faithfulness_headline("m", search(0.3, **merits))
 
 
@@ -57,5 +59,5 @@ def test_the_page_calls_a_tie_a_tie():
     found = found.changed(scores=found.scores | {f"mean,{number}": found.scores["random"] for number in range(62)})
     analyses.save_faithfulness(demo, demo.helper.record.id, found)
     app = open_page("faithfulness", "demo")
-    assert "2 ways of making" in lead(app)
+    assert "the most faithful: 2 tie" in lead(app)
     assert "best:" not in app.get("plotly_chart")[0].proto.spec

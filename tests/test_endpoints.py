@@ -98,6 +98,7 @@ def test_a_dry_run_counts_on_a_cache_only_where_the_real_run_would(tmp_path):
     api.audit(**given, cache=True)
     assert api.count_calls(api.audit, **given, cache=True)["calls"] == 0
     assert api.count_calls(api.audit, **given)["calls"] >= len(ROWS)
+    assert api.count_calls(api.audit, **given, max_calls=len(ROWS) + 50)["at_most"] == 50
 
 
 def test_a_cap_is_kept_and_spent_on_the_likeliest_cues():

@@ -24,6 +24,7 @@ from tests.test_mending import LABELS, world
 
 ROWS = worlds.table(2500)
 WRONGING = {"tulip": 4.0, "walnut": 4.0}
+LOWERING = ("--error", "false-alarms", "--max-trade", 0.3)
 
 
 def false_alarms(model, rows):
@@ -35,7 +36,7 @@ def false_alarms(model, rows):
 
 @pytest.fixture(scope="module")
 def fixed():
-    return api.correct(worlds.model(WRONGING, bias=-1), ROWS, budget=0.05, max_trade=0.2)
+    return api.correct(worlds.model(WRONGING, bias=-1), ROWS, error="false-alarms", budget=0.05, max_trade=0.2)
 
 
 def test_a_correction_helps_the_wronged_group_on_new_rows_and_hurts_no_other(fixed):
@@ -88,7 +89,9 @@ def test_a_guessed_group_is_an_explicit_choice_that_every_audit_warns_of():
 )
 def test_it_answers_in_the_shape_that_its_model_does(shaped, read):
     model = worlds.model(WRONGING, bias=-1)
-    own = api.correct(lambda texts: shaped(model(texts)), ROWS.head(1200), budget=0.05, max_trade=0.3)
+    own = api.correct(
+        lambda texts: shaped(model(texts)), ROWS.head(1200), error="false-alarms", budget=0.05, max_trade=0.3
+    )
     assert type(own(["tulip"])) is type(shaped(model(["tulip"])))
     assert read(own(["tulip"])) < model(["tulip"])[0]
 
@@ -96,7 +99,9 @@ def test_it_answers_in_the_shape_that_its_model_does(shaped, read):
 @pytest.mark.filterwarnings("ignore:There is no fix")
 def test_an_estimator_keeps_its_columns_and_bare_labels_are_refused():
     estimator = make_pipeline(CountVectorizer(), LogisticRegression()).fit(ROWS["text"], ROWS["label"])
-    shares = api.correct(estimator, worlds.table(seed=1), max_trade=0.3)(["tulip awful", "lovely"])
+    shares = api.correct(estimator, worlds.table(seed=1), error="false-alarms", max_trade=0.3)(
+        ["tulip awful", "lovely"]
+    )
     assert shares.argmax(axis=1).tolist() == estimator.predict_proba(["tulip awful", "lovely"]).argmax(axis=1).tolist()
     with pytest.raises(FairexplainError, match="bare labels"):
         api.correct(lambda texts: estimator.predict(texts), ROWS.head(300))
@@ -107,7 +112,7 @@ def test_a_saved_fix_is_plain_json_that_moves_with_its_model_and_is_a_model(run,
     monkeypatch.chdir(folder)
     (folder / "mine.py").write_text(f"from tests import worlds\nmodel = worlds.model({WRONGING}, bias=-1)")
     ROWS.head(1200).to_csv("rows.csv", index=False)
-    made = run("correct", "--model", "mine.py:model", "--data", "rows.csv", "--out", "fix.json", "--max-trade", 0.3)
+    made = run("correct", "--model", "mine.py:model", "--data", "rows.csv", "--out", "fix.json", *LOWERING)
     assert all(part in made.out for part in ("Who pays", "A plain threshold of", "api.load_fix('fix.json')"))
     monkeypatch.chdir(folder.rename(tmp_path / "moved"))
     saved = json.loads((tmp_path / "moved" / "fix.json").read_text())
@@ -128,7 +133,7 @@ def test_a_loaded_fix_answers_in_its_estimators_shape(tmp_path):
         "from tests.test_fixes import ROWS\n"
         "model = make_pipeline(CountVectorizer(), LogisticRegression()).fit(ROWS['text'], ROWS['label'])"
     )
-    made = api.correct(f"{tmp_path / 'mine.py'}:model", worlds.table(seed=1), max_trade=0.3)
+    made = api.correct(f"{tmp_path / 'mine.py'}:model", worlds.table(seed=1), error="false-alarms", max_trade=0.3)
     made.save(tmp_path / "fix.json")
     assert made(["tulip awful"]).shape == (1, 2)
     assert api.load_fix(tmp_path / "fix.json")(["tulip awful"]) == pytest.approx(made(["tulip awful"]))
@@ -136,7 +141,7 @@ def test_a_loaded_fix_answers_in_its_estimators_shape(tmp_path):
 
 def test_a_study_keeps_a_correction_as_one_more_model(run, tmp_path):
     api.create("own", ROWS.head(1200), model=worlds.model(WRONGING, bias=-1), train=False)
-    made = run("correct", "--study", "own", "--name", "kinder", "--error", "false-alarms", "--max-trade", 0.3)
+    made = run("correct", "--study", "own", "--name", "kinder", *LOWERING)
     assert "Who pays" in made.out
     assert open_study("own").model("kinder").around.name == "model"
     assert "needs it" in run("delete", "own", "--model", "model", "--yes").err

@@ -69,6 +69,11 @@ def textless(tmp_path, monkeypatch, reviews):
     return bundle_without_texts(reviews, tmp_path, monkeypatch)
 
 
+@pytest.fixture
+def tweetless(tmp_path, monkeypatch, reviews):
+    return bundle_without_texts(reviews, tmp_path, monkeypatch, "dialect")
+
+
 def test_fetched_texts_join_by_hash_however_they_are_masked(run, served, textless):
     theirs = "@someone " + textless.tail(810).str.upper()
     pd.concat([annotations(theirs)] * 2).to_parquet(served)
@@ -100,20 +105,20 @@ def test_the_hub_is_sent_the_users_token_and_asked_for_a_file_once(hub, textless
 
 
 @pytest.mark.parametrize("form", ["fetched", "saved again"])
-def test_tweets_are_cleaned_before_they_are_joined(served, textless, tmp_path, form):
-    study = replace(open_study("hate-race"), name="dialect")
-    tweets = "RT @some_one: " + textless + " &amp;\n&#128514; http://t.co/a1"
+def test_tweets_are_cleaned_before_they_are_joined(served, tweetless, tmp_path, form):
+    study = open_study("dialect")
+    tweets = "RT @some_one: " + tweetless + " &amp;\n&#128514; http://t.co/a1"
     table = pd.DataFrame({"class": 2, "tweet": tweets})
     table.to_csv(served)
     table.to_json(tmp_path / "again.json", orient="records")
     assert join_texts(study, fetch_texts(study) if form == "fetched" else tmp_path / "again.json") == 1
-    assert study_texts(study).tolist() == ("@user " + textless + " & 😂").tolist()
+    assert study_texts(study).tolist() == ("@user " + tweetless + " & 😂").tolist()
 
 
-def test_a_page_that_is_not_the_publishers_file_is_not_kept(served, textless, home):
+def test_a_page_that_is_not_the_publishers_file_is_not_kept(served, home):
     served.write_text("<html>Sign in</html>")
     with pytest.raises(api.FairexplainError, match="lacks the publisher's columns"):
-        fetch_texts(replace(open_study("hate-race"), name="dialect"))
+        fetch_texts(open_study("dialect"))
     assert not list((home / "downloads").iterdir())
 
 

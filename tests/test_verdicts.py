@@ -61,9 +61,9 @@ def test_cues_too_weak_to_name_count_together():
 
 
 def test_cues_that_a_model_ignores_are_not_accused_though_ordinary_words_nudge_it():
-    nudges = {word: 0.4 * (at % 5 < 2) for at, word in enumerate(worlds.FILLERS)}
+    nudges = {word: 0.6 * (at % 5 < 3) for at, word in enumerate(worlds.FILLERS)}
     (result,) = audited(model(nudges, bias=-1))["models"]
-    assert min(each["push"]["low"] for each in result["group_pushes"]) > 0, "they do differ from the placebos"
+    assert max(each["push"]["high"] for each in result["group_pushes"]) < -0.2, "they do differ from the placebos"
     assert result["verdict"]["reliance"] == "no_evidence"
 
 

@@ -122,7 +122,7 @@ def test_the_headline_gives_the_answer_first():
     assert heatmaps.headline(explanation, 30).startswith(f"{flagging} of 5 models say “abusive”. The helper guesses")
     alone = replace(explanation, models=explanation.models[:1])
     assert heatmaps.headline(alone, 100).startswith("vanilla says “abusive”.")
-    assert heatmaps.headline(alone, 100).endswith("is one of the model's.")
+    assert heatmaps.headline(alone, 100).endswith("The model also looks at that word.")
 
 
 def test_only_verdicts_that_quote_the_data_are_veiled_and_never_their_labels():

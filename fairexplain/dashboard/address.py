@@ -31,10 +31,10 @@ def enter(page: str, study: str) -> None:
     _remember()
 
 
-def send(page: str, study: str, **choices: str | None) -> None:
-    """For another page to open with."""
+def go(page: str, study: str, **choices: str | None) -> None:
+    """Opens another page with these choices, in one step that Back undoes."""
     kept = _memory().get((page, study), {}) | {name: [value] for name, value in choices.items() if value is not None}
-    _memory()[page, study] = kept
+    st.switch_page(f"pages/{page.lower()}.py", query_params=kept)
 
 
 def read(name: str) -> str | None:
@@ -110,9 +110,9 @@ def text(label: str, default: str, **look: Any) -> str:
     return str(st.text_area(label, key=key, on_change=keep, **look))
 
 
-def send_text(page: str, study: str, given: str, **choices: str | None) -> None:
+def go_with_text(page: str, study: str, given: str, **choices: str | None) -> None:
     _memory()[page, study] = {}
-    send(page, study, **_for_text(given), **choices)
+    go(page, study, **_for_text(given), **choices)
 
 
 def section(label: str, name: str) -> Any:

@@ -81,8 +81,7 @@ def _offer_threshold(study: Study, start: StoredModel, threshold: float | None, 
     why = "No other fix does clearly better, and this is the simplest. " * is_best
     widgets.paragraph(f"{why}There is nothing to make: set the decision threshold to {threshold:.3g}.")
     if st.button("See each group's rates at that threshold", type="primary"):
-        address.send("Compare", study.name, rates=start.name, threshold=f"{threshold:.4g}")
-        st.switch_page("pages/compare.py")
+        address.go("Compare", study.name, rates=start.name, threshold=f"{threshold:.4g}")
 
 
 def _offer_making(

@@ -140,8 +140,7 @@ def may_be_abusive(text: str) -> bool:
 
 
 def open_in_explain(text: str, explainer: str | None = None) -> None:
-    address.send_text("Explain", study().name, text, explainer=explainer)
-    st.switch_page("pages/explain.py")
+    address.go_with_text("Explain", study().name, text, explainer=explainer)
 
 
 @st.cache_resource(max_entries=32, show_spinner=False)

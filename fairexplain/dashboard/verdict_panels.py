@@ -54,5 +54,4 @@ def before_and_after(study: Study) -> None:
             if summary.targets[1:] and old != name:
                 widgets.table(grids.other_targets(summary, old, name), "every-target", "What it did to every target.")
         if st.button("Open in Compare", icon=":material/table_chart:"):
-            address.send("Compare", study.name, rates=name, **{"from": old, "to": name})
-            st.switch_page("pages/compare.py")
+            address.go("Compare", study.name, rates=name, **{"from": old, "to": name})

@@ -52,8 +52,7 @@ def offer_fix(study: Study, why: Why) -> None:
         f"Lower these {harm_words.NAMES[why.harm.error]}", type="primary", icon=":material/healing:"
     ):
         asked = {"model": why.model.name, "error": why.harm.error, "word": address.read("word")}
-        address.send("Retrain", study.name, view="fix", **asked)
-        st.switch_page("pages/retrain.py")
+        address.go("Retrain", study.name, view="fix", **asked)
 
 
 def draw(account: Account, *, veiled: bool) -> None:

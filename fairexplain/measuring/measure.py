@@ -139,18 +139,20 @@ def measure(
 
 
 def forecast(bench: Bench, model: FunctionPredictor, suite: Suite, store: Store) -> Forecast:
-    """The calls that `measure` would make. None is made."""
-    texts, uncapped = bench.rows["text"], replace(model, max_calls=None)
-    edits, later, repeated = _plan(bench, uncapped, suite, store.insertions)
+    """The calls that `measure` would make, and under a cap the most that it could. None is made."""
+    texts = bench.rows["text"]
+    edits, later, repeated = _plan(bench, model, suite, store.insertions, spent=texts.nunique())
     calls = len(model.unasked([*texts, *planned(model, texts, edits)[1], *later])) + len(
         model.unasked(list(repeated), again=True)
     )
     accounts = most_calls(texts, max(bench.effort.errors_examined, FOR_A_FUNCTION))
-    return Forecast(*(min(each, model.max_calls or each) for each in (calls, calls + accounts)))
+    cached = texts.nunique() - len(model.unasked(list(texts)))  # these count toward the cap, and cost nothing
+    most = calls + accounts if model.max_calls is None else min(calls + accounts, model.max_calls - cached)
+    return Forecast(min(calls, most), most)
 
 
 def _plan(
-    bench: Bench, model: Predictor, suite: Suite, insertions: pd.DataFrame | None
+    bench: Bench, model: Predictor, suite: Suite, insertions: pd.DataFrame | None, spent: int = 0
 ) -> tuple[dict[Key, Edit], list[str], pd.Series]:
     """A model's edits, the texts that it will get for its curves, and the rows that it is asked about twice."""
     # A function is told beforehand how many texts it will get, so it gets every deletion at once.
@@ -160,7 +162,7 @@ def _plan(
     repeats = affordable_repeats(model) if isinstance(model, FunctionPredictor) else 0
     repeated = in_hash_order(texts.drop_duplicates()).head(repeats) if repeats else texts.head(0)
     if model.calls_left is not None:
-        return affordable_edits(edits, model.calls_left - repeats), [], repeated
+        return affordable_edits(edits, model.calls_left - spent - repeats), [], repeated
     sample = bench.scanner.sample("occlusion", model) if bench.scanner and not model.is_network else ()
     return edits, [each for text in sample for each in occluded(model, text)], repeated
 

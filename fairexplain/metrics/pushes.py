@@ -122,7 +122,8 @@ class Pushes:
         )
         across_carriers = intervals.mean(self.by_carrier(dict.fromkeys(terms, label)).to_numpy())
         # Ordinary words may all nudge a model one way. Words that it ignores then differ from them, and move nothing.
-        is_ignored = np.nanmean(np.abs(self._raw[:, at] - self._unedited[:, None])) < SMALLEST_POOLED_PUSH * self._unit
+        moves = pd.Series(np.abs(self._raw[:, at] - self._unedited[:, None]).ravel())
+        is_ignored = moves.mean() < SMALLEST_POOLED_PUSH * self._unit
         clear = corrected.low > 0 and across_carriers.low > 0 and not is_ignored
         points = np.nanmean(self._points[sign][:, at]) - np.nanmean(self._points[sign][:, len(self.terms) :])
         return Push(label, size, 100 * float(points), clear and size.value > SMALLEST_POOLED_PUSH * self._unit)

@@ -95,11 +95,12 @@ def _levelled(
 ) -> str:
     own, other = _ERRORS[error]
     limits = {"rise": "another group's " + own, "trade": other, "cost": "accuracy"}
-    past = f" That is past the limit on {listed([limits[each] for each in overruns])}, or too near it to be safe."
+    broken = [limits[each] for each in overruns]
+    past = f" That is past the limit on {listed(broken)}, or too near it to be safe." if broken else ""
     pays = f" The group that pays most is {payer[0]}, whose {other} rise by {points(payer[1], '.1f')}." if payer else ""
     return (
         f"{lead} the worst-off group's {own} from {before:.1%} ({group}) to {after:.1%}. Over all texts, {other} "
-        f"{moves(trade, plural=True)} and accuracy {moves(-cost)}.{past * bool(overruns)}{pays}"
+        f"{moves(trade, plural=True)} and accuracy {moves(-cost)}.{past}{pays}"
     )
 
 
