@@ -17,7 +17,7 @@ with st.container(horizontal=True, vertical_alignment="bottom"):
     widgets.download("Download the report", lambda: report(audit), f"{study.name}-report.html", primary=True)
 with answer:
     verdict_panels.every_target(audit)
-    if advice := audit_tables.advice_card(audit):
+    if advice := audit_tables.advice_card(audit, with_bill=False):
         st.html(advice)
     else:
         widgets.lead(harm_words.headline(audit.models[0]), audit_tables.headline(audit))
@@ -25,9 +25,9 @@ with answer:
         widgets.warning(message)
     job_panels.offer_measuring(study, audit)
 
-version_panels.group_rates(audit)
 if len(audit.everyone) > 1:
     version_panels.two_versions(study, audit)
+version_panels.group_rates(audit)
 
 st.header("Every model", anchor=False)
 widgets.caption(f"{audit_tables.headline(audit)} {audit_tables.references(audit)}")

@@ -180,6 +180,15 @@ def test_advice_that_the_test_rows_do_not_bear_out_is_put_less_firmly():
     assert "costs more than 2 points" in api.audit(study="demo").to_dict()["recommendation"]["text"]
 
 
+def test_a_model_that_only_the_test_rows_favour_is_the_one_whose_figures_are_given():
+    audit = advised(0.15)
+    chosen = replace(audit.recommendation, nearest=audit.original, is_clear=False)
+    reasons = advice.reasons(chosen)
+    assert "the test rows favour fair" in advice.headline(chosen)
+    assert list(reasons)[:2] == ["Try fair", "How sure"]
+    assert f"to {audit.model('fair').accuracy.value:.1%}" in reasons["The cost"]
+
+
 @pytest.mark.filterwarnings("ignore:No point is clearly better")
 def test_a_card_leads_with_the_gap_that_was_mended(few_points, small, tmp_path):
     api.mend("small", gap="fpr_gap")

@@ -134,7 +134,7 @@ class Audit:
     def foremost(self) -> list[Scorecard]:
         """The models to show first: those of the recommendation, if they are shown."""
         advice = self.recommendation
-        names = [each.name for each in (advice.start, advice.nearest) if each] if advice else []
+        names = [each.name for each in (advice.start, advice.described) if each] if advice else []
         return [model for name in names for model in self.models if model.name == name] or self.models[:3]
 
     @property

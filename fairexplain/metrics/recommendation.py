@@ -30,9 +30,14 @@ class Recommendation:
     def model(self) -> Scorecard | None:
         return self.nearest if self.is_clear else None
 
+    @property
+    def described(self) -> Scorecard | None:
+        """The one model whose figures are given."""
+        return next(iter(self.clear_on_test_only), self.nearest)
+
     @cached_property
     def on_test(self) -> TradeOff | None:
-        return self._tested(self.nearest) if self.nearest else None
+        return self._tested(self.described) if self.described else None
 
     @cached_property
     def clear_on_test_only(self) -> list[Scorecard]:

@@ -39,30 +39,27 @@ def headline(advice: Recommendation) -> str:
 
 
 def reasons(advice: Recommendation) -> dict[str, str]:
-    start, nearest = advice.start, advice.nearest
+    start, model = advice.start, advice.described
     what = _GAPS[start.gap_kind].format(start.target.name)
-    promising = {
-        f"Try {model.name}": sentences(_worst_off(start, model) or "Its gap is clearly narrower.", _UNCONFIRMED)
-        for model in advice.clear_on_test_only[:1]
-    }
-    if not nearest or not (trade := advice.on_test):
-        return promising | {
-            "As it is": sentences(f"The groups differ by {_size(start.gap)} in {what}.", _labels(start))
-        }
+    if not model or not (trade := advice.on_test):
+        return {"As it is": sentences(f"The groups differ by {_size(start.gap)} in {what}.", _labels(start))}
     (before, after), change = trade.gaps, trade.accuracy_change
     between = " between {} and {}".format(*before.groups) if before.groups else ""
     cost = (
-        f"Accuracy goes from {start.accuracy.value:.1%} to {nearest.accuracy.value:.1%} (the true change "
+        f"Accuracy goes from {start.accuracy.value:.1%} to {model.accuracy.value:.1%} (the true change "
         f"is likely between {100 * change.low:+z.1f} and {points(change.high, '+z.1f')})."
     )
     over = "That is past the budget." * (not trade.costs_at_most(advice.budget))
     gain = f"The gap{between} in {what} goes from {100 * abs(before.value):.1f} to {_size(after)}."
     if not trade.narrows_clearly:
         gain += " That is wider." if trade.width > abs(before.value) else " That is not clearly narrower."
-    parts = promising | {
-        "Why" if advice.is_clear else f"The nearest is {nearest.name}": sentences(_worst_off(start, nearest), gain),
+    unconfirmed = bool(advice.clear_on_test_only)
+    lead = "Why" if advice.is_clear else f"Try {model.name}" if unconfirmed else f"The nearest is {model.name}"
+    parts = {
+        lead: sentences(_worst_off(start, model), gain),
+        "How sure": _UNCONFIRMED * unconfirmed,
         "The cost": sentences(cost, over, *each_worded(trade.drawbacks)),
-        "Left unfixed": _left(nearest),
+        "Left unfixed": _left(model),
         "The labels": _labels(start),
     }
     return {heading: text for heading, text in parts.items() if text}

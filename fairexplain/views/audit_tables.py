@@ -160,7 +160,7 @@ def flips_table(audit: Audit) -> Table:
     return Table(["Model", *edits], rows)
 
 
-def advice_card(audit: Audit) -> str:
+def advice_card(audit: Audit, *, with_bill: bool = True) -> str:
     """Empty where there is nothing to choose between."""
     if not (chosen := audit.recommendation):
         return ""
@@ -168,7 +168,7 @@ def advice_card(audit: Audit) -> str:
         "advice.html",
         headline=advice.headline(chosen),
         reasons=advice.reasons(chosen),
-        who_pays=who_pays_table(chosen.start, chosen.nearest).html() if chosen.nearest else "",
+        who_pays=who_pays_table(chosen.start, chosen.described).html() if with_bill and chosen.described else "",
         colour=style((chosen.model or chosen.start).name).colour,
     )
 

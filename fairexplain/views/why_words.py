@@ -76,9 +76,9 @@ def check(account: Account) -> str:
     if not found.words or not left.known:
         return "This explanation fails its check: half of the rows hold too few wrong texts to pick any words from."
     tried = (
-        f"The top words were picked on half of the texts, and deleted from the rest. That takes the gap from "
-        f"{100 * gap:z.1f} to {points(left.value, 'z.1f')}, and deleting as many random words takes it to "
-        f"{100 * placebo.value:z.1f}."
+        "The top words were picked on half of the texts, and deleted from the rest. "
+        f"Of a gap of {points(gap, 'z.1f')}, that leaves {100 * left.value:z.1f}. "
+        f"Deleting as many random words leaves {100 * placebo.value:z.1f}."
     )
     if found.held:
         return f"This explanation passes its check. {tried}"
