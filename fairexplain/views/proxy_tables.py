@@ -78,9 +78,8 @@ def of_cue(word: ProxyWord, target: Target) -> str:
     if not push:
         return f"{held} It was not tested."
     added = f"Added to a short text, it makes “{target.spoken(push.label)}” {_likelier(push.points / 100)} on average."
-    deleted = (
-        f"Deleting it from {counted(deletion.effect.rows, 'real text')} corrects {deletion.wrong_with_it or 'none'}."
-    )
+    tried, fixed = counted(deletion.effect.rows, "real text"), counted(deletion.wrong_with_it, "wrong answer")
+    deleted = f"Deleting it from {tried} fixes {fixed}."
     return sentences(held, added, deleted * bool(deletion.effect.rows))
 
 
