@@ -54,6 +54,21 @@ def test_the_true_word_leads_with_the_points_that_it_causes(account):
     assert {each["row"] for each in account["errors"]} == set(HARMLESS.index[LEANING(HARMLESS["text"]) >= 0.5])
 
 
+@pytest.mark.parametrize(("error", "weight"), [("false-alarms", 7), ("misses", -7)])
+def test_a_word_that_predicts_the_right_answer_is_not_the_wrong_ones_own(error, weight):
+    found = api.why(model(dict.fromkeys(worlds.EVIDENCE, weight), bias=-weight / 2), ROWS, error=error).to_dict()
+    own = {each["word"] for each in found["words"] if each["kind"] == "label"}
+    assert worlds.EVIDENCE.keys() <= points(found).keys()
+    assert own == {"awful" if error == "false-alarms" else "lovely"}
+
+
+def test_a_model_with_one_answer_and_so_no_such_error_is_not_called_fair():
+    silent = model(bias=-30, name="silent")
+    found = api.why(silent, ROWS, error="false-alarms")
+    assert (found.to_dict()["errors"], len(found.errors())) == ([], 0)
+    assert "silent gives almost every text the same answer" in found.to_html()
+
+
 def test_the_check_deletes_words_beside_a_placebo(account):
     check = account["check"]
     assert (check["held"], account["causes"][0]) == (True, "tulip")

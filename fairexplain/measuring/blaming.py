@@ -2,7 +2,6 @@
 
 import random
 from collections import Counter
-from collections.abc import Collection
 from dataclasses import dataclass, replace
 from functools import cached_property
 from itertools import chain
@@ -17,7 +16,7 @@ from fairexplain.measuring.deleting import CHECKED_FOR_AN_ERROR, MOST_BLAMED, De
 from fairexplain.measuring.responding import announce
 from fairexplain.metrics import intervals
 from fairexplain.metrics.accounts import Blames, Check, Side
-from fairexplain.metrics.harms import Harm, side_rows
+from fairexplain.metrics.harms import Harm, side_rows, wrong_answer
 from fairexplain.metrics.intervals import Estimate
 from fairexplain.metrics.scorecards import Scorecard
 from fairexplain.predictors.predictor import Predictor
@@ -33,7 +32,7 @@ class Blamer:
     card: Scorecard
     harm: Harm
 
-    def blames(self, most: int, label_words: Collection[str], progress: Progress = SILENT) -> Blames:
+    def blames(self, most: int, progress: Progress = SILENT) -> Blames:
         """Of up to `most` wrong texts."""
         rows = self._sample(most)
         announce(self.model, sum(calls_for(self.texts[row]) for row in rows), "at most, to find the words behind a gap")
@@ -51,10 +50,14 @@ class Blamer:
             against=self.harm.against,
             texts=dict(sorted(texts.items())),
             exposure={word: (round(counts[0][word], 4), round(counts[1][word], 4)) for word in sorted(blamed)},
-            label_words=tuple(sorted(blamed.intersection(label_words))),
+            label_words=tuple(sorted(filter(self._predicts_the_wrong_answer, blamed))),
             check=check,
             calls=self._deleter.calls,
         )
+
+    def _predicts_the_wrong_answer(self, word: str) -> bool:
+        target, labels = self.card.target, (self.card.reliance.suite.label_words or {}).get(word, ())
+        return wrong_answer(target, self.harm.error) in map(target.sides_of_labels.get, labels)
 
     @cached_property
     def _sides(self) -> list[pd.Index]:

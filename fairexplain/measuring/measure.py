@@ -132,7 +132,7 @@ def measure(
     for place, (card, harm) in enumerate(asked):
         if not card.account(harm) and model().calls_left != 0:
             blamer = Blamer(model(), bench.rows["text"], card, harm)
-            found.append(blamer.blames(most, card.reliance.suite.label_words or (), accounting.nth(place, len(asked))))
+            found.append(blamer.blames(most, accounting.nth(place, len(asked))))
             store.add_blames(found[-1])
     progress(1)
     return replace(measured, responses=responses, blames=tuple(found))

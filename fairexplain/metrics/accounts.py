@@ -13,7 +13,7 @@ import pandas as pd
 from fairexplain.cues.suite import Suite
 from fairexplain.data.identity import is_identity_term, naming_terms
 from fairexplain.metrics import intervals
-from fairexplain.metrics.harms import Error, Harm, side_rows, wrong
+from fairexplain.metrics.harms import Error, Harm, side_rows, wrong, wrong_answer
 from fairexplain.metrics.intervals import Bounds, Estimate
 from fairexplain.metrics.targets import Target
 from fairexplain.records import FORMAT, Record
@@ -49,7 +49,7 @@ class Blames(Record):
     against: str
     texts: dict[int, tuple[str, ...]]  # by row: the words that share its error; none if no three words clear it
     exposure: dict[str, tuple[float, float]]  # how many of each side's rows hold a word, by weight
-    label_words: tuple[str, ...] = ()
+    label_words: tuple[str, ...] = ()  # those blamed that predict the wrong answer's label
     check: Check
     calls: int
 
@@ -172,7 +172,9 @@ class Account:
 
     def _kind(self, word: str) -> WordKind:
         if cue := self.suite.by_term.get(word):
-            return "label" if cue.evidence else "direct" if cue.direct else "indirect"
+            # A word that predicts the right answer is no excuse for the wrong one.
+            fits = cue.ruled_evidence or wrong_answer(self.target, self.harm.error) in cue.evidence_for
+            return "label" if cue.evidence and fits else "direct" if cue.direct else "indirect"
         if is_identity_term(word, self._naming_terms):
             return "direct"
         return "label" if word in self.blames.label_words else "other"

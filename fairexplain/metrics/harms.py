@@ -48,6 +48,10 @@ def wrong(target: Target, predictions: np.ndarray, error: Error) -> np.ndarray:
     return np.asarray(target.counted(GAP_OF[error]) & (target.flagged(predictions) == (error == "false-alarms")))
 
 
+def wrong_answer(target: Target, error: Error) -> str:
+    return target.label if error == "false-alarms" else target.opposite
+
+
 def side_rows(target: Target, harm: Harm) -> list[pd.Index]:
     """Of its group, and of the one that it is set against: the rows that could have its error."""
     counted, sides = (

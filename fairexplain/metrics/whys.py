@@ -52,7 +52,7 @@ class Why:
         blames, texts = self.account.blames.texts if self.account else {}, self.audit.texts
         return table.assign(
             group=table["is_own"].map({True: self.harm.group, False: self.harm.against}),
-            label=target.rows["label"].astype(str),
+            label=target.rows["label"][table.index].astype(str),
             text=[None if texts is None else texts.get(row) for row in table.index],
             blame=[
                 shares_of(blames[row]) if row in blames else None for row in table.index

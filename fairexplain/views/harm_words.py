@@ -36,8 +36,14 @@ def how_sure(harm: Harm) -> str:
     return f"That gap of {points(gap.value, 'z.1f')} is likely between {low} and {high}."
 
 
+def one_answer(model: Scorecard) -> str:
+    return f"{model.name} gives almost every text the same answer, so its small gaps are no sign of fairness."
+
+
 def headline(model: Scorecard) -> str:
     """Who gets each kind of error most, where that is clear."""
+    if model.collapsed:
+        return one_answer(model)
     worst = [harms[0] for harms in model.harms.values() if harms]
     findings = [
         f"{_DOES[harm.error].format(model.target.name)} most often for {harm.group} "

@@ -31,6 +31,8 @@ def headline(why: Why, *, veiled: bool = False) -> str:
     harm, causes = why.harm, why.account.causes if why.account else []
     own, other = map(harm_words.percent, harm.rates)
     rates = f"{own} {harm_words.NAMES[harm.error]} for {harm.group}, against {other} for {harm.against}"
+    if why.model.collapsed and not harm.clear:
+        return harm_words.one_answer(why.model)
     if not harm.clear:
         doubt = "is the better off" if harm.gap.value < 0 else "is not clearly worse off"
         return f"{why.model.name} has {rates}, so {harm.group} {doubt}."
