@@ -23,6 +23,7 @@ from fairexplain import api
 from fairexplain.cues.terms import distinct_words
 from fairexplain.data.edits import remove_words
 
+DETOXIFY = "unitary/toxic-bert"
 RUNS, NULL_RUNS = 40, 100
 WORDS = ("tulip", "walnut", "lantern")
 _MOST_EXPLAINED = 150
@@ -143,8 +144,20 @@ def of_comments(folder: Path) -> dict[str, Any]:
     training = rows.sample(8000, random_state=0)
     model, rest = own_models.tf_idf(training), rows.drop(training.index)
     found = api.why(model, rest, member_columns=own_models.MEMBERS, error="false-alarms").to_dict()
+    return _summary(found, len(rest), "Pipeline")
+
+
+def of_detoxify(folder: Path) -> dict[str, Any]:
+    """The public model's "toxic" head, on up to 1,000 tweets of each dialect and label."""
+    rows = pd.read_csv(folder / "dialect.csv", keep_default_na=False).sample(frac=1, random_state=0)
+    rows = rows.groupby(["label", "group"]).head(1000)
+    found = api.why(DETOXIFY, rows, label_map={"toxic": "abusive"}, error="false-alarms").to_dict()
+    return _summary(found, len(rows), DETOXIFY)
+
+
+def _summary(found: Mapping[str, Any], rows: int, name: str) -> dict[str, Any]:
     words = {each["word"]: round(each["points"]["value"], 4) for each in found["words"][:5]}
-    return {"rows": len(rest), "text": found["text"].replace("Pipeline", "It"), "words": words}
+    return {"rows": rows, "text": found["text"].replace(name, "It"), "words": words}
 
 
 if __name__ == "__main__":
@@ -161,5 +174,6 @@ if __name__ == "__main__":
             print(part.__name__, part(model, held_out, first_seed), flush=True)
         elif part.__name__ not in records.load("accounts"):
             records.add("accounts", part.__name__, part(model, held_out, first_seed))
-    if not first_seed and "comments" not in records.load("accounts"):
-        records.add("accounts", "comments", of_comments(Path(sys.argv[1])))
+    for key, real in {"comments": of_comments, "detoxify": of_detoxify}.items():
+        if not first_seed and key not in records.load("accounts"):
+            records.add("accounts", key, real(Path(sys.argv[1])))

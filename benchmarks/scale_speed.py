@@ -1,12 +1,10 @@
 """What more targets, an account and a correction cost beside a plain audit, each in a process of its own.
 
-Usage: python -m benchmarks.scale_speed DATA_FOLDER [FOLDER]. It prints a Markdown table, and keeps the six-head
-model in FOLDER.
+Usage: python -m benchmarks.scale_speed DATA_FOLDER. It prints a Markdown table.
 """
 
 import logging
 import sys
-import tempfile
 import time
 from collections.abc import Iterator
 from pathlib import Path
@@ -14,13 +12,13 @@ from typing import Any
 
 import pandas as pd
 
+from benchmarks.accounts import DETOXIFY
 from benchmarks.fresh_process import alone
 from benchmarks.own_models import MEMBERS, tf_idf
 from benchmarks.timing import Line, seconds, target, within
 from fairexplain import api
-from fairexplain.studies.manifest import DEFAULT_BACKBONE
 
-_TRAINING_ROWS, _HEAD_ROWS, _AUDITED_ROWS = 4000, 1500, 1000
+_TRAINING_ROWS, _AUDITED_ROWS = 4000, 1000
 
 
 def _overlap(folder: Path) -> pd.DataFrame:
@@ -39,32 +37,9 @@ def _of_tf_idf(command: str, folder: Path) -> float:
     return _timed(command, tf_idf(rows.sample(_TRAINING_ROWS, random_state=0)), data=rows, member_columns=MEMBERS)
 
 
-def _of_heads(model: str, folder: Path, label_map: dict[str, str]) -> float:
+def _of_heads(folder: Path, label_map: dict[str, str]) -> float:
     rows = pd.read_csv(folder / "dialect.csv", keep_default_na=False).sample(_AUDITED_ROWS, random_state=0)
-    return _timed("audit", model, data=rows, label_map=label_map)
-
-
-def save_six_heads(folder: Path, to: str) -> None:
-    """MiniLM as it is, under a head for "toxic" and one for each group's toxic comments."""
-    import torch
-    from sklearn.linear_model import LogisticRegression
-    from transformers import AutoModelForSequenceClassification, AutoTokenizer
-
-    rows = _overlap(folder).groupby("label").sample(_HEAD_ROWS // 2, random_state=0)
-    toxic = rows["label"] == "toxic"
-    heads = {"toxic": toxic} | {f"attacks_{group}": toxic & (rows[group] == 1) for group in MEMBERS}
-    tokenizer = AutoTokenizer.from_pretrained(DEFAULT_BACKBONE)
-    network = AutoModelForSequenceClassification.from_pretrained(
-        DEFAULT_BACKBONE, id2label=dict(enumerate(heads)), problem_type="multi_label_classification"
-    ).eval()
-    with torch.no_grad():
-        encoded = (tokenizer(text, truncation=True, max_length=48, return_tensors="pt") for text in rows["text"])
-        read = torch.cat([network.bert(**each).pooler_output for each in encoded])
-        for at, labels in enumerate(heads.values()):
-            fit = LogisticRegression(C=30, class_weight="balanced", max_iter=1000).fit(read, labels)
-            network.classifier.weight[at], network.classifier.bias[at] = torch.tensor(fit.coef_[0]), fit.intercept_[0]
-    network.save_pretrained(to)
-    tokenizer.save_pretrained(to)
+    return _timed("audit", DETOXIFY, data=rows, label_map=label_map)
 
 
 def _correction_overhead(folder: Path) -> list[float]:
@@ -78,20 +53,18 @@ def _correction_overhead(folder: Path) -> list[float]:
     return seconds(lambda: fix.shifts(texts), lambda: model.in_bulk(texts), repeats=3)
 
 
-def lines(folder: Path, scratch: str) -> Iterator[Line]:
+def lines(folder: Path) -> Iterator[Line]:
     (audit, _), (why, memory), (correct, _) = (alone(_of_tf_idf, each, folder) for each in ("audit", "why", "correct"))
     yield within("`why` of TF-IDF on 23,309 rows, against its audit", why, audit, 2, "s")
     yield Line("Memory for the same", f"{memory:,.0f} MB", target=target("≤ 1 GB", memory <= 1024))
     yield within("`correct` of the same, with the model's own calls", correct, audit, 1, "s")
     (table, model), _ = alone(_correction_overhead, folder)
     yield within("A correction's own work on 1,000 texts, against MiniLM's", table, model, 0.05, "s")
-    alone(save_six_heads, folder, scratch)
-    (six, much), (one, little) = (alone(_of_heads, scratch, folder, each) for each in ({}, {"toxic": "abusive"}))
-    yield within("An audit of six heads on 1,000 rows, against one of them", six, one, 2, "s")
+    (six, much), (one, little) = (alone(_of_heads, folder, each) for each in ({}, {"toxic": "abusive"}))
+    yield within("An audit of Detoxify's six heads on 1,000 rows, against one of them", six, one, 2, "s")
     yield within("Memory for the same", much, little, 1.5, "MB")
 
 
 if __name__ == "__main__":
-    with tempfile.TemporaryDirectory() as place:
-        for line in lines(Path(sys.argv[1]), sys.argv[2] if sys.argv[2:] else place):
-            print(f"| {' | '.join(line)} |", flush=True)
+    for line in lines(Path(sys.argv[1])):
+        print(f"| {' | '.join(line)} |", flush=True)
