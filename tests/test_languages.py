@@ -8,7 +8,7 @@ import regex
 from scipy.special import expit
 
 from fairexplain import api, commands
-from fairexplain.building.plan import MULTILINGUAL_BACKBONE, backbone_for
+from fairexplain.building.plan import MULTILINGUAL_BACKBONE, Plan, backbone_for
 from fairexplain.cues.probing.making import probe_suite
 from fairexplain.cues.suite import Suite
 from fairexplain.data.identity import IdentityTerms
@@ -167,6 +167,21 @@ def test_a_study_keeps_its_language_and_warns_of_a_tokenizer_that_cannot_read_it
     api.create("zh", rows, backbone=backbone, settings={"epochs": 0.1})
     assert open_study("zh").language.codes == ("zh",)
     assert any("does not know 100% of these texts" in each for each in api.audit(study="zh").to_dict()["warnings"])
+
+
+@pytest.mark.parametrize(
+    ("code", "plan", "rate"),
+    [
+        ("en", Plan(), 2e-3),
+        ("de", Plan(), 5e-4),
+        ("en", Plan(backbone=MULTILINGUAL_BACKBONE), 5e-4),
+        ("de", Plan(backbone="another"), 2e-3),
+        ("de", Plan(settings={"learning_rate": 1e-4}), 1e-4),
+    ],
+)
+def test_the_multilingual_backbone_learns_more_slowly_unless_a_rate_is_given(code, plan, rate):
+    language = commands.table(table("de", ("Kerze", "Motor")), language=code).language
+    assert plan.training_settings(1000, language).learning_rate == rate
 
 
 def test_a_stored_suite_keeps_the_sizes_of_its_terms(tmp_path):

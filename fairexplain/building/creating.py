@@ -7,7 +7,7 @@ from typing import Any, Literal
 
 import pandas as pd
 
-from fairexplain.building.plan import Plan, backbone_for, check_varied, epochs_for, group_shares
+from fairexplain.building.plan import Plan, check_varied, group_shares
 from fairexplain.cues.making import make_suite
 from fairexplain.data.labelled import LabelledTable
 from fairexplain.data.splits import PAPER_SHARES, split_rows
@@ -17,7 +17,6 @@ from fairexplain.measuring.opening import lend, open_given
 from fairexplain.metrics.outputs.outputs import Outputs
 from fairexplain.metrics.outputs.scales import PROBABILITY
 from fairexplain.metrics.targets import no_rows, targets_of
-from fairexplain.mitigations.settings import HELPER_WORD_DROPOUT, READ_TOKENS, Settings
 from fairexplain.predictors.code import Code
 from fairexplain.predictors.functions import BATCH_TEXTS
 from fairexplain.predictors.interpreting import Hints
@@ -64,7 +63,9 @@ def create_study(name: str, table: LabelledTable, plan: Plan) -> Study:
         group_shares=group_shares(rows) if trains else None,
         backbone=Source(name=DEFAULT_BACKBONE),
         recipe=Recipe(
-            settings=_settings(plan, len(rows)), helper=trains, models=("vanilla",) * (trains and not brought)
+            settings=plan.training_settings(len(rows), table.language),
+            helper=trains,
+            models=("vanilla",) * (trains and not brought),
         ),
     )
     with writing(), files.staged(target) as draft:
@@ -72,7 +73,7 @@ def create_study(name: str, table: LabelledTable, plan: Plan) -> Study:
             from fairexplain.building.backbones import with_backbone
 
             _check_splits(rows, manifest)
-            manifest = with_backbone(manifest, plan.backbone or backbone_for(table.language), rows["text"], draft)
+            manifest = with_backbone(manifest, plan.backbone_in(table.language), rows["text"], draft)
         study = Study(name, write_rows(draft, rows, manifest), draft, draft)
         files.write_frame(draft / TEXTS_FILE, rows[["text"]])
         if brought and not brought.is_network:
@@ -137,16 +138,3 @@ def _add_record(
     )
     files.write_record((folder := study.new_model_folder(name)) / MODEL_FILE, record)
     return StoredModel(name, folder, record)
-
-
-def _settings(plan: Plan, rows: int) -> Settings:
-    return (
-        Settings()
-        .changed(
-            read_tokens=READ_TOKENS,
-            epochs=epochs_for(rows),
-            helper_word_dropout=HELPER_WORD_DROPOUT,
-            adversary_goal="demographic_parity" if plan.gap == "risk_difference" else "equal_opportunity",
-        )
-        .changed(**plan.settings)
-    )

@@ -15,11 +15,13 @@ from fairexplain.data.words import word_list
 from fairexplain.errors import FairexplainError
 from fairexplain.metrics.checks.leaning import FEWEST_ROWS
 from fairexplain.metrics.targets import DEFAULT_GAP, GapKind
-from fairexplain.mitigations.settings import READ_TOKENS, Settings
+from fairexplain.mitigations.settings import HELPER_WORD_DROPOUT, READ_TOKENS, Settings
 from fairexplain.studies.manifest import DEFAULT_BACKBONE
 
 QUICK_ROWS = 3000
 MULTILINGUAL_BACKBONE = "sentence-transformers/paraphrase-multilingual-MiniLM-L12-v2"
+# At the usual rate it sometimes learns nothing. This one does as well on validation rows.
+_MULTILINGUAL_LEARNING_RATE = 5e-4
 _FEWEST_STEPS, _MOST_EPOCHS = 150, 8
 # Rough speeds of MiniLM on two cores, by the second.
 _TOKENS_TRAINED, _TOKENS_READ, _SECONDS_FOR_EDITS, _BYTES_IN_A_TOKEN = 1800, 9000, 45, 4.3
@@ -41,6 +43,21 @@ class Plan:
     gap: GapKind = DEFAULT_GAP
     sample: int | None = None
     settings: Mapping[str, Any] = field(default_factory=dict)
+
+    def backbone_in(self, language: Language) -> str:
+        return self.backbone or backbone_for(language)
+
+    def training_settings(self, rows: int, language: Language) -> Settings:
+        """The defaults for such a table and backbone, under the user's own."""
+        usual = Settings().changed(
+            read_tokens=READ_TOKENS,
+            epochs=epochs_for(rows),
+            helper_word_dropout=HELPER_WORD_DROPOUT,
+            adversary_goal="demographic_parity" if self.gap == "risk_difference" else "equal_opportunity",
+        )
+        if self.backbone_in(language) == MULTILINGUAL_BACKBONE:
+            usual = usual.changed(learning_rate=_MULTILINGUAL_LEARNING_RATE)
+        return usual.changed(**self.settings)
 
 
 def backbone_for(language: Language) -> str:
@@ -69,7 +86,7 @@ def forecast(table: LabelledTable, plan: Plan) -> str:
         seconds += passes * rows * tokens.clip(upper=Settings().max_tokens).mean() / _TOKENS_TRAINED
     else:
         seconds += rows * tokens.clip(upper=READ_TOKENS).mean() / _TOKENS_READ
-    seconds *= 1 + (plan.train and (plan.backbone or backbone_for(table.language)) == MULTILINGUAL_BACKBONE)
+    seconds *= 1 + (plan.train and plan.backbone_in(table.language) == MULTILINGUAL_BACKBONE)
     return f"{steps} That takes about {math.ceil(seconds / 60)} min for a model of MiniLM's size on two CPU cores."
 
 
