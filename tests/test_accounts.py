@@ -124,6 +124,35 @@ def test_past_the_stated_number_of_errors_it_samples_and_says_so(monkeypatch):
     assert adds_up(result)
 
 
+def test_a_small_sample_names_no_word_that_only_a_text_or_two_stand_for(monkeypatch):
+    monkeypatch.setattr("fairexplain.measuring.measure.FOR_A_FUNCTION", 0)
+    monkeypatch.setattr(
+        "fairexplain.commands.asking_why.FOR_AN_ACCOUNT",
+        Effort(full_sample_from=None, errors_examined=12, tests_cues=False),
+    )
+    leaning = model(dict.fromkeys(("tulip", "walnut", "cobalt"), 3), bias=-1, spread=0.5)
+    found = api.why(leaning, ROWS, error="false-alarms").to_dict()
+    checked = {each["word"]: each["points"] for each in found["words"] if each["word"] in found["check"]["words"]}
+    unsure = {word for word, own in checked.items() if own["low"] <= 0 < own["value"]}
+    assert unsure
+    assert set(found["causes"]) == checked.keys() - unsure
+    assert "Going by 12 of the wrong texts, “" in found["text"]
+
+
+def test_many_gaps_do_not_thin_the_sample_of_each(monkeypatch):
+    monkeypatch.setattr("fairexplain.measuring.measure.FOR_A_FUNCTION", 0)
+    weights = {"mild": 3, "worst": 7, "bad": 4}
+    rows = ROWS.assign(**dict.fromkeys(weights, ROWS["text"].str.contains("awful") * 1))
+
+    def heads(texts):
+        return {name: model({"tulip": weight}, bias=-1)(texts) for name, weight in weights.items()}
+
+    found = api.audit(models=[heads], data=rows, label_columns=list(weights)).to_dict()
+    verdicts = {each["label"]: each["models"][0]["verdict"]["text"] for each in found["targets"]}
+    assert all("wrongly flags" in text for text in verdicts.values())
+    assert {name for name, text in verdicts.items() if "“tulip” accounts" in text} == {"worst", "bad"}
+
+
 def test_past_answers_give_the_wrong_texts_and_an_association_only(run, tmp_path):
     ROWS.assign(score=LEANING(ROWS["text"]), text="=" + ROWS["text"]).to_csv(tmp_path / "log.csv", index=False)
     command = ["why", "--data", tmp_path / "log.csv", "--score-column", "score", "--error", "false-alarms"]

@@ -17,3 +17,4 @@ FOR_A_REPORT = Effort(full_sample_from=4000, errors_examined=100, sparing=True)
 FOR_A_SUMMARY = Effort(full_sample_from=None, errors_examined=100, sparing=True, skipped_edits=("identity", "top"))
 FOR_AN_ACCOUNT = Effort(full_sample_from=None, errors_examined=2000, tests_cues=False)
 FOR_A_FUNCTION = 400  # the fewest wrong texts that are examined of a model that is no network
+FOR_ONE_GAP = 50  # with fewer wrong texts, chance words lead an account

@@ -20,7 +20,7 @@ from fairexplain.errors import FairexplainError
 from fairexplain.explain.occlusion import occluded
 from fairexplain.measuring.blaming import Blamer
 from fairexplain.measuring.deleting import most_calls
-from fairexplain.measuring.effort import FOR_A_FUNCTION, FOR_A_STUDY, Effort
+from fairexplain.measuring.effort import FOR_A_FUNCTION, FOR_A_STUDY, FOR_ONE_GAP, Effort
 from fairexplain.measuring.rationing import Forecast, affordable_edits, affordable_repeats
 from fairexplain.measuring.responding import planned, respond
 from fairexplain.metrics.audits import assemble
@@ -126,13 +126,13 @@ def measure(
     if store.is_network and (leaned_on := {term for card in cards for term in card.reliance.leaned_on}):
         closer = deletion.of_cues(Material(suite, bench.rows["text"], ()), leaned_on)  # a closer count of their cost
         responses = catch_up(responses, keyed(deletion.KIND.name, closer), progress.part(0.7, 0.75))
-    asked = bench.asks(cards)
-    most = max(bench.effort.errors_examined, FOR_A_FUNCTION * (not store.is_network)) // max(len(asked), 1)
+    in_all = max(bench.effort.errors_examined, FOR_A_FUNCTION * (not store.is_network))
+    asked = sorted(bench.asks(cards), key=lambda each: each[1].rank)[: max(in_all // FOR_ONE_GAP, 1)]
     found, accounting = list(measured.blames), progress.part(0.75, 1, "Finding the words behind the gap")
     for place, (card, harm) in enumerate(asked):
         if not card.account(harm) and model().calls_left != 0:
             blamer = Blamer(model(), bench.rows["text"], card, harm)
-            found.append(blamer.blames(most, accounting.nth(place, len(asked))))
+            found.append(blamer.blames(in_all // len(asked), accounting.nth(place, len(asked))))
             store.add_blames(found[-1])
     progress(1)
     return replace(measured, responses=responses, blames=tuple(found))

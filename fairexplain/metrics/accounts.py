@@ -160,6 +160,8 @@ class Account:
         if not (self.harm.clear and self.blames.check.held):
             return []
         checked = [each for each in self.words if each.word in self.blames.check.words and each.points.value > 0]
+        if self.is_sampled:  # scaled up, one or two texts can put any word first
+            checked = [each for each in checked if each.points.low > 0]
         return [each for each in checked if each.points.value >= _LEAST_NAMED * checked[0].points.value][:_MOST_NAMED]
 
     @cached_property

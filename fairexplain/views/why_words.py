@@ -56,7 +56,8 @@ def cause(account: Account, *, veiled: bool = False) -> str:
     verb = "accounts" if len(causes) == 1 else "account"
     size = f"{100 * named:.1f} of the gap's {points(gap, '.1f')}" if named <= gap else "all of the gap"
     words = [each.word if each.kind == "direct" or not veiled else "•••" for each in causes]
-    return f"{quoted(words)} {verb} for {size}."
+    sample = f"Going by {len(account.blames.texts):,} of the wrong texts, " * account.is_sampled
+    return f"{sample}{quoted(words)} {verb} for {size}."
 
 
 def standing(why: Why) -> str:
