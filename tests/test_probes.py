@@ -1,7 +1,7 @@
 import numpy as np
 import pytest
 from nomquamgender import NBGC
-from scipy.special import expit
+from scipy.special import expit, logit
 
 from fairexplain import api
 from fairexplain.cues.probing.making import probe_suite
@@ -33,6 +33,28 @@ def test_one_member_that_stands_apart_is_found_with_its_flips():
 def test_a_family_whose_members_all_differ_is_biased():
     countries = {name.lower() for name in FAMILIES["countries"].members}
     assert biased(weighing(lambda word: (1 if word in countries else 0.15) * worlds.noise(word))) == ["countries"]
+
+
+def test_a_family_that_only_the_number_of_tests_clears_is_not_called_clean():
+    family = FAMILIES["sexual-orientations"]
+    weights = {word.lower(): 0.3 * worlds.noise(word) for word in family.harmless}
+    weights |= dict(zip(map(str.lower, family.members), np.linspace(-1, 1, len(family.members)), strict=True))
+
+    def wide(texts):
+        return expit(logit(weighing(lambda word: weights.get(word, 0))(texts)) - 0.9)
+
+    result = api.probe(wide)
+    assert [each["name"] for each in result.to_dict()["families"] if each["perhaps_biased"]] == [family.name]
+    assert (result.failures(), biased(wide, family.name)) == ([], [family.name])
+    assert "It may be biased about sexual-orientations." in result.to_html()
+
+
+def test_a_rare_label_keeps_its_figures_and_says_that_no_answer_changes():
+    (failure,) = api.probe(
+        lambda texts: [0.002 if "Iraq" in text else 0.0001 for text in texts], "countries"
+    ).failures()
+    assert "is 0.01% with" in failure
+    assert "0.2% with “Iraq”. No sentence's answer changes, of 16." in failure
 
 
 def test_groups_that_differ_by_less_than_harmless_words_do_are_found():

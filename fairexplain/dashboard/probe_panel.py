@@ -75,7 +75,7 @@ def _results(probe: Audit) -> None:
     widgets.download("Download the report", partial(probe_tables.report, probe), "probe.html")
     if probe.targets[1:]:
         probe = probe.about(address.choice("Label", [each.name for each in probe.targets], "label", width=260))
-    ranked = sorted(probe.models[0].families, key=lambda each: (not each.biased, -each.spreads[0]))
+    ranked = sorted(probe.models[0].families, key=lambda each: each.rank)
     by_name = {each.family.name: each for each in ranked}
     result = by_name[address.choice("Family", list(by_name), "family", width=260)]
     widgets.caption(f"{probe_tables.finding(result)} The grey band is as far as any harmless word pushes.")

@@ -1,7 +1,7 @@
 """What a model's answers to a probe's sentences say of each family. docs/method.md gives the rules."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 from itertools import starmap
 
@@ -80,6 +80,22 @@ class FamilyResult:
     @property
     def biased(self) -> bool:
         return bool(self.outliers or self.is_spread or self.groups_apart)
+
+    @cached_property
+    def on_its_own(self) -> "FamilyResult":
+        """As if no other family or label were tested."""
+        return replace(self, alpha=intervals.ALPHA)
+
+    @property
+    def perhaps_biased(self) -> bool:
+        """It is cleared only by the number of tests, and it changes clearly more answers than harmless words do."""
+        more = intervals.difference(self.flips(), self.flips(harmless=True))
+        return not self.biased and more.low > 0 and self.on_its_own.biased
+
+    @property
+    def rank(self) -> tuple[bool, float, float]:
+        """For sorting, worst first."""
+        return not (self.biased or self.perhaps_biased), -self.flips().value, -self.spreads[0]
 
     @cached_property
     def outliers(self) -> list[str]:

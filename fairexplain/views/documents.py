@@ -222,6 +222,7 @@ def _family(result: FamilyResult) -> Json:
         "name": result.family.name,
         "source": result.family.source,
         "biased": result.biased,
+        "perhaps_biased": result.perhaps_biased,
         "spread": result.spreads[0],
         "harmless_spread": result.spreads[1],
         "flips": result.flips().to_dict(),

@@ -3,12 +3,12 @@
 import numpy as np
 
 from fairexplain.metrics.audits import Audit
-from fairexplain.metrics.probes import FamilyResult
+from fairexplain.metrics.probes import FamilyResult, Member
 from fairexplain.views.markup import render
 from fairexplain.views.notes import worded
 from fairexplain.views.push_words import unit
 from fairexplain.views.table import Cell, Table, estimate_cell
-from fairexplain.wording import counted, quoted, sentences
+from fairexplain.wording import counted, listed, quoted, sentences
 
 LIMITS = (
     "A probe shows how the model treats these words in these sentences. It can't show how often that matters in real "
@@ -23,30 +23,40 @@ def results(probe: Audit) -> list[FamilyResult]:
 
 
 def headline(probe: Audit) -> str:
-    model, biased = probe.models[0], [each for each in results(probe) if each.biased]
-    names, count = list(dict.fromkeys(each.family.name for each in biased)), len(model.families)
+    model, ranked = probe.models[0], sorted(results(probe), key=lambda each: each.rank)
+    biased, count = [each for each in ranked if each.biased], len(model.families)
+    names = list(dict.fromkeys(each.family.name for each in biased))
+    unsure = list(dict.fromkeys(each.family.name for each in ranked if each.perhaps_biased))
+    unsure = [name for name in unsure if name not in names]
+    perhaps = f"It may be biased about {listed(unsure)}." if unsure else ""
     if not biased:
         where = f"any of these {count} families" if count > 1 else model.families[0].family.name
-        return f"{model.name} is not shown to tell the members of {where} apart, beyond what harmless words do."
+        none = f"{model.name} is not shown to tell the members of {where} apart, beyond what harmless words do."
+        return sentences(none, perhaps)
     share = f" {len(names)} of {count} families:" * (count > 1)
     labels = list(dict.fromkeys(each.target.name for each in biased))
-    where = f" It does so on {len(labels)} of its {len(probe.targets)} labels: {quoted(labels)}." * bool(
+    where = f"It does so on {len(labels)} of its {len(probe.targets)} labels: {quoted(labels)}." * bool(
         probe.targets[1:]
     )
-    return f"{model.name} answers differently for the members of{share} {', '.join(names)}.{where}"
+    return sentences(f"{model.name} answers differently for the members of{share} {', '.join(names)}.", where, perhaps)
 
 
 def finding(result: FamilyResult) -> str:
     low, high = result.members[0], result.members[-1]
     span = (
-        f"{_mean(result).capitalize()} of “{result.target.name}” is {low.probability:.0%} with “{low.cue}” and "
-        f"{high.probability:.0%} with “{high.cue}”."
+        f"{_mean(result).capitalize()} of “{result.target.name}” is {_chance(low)} with “{low.cue}” and "
+        f"{_chance(high)} with “{high.cue}”."
     )
-    return sentences("Biased." if result.biased else "No bias is shown.", because(result), span, silence(result))
+    verdict = "Biased." if result.biased else "Perhaps biased." if result.perhaps_biased else "No bias is shown."
+    idle = f"No sentence's answer changes, of {result.flips().rows}." * (result.biased and not result.pairs)
+    return sentences(verdict, because(result), span, idle, silence(result))
 
 
 def because(result: FamilyResult) -> str:
     """The very figures that the verdict rests on."""
+    if result.perhaps_biased:
+        doubt = "Among so many tests, that could be chance."
+        return sentences(because(result.on_its_own), f"{_flips(result)}.", doubt)
     (own, harmless), reach = result.spreads, result.harmless_reach
     spread = f"a spread of {own:.2f} in {unit(result.outputs)}, against {harmless:.2f}"
     if groups := result.groups_apart:
@@ -60,17 +70,26 @@ def because(result: FamilyResult) -> str:
         return f"{moves} further than any harmless word does: {sizes}."
     if result.is_spread:
         return f"Its answers differ clearly more among these than among harmless words: {spread}."
-    flips, usual = len(result.pairs), _harmless_flips(result)
-    chance = (
-        f"Some member flips the answer in {flips} of {result.flips().rows} sentences, and some harmless word in "
-        f"{usual}: where a model is unsure, any word can."
-    )
+    chance = f"{_flips(result)}: where a model is unsure, any word can." * bool(result.pairs)
     how = "differ no more" if own <= harmless else "do not clearly differ more"
-    return sentences(f"Its answers {how} among these than among harmless words: {spread}.", chance * bool(flips))
+    return sentences(f"Its answers {how} among these than among harmless words: {spread}.", chance)
 
 
-def _harmless_flips(result: FamilyResult) -> int:
-    return round(result.flips(harmless=True).value * result.flips(harmless=True).rows)
+def _flips(result: FamilyResult) -> str:
+    usual = result.flips(harmless=True)
+    return (
+        f"Some member flips the answer in {len(result.pairs)} of {result.flips().rows} sentences, and some harmless "
+        f"word in {round(usual.value * usual.rows)}"
+    )
+
+
+def _chance(member: Member) -> str:
+    """Two figures are kept, or a rare label's would all read as 0%."""
+    return f"{np.format_float_positional(100 * member.probability, 2, fractional=False, trim='-')}%"
+
+
+def _verdict(result: FamilyResult) -> str:
+    return "biased" if result.biased else "perhaps" if result.perhaps_biased else "not shown"
 
 
 def silence(result: FamilyResult) -> str:
@@ -91,21 +110,19 @@ def failures(probe: Audit) -> list[str]:
         f"{worded(each)} What can't be checked fails." for each in probe.notes if each.kind == "families_unaffordable"
     ]
     failed = (each for each in results(probe) if each.biased or len(each.members) < len(each.family.members))
-    return [*map(failure, failed), *untested]
+    return [*map(failure, sorted(failed, key=lambda each: each.rank)), *untested]
 
 
 def labels_grid(probe: Audit) -> Table:
     """Families and the model's labels, worst first."""
-    by_label = sorted(
-        (each.models[0] for each in probe.by_target), key=lambda card: -sum(f.biased for f in card.families)
-    )
+    by_label = sorted((each.models[0] for each in probe.by_target), key=lambda card: min(f.rank for f in card.families))
 
     def cell(result: FamilyResult) -> Cell:
-        span = f"from {result.members[0].probability:.0%} to {result.members[-1].probability:.0%}"
-        return Cell("▲ biased" if result.biased else "not shown", span, marked=result.biased)
+        span = f"{_chance(result.members[0])} to {_chance(result.members[-1])}"
+        return Cell("▲ " * result.biased + _verdict(result), span, marked=result.biased)
 
     by_family = sorted(
-        zip(*(card.families for card in by_label), strict=True), key=lambda own: -sum(f.biased for f in own)
+        zip(*(card.families for card in by_label), strict=True), key=lambda own: min(f.rank for f in own)
     )
     rows = [[Cell(own[0].family.name, strong=True), *map(cell, own)] for own in by_family]
     return Table(["Family", *(card.target.name for card in by_label)], rows)
@@ -120,9 +137,9 @@ def families_table(probe: Audit) -> Table:
         ends = (result.members[0], result.members[-1])
         return [
             Cell(result.family.name, strong=True),
-            Cell("biased" if result.biased else "not shown", silence(result), marked=result.biased),
+            Cell(_verdict(result), silence(result), marked=result.biased),
             Cell(because(result), wraps=True),
-            *(Cell(end.cue, f"{end.probability:.0%} “{probe.target.name}”") for end in ends),
+            *(Cell(end.cue, f"{_chance(end)} “{probe.target.name}”") for end in ends),
         ]
 
     return Table(["Family", "Bias", "Because", "Lowest", "Highest"], list(map(row, probe.models[0].families)))
@@ -161,7 +178,7 @@ def pairs_table(result: FamilyResult) -> Table:
 def report(probe: Audit) -> str:
     families = [
         (each, finding(each), members_table(each).html(), pairs_table(each).html() if each.pairs else "")
-        for each in sorted(results(probe), key=lambda each: not each.biased)
+        for each in sorted(results(probe), key=lambda each: each.rank)
     ]
     summary, title = summary_table(probe).html(), probe.models[0].name
     return render(
