@@ -34,8 +34,8 @@ def headline(why: Why, *, veiled: bool = False) -> str:
     if why.model.collapsed and not harm.clear:
         return harm_words.one_answer(why.model)
     if not harm.clear:
-        doubt = "is the better off" if harm.gap.value < 0 else "is not clearly worse off"
-        return f"{why.model.name} has {rates}, so {harm.group} {doubt}."
+        doubt = f"so {harm.group} is the better off" if harm.gap.value < 0 else "but that gap could be chance"
+        return f"{why.model.name} has {rates}, {doubt}."
     return sentences(
         f"{why.model.name} has {rates}.", cause(why.account, veiled=veiled) if why.account and causes else ""
     )
