@@ -14,7 +14,7 @@ test: .venv/installed
 
 # About a minute: it leaves out every test that needs a trained model, a server or a browser.
 quick: .venv/installed
-	OMP_NUM_THREADS=1 $(BIN)/pytest -n 2 --dist worksteal -m quick
+	OMP_NUM_THREADS=1 PYTHONDONTWRITEBYTECODE= $(BIN)/pytest -n 2 --dist worksteal -m quick
 
 lint: .venv/installed
 	$(BIN)/ruff check .

@@ -29,7 +29,7 @@ settings.load_profile("seeded")
 EXPLAINERS.update({name: replace(EXPLAINERS[name], sample=size) for name, size in (("occlusion", 8), ("gradients", 3))})
 
 
-QUICK_FILES = "accounts cues gate gate_promises groups identity languages outcomes outputs probes tables verdicts words"
+QUICK_FILES = "accounts cues gate groups identity languages outcomes outputs tables verdicts words"
 
 
 @pytest.hookimpl(tryfirst=True)

@@ -22,6 +22,7 @@ _TWO_MINUTES = 120
 _PROFILED = {
     "the scan by both models": "scan_piece",
     "the edits": "respond",
+    "the words behind the gaps": "blames",
     "AUSC by occlusion and gradients": "with_samples",
     "finding the cues": "make_suite",
 }
@@ -46,10 +47,11 @@ class CommandSpeed:
                     models=[self.folder / "vanilla"], helper=self.folder / "helper", data=self._sample(size)
                 ).to_dict()
             stats = pstats.Stats(profile).get_stats_profile()
-            shares = {part: stats.func_profiles[name].cumtime / stats.total_tt for part, name in _PROFILED.items()}
+            spent = stats.func_profiles
+            shares = {part: spent[name].cumtime / stats.total_tt for part, name in _PROFILED.items() if name in spent}
             shares["the rest"] = 1 - sum(shares.values())
             parts = "; ".join(f"{share:.0%} {part}" for part, share in shares.items())
-            in_models = stats.func_profiles["with_copies"].cumtime / stats.total_tt
+            in_models = spent["with_copies"].cumtime / stats.total_tt
             yield f"{size:,} rows: {parts}. Of it all, {in_models:.0%} is in the models' own passes."
 
     def _networks(self) -> Iterator[Line]:
