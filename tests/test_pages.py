@@ -133,10 +133,11 @@ def test_an_audit_trains_nothing_and_is_kept(tmp_path, own_code, no_workers, mon
 
 
 def test_from_a_word_on_why_through_a_named_fix_to_its_bill(no_workers, monkeypatch):
-    monkeypatch.setattr("streamlit.switch_page", lambda _: None)
+    opened = {}
+    monkeypatch.setattr("streamlit.switch_page", lambda page, query_params: opened.update({page: query_params}))
     api.create("own", worlds.table(1200), model=worlds.model({"tulip": 4.0}, bias=-1), train=False)
-    app = drawn(the(open_page("why", "own", error="false-alarms", word="tulip").button, "Lower these").click())
-    sent = {name: value for name, (value,) in app.session_state["address-memory"]["Retrain", "own"].items()}
+    drawn(the(open_page("why", "own", error="false-alarms", word="tulip").button, "Lower these").click())
+    sent = {name: value for name, (value,) in opened["pages/retrain.py"].items()}
     app = drawn(the(open_page("retrain", "own", **sent, trade="30", fix="correct").button, "Find the fixes").click())
     assert work_on(queue.list_jobs()[-1].id).state == "done"
     app = drawn(the(drawn(app).button, "Show them").click())
