@@ -139,6 +139,22 @@ def test_a_small_sample_names_no_word_that_only_a_text_or_two_stand_for(monkeypa
     assert "Going by 12 of the wrong texts, “" in found["text"]
 
 
+def test_a_small_group_gets_its_share_of_the_sample_by_its_rate(monkeypatch):
+    monkeypatch.setattr("fairexplain.measuring.measure.FOR_A_FUNCTION", 0)
+    monkeypatch.setattr(
+        "fairexplain.commands.asking_why.FOR_AN_ACCOUNT",
+        Effort(full_sample_from=None, errors_examined=30, tests_cues=False),
+    )
+    rows = worlds.table(3000)[lambda own: (own["group"] == "b") | (own.index < 600)].reset_index(drop=True)
+    leaning = model(dict.fromkeys(("tulip", "walnut", "maple"), 3), bias=-1)
+    found = api.why(leaning, rows, group="a", error="false-alarms").to_dict()
+    examined = rows["group"].iloc[[each["row"] for each in found["errors"] if each["examined"]]]
+    harmless = rows[rows["label"] != "toxic"]
+    rates = harmless.assign(flagged=leaning(harmless["text"]) >= 0.5).groupby("group")["flagged"].mean()
+    assert (examined == "a").sum() == pytest.approx(30 * rates["a"] / rates.sum(), abs=1)
+    assert adds_up(found)
+
+
 def test_many_gaps_do_not_thin_the_sample_of_each(monkeypatch):
     monkeypatch.setattr("fairexplain.measuring.measure.FOR_A_FUNCTION", 0)
     weights = {"mild": 3, "worst": 7, "bad": 4}
@@ -151,6 +167,13 @@ def test_many_gaps_do_not_thin_the_sample_of_each(monkeypatch):
     verdicts = {each["label"]: each["models"][0]["verdict"]["text"] for each in found["targets"]}
     assert all("wrongly flags" in text for text in verdicts.values())
     assert {name for name, text in verdicts.items() if "“tulip” accounts" in text} == {"worst", "bad"}
+
+
+def test_a_verdict_says_when_it_looked_for_a_cause_in_a_sample_only():
+    rows = worlds.table(3000)
+    flagged = set(rows.query("group == 'a'")["text"])
+    by_style = audited(lambda texts: [0.9 if text in flagged else 0.1 for text in texts], data=rows)
+    assert "Only 200 of the wrong texts were examined" in by_style["models"][0]["verdict"]["text"]
 
 
 def test_past_answers_give_the_wrong_texts_and_an_association_only(run, tmp_path):

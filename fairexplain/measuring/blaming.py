@@ -79,11 +79,22 @@ class Blamer:
         return counts
 
     def _sample(self, most: int) -> list[int]:
-        """The first in hash order, so that both sides are sampled alike; and no more than the model may be asked."""
-        rows = in_hash_order(self.texts[self._counted.intersection(self._deleter.errors)]).head(most)
+        """No more than the model may be asked."""
+        rows = self._in_turn(in_hash_order(self.texts[self._counted.intersection(self._deleter.errors)])).head(most)
         if (allowed := self.model.calls_left) is not None:
             rows = rows[rows.map(calls_for).cumsum() <= allowed]
         return list(rows.index.tolist())
+
+    def _in_turn(self, wrong: pd.Series) -> pd.Series:
+        """Each side gets turns by its rate, since one wrong text of a small group stands for many points."""
+        own = [wrong.index.intersection(side, sort=False) for side in self._sides]
+        if len(own[0].intersection(own[1])):  # rows in both would then be drawn too often for one of them
+            return wrong
+        turns = (
+            pd.Series(np.arange(len(rows)) * len(side) / max(len(rows), 1), rows)
+            for rows, side in zip(own, self._sides, strict=True)
+        )
+        return wrong[pd.concat(turns).sort_values(kind="stable").index]
 
     def _check(self, texts: dict[int, tuple[str, ...]], held: dict[int, set[str]], progress: Progress) -> Check:
         hashes = self.texts[list(held)].map(lambda text: int(text_hash(text), 16)).sort_values(kind="stable")

@@ -50,13 +50,16 @@ def summary(why: Why) -> list[str]:
 
 def cause(account: Account, *, veiled: bool = False) -> str:
     """For a verdict."""
+    examined = f"{len(account.blames.texts):,} of the wrong texts"
     if not (causes := account.causes):
+        if account.is_sampled:
+            return f"Only {examined} were examined, and they show no word to be the cause."
         return "No small set of words is shown to cause it."
     named, gap = account.points_of({each.word for each in causes}).value, account.harm.gap.value
     verb = "accounts" if len(causes) == 1 else "account"
     size = f"{100 * named:.1f} of the gap's {points(gap, '.1f')}" if named <= gap else "all of the gap"
     words = [each.word if each.kind == "direct" or not veiled else "•••" for each in causes]
-    sample = f"Going by {len(account.blames.texts):,} of the wrong texts, " * account.is_sampled
+    sample = f"Going by {examined}, " * account.is_sampled
     return f"{sample}{quoted(words)} {verb} for {size}."
 
 
