@@ -134,7 +134,7 @@ def test_a_workspace_from_each_released_format_opens_whole(home, release):
     assert [job["state"] for job in api.jobs()] == expected["jobs"]
     for study, models in expected["accuracy"].items():
         assert {model["name"]: model["accuracy"]["value"] for model in numbers(study)} == pytest.approx(models)
-        answers = api.explain(expected["text"], study=study).to_dict()["models"]
+        answers = api.explain(expected["text"], study=study, explainer="occlusion").to_dict()["models"]
         positive = {model["name"]: model["probabilities"]["positive"] for model in answers}
         assert positive == pytest.approx(expected["positive"][study], abs=1e-4)
         for model in numbers(study) if "pushes" in expected else ():
