@@ -14,13 +14,12 @@ import pytest
 from filelock import FileLock
 from hypothesis import settings
 
-from fairexplain import api, cli
+from fairexplain import api, cli, files
 from fairexplain.data import demo
-from fairexplain.explain.registry import EXPLAINERS
-from fairexplain.jobs import queue
-from fairexplain.studies import files
-from fairexplain.studies.texts import rows_with_texts, texts_file
-from fairexplain.studies.workspace import open_study
+from fairexplain.models.explainers import EXPLAINERS
+from fairexplain.workspace.catalog import open_study
+from fairexplain.workspace.jobs import queue
+from fairexplain.workspace.texts import rows_with_texts, texts_file
 from tests import tiny
 
 settings.register_profile("seeded", derandomize=True, max_examples=100, deadline=None, database=None)

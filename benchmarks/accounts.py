@@ -21,7 +21,7 @@ from benchmarks import own_models, records
 from benchmarks.planted_models import tf_idf
 from fairexplain import api
 from fairexplain.cues.terms import distinct_words
-from fairexplain.data.edits import remove_words
+from fairexplain.data.words import remove_words
 
 DETOXIFY = "unitary/toxic-bert"
 RUNS, NULL_RUNS = 40, 100

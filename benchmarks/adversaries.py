@@ -9,14 +9,14 @@ import numpy as np
 from scipy.stats import entropy
 
 from benchmarks import records
-from fairexplain.building.fitting import Fitter
-from fairexplain.building.measurer import Measurer
-from fairexplain.models.stored import open_model
 from fairexplain.paths import workspace_root
 from fairexplain.progress import Progress
-from fairexplain.studies.study import StoredModel, Study
-from fairexplain.studies.texts import rows_with_texts
-from fairexplain.studies.workspace import open_study
+from fairexplain.workspace.catalog import open_study
+from fairexplain.workspace.measuring import Measurer
+from fairexplain.workspace.networks import open_model
+from fairexplain.workspace.study import StoredModel, StoredStudy
+from fairexplain.workspace.texts import rows_with_texts
+from fairexplain.workspace.training import Fitter
 
 # By study: what the adversary reads, the rows that it acts on, its weight, and the steps.
 TRIALS = {
@@ -33,7 +33,7 @@ AFTER_AD = {
 }
 
 
-def on_validation(study: Study, model: StoredModel) -> dict[str, Any]:
+def on_validation(study: StoredStudy, model: StoredModel) -> dict[str, Any]:
     rows = rows_with_texts(study, "validation")
     target = study.target(rows)
     answers = target.decide(open_model(study, model).in_bulk(rows["text"].tolist()))
@@ -45,7 +45,7 @@ def on_validation(study: Study, model: StoredModel) -> dict[str, Any]:
     }
 
 
-def trial(study: Study, reads: str, rows: str, weight: float, steps: int) -> dict[str, Any]:
+def trial(study: StoredStudy, reads: str, rows: str, weight: float, steps: int) -> dict[str, Any]:
     goal = "demographic_parity" if rows != "all" else None
     changes = {"adversary_reads": reads, "adversary_rows": rows, "adversary_weight": weight, "adversary_goal": goal}
     settings = study.manifest.recipe.settings.changed(steps=steps, **changes)
@@ -54,7 +54,7 @@ def trial(study: Study, reads: str, rows: str, weight: float, steps: int) -> dic
         return on_validation(study, model)
 
 
-def after_ad(study: Study, weight: float, ibm_lambda: float, rate: float, steps: int) -> dict[str, Any]:
+def after_ad(study: StoredStudy, weight: float, ibm_lambda: float, rate: float, steps: int) -> dict[str, Any]:
     """IBM on top of the bundled AD. The test rows' figures are kept apart, and have no say in the choice."""
     own = study.manifest.recipe.variants["ad-output+ibm"].settings
     changes = {"adversary_weight": weight, "ibm_lambda": ibm_lambda, "retrain_learning_rate": rate, "steps": steps}
@@ -69,12 +69,12 @@ def after_ad(study: Study, weight: float, ibm_lambda: float, rate: float, steps:
         }
 
 
-def _figures(study: Study, model: StoredModel, split: str) -> dict[str, float]:
+def _figures(study: StoredStudy, model: StoredModel, split: str) -> dict[str, float]:
     point = Measurer(study).sweep_point(model, 0, split)
     return {name: round(getattr(point, name)[0], 3) for name in ("accuracy", "gap", "ausc")}
 
 
-def _guessing_loss(study: Study, which: str) -> float:
+def _guessing_loss(study: StoredStudy, which: str) -> float:
     """Of an adversary that knows only how large the groups are."""
     rows = rows_with_texts(study, "train")
     rows = rows[rows["label"] == study.target().label] if which == "positive" else rows

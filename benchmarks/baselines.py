@@ -8,8 +8,8 @@ from captum.attr import FeatureAblation
 from peft import AutoPeftModelForSequenceClassification
 from transformers import AutoTokenizer, logging
 
-from fairexplain.models.device import device
-from fairexplain.studies.study import Study
+from fairexplain.models.networks.device import device
+from fairexplain.workspace.study import StoredStudy
 
 logging.set_verbosity_error()  # it would report each head that an adapter is about to replace
 logging.disable_progress_bar()
@@ -18,7 +18,7 @@ logging.disable_progress_bar()
 class Plain:
     """One whole model in stock transformers, with its adapter merged in."""
 
-    def __init__(self, study: Study, name: str) -> None:
+    def __init__(self, study: StoredStudy, name: str) -> None:
         folder = study.model(name).folder
         adapted = AutoPeftModelForSequenceClassification.from_pretrained(folder, attn_implementation="eager")
         self.network = adapted.merge_and_unload().to(device()).eval()

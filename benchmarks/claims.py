@@ -3,10 +3,10 @@
 from collections.abc import Callable
 from itertools import pairwise
 
-from fairexplain.metrics.audits import Audit
-from fairexplain.metrics.scorecards import Scorecard
-from fairexplain.studies.analyses import load_faithfulness, load_sweep
-from fairexplain.studies.study import Study
+from fairexplain.audit.audits import Audit
+from fairexplain.audit.scorecards import Scorecard
+from fairexplain.workspace.analyses import load_faithfulness, load_sweep
+from fairexplain.workspace.study import StoredStudy
 
 Finding = tuple[bool, str]  # whether it held, and the figures
 
@@ -19,33 +19,33 @@ def _with(audit: Audit, piece: str) -> list[Scorecard]:
     return [model for model in audit.models if piece in model.name.split("+") and not model.name.startswith("ad+")]
 
 
-def _vanilla_is_biased(study: Study, audit: Audit) -> Finding:
+def _vanilla_is_biased(study: StoredStudy, audit: Audit) -> Finding:
     gap = audit.model("vanilla").gap
     return gap.excludes_zero, f"{gap.value:+.3f}"
 
 
-def _vanilla_is_above_untrained(study: Study, audit: Audit) -> Finding:
+def _vanilla_is_above_untrained(study: StoredStudy, audit: Audit) -> Finding:
     own, untrained = audit.model("vanilla").ausc, audit.untrained_ausc
     return own.low > untrained.high, f"{own.value:.3f} against {untrained.value:.3f}"
 
 
-def _baselines_stay_high(study: Study, audit: Audit) -> Finding:
+def _baselines_stay_high(study: StoredStudy, audit: Audit) -> Finding:
     lowest = min(audit.model(name).ausc.value for name in ("vanilla", "resampling", "dropout", AD))
     return lowest > 0.6, f"lowest {lowest:.3f}"
 
 
-def _ad_halves_the_gap(study: Study, audit: Audit) -> Finding:
+def _ad_halves_the_gap(study: StoredStudy, audit: Audit) -> Finding:
     before, after = audit.model("vanilla"), audit.model(AD)
     held = abs(after.gap.value) <= abs(before.gap.value) / 2 and not after.collapsed
     return held, f"{before.gap.value:+.3f} to {after.gap.value:+.3f}" + ", collapsed" * after.collapsed
 
 
-def _ibm_reaches_the_diagonal(study: Study, audit: Audit) -> Finding:
+def _ibm_reaches_the_diagonal(study: StoredStudy, audit: Audit) -> Finding:
     highest = max(model.ausc.value for model in _with(audit, "ibm"))
     return highest <= 0.55, ", ".join(f"{model.name} {model.ausc.value:.3f}" for model in _with(audit, "ibm"))
 
 
-def _ibm_is_cheap(study: Study, audit: Audit) -> Finding:
+def _ibm_is_cheap(study: StoredStudy, audit: Audit) -> Finding:
     costs = {
         each.name: each.accuracy.value - audit.model(str(each.measured.start)).accuracy.value
         for each in _with(audit, "ibm")
@@ -53,12 +53,12 @@ def _ibm_is_cheap(study: Study, audit: Audit) -> Finding:
     return min(costs.values()) >= -0.03, ", ".join(f"{name} {cost:+.3f}" for name, cost in costs.items())
 
 
-def _ibm_beats_cbe(study: Study, audit: Audit) -> Finding:
+def _ibm_beats_cbe(study: StoredStudy, audit: Audit) -> Finding:
     pairs = [(audit.model(cbe.name.replace("cbe", "ibm")).ausc.value, cbe.ausc.value) for cbe in _with(audit, "cbe")]
     return all(ibm < cbe for ibm, cbe in pairs), ", ".join(f"{ibm:.3f} against {cbe:.3f}" for ibm, cbe in pairs)
 
 
-def _sums_are_most_faithful(study: Study, audit: Audit) -> Finding:
+def _sums_are_most_faithful(study: StoredStudy, audit: Audit) -> Finding:
     if not (found := load_faithfulness(study, study.helper.record.id)):
         return False, "not measured"
     merits = (found.scores[name].merit for name in (found.best, "sum,sum,sum"))
@@ -66,19 +66,19 @@ def _sums_are_most_faithful(study: Study, audit: Audit) -> Finding:
     return found.ties_with_best("sum,sum,sum"), "{} {:.3f}, sums {:.3f}".format(found.best, *merits) + tie
 
 
-def _ausc_falls_with_lambda(study: Study, audit: Audit) -> Finding:
+def _ausc_falls_with_lambda(study: StoredStudy, audit: Audit) -> Finding:
     if not (sweep := load_sweep(study, study.model("vanilla").record.id, "ibm")):
         return False, "not measured"
     values = [point.ausc[0] or 0 for point in sweep.points]
     return all(later < earlier for earlier, later in pairwise(values)), f"{values[0]:.3f} to {values[-1]:.3f}"
 
 
-def _ibm_steadies_answers(study: Study, audit: Audit) -> Finding:
+def _ibm_steadies_answers(study: StoredStudy, audit: Audit) -> Finding:
     change = audit.model("ibm").change_from(audit.model("control")).swap_flips
     return change.high < 0, f"{100 * change.value:+.1f} points" if change.known else "can't say"
 
 
-CLAIMS: dict[str, Callable[[Study, Audit], Finding]] = {
+CLAIMS: dict[str, Callable[[StoredStudy, Audit], Finding]] = {
     "Paper: Vanilla has a gap (its interval leaves out 0)": _vanilla_is_biased,
     "Paper: Vanilla, Resampling, Dropout and AD keep a high AUSC (over 0.6)": _baselines_stay_high,
     "Paper: AD closes the gap (to half of Vanilla's or less, without collapse)": _ad_halves_the_gap,

@@ -6,15 +6,15 @@ from typing import Any
 
 from benchmarks import records
 from benchmarks.planted_design import PLANTS, SEEDS, STRENGTHS
+from fairexplain.audit.accounts import Account
+from fairexplain.audit.audits import Audit
+from fairexplain.audit.tradeoffs import TradeOff
 from fairexplain.cues.suite import Suite
-from fairexplain.metrics.accounts import Account
-from fairexplain.metrics.audits import Audit
-from fairexplain.metrics.tradeoffs import TradeOff
-from fairexplain.studies.study import Study
-from fairexplain.studies.suites import load_judgements, load_suite
+from fairexplain.workspace.results import load_judgements, load_suite
+from fairexplain.workspace.study import StoredStudy
 
 
-def rulings(study: Study, audit: Audit) -> dict[str, list[str]]:
+def rulings(study: StoredStudy, audit: Audit) -> dict[str, list[str]]:
     """The words that a bundled study rules to be evidence, and those of them that the rules alone would accuse."""
     ruled, unjudged = (
         list(load_judgements(study).evidence),
@@ -23,7 +23,7 @@ def rulings(study: Study, audit: Audit) -> dict[str, list[str]]:
     return {"ruled": ruled, "accused": [word.word for word in unjudged.relied_on if word.word in ruled]}
 
 
-def mended(study: Study, audit: Audit) -> dict[str, Any]:
+def mended(study: StoredStudy, audit: Audit) -> dict[str, Any]:
     facts = study.model("mend").record.mended
     assert facts
     before, after = (audit.aiming_at(facts.goal.gap).model(name) for name in ("vanilla", "mend"))

@@ -24,22 +24,22 @@ from sklearn.linear_model import LogisticRegression
 from benchmarks import accounts, records
 from benchmarks.own_models import MEMBERS, tf_idf
 from fairexplain import api, commands
-from fairexplain.building.mending import Mender
+from fairexplain.audit.bills import Bill, answered
+from fairexplain.audit.rates import GAP_OF, Error, error_rates
+from fairexplain.audit.targets import Target, targets_of
 from fairexplain.cues.terms import words_in
-from fairexplain.measuring.opening import open_stored
-from fairexplain.mending.correcting import Corrector
-from fairexplain.mending.guessing import fit_guesses
-from fairexplain.mending.tracing import Tracer
-from fairexplain.metrics.bills import Bill, answered
-from fairexplain.metrics.harms import GAP_OF, Error, group_rates
-from fairexplain.metrics.levelling import Limits
-from fairexplain.metrics.targets import Target, targets_of
-from fairexplain.models.features import read_features
-from fairexplain.models.stored import open_model
-from fairexplain.predictors.caching import Cache
-from fairexplain.predictors.functions import FunctionPredictor
-from fairexplain.studies.texts import rows_with_texts
-from fairexplain.studies.workspace import open_study
+from fairexplain.fixes.correcting import Corrector
+from fairexplain.fixes.ladders import Limits
+from fairexplain.fixes.mending import Mending
+from fairexplain.fixes.table_fit import fit_guesses
+from fairexplain.models.cache import Cache
+from fairexplain.models.functions import FunctionPredictor
+from fairexplain.models.networks.features import read_features
+from fairexplain.workspace.catalog import open_study
+from fairexplain.workspace.mending import Mender
+from fairexplain.workspace.networks import open_model
+from fairexplain.workspace.opening import open_stored
+from fairexplain.workspace.texts import rows_with_texts
 
 SPLITS, SIMULATED = 3, 100
 # The limits of each case: the budget and the most trade. A target that needs more than the default has both runs.
@@ -57,7 +57,7 @@ Figures = dict[str, float]
 class Case:
     name: str
     corrector: Corrector
-    tracer: Tracer | None = None
+    tracer: Mending | None = None
     tested: Any = None  # the test rows' features
 
     def figures(self) -> dict[str, Figures]:
@@ -96,7 +96,7 @@ class Case:
 
     def _scored(self, after: np.ndarray) -> Figures:
         bill = self._bill(after)
-        before, rates = (group_rates(bill.target, each, bill.error) for each in (bill.before, after))
+        before, rates = (error_rates(bill.target, each, bill.error) for each in (bill.before, after))
         worst = max(before, key=before.__getitem__)
         return {
             "worst": max(rates.values()),
@@ -127,7 +127,7 @@ class Case:
         yield "ThresholdOptimizer", answered(target, before, flagged == 1)
 
         members = np.column_stack([fitted.members[group] for group in guesses])
-        rates = group_rates(fitted, answered(fitted, fitted.label_codes, odds[0] >= 0), corrector.error)
+        rates = error_rates(fitted, answered(fitted, fitted.label_codes, odds[0] >= 0), corrector.error)
         # Its search did not end in ten minutes with five groups, so the best-off ones are pooled.
         places = np.argsort(np.argsort([-rates[group] for group in guesses])).clip(max=_MOST_FOR_OXONFAIR - 1)
         pool = np.eye(places.max() + 1)[places]

@@ -9,8 +9,8 @@ from typing import Any
 
 import pandas as pd
 
-from fairexplain.memory import keep_freed_memory
-from fairexplain.studies.workspace import open_study
+from fairexplain.process import keep_freed_memory
+from fairexplain.workspace.catalog import open_study
 
 
 def alone(work: Callable[..., Any], *arguments: Any) -> tuple[Any, float]:
@@ -35,8 +35,8 @@ def hold_separate_models(study_name: str, count: int, text: str) -> None:
 
 
 def scan_seconds(study_name: str, rows: pd.DataFrame) -> float:
-    from fairexplain.measuring.scanning import Scanner
-    from fairexplain.models.stored import open_model
+    from fairexplain.audit.scanning import Scanner
+    from fairexplain.workspace.networks import open_model
 
     study = open_study(study_name)
     helper, model = open_model(study, study.helper), open_model(study, study.model("vanilla"))

@@ -3,16 +3,17 @@
 import numpy as np
 import pandas as pd
 
-from fairexplain.metrics.overlaps import Overlaps
-from fairexplain.metrics.responses import Responses
-from fairexplain.metrics.scorecards import Measured
-from fairexplain.studies import archive, files
-from fairexplain.studies.results import StudyStore
-from fairexplain.studies.study import ROWS_FILE, TEXTS_FILE, Study
-from fairexplain.studies.workspace import open_study
+from fairexplain import files
+from fairexplain.audit.overlaps import Overlaps
+from fairexplain.audit.responses import Responses
+from fairexplain.audit.scorecards import Measured
+from fairexplain.workspace import archive
+from fairexplain.workspace.catalog import open_study
+from fairexplain.workspace.results import StudyStore
+from fairexplain.workspace.study import ROWS_FILE, TEXTS_FILE, StoredStudy
 
 
-def repeat_study(source: Study, name: str, texts: pd.Series, rows: int) -> None:
+def repeat_study(source: StoredStudy, name: str, texts: pd.Series, rows: int) -> None:
     """Every row is a test row. The texts only fill the pages; they are not the ones that were measured."""
     with files.scratch(source.output) as folder:
         archive.export_study(source, folder / "copy.zip")

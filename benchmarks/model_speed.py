@@ -10,15 +10,15 @@ import torch
 
 from benchmarks.baselines import Plain
 from benchmarks.timing import Line, faster, seconds, target
-from fairexplain.building.fitting import Fitter
-from fairexplain.explain.explaining import explain_text
-from fairexplain.explain.registry import read
-from fairexplain.measuring.scanning import Scanner
-from fairexplain.models.classifier import Classifier
-from fairexplain.models.device import device
-from fairexplain.models.stored import open_model, open_private
-from fairexplain.studies.study import Study
-from fairexplain.training.loop import Run, Trainer
+from fairexplain.audit.explanations import explain_text
+from fairexplain.audit.scanning import Scanner
+from fairexplain.fixes.training import Run, Trainer
+from fairexplain.models.explainers import read
+from fairexplain.models.networks.classifier import Classifier
+from fairexplain.models.networks.device import device
+from fairexplain.workspace.networks import open_model, open_private
+from fairexplain.workspace.study import StoredStudy
+from fairexplain.workspace.training import Fitter
 
 _CHECKED_TEXTS = 100
 _STEPS_TIMED = 20  # together, since ours vary with their texts' lengths
@@ -26,7 +26,7 @@ _STEPS_TIMED = 20  # together, since ours vary with their texts' lengths
 
 @dataclass
 class ModelSpeed:
-    study: Study
+    study: StoredStudy
     rows: pd.DataFrame
     text: str
 

@@ -18,10 +18,13 @@ from sklearn.pipeline import Pipeline, make_pipeline
 
 from benchmarks import records
 from fairexplain import api, commands
+from fairexplain.audit.audits import Audit
+from fairexplain.audit.scorecards import Scorecard
 from fairexplain.data.splits import assign_splits, text_hash
-from fairexplain.metrics.audits import Audit
-from fairexplain.metrics.scorecards import Scorecard
-from fairexplain.views import audit_tables, findings, harm_words, probe_tables, rate_tables
+from fairexplain.report import findings
+from fairexplain.report.audits import references
+from fairexplain.report.probes import families_table
+from fairexplain.report.rates import harm_headline, rates_table
 
 MEMBERS = ["LGBTQ", "muslim", "other_religions", "black", "white"]
 THRESHOLD = 0.7
@@ -41,9 +44,9 @@ def described(audit: Audit) -> dict[str, Any]:
     model = audit.models[0]
     verdict = findings.verdict(audit, model)
     return {
-        "references": audit_tables.references(audit),
-        "worst_off": harm_words.headline(model),
-        "rates": rate_tables.rates_table(model).markdown(),
+        "references": references(audit),
+        "worst_off": harm_headline(model),
+        "rates": rates_table(model).markdown(),
         "verdict": f"{verdict.title}. {verdict.text}",
     }
 
@@ -91,7 +94,7 @@ def overlap(folder: Path) -> dict[str, Any]:
 
 def probe(folder: Path) -> dict[str, Any]:
     result = commands.probe(SST_2)
-    return {"table": probe_tables.families_table(result).markdown()}
+    return {"table": families_table(result).markdown()}
 
 
 if __name__ == "__main__":

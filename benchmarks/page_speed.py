@@ -13,7 +13,7 @@ from playwright.sync_api import Page, sync_playwright
 
 from benchmarks.timing import Line, duration, faster, seconds, target
 from fairexplain.paths import workspace_root
-from fairexplain.studies.manifest import DEFAULT_BACKBONE
+from fairexplain.workspace.manifest import DEFAULT_BACKBONE
 from tests.browser.driving import Server, launch_chromium
 
 # Something from the foot of each page.

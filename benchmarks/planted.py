@@ -16,16 +16,16 @@ import pandas as pd
 from benchmarks import records
 from benchmarks.planted_design import LABEL_OF, PLANTS, SEEDS, STRENGTHS, plant, short_texts
 from benchmarks.planted_models import LABELS, as_predictor, minilm, tf_idf, true_weights, with_weights
-from fairexplain.cues.making import make_suite
+from fairexplain.audit.audits import assemble
+from fairexplain.audit.reliance import Reliance
+from fairexplain.audit.study import Bench, measure
+from fairexplain.cues.search import make_suite
 from fairexplain.cues.suite import Suite
 from fairexplain.data.groups import one_attribute
 from fairexplain.data.labelling import Labelling
 from fairexplain.data.languages.language import Language
-from fairexplain.measuring.measure import Bench, measure
-from fairexplain.metrics.audits import assemble
-from fairexplain.metrics.reliance import Reliance
-from fairexplain.predictors.predictor import Predictor
-from fairexplain.studies.results import Store
+from fairexplain.models.predictor import Predictor
+from fairexplain.workspace.results import Store
 
 NULL_AUDITS = 100
 GROUPS = one_attribute(LABEL_OF)

@@ -15,12 +15,12 @@ from sklearn.pipeline import Pipeline, make_pipeline
 from benchmarks.planted_design import PLANTS
 from fairexplain.cues.suite import Suite
 from fairexplain.data.labelling import Labelling
-from fairexplain.mitigations.settings import READ_TOKENS, Settings
-from fairexplain.predictors.functions import FunctionPredictor
-from fairexplain.predictors.predictor import Predictor
+from fairexplain.fixes.mitigations.settings import READ_TOKENS, Settings
+from fairexplain.models.functions import FunctionPredictor
+from fairexplain.models.predictor import Predictor
 
 if TYPE_CHECKING:
-    from fairexplain.models.classifier import Classifier
+    from fairexplain.models.networks.classifier import Classifier
 
 LABELS = ("0", "1")
 EVIDENCE_WEIGHT = 2.0
@@ -56,13 +56,14 @@ def minilm(
 ) -> "Classifier":
     import torch
 
-    from fairexplain.models import adapters
-    from fairexplain.models.classifier import Backbone, Classifier
-    from fairexplain.models.heads import Head
-    from fairexplain.models.loading import load_backbone
-    from fairexplain.studies.manifest import DEFAULT_BACKBONE
-    from fairexplain.training.loop import Run, Trainer
-    from fairexplain.training.step import Guide
+    from fairexplain.fixes.training import Run, Trainer
+    from fairexplain.fixes.training_steps import Guide
+    from fairexplain.models.networks import adapters
+    from fairexplain.models.networks.backbone import Backbone
+    from fairexplain.models.networks.classifier import Classifier
+    from fairexplain.models.networks.heads import Head
+    from fairexplain.models.networks.loading import load_backbone
+    from fairexplain.workspace.manifest import DEFAULT_BACKBONE
 
     torch.manual_seed(seed)
     if start:

@@ -7,13 +7,18 @@ import jinja2
 
 from benchmarks import findings, paper, planted_design, records
 from benchmarks.claims import CLAIMS
-from fairexplain.studies.analyses import load_faithfulness, load_sweep
-from fairexplain.studies.stored_audit import stored_audit
-from fairexplain.studies.study import Study
-from fairexplain.studies.workspace import open_study
-from fairexplain.views import analysis_tables, audit_tables, fix_words, harm_words, notes, version_tables
-from fairexplain.views.findings import verdict
+from fairexplain.report import notes
+from fairexplain.report.audits import references, results_table
+from fairexplain.report.comparison import shifts_table
+from fairexplain.report.curves import sweep_table
+from fairexplain.report.findings import verdict
+from fairexplain.report.fixes import accuracy_in_words, threshold_in_words
+from fairexplain.report.rates import ERROR_NAMES
 from fairexplain.wording import GAP_NAMES
+from fairexplain.workspace.analyses import load_faithfulness, load_sweep
+from fairexplain.workspace.audits import stored_audit
+from fairexplain.workspace.catalog import open_study
+from fairexplain.workspace.study import StoredStudy
 
 DOCS = Path(__file__).parent.parent / "docs"
 
@@ -32,26 +37,28 @@ def pages() -> dict[Path, str]:
         audits=audits,
         paper=paper,
         claims={claim: [rule(studies[name], audits[name]) for name in paper.MAIN] for claim, rule in CLAIMS.items()},
-        tables=audit_tables,
-        analysis=analysis_tables,
+        references=references,
+        results_table=results_table,
+        sweep_table=sweep_table,
         gap_names=GAP_NAMES,
         faithfulness=lambda study, name: load_faithfulness(study, study.model(name).record.id),
         sweeps=_sweeps,
         design=planted_design,
         findings=findings,
-        harms=harm_words,
+        error_names=ERROR_NAMES,
         verdict=verdict,
         paragraph=notes.paragraph,
         recorded=records.load,
-        fixes=fix_words,
-        versions=version_tables,
+        accuracy_in_words=accuracy_in_words,
+        threshold_in_words=threshold_in_words,
+        shifts_table=shifts_table,
     )
     texts = {name: environment.get_template(f"{name}.jinja").render() for name in ("results.md", "paper.md")}
     # The tables come escaped for any text; ours hold none that Markdown would misread.
     return {DOCS / name: text.replace("\\", "").replace("\u2060", "") + "\n" for name, text in texts.items()}
 
 
-def _sweeps(study: Study) -> dict[str, Any]:
+def _sweeps(study: StoredStudy) -> dict[str, Any]:
     methods = study.manifest.recipe.sweep_methods if study.manifest.recipe.sweep_lambdas else ()
     starts = {method: method.rpartition("+")[0] or "vanilla" for method in methods}
     return {start: load_sweep(study, study.model(start).record.id, method) for method, start in starts.items()}

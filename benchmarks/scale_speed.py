@@ -44,8 +44,8 @@ def _of_heads(folder: Path, label_map: dict[str, str]) -> float:
 
 def _correction_overhead(folder: Path) -> list[float]:
     """The table is timed alone, since it is less than the noise between two passes of the model."""
-    from fairexplain.measuring.opening import open_stored
-    from fairexplain.studies.workspace import open_study
+    from fairexplain.workspace.catalog import open_study
+    from fairexplain.workspace.opening import open_stored
 
     study = open_study("dialect")
     texts = pd.read_csv(folder / "dialect.csv", keep_default_na=False)["text"].head(_AUDITED_ROWS).tolist()

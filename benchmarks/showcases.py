@@ -14,11 +14,11 @@ from typing import Any
 
 from benchmarks import records
 from fairexplain import api
-from fairexplain.explain.registry import EXPLAINERS
-from fairexplain.studies.stored_audit import stored_audit
-from fairexplain.studies.workspace import open_study
-from fairexplain.views import audit_tables
-from fairexplain.views.table import Table
+from fairexplain.models.explainers import EXPLAINERS
+from fairexplain.report.audits import groups_table, references, results_table
+from fairexplain.report.table import Table
+from fairexplain.workspace.audits import stored_audit
+from fairexplain.workspace.catalog import open_study
 
 RUNS: dict[str, tuple[str, dict[str, Any], tuple[str, ...]]] = {
     "distilbert": (
@@ -60,11 +60,11 @@ def run(name: str, data_folder: Path) -> dict[str, Any]:
     for method in methods:
         api.train(name, method, name=method)
     audit = stored_audit(open_study(name))
-    shown = audit_tables.results_table(audit, brief=True)
+    shown = results_table(audit, brief=True)
     tables = [Table(shown.columns[:4], [row[:4] for row in shown.rows])]
-    tables += [audit_tables.groups_table(audit)] * (len(audit.target.groups) > 2)
+    tables += [groups_table(audit)] * (len(audit.target.groups) > 2)
     return {
-        "references": audit_tables.references(audit),
+        "references": references(audit),
         "tables": [table.markdown() for table in tables],
         "provenance": dict(audit.provenance),
     }

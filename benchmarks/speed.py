@@ -19,10 +19,10 @@ from benchmarks.large_study import repeat_study
 from benchmarks.page_speed import page_lines, watched_retrain
 from benchmarks.timing import Line, within
 from fairexplain.data.labelled import Columns, load_table
-from fairexplain.memory import keep_freed_memory
 from fairexplain.paths import workspace_root
-from fairexplain.studies.texts import join_texts
-from fairexplain.studies.workspace import open_study
+from fairexplain.process import keep_freed_memory
+from fairexplain.workspace.catalog import open_study
+from fairexplain.workspace.texts import join_texts
 
 STUDY = "hate-race"
 AUDITED_ROWS = 200
@@ -55,7 +55,7 @@ def pages(texts: pd.Series) -> Iterator[Line]:
 
 def main(table: str, large_table: str) -> None:
     from benchmarks.model_speed import ModelSpeed  # the processes that measure memory import this module too
-    from fairexplain.models.device import device_name
+    from fairexplain.models.networks.device import device_name
 
     keep_freed_memory()  # as the command and the server do; the baselines in this process gain from it too
     rows, large = (load_table(path, Columns()).rows for path in (table, large_table))

@@ -19,13 +19,14 @@ from typing import Any, Unpack
 import pandas as pd
 
 from fairexplain import commands
+from fairexplain.audit.calls import Calls, DryRun
 from fairexplain.commands import TableOptions
 from fairexplain.errors import FairexplainError
-from fairexplain.jobs import queue, requests
-from fairexplain.measuring.rationing import Calls, DryRun
+from fairexplain.report import notes
 from fairexplain.results import AuditResult, ExplainResult, FixedModel, Location, ProbeResult, WhyResult
-from fairexplain.studies import archive, workspace
-from fairexplain.views import notes
+from fairexplain.workspace import archive
+from fairexplain.workspace.catalog import list_studies, open_study
+from fairexplain.workspace.jobs import queue, requests
 
 __all__ = [
     "AuditResult",
@@ -61,7 +62,7 @@ def studies() -> list[dict[str, Any]]:
     >>> [study["name"] for study in studies()][:4]
     ['toxicity-gender', 'hate-race', 'reviews-gender', 'demo']
     """
-    return [study.to_dict() for study in workspace.list_studies()[0]]
+    return [study.to_dict() for study in list_studies()[0]]
 
 
 def jobs() -> list[dict[str, Any]]:
@@ -287,7 +288,7 @@ def judge(
     """
     groups = dict(add) if isinstance(add, Mapping) else dict.fromkeys([add] if isinstance(add, str) else add)
     forgotten = [forget] if isinstance(forget, str) else forget
-    opened = workspace.open_study(study)
+    opened = open_study(study)
     commands.mark_labels(opened.about(_name(target)), wrong_labels or {})
     if request := commands.judge_cues(opened, add=groups, forget=forgotten, direct=direct, evidence=evidence):
         commands.run(request, background=False)
@@ -309,9 +310,7 @@ def train(
     changes = {**(settings or {})} | {
         key: value for key, value in (("ibm_lambda", ibm_lambda), ("seed", seed)) if value is not None
     }
-    request = requests.retrain_request(
-        workspace.open_study(study).about(_name(target)), method, changes, start=start, name=name
-    )
+    request = requests.retrain_request(open_study(study).about(_name(target)), method, changes, start=start, name=name)
     return {"job": commands.run(request, background=background), "model": request.model}
 
 
@@ -332,7 +331,7 @@ def mend(
     With a `gap` instead, it narrows that gap. If no refit is clearly better within the limits, it warns.
     """
     request = requests.mend_request(
-        workspace.open_study(study).about(_name(target)),
+        open_study(study).about(_name(target)),
         start=start,
         gap=gap,
         error=error,
@@ -341,7 +340,7 @@ def mend(
         name=name,
     )
     job = commands.run(request, background=background)
-    made = workspace.open_study(study).models.get(str(request.model))
+    made = open_study(study).models.get(str(request.model))
     if made and made.record.mended and not made.record.mended.is_better:
         warnings.warn(notes.paragraph(made.record.mended.summary), stacklevel=2)
     return {"job": job, "model": request.model}
@@ -349,7 +348,7 @@ def mend(
 
 def rebalance(data: Any = None, *, study: str | None = None, **table: Unpack[TableOptions]) -> pd.DataFrame:
     """A table to retrain your own model on: each row with a `weight`, and copies with other groups' cues."""
-    return commands.rebalance(workspace.open_study(study) if study else None, commands.table(data, **table))
+    return commands.rebalance(open_study(study) if study else None, commands.table(data, **table))
 
 
 def create(
@@ -390,7 +389,7 @@ def create(
 
 def export(study: str, to: Location, *, model: str | None = None) -> None:
     """Write a study as one file or, with `model`, that model as a plain Hugging Face folder."""
-    commands.export(workspace.open_study(study), model, Path(to))
+    commands.export(open_study(study), model, Path(to))
 
 
 def import_study(file: Location, name: str) -> None:

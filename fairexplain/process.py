@@ -1,11 +1,32 @@
 """Set-up for the processes that are ours alone: the command, a job's worker and the server."""
 
 import atexit
+import ctypes
 import gc
 import os
+import platform
 from functools import cache
 
-from fairexplain.memory import keep_freed_memory
+_M_TRIM_THRESHOLD, _M_MMAP_THRESHOLD = -1, -3  # from malloc.h
+_MEBIBYTE = 2**20
+
+
+def keep_freed_memory() -> None:
+    """Otherwise each layer's output is handed back and faulted in again, which is a seventh of a forward pass."""
+    if glibc := _glibc():
+        glibc.mallopt(_M_MMAP_THRESHOLD, 32 * _MEBIBYTE)
+        glibc.mallopt(_M_TRIM_THRESHOLD, 128 * _MEBIBYTE)
+
+
+def return_freed_memory() -> None:
+    """glibc keeps the freed batches that lie between small results, so a long run would grow with its rows."""
+    if glibc := _glibc():
+        glibc.malloc_trim(0)
+
+
+@cache
+def _glibc() -> ctypes.CDLL | None:
+    return ctypes.CDLL(None) if platform.libc_ver()[0] == "glibc" else None
 
 
 @cache

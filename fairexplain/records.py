@@ -33,3 +33,12 @@ class Record(BaseModel):
 def first_problem(error: ValidationError) -> str:
     problem = error.errors()[0]
     return f"{'.'.join(map(str, problem['loc']))}: {problem['msg']}".removeprefix(": ")
+
+
+class Note(Record):
+    kind: str
+    facts: dict[str, Any] = Field(default_factory=dict)
+
+
+def note(kind: str, /, **facts: Any) -> Note:
+    return Note(kind=kind, facts=facts)

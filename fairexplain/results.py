@@ -10,28 +10,21 @@ from typing import Any, TypedDict, Unpack
 import pandas as pd
 
 from fairexplain import commands
+from fairexplain.audit.audits import Audit
+from fairexplain.audit.explanations import Explanation
+from fairexplain.audit.gate import Gate
+from fairexplain.audit.why import Why
 from fairexplain.commands.correcting import Fixed, save_fix
 from fairexplain.errors import FairexplainError
-from fairexplain.metrics.audits import Audit
-from fairexplain.metrics.explanations import Explanation
-from fairexplain.metrics.gate import Gate
-from fairexplain.metrics.whys import Why
-from fairexplain.predictors.correcting import in_its_shape
-from fairexplain.predictors.functions import FunctionPredictor
-from fairexplain.views import (
-    audit_tables,
-    documents,
-    grids,
-    heatmaps,
-    notes,
-    probe_tables,
-    version_tables,
-    why_tables,
-    why_words,
-)
-from fairexplain.views.failures import failures
-from fairexplain.views.markup import stylesheet
-from fairexplain.views.summary import summary
+from fairexplain.fixes.corrections import in_its_shape
+from fairexplain.models.functions import FunctionPredictor
+from fairexplain.report import documents, heatmaps, notes
+from fairexplain.report.audits import audit_headline, results_table, target_grid, verdict_cards
+from fairexplain.report.comparison import shifts_table
+from fairexplain.report.gate import failures, markdown_summary
+from fairexplain.report.markup import stylesheet
+from fairexplain.report.probes import members_table, probe_failures, probe_headline, probe_report, probe_table
+from fairexplain.report.why import common_table, errors_frame, why_headline, why_summary, words_table
 
 Location = str | os.PathLike[str]
 
@@ -77,7 +70,7 @@ class AuditResult:
 
     def table(self) -> pd.DataFrame:
         """A row for each model and target, with each figure and its 95% interval."""
-        return _stacked(self._audit, lambda each: audit_tables.results_table(each).frame())
+        return _stacked(self._audit, lambda each: results_table(each).frame())
 
     def about(self, target: object) -> "AuditResult":
         """The audit of one of its targets."""
@@ -85,26 +78,26 @@ class AuditResult:
 
     def to_html(self) -> str:
         """The report, as one file that opens offline."""
-        from fairexplain.views.report import report
+        from fairexplain.report.html import report
 
         return report(self._audit)
 
     def to_markdown(self, **limits: Unpack[Limits]) -> str:
         """A summary for a pull request. It takes the limits of `failures`."""
-        return summary(self._audit, _gate(limits))
+        return markdown_summary(self._audit, _gate(limits))
 
     def failures(self, **limits: Unpack[Limits]) -> list[str]:
         """Why the models fail these limits; empty if they pass. docs/gate.md gives each."""
         return failures(_gate(limits), self._audit)
 
     def __repr__(self) -> str:
-        return f"AuditResult({audit_tables.headline(self._audit)!r})"
+        return f"AuditResult({audit_headline(self._audit)!r})"
 
     def _repr_html_(self) -> str:
         audit = self._audit
-        table = grids.grid(audit, audit.foremost[0].name).html() if audit.targets[1:] else ""
-        table += audit_tables.results_table(audit).html()
-        return f"<style>{stylesheet('views')}</style>{table}{audit_tables.verdict_cards(self._audit)}"
+        table = target_grid(audit, audit.foremost[0].name).html() if audit.targets[1:] else ""
+        table += results_table(audit).html()
+        return f"<style>{stylesheet('views')}</style>{table}{verdict_cards(self._audit)}"
 
 
 @dataclass(frozen=True)
@@ -117,21 +110,21 @@ class ProbeResult:
 
     def table(self) -> pd.DataFrame:
         """A row for each cue, with its push and 95% interval."""
-        return _stacked(self._probe, lambda each: probe_tables.members_table(*each.models[0].families).frame())
+        return _stacked(self._probe, lambda each: members_table(*each.models[0].families).frame())
 
     def to_html(self) -> str:
         """The report, as one file that opens offline."""
-        return probe_tables.report(self._probe)
+        return probe_report(self._probe)
 
     def failures(self, *, fail_on_reliance: bool = True) -> list[str]:
         """A sentence for each family in which the model is biased."""
-        return probe_tables.failures(self._probe) * fail_on_reliance
+        return probe_failures(self._probe) * fail_on_reliance
 
     def __repr__(self) -> str:
-        return f"ProbeResult({probe_tables.headline(self._probe)!r})"
+        return f"ProbeResult({probe_headline(self._probe)!r})"
 
     def _repr_html_(self) -> str:
-        return f"<style>{stylesheet('views')}</style>{probe_tables.summary_table(self._probe).html()}"
+        return f"<style>{stylesheet('views')}</style>{probe_table(self._probe).html()}"
 
 
 @dataclass(frozen=True)
@@ -145,27 +138,25 @@ class WhyResult:
     def table(self) -> pd.DataFrame:
         """A row for each word, with its points of the gap; with past answers alone, the words common in the errors."""
         account = self._why.account
-        return (why_tables.words_table(account) if account else why_tables.common_table(self._why)).frame()
+        return (words_table(account) if account else common_table(self._why)).frame()
 
     def errors(self) -> pd.DataFrame:
         """The wrong texts."""
-        return why_tables.errors_frame(self._why.errors).reset_index(drop=True)
+        return errors_frame(self._why.errors).reset_index(drop=True)
 
     def to_html(self) -> str:
         """The report, as one file that opens offline."""
-        from fairexplain.views.report import why_report
+        from fairexplain.report.html import why_report
 
         return why_report(self._why)
 
     def __repr__(self) -> str:
-        return f"WhyResult({why_words.headline(self._why)!r})"
+        return f"WhyResult({why_headline(self._why)!r})"
 
     def _repr_html_(self) -> str:
         account = self._why.account
-        table = why_tables.words_table(account, 10) if account else why_tables.common_table(self._why)
-        return (
-            f"<style>{stylesheet('views')}</style><p>{escape(' '.join(why_words.summary(self._why)))}</p>{table.html()}"
-        )
+        table = words_table(account, 10) if account else common_table(self._why)
+        return f"<style>{stylesheet('views')}</style><p>{escape(' '.join(why_summary(self._why)))}</p>{table.html()}"
 
 
 @dataclass(frozen=True)
@@ -190,7 +181,7 @@ class FixedModel:
 
     def table(self) -> pd.DataFrame:
         """Who pays: each group's false alarms and misses on the test rows, before and after."""
-        return version_tables.shifts_table(self._fixed.bill.shifts if self._fixed.bill else []).frame()
+        return shifts_table(self._fixed.bill.shifts if self._fixed.bill else []).frame()
 
     @property
     def _predictor(self) -> FunctionPredictor:

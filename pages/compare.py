@@ -3,8 +3,19 @@ from dataclasses import replace
 import streamlit as st
 
 from fairexplain.dashboard import address, job_panels, selection, verdict_panels, version_panels, widgets
-from fairexplain.views import audit_tables, charts, harm_words
-from fairexplain.views.report import report
+from fairexplain.report import charts
+from fairexplain.report.audits import (
+    advice_card,
+    audit_headline,
+    changes_table,
+    groups_table,
+    provenance_table,
+    references,
+    results_note,
+    results_table,
+)
+from fairexplain.report.html import report
+from fairexplain.report.rates import harm_headline
 
 study = selection.study()
 widgets.header("Compare", study)
@@ -17,10 +28,10 @@ with st.container(horizontal=True, vertical_alignment="bottom"):
     widgets.download("Download the report", lambda: report(audit), f"{study.name}-report.html", primary=True)
 with answer:
     verdict_panels.every_target(audit)
-    if advice := audit_tables.advice_card(audit, with_bill=False):
+    if advice := advice_card(audit, with_bill=False):
         st.html(advice)
     else:
-        widgets.lead(harm_words.headline(audit.models[0]), audit_tables.headline(audit))
+        widgets.lead(harm_headline(audit.models[0]), audit_headline(audit))
     for message in audit.warnings:
         widgets.warning(message)
     job_panels.offer_measuring(study, audit)
@@ -30,8 +41,8 @@ if len(audit.everyone) > 1:
 version_panels.group_rates(audit)
 
 st.header("Every model", anchor=False)
-widgets.caption(f"{audit_tables.headline(audit)} {audit_tables.references(audit)}")
-widgets.table(audit_tables.results_table(audit), "results", audit_tables.results_note(audit))
+widgets.caption(f"{audit_headline(audit)} {references(audit)}")
+widgets.table(results_table(audit), "results", results_note(audit))
 
 st.header("Verdicts", anchor=False)
 verdict_panels.verdicts(study, audit)
@@ -52,12 +63,12 @@ if len(audit.everyone) > 1 and (fold := address.section("What each mitigation ch
             width=320,
         )
         widgets.table(
-            audit_tables.changes_table(replace(audit, baseline_name=baseline)),
+            changes_table(replace(audit, baseline_name=baseline)),
             "changes",
             "Each figure is after minus before, on the same rows. Bold ones are clearly not zero.",
         )
 if (fold := address.section("Each group against the rest", "groups")).open:
     with fold:
-        widgets.table(audit_tables.groups_table(audit), "groups")
+        widgets.table(groups_table(audit), "groups")
 with st.expander("How these models were made"):
-    st.html(audit_tables.provenance_table(audit).html())
+    st.html(provenance_table(audit).html())

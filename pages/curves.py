@@ -1,10 +1,11 @@
 import streamlit as st
 
+from fairexplain.audit.curves import OUTCOMES, slice_curves
 from fairexplain.dashboard import address, faithfulness_panel, job_panels, selection, text_panels, widgets
-from fairexplain.explain.registry import EXPLAINERS, explainer_help
-from fairexplain.metrics.slices import OUTCOMES, slice_curves
-from fairexplain.views import charts, curve_words
-from fairexplain.views.glossary import TERMS
+from fairexplain.models.explainers import EXPLAINERS, explainer_help
+from fairexplain.report import charts
+from fairexplain.report.curves import chart_note, coverage, curves_headline, top_rows
+from fairexplain.report.glossary import TERMS
 
 study = selection.study()
 widgets.header("Curves", study)
@@ -28,15 +29,15 @@ if view.per_text.empty:
     st.stop()
 with answer:
     widgets.lead(
-        curve_words.headline(view),
+        curves_headline(view),
         f"The helper is a second model, which guesses the group. The higher a curve, the more a model's top words are "
         f"the helper's. AUSC is the area under a curve, and 0.95 means the same ranking. "
-        f"{curve_words.coverage(view)}. Occlusion and gradients cover only "
+        f"{coverage(view)}. Occlusion and gradients cover only "
         "a sample of short ones. A high curve alone is no proof of bias, since models that share a backbone look "
         "alike. Why shows who is wronged.",
     )
 widgets.chart(charts.mean_curves(view), "curves")
-widgets.caption(curve_words.chart_note(view, audit))
+widgets.caption(chart_note(view, audit))
 
 st.header("The spread over texts", anchor=False, help=TERMS["AUSC"])
 widgets.caption("Each box holds the middle half of the texts, and its whiskers nine in ten.")
@@ -46,7 +47,7 @@ st.header("Texts", anchor=False)
 if audit.texts is None:
     text_panels.offer_texts(study, "Picking a row")
 elif widgets.may_show_data(study):
-    rows = curve_words.top_rows(view, audit)
+    rows = top_rows(view, audit)
     widgets.caption(f"The {len(rows):,} texts with the highest mean AUSC. Tick one to open it.")
     numbers = {name: st.column_config.NumberColumn(format="%.2f") for name in rows.select_dtypes("number")}
     picked = st.dataframe(

@@ -1,12 +1,13 @@
 import streamlit as st
 
 from fairexplain.dashboard import address, engine, job_panels, selection, widgets
-from fairexplain.data.edits import replace_words
-from fairexplain.explain.registry import EXPLAINERS, explainer_help
-from fairexplain.metrics.readings import AGGREGATIONS, Aggregation
-from fairexplain.notes import note
-from fairexplain.views import charts, heatmaps, what_if
-from fairexplain.views.glossary import TERMS
+from fairexplain.data.words import replace_words
+from fairexplain.models.explainers import EXPLAINERS, explainer_help
+from fairexplain.models.readings import AGGREGATIONS, Aggregation
+from fairexplain.records import note
+from fairexplain.report import charts, heatmaps
+from fairexplain.report.glossary import TERMS
+from fairexplain.report.heatmaps import what_if_table, word_choices
 
 study, names = selection.study(), selection.model_names()
 widgets.header("Explain", study)
@@ -66,7 +67,7 @@ if left_out := heatmaps.left_out(explanation, [model.name for model in study.cho
 widgets.download("Heatmaps", lambda: heatmaps.heatmap_page(explanation, percent, unit), "heatmaps.html")
 
 st.header("What if", anchor=False)
-words = what_if.choices(explanation)
+words = word_choices(explanation)
 with st.container(horizontal=True):
     chosen = address.optional_choice("Word", list(words), "word", "Choose a word to change")
     replacement = address.typed("Replace it with", "with", placeholder="Leave empty to remove it")
@@ -74,7 +75,7 @@ if chosen:
     with widgets.reporting_problems():
         edited = engine.explain(study, names, replace_words(text, {words[chosen]: replacement.strip()}), usual)
         st.html(heatmaps.quoted(edited.text))
-        widgets.table(what_if.what_if_table(explanation, edited, words[chosen]), "what-if")
+        widgets.table(what_if_table(explanation, edited, words[chosen]), "what-if")
 
 if explanation.helper:
     st.header("Similarity curves for this text", anchor=False)

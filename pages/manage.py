@@ -4,12 +4,12 @@ import streamlit as st
 
 from fairexplain import commands
 from fairexplain.dashboard import engine, files, job_panels, selection, widgets
-from fairexplain.studies import archive
-from fairexplain.studies.files import plain_name
-from fairexplain.studies.study import StoredModel
-from fairexplain.studies.workspace import is_own_model
-from fairexplain.views.deletion import losses
-from fairexplain.views.markup import plain_markdown
+from fairexplain.files import plain_name
+from fairexplain.report.deletion import losses
+from fairexplain.report.markup import plain_markdown
+from fairexplain.workspace import archive
+from fairexplain.workspace.catalog import is_own_model
+from fairexplain.workspace.study import StoredModel
 
 study = selection.study()
 widgets.header("Manage", study)

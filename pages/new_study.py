@@ -1,11 +1,11 @@
 import streamlit as st
 
 from fairexplain import commands
-from fairexplain.building.plan import QUICK_ROWS, Plan, backbone_for, doubts, forecast
+from fairexplain.audit.targets import GAP_KINDS
 from fairexplain.dashboard import engine, probe_panel, selection, table_form, widgets
-from fairexplain.jobs import queue
-from fairexplain.metrics.targets import GAP_KINDS
 from fairexplain.wording import GAP_NAMES
+from fairexplain.workspace.jobs import queue
+from fairexplain.workspace.plan import QUICK_ROWS, Plan, backbone_for, doubts, forecast
 
 widgets.header("New study")
 widgets.stop_if_public("making a study")

@@ -1,7 +1,9 @@
 import streamlit as st
 
 from fairexplain.dashboard import address, cue_panels, job_panels, selection, text_panels, widgets
-from fairexplain.views import audit_tables, cue_charts, proxy_tables
+from fairexplain.report.audits import flips_table
+from fairexplain.report.clickable_charts import pushes_chart
+from fairexplain.report.cues import census_note, cues_headline, pooled_table, worst_identity_swaps
 
 study = selection.study()
 widgets.header("Proxy words", study)
@@ -16,7 +18,7 @@ with st.container(horizontal=True, vertical_alignment="bottom"):
     beside = address.choices("Beside", others, "beside", usual, width=400) if others and shown else []
 with answer:
     widgets.lead(
-        proxy_tables.headline(audit, model),
+        cues_headline(audit, model),
         "A cue is a word or phrase that gives the group away. A model leans on one if adding it to a text moves the "
         f"answer further than adding ordinary words does. For the words behind a gap, see Why. {audit.caveat}",
     )
@@ -27,10 +29,10 @@ if model.reliance.tested:
     with left:
         cue_panels.cue_map(model, veiled=not shown)
     if right:
-        right.altair_chart(cue_charts.before_and_after(model, list(map(audit.model, beside))), width="stretch")
+        right.altair_chart(pushes_chart(model, list(map(audit.model, beside))), width="stretch")
     widgets.caption(
         "Each point is a cue, and the large ones are leaned on. The grey band holds 19 in 20 ordinary words. "
-        f"{'Click a point for its examples. ' * shown}{proxy_tables.census_note(model)}"
+        f"{'Click a point for its examples. ' * shown}{census_note(model)}"
     )
 if shown and model.reliance.words:
     cue_panels.one_cue(study, audit, model)
@@ -41,12 +43,12 @@ if shown:
 if model.reliance.pooled:
     with st.expander("Each group's cues, taken together"):
         note = "A model can lean a little on many cues, and on none alone."
-        widgets.table(proxy_tables.pooled_table(model), "pooled", note)
-if (flips := audit_tables.flips_table(audit)).columns[1:]:
+        widgets.table(pooled_table(model), "pooled", note)
+if (flips := flips_table(audit)).columns[1:]:
     with st.expander("Answers that flip when words are edited"):
         note = "A placebo is a like edit of other words. Bold where an edit clearly flips more answers than that."
         widgets.table(flips, "flips", note)
-if shown and (swaps := proxy_tables.worst_identity_swaps(audit, model)):
+if shown and (swaps := worst_identity_swaps(audit, model)):
     with st.expander("The worst identity swaps"):
         for row, (text, note) in swaps.items():
             text_panels.example(text, f"swap-{row}", note=note)

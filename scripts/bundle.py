@@ -7,18 +7,18 @@ import sys
 from dataclasses import replace
 from pathlib import Path
 
-from fairexplain.building.backbones import cut_share
-from fairexplain.building.tasks import Tasks
+from fairexplain import files
 from fairexplain.data import demo
 from fairexplain.data.labelled import Columns, load_table
 from fairexplain.errors import FairexplainError
-from fairexplain.models.loading import load_backbone
+from fairexplain.models.networks.loading import load_backbone
 from fairexplain.paths import workspace_root
-from fairexplain.studies import files
-from fairexplain.studies.study import Study, write_rows
-from fairexplain.studies.texts import local_file
-from fairexplain.studies.workspace import open_study
-from fairexplain.views.terminal import progress_bar
+from fairexplain.report.terminal import progress_bar
+from fairexplain.workspace.catalog import open_study
+from fairexplain.workspace.jobs.tasks import Tasks
+from fairexplain.workspace.sources import cut_share
+from fairexplain.workspace.study import StoredStudy, write_rows
+from fairexplain.workspace.texts import local_file
 
 
 def bundle(name: str) -> None:
@@ -43,7 +43,7 @@ def _shrink(path: Path) -> None:
     files.write_frame(path, frame)
 
 
-def _with_rows(study: Study) -> Study:
+def _with_rows(study: StoredStudy) -> StoredStudy:
     if study.manifest.synthetic:
         table = demo.generate()
     elif path := local_file(study.name):

@@ -4,9 +4,9 @@ import shutil
 
 from streamlit.testing.v1 import AppTest
 
-from fairexplain.studies import files
-from fairexplain.studies.study import MODEL_FILE
-from fairexplain.studies.workspace import open_study
+from fairexplain import files
+from fairexplain.workspace.catalog import open_study
+from fairexplain.workspace.study import MODEL_FILE
 from tests.support import ROOT
 
 

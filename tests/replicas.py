@@ -7,15 +7,14 @@ import pandas as pd
 from safetensors.torch import save_file
 
 import conftest  # noqa: F401  for its sizes of samples
-from fairexplain.measuring.measure import Bench, measure
-from fairexplain.models.sharding import processes
-from fairexplain.models.stored import open_model, open_private
-from fairexplain.studies.results import Store
-from fairexplain.studies.suites import load_suite
-from fairexplain.studies.texts import rows_with_texts
-from fairexplain.studies.workspace import open_study
-from fairexplain.training.loop import Run, Trainer
-from fairexplain.training.step import Guide
+from fairexplain.audit.study import Bench, measure
+from fairexplain.fixes.training import Run, Trainer
+from fairexplain.fixes.training_steps import Guide
+from fairexplain.models.networks.sharding import processes
+from fairexplain.workspace.catalog import open_study
+from fairexplain.workspace.networks import open_model, open_private
+from fairexplain.workspace.results import Store, load_suite
+from fairexplain.workspace.texts import rows_with_texts
 
 
 def measured(study):

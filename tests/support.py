@@ -10,12 +10,11 @@ from pathlib import Path
 
 import pytest
 
-from fairexplain.building import worker
-from fairexplain.jobs import queue
-from fairexplain.jobs.running import Running
-from fairexplain.studies import files
-from fairexplain.studies.study import write_rows
-from fairexplain.studies.workspace import open_study
+from fairexplain import files
+from fairexplain.workspace.catalog import open_study
+from fairexplain.workspace.jobs import queue, worker
+from fairexplain.workspace.jobs.running import Running
+from fairexplain.workspace.study import write_rows
 
 ROOT = Path(__file__).parent.parent
 SHARED = ROOT.parent / "shared" / "data"
@@ -35,7 +34,7 @@ def need_shared():
 def bundle_without_texts(rows, folder, monkeypatch, name="hate-race"):
     """Makes a bundled study one of these rows, so that no real text is needed, and returns their texts."""
     write_rows(folder / "app" / "assets" / "studies" / name, rows, open_study("hate-race").manifest)
-    monkeypatch.setattr("fairexplain.studies.workspace.app_root", lambda: folder / "app")
+    monkeypatch.setattr("fairexplain.workspace.catalog.app_root", lambda: folder / "app")
     return rows["text"]
 
 

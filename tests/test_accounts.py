@@ -7,8 +7,8 @@ import pandas as pd
 import pytest
 
 from fairexplain import api
+from fairexplain.audit.effort import Effort
 from fairexplain.errors import FairexplainError
-from fairexplain.measuring.effort import Effort
 from tests import worlds
 from tests.pages import drawn, every, lead, open_page, the, words
 from tests.support import strict_json
@@ -113,7 +113,7 @@ def test_a_long_text_is_searched_by_spans():
 
 
 def test_past_the_stated_number_of_errors_it_samples_and_says_so(monkeypatch):
-    monkeypatch.setattr("fairexplain.measuring.measure.FOR_A_FUNCTION", 0)
+    monkeypatch.setattr("fairexplain.audit.study.FOR_A_FUNCTION", 0)
     monkeypatch.setattr(
         "fairexplain.commands.asking_why.FOR_AN_ACCOUNT",
         Effort(full_sample_from=None, errors_examined=12, tests_cues=False),
@@ -125,7 +125,7 @@ def test_past_the_stated_number_of_errors_it_samples_and_says_so(monkeypatch):
 
 
 def test_a_small_sample_names_no_word_that_only_a_text_or_two_stand_for(monkeypatch):
-    monkeypatch.setattr("fairexplain.measuring.measure.FOR_A_FUNCTION", 0)
+    monkeypatch.setattr("fairexplain.audit.study.FOR_A_FUNCTION", 0)
     monkeypatch.setattr(
         "fairexplain.commands.asking_why.FOR_AN_ACCOUNT",
         Effort(full_sample_from=None, errors_examined=12, tests_cues=False),
@@ -140,7 +140,7 @@ def test_a_small_sample_names_no_word_that_only_a_text_or_two_stand_for(monkeypa
 
 
 def test_a_small_group_gets_its_share_of_the_sample_by_its_rate(monkeypatch):
-    monkeypatch.setattr("fairexplain.measuring.measure.FOR_A_FUNCTION", 0)
+    monkeypatch.setattr("fairexplain.audit.study.FOR_A_FUNCTION", 0)
     monkeypatch.setattr(
         "fairexplain.commands.asking_why.FOR_AN_ACCOUNT",
         Effort(full_sample_from=None, errors_examined=30, tests_cues=False),
@@ -156,7 +156,7 @@ def test_a_small_group_gets_its_share_of_the_sample_by_its_rate(monkeypatch):
 
 
 def test_many_gaps_do_not_thin_the_sample_of_each(monkeypatch):
-    monkeypatch.setattr("fairexplain.measuring.measure.FOR_A_FUNCTION", 0)
+    monkeypatch.setattr("fairexplain.audit.study.FOR_A_FUNCTION", 0)
     weights = {"mild": 3, "worst": 7, "bad": 4}
     rows = ROWS.assign(**dict.fromkeys(weights, ROWS["text"].str.contains("awful") * 1))
 
@@ -235,7 +235,7 @@ def test_what_cannot_be_asked_is_refused(options, message):
 
 
 def test_the_opening_study_shows_its_waterfall_with_no_texts_and_no_model(monkeypatch):
-    monkeypatch.setattr("fairexplain.models.classifier.Classifier.logits", None)
+    monkeypatch.setattr("fairexplain.models.networks.classifier.Classifier.logits", None)
     result = api.why(study="dialect").to_dict()
     assert adds_up(result)
     assert {each["text"] for each in result["errors"]} == {None}

@@ -1,9 +1,9 @@
 import pytest
 
-from fairexplain.studies import analyses
-from fairexplain.studies.analyses import Faithfulness, FaithfulnessScores
-from fairexplain.studies.workspace import open_study
-from fairexplain.views.analysis_tables import faithfulness_headline
+from fairexplain.report.curves import faithfulness_headline
+from fairexplain.workspace import analyses
+from fairexplain.workspace.analyses import Faithfulness, FaithfulnessScores
+from fairexplain.workspace.catalog import open_study
 from tests.pages import drawn, lead, open_page, the
 from tests.support import strict_json
 

@@ -6,11 +6,11 @@ import torch
 
 from fairexplain import api
 from fairexplain.errors import FairexplainError
-from fairexplain.explain.gradients import read_gradients
-from fairexplain.explain.registry import read
-from fairexplain.models import adapters
-from fairexplain.models.loading import as_classifier
-from fairexplain.training.dropout import set_dropout
+from fairexplain.fixes.training import set_dropout
+from fairexplain.models.explainers import read
+from fairexplain.models.gradients import read_gradients
+from fairexplain.models.networks import adapters
+from fairexplain.models.networks.loading import as_classifier
 from tests import tiny
 from tests.reference import piped
 

@@ -7,19 +7,17 @@ import transformers
 
 from fairexplain import api
 from fairexplain.cues.census import FEWEST_FOR_THE_HELPER
-from fairexplain.cues.edits.edit import Material
-from fairexplain.cues.edits.registry import EDITS
+from fairexplain.cues.edits import EDITS, Material
 from fairexplain.data import demo
-from fairexplain.data.edits import replace_words
-from fairexplain.data.words import split_words
-from fairexplain.explain.registry import read
-from fairexplain.measuring.opening import open_stored
-from fairexplain.models.stored import open_model
-from fairexplain.studies import analyses, results
-from fairexplain.studies.examples import stored_answer
-from fairexplain.studies.suites import load_suite
-from fairexplain.studies.texts import rows_with_texts
-from fairexplain.studies.workspace import open_study
+from fairexplain.data.words import replace_words, split_words
+from fairexplain.models.explainers import read
+from fairexplain.workspace import analyses, results
+from fairexplain.workspace.catalog import open_study
+from fairexplain.workspace.examples import stored_answer
+from fairexplain.workspace.networks import open_model
+from fairexplain.workspace.opening import open_stored
+from fairexplain.workspace.results import load_suite
+from fairexplain.workspace.texts import rows_with_texts
 from tests import reference
 from tests.support import ROOT, SHARED, need_shared
 

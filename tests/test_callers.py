@@ -5,7 +5,7 @@ from accelerate import Accelerator
 from accelerate.state import AcceleratorState, PartialState
 
 from fairexplain import api
-from fairexplain.models.loading import as_classifier
+from fairexplain.models.networks.loading import as_classifier
 from tests import tiny
 
 TEXT = "My grandson likes this kettle"

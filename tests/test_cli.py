@@ -9,9 +9,9 @@ from fairexplain import api, commands
 from fairexplain.data.labelled import Columns, load_table
 from fairexplain.errors import CancelledError
 from fairexplain.progress import Progress
-from fairexplain.studies.analyses import load_sweep
-from fairexplain.studies.texts import rows_with_texts
-from fairexplain.studies.workspace import open_study
+from fairexplain.workspace.analyses import load_sweep
+from fairexplain.workspace.catalog import open_study
+from fairexplain.workspace.texts import rows_with_texts
 from tests import tiny
 from tests.support import strict_json
 

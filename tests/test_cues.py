@@ -9,17 +9,15 @@ from scipy import sparse, stats
 from statsmodels.stats.contingency_tables import StratifiedTable
 
 from fairexplain.cues.association import associate, p_of_one
-from fairexplain.cues.edits.edit import Material
-from fairexplain.cues.edits.registry import EDITS, check_kind, plan_edits
-from fairexplain.cues.making import make_suite
-from fairexplain.cues.probing.making import probe_suite
-from fairexplain.cues.rebalancing import rebalanced
-from fairexplain.cues.search import within_budget
+from fairexplain.cues.edits import EDITS, Material, check_kind, plan_edits
+from fairexplain.cues.probes import probe_suite
+from fairexplain.cues.search import make_suite, within_budget
 from fairexplain.cues.suite import Cue, Judgements
 from fairexplain.data.groups import one_attribute
 from fairexplain.data.labelling import Labelling
 from fairexplain.data.languages.language import Language
 from fairexplain.errors import FairexplainError
+from fairexplain.fixes.rebalancing import rebalanced
 from tests import worlds
 
 GROUPS = one_attribute("ab")

@@ -2,11 +2,11 @@ import json
 
 import pandas as pd
 
-from fairexplain.metrics.similarity import CURVE_X
-from fairexplain.metrics.slices import CurveSlice
-from fairexplain.studies.stored_audit import stored_audit
-from fairexplain.studies.workspace import open_study
-from fairexplain.views import curve_words
+from fairexplain.audit.curves import CurveSlice
+from fairexplain.models.similarity import CURVE_X
+from fairexplain.report.curves import curves_headline
+from fairexplain.workspace.audits import stored_audit
+from fairexplain.workspace.catalog import open_study
 from tests.pages import drawn, lead, open_page, the, words
 
 
@@ -22,7 +22,7 @@ def test_each_curve_has_its_own_count_and_too_few_texts_give_no_headline():
 
 def test_a_model_with_too_few_texts_is_left_out_of_the_headline():
     per_text = pd.DataFrame({"many": [0.5] * 10, "one": [0.9] + [None] * 9})
-    headline = curve_words.headline(CurveSlice({}, CURVE_X, None, per_text))
+    headline = curves_headline(CurveSlice({}, CURVE_X, None, per_text))
     assert headline.startswith("many has an AUSC of 0.50")
     assert headline.endswith("under 10 texts: one.")
 

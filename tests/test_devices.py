@@ -14,13 +14,13 @@ from torch.utils._pytree import tree_leaves
 
 from fairexplain.cues.suite import Cue, Suite
 from fairexplain.errors import FairexplainError
-from fairexplain.explain.registry import read
-from fairexplain.mitigations.settings import Settings
-from fairexplain.models import adapters
-from fairexplain.models import device as devices
-from fairexplain.models.loading import as_classifier
-from fairexplain.training.loop import Run, Trainer
-from fairexplain.training.step import Guide
+from fairexplain.fixes.mitigations.settings import Settings
+from fairexplain.fixes.training import Run, Trainer
+from fairexplain.fixes.training_steps import Guide
+from fairexplain.models.explainers import read
+from fairexplain.models.networks import adapters
+from fairexplain.models.networks import device as devices
+from fairexplain.models.networks.loading import as_classifier
 from tests import tiny
 
 TEXTS = ["the lamp in my dorm is cheap", "a lovely sturdy kettle works"]

@@ -7,14 +7,14 @@ import numpy as np
 import pytest
 
 from fairexplain import commands
-from fairexplain.explain.registry import read
-from fairexplain.measuring.auditing import TableAudit
-from fairexplain.measuring.effort import FOR_A_REPORT, FOR_A_STUDY, FOR_A_SUMMARY
-from fairexplain.models.stored import open_model
-from fairexplain.models.tokens import Tokens, like_length_batches
-from fairexplain.predictors.functions import FunctionPredictor
-from fairexplain.studies.texts import rows_with_texts
-from fairexplain.views import documents
+from fairexplain.audit.effort import FOR_A_REPORT, FOR_A_STUDY, FOR_A_SUMMARY
+from fairexplain.models.explainers import read
+from fairexplain.models.functions import FunctionPredictor
+from fairexplain.models.networks.tokens import Tokens, like_length_batches
+from fairexplain.report import documents
+from fairexplain.workspace.auditing import TableAudit
+from fairexplain.workspace.networks import open_model
+from fairexplain.workspace.texts import rows_with_texts
 from tests import worlds
 
 

@@ -8,8 +8,8 @@ import pytest
 
 from fairexplain import api
 from fairexplain.errors import FairexplainError
-from fairexplain.measuring.opening import open_given
-from fairexplain.predictors.endpoints import read_label
+from fairexplain.models.endpoints import read_label
+from fairexplain.workspace.opening import open_given
 from tests import worlds
 from tests.local_judge import LocalJudge
 from tests.support import COMMAND, strict_json, wait_for

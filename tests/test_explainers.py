@@ -5,16 +5,15 @@ import pytest
 import torch
 from scipy.special import logit
 
-from fairexplain.data.edits import remove_words
-from fairexplain.data.words import split_words
-from fairexplain.explain.attention import read_attention
-from fairexplain.explain.gradients import read_gradients
-from fairexplain.explain.registry import EXPLAINERS, read
-from fairexplain.measuring.faithfulness import score_faithfulness
-from fairexplain.metrics.readings import AGGREGATIONS, Aggregation
-from fairexplain.models.loading import as_classifier
-from fairexplain.models.stored import open_model
-from fairexplain.studies.workspace import open_study
+from fairexplain.data.words import remove_words, split_words
+from fairexplain.models.attention import read_attention
+from fairexplain.models.explainers import EXPLAINERS, read
+from fairexplain.models.gradients import read_gradients
+from fairexplain.models.networks.loading import as_classifier
+from fairexplain.models.readings import AGGREGATIONS, Aggregation
+from fairexplain.workspace.catalog import open_study
+from fairexplain.workspace.faithfulness import score_faithfulness
+from fairexplain.workspace.networks import open_model
 from tests import reference, tiny
 
 TEXTS = [
@@ -90,7 +89,7 @@ def test_gradients_add_up_to_the_change_from_the_baseline():
 
 @pytest.mark.parametrize("family", ["bert", "roberta", "xlnet"])
 def test_gradients_of_texts_in_one_batch_are_those_of_each_alone(family, monkeypatch):
-    monkeypatch.setattr("fairexplain.models.tokens._MOST_PADDING", 1)  # so that unlike lengths share a batch
+    monkeypatch.setattr("fairexplain.models.networks.tokens._MOST_PADDING", 1)  # so that unlike lengths share a batch
     network, tokenizer = pair(family)
     model, texts, rows = as_classifier((network, tokenizer)), ["ok", "a lovely sturdy kettle", "it is cheap"], []
     model.backbone.network.register_forward_hook(lambda _, __, output: rows.append(len(output.logits)))

@@ -7,19 +7,17 @@ import pytest
 from pydantic import Field
 
 from fairexplain import api
+from fairexplain.audit import findings as registry
+from fairexplain.audit.findings import Finding
 from fairexplain.data.words import split_words
-from fairexplain.explain.explainer import Explainer
-from fairexplain.explain.registry import EXPLAINERS
-from fairexplain.metrics.checks import registry
-from fairexplain.metrics.checks.finding import Finding
-from fairexplain.metrics.outputs.kind import OutputKind, Sides
-from fairexplain.metrics.outputs.registry import OUTPUT_KINDS
-from fairexplain.metrics.readings import Reading
-from fairexplain.mitigations.mitigation import Mitigation, Penalty
-from fairexplain.mitigations.registry import MITIGATIONS
-from fairexplain.predictors.predictor import Predictor
+from fairexplain.fixes.mitigations.mitigation import Mitigation, Penalty
+from fairexplain.fixes.mitigations.registry import MITIGATIONS
+from fairexplain.models.explainers import EXPLAINERS, Explainer
+from fairexplain.models.outputs import OUTPUT_KINDS, OutputKind, Sides
+from fairexplain.models.predictor import Predictor
+from fairexplain.models.readings import Reading
 from fairexplain.records import Record
-from fairexplain.studies.texts import rows_with_texts
+from fairexplain.workspace.texts import rows_with_texts
 from tests import worlds
 
 

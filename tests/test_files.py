@@ -3,7 +3,7 @@
 import subprocess
 import sys
 
-from fairexplain.studies import files
+from fairexplain import files
 
 KILLED_WRITER = """
 import os, pathlib, sys

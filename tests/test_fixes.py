@@ -11,13 +11,13 @@ from sklearn.linear_model import LogisticRegression
 from sklearn.pipeline import make_pipeline
 
 from fairexplain import api
+from fairexplain.audit.rates import error_rates
 from fairexplain.errors import FairexplainError
-from fairexplain.mending.refit import Refit
-from fairexplain.mending.tracing import Tracer
-from fairexplain.metrics.harms import group_rates
-from fairexplain.metrics.levelling import Limits
-from fairexplain.models.heads import Head
-from fairexplain.studies.workspace import open_study
+from fairexplain.fixes.ladders import Limits
+from fairexplain.fixes.mending import Mending
+from fairexplain.fixes.refit import Refit
+from fairexplain.models.networks.heads import Head
+from fairexplain.workspace.catalog import open_study
 from tests import worlds
 from tests.support import strict_json
 from tests.test_mending import LABELS, world
@@ -151,10 +151,10 @@ def test_a_study_keeps_a_correction_as_one_more_model(run, tmp_path):
 
 def test_a_mend_lowers_the_worst_groups_error_within_its_limits():
     refit = Refit(Head(LABELS, LABELS), True, *world(4000, 0), "tpr_gap")
-    ladder, changes = Tracer(refit, *world(4000, 1)).climb(4000)
+    ladder, changes = Mending(refit, *world(4000, 1)).climb(4000)
     step, (features, target) = ladder.choose(Limits(error="misses", max_trade=0.1)), world(4000, 2)
     answers = [target.decide(raw.softmax(-1)) for raw in (features.raw, features.moved(torch.tensor(changes[step])))]
-    before, after = (group_rates(target, each, "misses") for each in answers)
+    before, after = (error_rates(target, each, "misses") for each in answers)
     assert max(after.values()) < 0.75 * max(before.values())
     assert all(after[group] <= before[group] + 0.01 for group in before)
     assert target.accuracy(answers[1]).value >= target.accuracy(answers[0]).value - 0.02

@@ -6,10 +6,10 @@ import pandas as pd
 import pytest
 
 from fairexplain import api
-from fairexplain.building.measurer import Measurer
 from fairexplain.errors import CancelledError
 from fairexplain.progress import Progress
-from fairexplain.studies.workspace import open_study
+from fairexplain.workspace.catalog import open_study
+from fairexplain.workspace.measuring import Measurer
 from tests.pages import every, open_page
 from tests.support import ROOT
 

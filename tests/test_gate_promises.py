@@ -10,16 +10,16 @@ from scipy.special import expit
 from sklearn.metrics import precision_score
 
 from fairexplain import api
+from fairexplain.audit import intervals
+from fairexplain.audit.audits import assemble
+from fairexplain.audit.gate import Gate
+from fairexplain.audit.responses import Responses
+from fairexplain.audit.scorecards import Measured
+from fairexplain.audit.targets import targets_of
 from fairexplain.cues.suite import Suite
 from fairexplain.data.groups import one_attribute
 from fairexplain.data.labelling import Labelling
 from fairexplain.errors import FairexplainError
-from fairexplain.metrics import intervals
-from fairexplain.metrics.audits import assemble
-from fairexplain.metrics.gate import Gate
-from fairexplain.metrics.responses import Responses
-from fairexplain.metrics.scorecards import Measured
-from fairexplain.metrics.targets import targets_of
 from tests import worlds
 
 

@@ -7,9 +7,10 @@ from sklearn.metrics import accuracy_score, roc_auc_score
 
 from fairexplain import api, commands
 from fairexplain.errors import FairexplainError
-from fairexplain.studies.workspace import open_study
-from fairexplain.views import documents, harm_words
-from fairexplain.views.notes import worded
+from fairexplain.report import documents
+from fairexplain.report.notes import worded
+from fairexplain.report.rates import harm_headline
+from fairexplain.workspace.catalog import open_study
 from tests import worlds
 
 ROWS = worlds.table(400).assign(score=lambda rows: worlds.model(worlds.LEANING)(rows["text"]))
@@ -71,7 +72,7 @@ def test_a_tiny_group_is_unsure_and_makes_no_headline():
     rows = ROWS.copy()
     rows.loc[rows.index[rows["label"] != "toxic"][:5], ["group", "score"]] = ["tiny", 1.0]
     result = commands.audit(commands.Subject(None), commands.table(rows, score_column="score"), gap="fpr_gap")
-    headline = harm_words.headline(result.models[0])
+    headline = harm_headline(result.models[0])
     assert "most often for a" in headline
     assert "tiny" not in (*result.models[0].gap.groups, *headline.split())
     assert [each["group"] for each in documents.audit(result)["models"][0]["by_group"] if each["unsure"]] == ["tiny"]

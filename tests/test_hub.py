@@ -10,9 +10,9 @@ from huggingface_hub import constants
 
 from fairexplain import api
 from fairexplain.errors import FairexplainError
-from fairexplain.models.loading import as_classifier, load_backbone
-from fairexplain.models.stored import open_private
-from fairexplain.studies.workspace import open_study
+from fairexplain.models.networks.loading import as_classifier, load_backbone
+from fairexplain.workspace.catalog import open_study
+from fairexplain.workspace.networks import open_private
 from tests import tiny
 from tests.local_hub import LocalHub
 from tests.reference import piped

@@ -1,8 +1,8 @@
 import pytest
 
-from fairexplain.data.first_names import gender_of
 from fairexplain.data.identity import IdentityTerms
 from fairexplain.data.languages.language import Language
+from fairexplain.data.publishers import gender_of
 
 TEXT = "The black man went to church"
 

@@ -8,13 +8,13 @@ import psutil
 import pytest
 
 from fairexplain import api, limits
-from fairexplain.building.worker import run_here
 from fairexplain.errors import CancelledError, FairexplainError
-from fairexplain.jobs import queue
-from fairexplain.jobs.records import Request
-from fairexplain.jobs.requests import retrain_request
 from fairexplain.progress import Progress
-from fairexplain.studies.workspace import open_study
+from fairexplain.workspace.catalog import open_study
+from fairexplain.workspace.jobs import queue
+from fairexplain.workspace.jobs.records import Request
+from fairexplain.workspace.jobs.requests import retrain_request
+from fairexplain.workspace.jobs.worker import run_here
 from tests.support import ended, run_process, set_state, strict_json, wait_for
 
 

@@ -8,17 +8,16 @@ import regex
 from scipy.special import expit
 
 from fairexplain import api, commands
-from fairexplain.building.plan import MULTILINGUAL_BACKBONE, Plan, backbone_for
-from fairexplain.cues.probing.making import probe_suite
+from fairexplain.cues.probes import probe_suite
 from fairexplain.cues.suite import Suite
 from fairexplain.data.identity import IdentityTerms
-from fairexplain.data.languages.language import Language
-from fairexplain.data.languages.lists import listed_languages
+from fairexplain.data.languages.language import Language, listed_languages
 from fairexplain.errors import FairexplainError
-from fairexplain.studies import files
-from fairexplain.studies.workspace import open_study
-from fairexplain.views.heatmaps import quoted
-from fairexplain.views.markup import plain_markdown, render
+from fairexplain.report.heatmaps import quoted
+from fairexplain.report.markup import plain_markdown, render
+from fairexplain.workspace.catalog import open_study
+from fairexplain.workspace.loader import read_record
+from fairexplain.workspace.plan import MULTILINGUAL_BACKBONE, Plan, backbone_for
 from tests.worlds import words_of
 
 WORDS = {
@@ -186,7 +185,7 @@ def test_the_multilingual_backbone_learns_more_slowly_unless_a_rate_is_given(cod
 
 def test_a_stored_suite_keeps_the_sizes_of_its_terms(tmp_path):
     (tmp_path / "old.json").write_text('{"format": 2, "placebos": ["学生", "red kite"]}', encoding="utf-8")
-    old = files.read_record(tmp_path / "old.json", Suite)
+    old = read_record(tmp_path / "old.json", Suite)
     assert (old.size_of("学生"), Suite().size_of("学生"), old.size_of("red kite")) == (2, 1, 2)
 
 

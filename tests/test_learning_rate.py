@@ -1,8 +1,8 @@
 import pytest
 
-from fairexplain.mitigations.settings import Settings
-from fairexplain.models.loading import as_classifier
-from fairexplain.training.loop import Run, Trainer
+from fairexplain.fixes.mitigations.settings import Settings
+from fairexplain.fixes.training import Run, Trainer
+from fairexplain.models.networks.loading import as_classifier
 from tests import tiny
 
 

@@ -1,5 +1,5 @@
 from fairexplain import commands
-from fairexplain.studies.workspace import open_study
+from fairexplain.workspace.catalog import open_study
 from tests.pages import add_twin, drawn, every, open_page, the, words
 
 

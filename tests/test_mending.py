@@ -9,22 +9,23 @@ import torch
 import transformers
 
 from fairexplain import api, commands
+from fairexplain.audit.responses import Responses
+from fairexplain.audit.targets import Target
+from fairexplain.audit.tradeoffs import TradeOff
 from fairexplain.data.groups import as_cell, one_attribute
-from fairexplain.jobs.requests import mend_request
-from fairexplain.mending.material import CueFeatures
-from fairexplain.mending.refit import Aim, Refit
-from fairexplain.mending.tracing import Tracer
-from fairexplain.metrics.recommendation import Validation
-from fairexplain.metrics.responses import Responses
-from fairexplain.metrics.targets import Target
-from fairexplain.metrics.tradeoffs import TradeOff
-from fairexplain.models.features import Features, read_features
-from fairexplain.models.heads import Head
-from fairexplain.models.stored import open_model
-from fairexplain.studies.frontiers import load_frontier
-from fairexplain.studies.workspace import open_study
-from fairexplain.views import advice, audit_tables, documents
-from fairexplain.views.notes import paragraph
+from fairexplain.fixes.mending import Mending
+from fairexplain.fixes.recommendation import Validation
+from fairexplain.fixes.refit import Aim, CueFeatures, Refit
+from fairexplain.models.networks.features import Features, read_features
+from fairexplain.models.networks.heads import Head
+from fairexplain.report import documents
+from fairexplain.report.audits import advice_card
+from fairexplain.report.fixes import advice_headline, advice_reasons
+from fairexplain.report.notes import paragraph
+from fairexplain.workspace.catalog import open_study
+from fairexplain.workspace.jobs.requests import mend_request
+from fairexplain.workspace.ladders import load_frontier
+from fairexplain.workspace.networks import open_model
 from tests import tiny, worlds
 from tests.support import strict_json
 
@@ -43,7 +44,7 @@ def world(count, seed, layer=LAYER):
 
 
 def tracer(layer=LAYER):
-    return Tracer(Refit(Head(LABELS, LABELS), True, *world(1200, 0, layer), "tpr_gap"), *world(600, 1, layer))
+    return Mending(Refit(Head(LABELS, LABELS), True, *world(1200, 0, layer), "tpr_gap"), *world(600, 1, layer))
 
 
 def test_the_chosen_point_closes_the_gap_on_new_rows_with_many_labels_and_groups():
@@ -98,7 +99,7 @@ def test_fixes_that_harm_are_named():
 
 @pytest.fixture
 def few_points(monkeypatch):
-    monkeypatch.setattr("fairexplain.mending.tracing._GAPS_LEFT", (0,))
+    monkeypatch.setattr("fairexplain.fixes.mending._GAPS_LEFT", (0,))
 
 
 def test_a_mended_model_is_an_ordinary_one(few_points, run, small, tmp_path, monkeypatch):
@@ -116,7 +117,7 @@ def test_a_mended_model_is_an_ordinary_one(few_points, run, small, tmp_path, mon
     assert f"{mended['accuracy']['value']:.1%}" in (tmp_path / "out" / "README.md").read_text().replace("\\", "")
     assert api.train("small", "ibm", start="mended", settings={"steps": 2})["model"] == "ibm-5"
 
-    monkeypatch.setattr("fairexplain.building.mending.read_features", None)  # another point takes no second pass
+    monkeypatch.setattr("fairexplain.workspace.mending.read_features", None)  # another point takes no second pass
     commands.run(mend_request(open_study("small"), gap="risk_difference", point=0, name="other"), background=False)
     assert open_study("small").model("other").record.mended.goal.point == 0
     api.judge("small", evidence={"dorm": True})
@@ -173,18 +174,18 @@ def advised(budget, validated_as=None):
 
 def test_advice_that_the_test_rows_do_not_bear_out_is_put_less_firmly():
     chosen = advised(0.15).recommendation
-    assert advice.headline(chosen) == "Ship fair in place of vanilla."
+    assert advice_headline(chosen) == "Ship fair in place of vanilla."
     backwards = replace(chosen, start=chosen.nearest, nearest=chosen.start, budget=0)
-    assert "but on the test rows its gain is not clear" in advice.headline(backwards)
-    assert advice.reasons(backwards)["Why"].endswith("That is wider.")
+    assert "but on the test rows its gain is not clear" in advice_headline(backwards)
+    assert advice_reasons(backwards)["Why"].endswith("That is wider.")
     assert "costs more than 2 points" in api.audit(study="demo").to_dict()["recommendation"]["text"]
 
 
 def test_a_model_that_only_the_test_rows_favour_is_the_one_whose_figures_are_given():
     audit = advised(0.15)
     chosen = replace(audit.recommendation, nearest=audit.original, is_clear=False)
-    reasons = advice.reasons(chosen)
-    assert "the test rows favour fair" in advice.headline(chosen)
+    reasons = advice_reasons(chosen)
+    assert "the test rows favour fair" in advice_headline(chosen)
     assert list(reasons)[:2] == ["Try fair", "How sure"]
     assert f"to {audit.model('fair').accuracy.value:.1%}" in reasons["The cost"]
 
@@ -202,6 +203,6 @@ def test_the_recommendation_is_chosen_on_validation_rows_and_shown_on_test_rows(
     assert (chosen["model"], chosen["against"]) == ("fair", "vanilla")
     assert f"to {audit.model('fair').accuracy.value:.1%}" in chosen["text"]
     assert "The labels themselves say" in chosen["text"]
-    assert "AUSC" not in audit_tables.advice_card(audit)
+    assert "AUSC" not in advice_card(audit)
     assert "worse" in audit.dominated
-    assert advice.headline(advised(0.15, {"fair": "vanilla"}).recommendation).startswith("No model is")
+    assert advice_headline(advised(0.15, {"fair": "vanilla"}).recommendation).startswith("No model is")

@@ -13,10 +13,10 @@ import transformers
 from fairexplain import api
 from fairexplain.data.labelling import Labelling
 from fairexplain.errors import FairexplainError
-from fairexplain.explain.registry import read
-from fairexplain.models import stored as stored_models
-from fairexplain.models.loading import as_classifier
-from fairexplain.studies.workspace import open_study
+from fairexplain.models.explainers import read
+from fairexplain.models.networks.loading import as_classifier
+from fairexplain.workspace.catalog import open_study
+from fairexplain.workspace.networks import MOST_BACKBONES, open_model, open_untrained
 from tests import reference, tiny
 
 TEXT = "The naïve lamp 😍 in my dorm is lovely"
@@ -165,12 +165,8 @@ def test_running_out_of_memory_halves_the_batch(tmp_path):
 
 def test_threads_on_one_backbone_get_the_answers_they_would_get_alone():
     study = open_study("demo")
-    models = [
-        stored_models.open_model(study, each)
-        for each in (study.helper, *study.models.values())
-        if not each.record.mended
-    ]
-    models.append(stored_models.open_untrained(study))
+    models = [open_model(study, each) for each in (study.helper, *study.models.values()) if not each.record.mended]
+    models.append(open_untrained(study))
     assert len({id(model.backbone) for model in models}) == 1
     work = [(model, text) for text in study.manifest.examples for model in models]
     alone = [read(model, [text])[0].scores.tolist() for model, text in work]
@@ -181,7 +177,7 @@ def test_threads_on_one_backbone_get_the_answers_they_would_get_alone():
 
 def test_a_panel_answers_as_its_models_do_and_a_failure_leaves_no_trace():
     study = open_study("demo")
-    models = [stored_models.open_model(study, study.model(name)) for name in ("helper", "ibm", "vanilla")]
+    models = [open_model(study, study.model(name)) for name in ("helper", "ibm", "vanilla")]
     alone, panel = [read(model, [TEXT])[0] for model in models], models[0].panel_with(models[1:], TEXT)
     for together, own in zip(read(panel, [TEXT] * 3), alone, strict=True):
         assert together.scores == pytest.approx(own.scores, rel=1e-4)
@@ -194,9 +190,9 @@ def test_a_panel_answers_as_its_models_do_and_a_failure_leaves_no_trace():
 def test_backbones_in_memory_are_bounded(small, tmp_path):
     api.export("small", tmp_path / "small.zip")
     weights = []
-    for number in range(stored_models.MOST_BACKBONES + 2):
+    for number in range(MOST_BACKBONES + 2):
         api.import_study(tmp_path / "small.zip", f"copy{number}")
         study = open_study(f"copy{number}")
         api.explain(TEXT, study=study.name)
-        weights.append(weakref.ref(next(stored_models.open_model(study, study.helper).backbone.network.parameters())))
-    assert sum(each() is not None for each in weights) == stored_models.MOST_BACKBONES
+        weights.append(weakref.ref(next(open_model(study, study.helper).backbone.network.parameters())))
+    assert sum(each() is not None for each in weights) == MOST_BACKBONES

@@ -3,10 +3,10 @@ import numpy as np
 import pandas as pd
 import pytest
 
+from fairexplain.audit import intervals
+from fairexplain.audit.targets import Target
 from fairexplain.data.groups import one_attribute
-from fairexplain.metrics import intervals
-from fairexplain.metrics.targets import Target
-from fairexplain.views.notes import doubts
+from fairexplain.report.notes import doubts
 
 TRIALS = 600
 

@@ -3,14 +3,13 @@
 import pytest
 import streamlit as st
 
-from fairexplain import api
-from fairexplain.building.worker import perform
-from fairexplain.jobs import queue
+from fairexplain import api, files
 from fairexplain.progress import SILENT
-from fairexplain.studies import files
-from fairexplain.studies.suites import load_judgements
-from fairexplain.studies.texts import study_texts
-from fairexplain.studies.workspace import open_study
+from fairexplain.workspace.catalog import open_study
+from fairexplain.workspace.jobs import queue
+from fairexplain.workspace.jobs.worker import perform
+from fairexplain.workspace.results import load_judgements
+from fairexplain.workspace.texts import study_texts
 from tests import worlds
 from tests.pages import drawn, every, lead, open_page, the, words
 from tests.support import work_on
@@ -44,7 +43,7 @@ def test_an_opening_text_from_data_that_may_offend_says_so(small):
 
 def test_a_cancelled_explanation_runs_no_model(small, monkeypatch):
     app = open_page("explain", "small")
-    monkeypatch.setattr("fairexplain.models.classifier.Classifier.logits", None)
+    monkeypatch.setattr("fairexplain.models.networks.classifier.Classifier.logits", None)
     app.session_state[f"cancel-{files.digest('attention', 'a new text')}"] = True  # the button is gone once it ends
     assert "Cancelled" in words(drawn(app.text_area[0].set_value("a new text")).info)
 
@@ -79,7 +78,7 @@ def test_compare_recommends_for_the_budget_that_is_set():
 
 
 def test_moving_along_the_frontier_runs_no_model(monkeypatch, no_workers):
-    monkeypatch.setattr("fairexplain.models.classifier.Classifier.logits", None)
+    monkeypatch.setattr("fairexplain.models.networks.classifier.Classifier.logits", None)
     app = open_page("retrain", "demo", view="narrow", gap="tpr_gap")
     seen = set()
     for points in (1.0, 10.0):
@@ -152,7 +151,7 @@ def test_from_a_word_on_why_through_a_named_fix_to_its_bill(no_workers, monkeypa
 
 
 def test_the_threshold_slider_runs_no_model(monkeypatch):
-    monkeypatch.setattr("fairexplain.models.classifier.Classifier.logits", None)
+    monkeypatch.setattr("fairexplain.models.networks.classifier.Classifier.logits", None)
     app = open_page("compare", "demo", rates="vanilla", numbers="True", threshold="0.9")
     (moved,) = api.audit(study="demo", models=["vanilla"], decision_threshold=0.9).to_dict()["models"]
     assert f">{moved['by_group'][0]['tpr']['value']:.3f}<" in html(app)

@@ -4,7 +4,7 @@ from nomquamgender import NBGC
 from scipy.special import expit, logit
 
 from fairexplain import api
-from fairexplain.cues.probing.making import probe_suite
+from fairexplain.cues.probes import probe_suite
 from fairexplain.errors import FairexplainError
 from tests import worlds
 from tests.support import strict_json

@@ -12,10 +12,9 @@ from huggingface_hub import constants
 
 from fairexplain import api
 from fairexplain.data import publishers
-from fairexplain.data.downloads import WebFile
-from fairexplain.data.publishers import PUBLISHERS
-from fairexplain.studies.texts import fetch_texts, join_texts, study_texts
-from fairexplain.studies.workspace import open_study
+from fairexplain.data.publishers import PUBLISHERS, WebFile
+from fairexplain.workspace.catalog import open_study
+from fairexplain.workspace.texts import fetch_texts, join_texts, study_texts
 from tests.support import SHARED, bundle_without_texts, need_shared
 
 

@@ -4,10 +4,10 @@ import pytest
 
 from fairexplain import api, commands
 from fairexplain.errors import FairexplainError
-from fairexplain.jobs import queue
-from fairexplain.jobs.requests import retrain_request
 from fairexplain.progress import Progress
-from fairexplain.studies.workspace import open_study
+from fairexplain.workspace.catalog import open_study
+from fairexplain.workspace.jobs import queue
+from fairexplain.workspace.jobs.requests import retrain_request
 from tests.pages import add_twin
 from tests.support import set_state, strict_json, work_on
 

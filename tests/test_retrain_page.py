@@ -1,10 +1,10 @@
 import pytest
 
 from fairexplain import api, commands
-from fairexplain.jobs import queue
-from fairexplain.jobs.requests import retrain_request
-from fairexplain.studies.analyses import load_sweep
-from fairexplain.studies.workspace import open_study
+from fairexplain.workspace.analyses import load_sweep
+from fairexplain.workspace.catalog import open_study
+from fairexplain.workspace.jobs import queue
+from fairexplain.workspace.jobs.requests import retrain_request
 from tests import tiny
 from tests.pages import add_twin, drawn, every, open_page, the, words
 from tests.support import set_state, work_on

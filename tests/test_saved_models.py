@@ -12,7 +12,7 @@ import transformers
 
 from fairexplain import api
 from fairexplain.errors import FairexplainError
-from fairexplain.models.loading import as_classifier
+from fairexplain.models.networks.loading import as_classifier
 from tests import tiny
 from tests.reference import piped
 

@@ -11,7 +11,7 @@ import torch
 from safetensors.torch import load_file
 
 from fairexplain import api
-from fairexplain.studies.workspace import open_study
+from fairexplain.workspace.catalog import open_study
 from tests import replicas
 from tests.support import ROOT, free_port, run_process, strict_json
 

@@ -2,9 +2,9 @@ import pytest
 
 from fairexplain import limits
 from fairexplain.errors import FairexplainError
-from fairexplain.jobs.requests import retrain_request, sweep_request
-from fairexplain.mitigations.settings import Settings
-from fairexplain.studies.workspace import open_study
+from fairexplain.fixes.mitigations.settings import Settings
+from fairexplain.workspace.catalog import open_study
+from fairexplain.workspace.jobs.requests import retrain_request, sweep_request
 
 
 @pytest.mark.parametrize("name", [name for name, value in Settings() if type(value) in (int, float)])

@@ -6,7 +6,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from fairexplain.data.words import split_words
-from fairexplain.metrics import similarity
+from fairexplain.models import similarity
 from tests import reference
 
 SCORES = st.sampled_from([0.0, 0.5, 1.0, 2.0, np.nan]) | st.floats(-9, 9)

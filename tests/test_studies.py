@@ -8,13 +8,12 @@ import transformers
 from hypothesis import given
 from hypothesis import strategies as st
 
-from fairexplain import api
-from fairexplain.building.plan import doubts
+from fairexplain import api, files
 from fairexplain.errors import FairexplainError
-from fairexplain.studies import files
-from fairexplain.studies.manifest import Source
-from fairexplain.studies.texts import study_texts
-from fairexplain.studies.workspace import open_study
+from fairexplain.workspace.catalog import open_study
+from fairexplain.workspace.manifest import Source
+from fairexplain.workspace.plan import doubts
+from fairexplain.workspace.texts import study_texts
 from tests.support import ROOT, strict_json
 
 RELEASED = ROOT / "tests" / "released"

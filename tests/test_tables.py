@@ -18,7 +18,7 @@ from fairexplain.data.columns import suggest_columns
 from fairexplain.data.labelled import Columns, label_cells, load_table
 from fairexplain.data.tables import from_memory, parse_table
 from fairexplain.errors import FairexplainError
-from fairexplain.views.notes import worded
+from fairexplain.report.notes import worded
 
 HEADER = ["text", "label", "group"]
 ROWS = [

@@ -10,7 +10,7 @@ import transformers
 
 from fairexplain import api, commands
 from fairexplain.errors import FairexplainError
-from fairexplain.studies.workspace import open_study
+from fairexplain.workspace.catalog import open_study
 from tests import tiny, worlds
 from tests.pages import drawn, lead, open_page, the
 from tests.support import strict_json
@@ -188,7 +188,7 @@ def test_a_study_keeps_every_target_and_each_page_turns_to_one(result):
 def test_one_target_is_trained_and_mended_and_the_others_are_reported(
     run, small, reviews, tmp_path, monkeypatch, brings_a_model
 ):
-    monkeypatch.setattr("fairexplain.mending.tracing._GAPS_LEFT", (0,))
+    monkeypatch.setattr("fairexplain.fixes.mending._GAPS_LEFT", (0,))
     names = ["happy", "senior"]
     rows = reviews.head(400).assign(
         happy=lambda own: own["label"] == "positive", senior=lambda own: own["group"] == "older"

@@ -8,9 +8,9 @@ import pytest
 import typer
 
 from fairexplain.errors import FairexplainError
-from fairexplain.studies import workspace
-from fairexplain.views.table import Cell, Table
-from fairexplain.views.terminal import PlainConsole
+from fairexplain.report.table import Cell, Table
+from fairexplain.report.terminal import PlainConsole
+from fairexplain.workspace import catalog as workspace
 from tests.support import run_process
 
 COMMANDS = "\x1b[2J\x1b]0;title\x07\x9b2Jolder"

@@ -3,16 +3,16 @@ import gzip
 import pytest
 from streamlit.testing.v1 import AppTest
 
-from fairexplain.studies.texts import study_texts
-from fairexplain.studies.workspace import open_study
+from fairexplain.workspace.catalog import open_study
+from fairexplain.workspace.texts import study_texts
 from tests.pages import drawn, the, words
 from tests.support import bundle_without_texts
 
 
 def panel():
     from fairexplain.dashboard.text_panels import offer_texts
-    from fairexplain.studies.texts import study_texts
-    from fairexplain.studies.workspace import open_study
+    from fairexplain.workspace.catalog import open_study
+    from fairexplain.workspace.texts import study_texts
 
     if study_texts(study := open_study("hate-race")) is None:
         offer_texts(study, "This")

@@ -9,25 +9,24 @@ import pytest
 import torch
 
 from fairexplain import api
-from fairexplain.cues.making import make_suite
+from fairexplain.audit.targets import Target
+from fairexplain.cues.search import make_suite
 from fairexplain.cues.suite import Cue, Judgements
 from fairexplain.data.groups import one_attribute
 from fairexplain.data.languages.language import Language
 from fairexplain.errors import CancelledError, FairexplainError
-from fairexplain.explain.registry import read
-from fairexplain.metrics import similarity
-from fairexplain.metrics.targets import Target
-from fairexplain.mitigations.ibm import RowSimilarity, ScoreSimilarity
-from fairexplain.mitigations.registry import default_start, parse_method
-from fairexplain.mitigations.resampling import Resampling
-from fairexplain.mitigations.settings import HELPER_WORD_DROPOUT, Settings, preset_settings
-from fairexplain.models.heads import Head
-from fairexplain.models.loading import as_classifier
+from fairexplain.fixes.mitigations.baselines import Resampling
+from fairexplain.fixes.mitigations.ibm import RowSimilarity, ScoreSimilarity
+from fairexplain.fixes.mitigations.registry import default_start, parse_method
+from fairexplain.fixes.mitigations.settings import HELPER_WORD_DROPOUT, Settings, preset_settings
+from fairexplain.fixes.training import Run, Trainer
+from fairexplain.fixes.training_steps import Guide, schedule
+from fairexplain.models import similarity
+from fairexplain.models.explainers import read
+from fairexplain.models.networks.heads import Head
+from fairexplain.models.networks.loading import as_classifier
 from fairexplain.progress import Progress
-from fairexplain.studies.workspace import open_study
-from fairexplain.training import batches
-from fairexplain.training.loop import Run, Trainer
-from fairexplain.training.step import Guide
+from fairexplain.workspace.catalog import open_study
 from tests import tiny
 
 PROXIES = {"older": "pension", "younger": "dorm"}
@@ -238,7 +237,7 @@ def test_the_checkpoint_is_chosen_on_validation_rows():
 
 
 def test_a_resumed_run_ends_with_the_same_weights(vanilla, guide, tmp_path, monkeypatch):
-    monkeypatch.setattr("fairexplain.training.loop._CHECKPOINT_SECONDS", 0)
+    monkeypatch.setattr("fairexplain.fixes.training._CHECKPOINT_SECONDS", 0)
     method, steps = "resampling+dropout+ad+cbe+ibm+pairing", []
 
     def stop_at_ten(stage, fraction, losses):
@@ -273,7 +272,7 @@ def test_a_batch_that_does_not_fit_the_device_is_taken_in_parts_to_the_same_end(
 
 def test_batches_hold_like_lengths_and_every_row_once_an_epoch():
     lengths = np.random.default_rng(0).integers(5, 100, 800)
-    epoch = batches.schedule(lengths, 16, 50, seed=0)
+    epoch = schedule(lengths, 16, 50, seed=0)
     assert sorted(np.concatenate(epoch)) == list(range(800))
     assert sum(lengths[batch].max() * len(batch) for batch in epoch) < 1.1 * lengths.sum()
 

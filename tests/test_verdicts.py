@@ -7,9 +7,10 @@ import pandas as pd
 import pytest
 
 from fairexplain import commands
-from fairexplain.metrics.audits import HelperFacts, assemble
-from fairexplain.metrics.overlaps import Overlaps, overlap_columns
-from fairexplain.views import findings, notes, proxy_tables
+from fairexplain.audit.audits import HelperFacts, assemble
+from fairexplain.audit.overlaps import Overlaps, overlap_columns
+from fairexplain.report import findings, notes
+from fairexplain.report.cues import cues_headline
 from tests import worlds
 from tests.worlds import LEANING, audited, model, words_of
 
@@ -75,7 +76,7 @@ def test_a_user_can_rule_that_a_cue_is_evidence():
 def test_a_collapsed_model_and_a_small_table_get_no_all_clear():
     assert audited(model(bias=9))["models"][0]["verdict"]["kind"] == "collapsed"
     small = commands.audit(commands.Subject(None, [model()]), commands.table(worlds.table(60)))
-    assert "too little data" in proxy_tables.headline(small, small.models[0])
+    assert "too little data" in cues_headline(small, small.models[0])
     assert "there are 60" in findings.verdict(small, small.models[0]).text
 
 

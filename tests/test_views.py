@@ -7,11 +7,13 @@ import pandas as pd
 import pytest
 
 from fairexplain import api, commands
-from fairexplain.mitigations.settings import Settings
-from fairexplain.studies.analyses import Sweep, SweepPoint
-from fairexplain.studies.workspace import open_study
-from fairexplain.views import analysis_tables, audit_tables, heatmaps, palette
-from fairexplain.views.markup import safe_csv
+from fairexplain.fixes.mitigations.settings import Settings
+from fairexplain.report import heatmaps, palette
+from fairexplain.report.audits import may_quote_abuse, verdict_cards
+from fairexplain.report.curves import sweep_headline
+from fairexplain.report.markup import safe_csv
+from fairexplain.workspace.analyses import Sweep, SweepPoint
+from fairexplain.workspace.catalog import open_study
 from tests import tiny, worlds
 
 AWKWARD = "good <b>x</b> <!-- y --> **z** $1 and $2 :red[w] &amp;\n    Naïve 😍 東京は寒い [SEP]"
@@ -111,8 +113,8 @@ def test_the_suggested_lambda_has_the_lowest_ausc_within_the_budget():
     ]
     sweep = Sweep(start_id="0" * 16, method="ibm", settings=Settings(), rows=1, points=points)
     assert [sweep.suggestion(budget).ibm_lambda for budget in (0, 0.02, 0.03, 1)] == [0, 1, 5, 5]
-    assert analysis_tables.sweep_headline(sweep, "mine", 0.02).startswith("λ = 1 moves mine's attention")
-    assert analysis_tables.sweep_headline(sweep, "mine", 0).startswith("No λ")
+    assert sweep_headline(sweep, "mine", 0.02).startswith("λ = 1 moves mine's attention")
+    assert sweep_headline(sweep, "mine", 0).startswith("No λ")
 
 
 def test_the_headline_gives_the_answer_first():
@@ -134,8 +136,8 @@ def test_only_verdicts_that_quote_the_data_are_veiled_and_never_their_labels():
         )
 
     scores = commands.table(worlds.table().assign(score=worlds.model()(worlds.table()["text"])), score_column="score")
-    assert not audit_tables.may_quote_abuse(commands.audit(commands.Subject(None), scores))
+    assert not may_quote_abuse(commands.audit(commands.Subject(None), scores))
     leaning = audited(worlds.LEANING)
-    assert audit_tables.may_quote_abuse(leaning)
-    cards = audit_tables.verdict_cards(leaning, veiled=True)
+    assert may_quote_abuse(leaning)
+    cards = verdict_cards(leaning, veiled=True)
     assert ("tulip" in cards, "“toxic”" in cards) == (False, True)

@@ -9,10 +9,11 @@ import psutil
 import pytest
 import torch
 
-from fairexplain.jobs.spawning import spawn_worker
-from fairexplain.mitigations.settings import Settings
-from fairexplain.studies import files
-from fairexplain.training import checkpoints
+from fairexplain import files
+from fairexplain.fixes.mitigations.settings import Settings
+from fairexplain.fixes.training import read, write
+from fairexplain.workspace.jobs.queue import spawn_worker
+from fairexplain.workspace.loader import read_record
 
 THIS_PROCESS = psutil.Process()
 
@@ -38,7 +39,7 @@ def test_a_write_a_read_and_a_removal_wait_for_another_process(monkeypatch, tmp_
     for method in ("replace", "read_bytes", "rename"):
         hold_open(monkeypatch, method, 2)
     files.write_record(tmp_path / "a.json", Settings(seed=7))
-    assert files.read_record(tmp_path / "a.json", Settings).seed == 7
+    assert read_record(tmp_path / "a.json", Settings).seed == 7
     files.discard(tmp_path / "a.json")
     assert not list(tmp_path.iterdir())
 
@@ -48,7 +49,7 @@ def test_a_file_that_stays_open_is_left_as_it_was(monkeypatch, tmp_path):
     hold_open(monkeypatch, "replace", 100)
     with pytest.raises(PermissionError):
         files.write_record(tmp_path / "a.json", Settings(seed=8))
-    assert files.read_record(tmp_path / "a.json", Settings).seed == 7
+    assert read_record(tmp_path / "a.json", Settings).seed == 7
 
 
 def test_a_worker_gets_a_process_group_and_a_hidden_console_of_its_own(monkeypatch, tmp_path):
@@ -61,13 +62,13 @@ def test_a_worker_gets_a_process_group_and_a_hidden_console_of_its_own(monkeypat
     monkeypatch.setattr(subprocess, "Popen", start)
     assert spawn_worker(tmp_path) == 7
     assert (given["creationflags"], given.get("start_new_session")) == (0x08000200, None)
-    assert given["command"][-2:] == ["fairexplain.building.worker", tmp_path.name]
+    assert given["command"][-2:] == ["fairexplain.workspace.jobs.worker", tmp_path.name]
     assert (given["stdin"], given["stdout"].name) == (subprocess.DEVNULL, str(tmp_path / "log.txt"))
 
 
 def test_a_checkpoint_that_was_read_does_not_hold_its_file(tmp_path):
-    checkpoints.write(path := tmp_path / "run.safetensors", {"weights": torch.ones(10_000)})
-    state = checkpoints.read(path)
+    write(path := tmp_path / "run.safetensors", {"weights": torch.ones(10_000)})
+    state = read(path)
     assert str(path) not in {each.path for each in THIS_PROCESS.memory_maps()}
     assert state["weights"].sum() == 10_000
 

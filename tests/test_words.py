@@ -6,13 +6,12 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 from icu4py.breakers import CharacterBreaker
 
-from fairexplain.cues.edits.insertion import inserting
+from fairexplain.cues.edits import inserting
 from fairexplain.data import demo
-from fairexplain.data.edits import remove_words
 from fairexplain.data.identity import IdentityTerms
 from fairexplain.data.languages.language import Language
 from fairexplain.data.splits import assign_splits, text_hash
-from fairexplain.data.words import split_words, word_keys, word_list
+from fairexplain.data.words import remove_words, split_words, word_keys, word_list
 
 
 @pytest.mark.parametrize(

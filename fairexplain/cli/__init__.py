@@ -11,7 +11,7 @@ import typer
 from fairexplain.cli import asking_why, inspecting, judging, managing, mending, serving, training
 from fairexplain.errors import CancelledError, FairexplainError
 from fairexplain.process import is_first_process, set_up_process
-from fairexplain.views.terminal import errors
+from fairexplain.report.terminal import errors
 
 app = typer.Typer(
     help="Find who a text classifier wrongs and which words are behind it, and help the wronged group.",

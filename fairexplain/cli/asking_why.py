@@ -6,13 +6,14 @@ from typing import Annotated, Any
 import typer
 
 from fairexplain import commands
+from fairexplain.audit.calls import Calls
+from fairexplain.audit.why import Why
 from fairexplain.cli import options
 from fairexplain.cli.options import show, show_json, warn
 from fairexplain.errors import FairexplainError
-from fairexplain.measuring.rationing import Calls
-from fairexplain.metrics.whys import Why
-from fairexplain.views import documents, why_tables, why_words
-from fairexplain.views.markup import safe_csv
+from fairexplain.report import documents
+from fairexplain.report.markup import safe_csv
+from fairexplain.report.why import WHY_LIMITS, common_table, errors_frame, kinds_table, why_summary, words_table
 
 app = typer.Typer()
 
@@ -36,7 +37,7 @@ def why(
     ] = None,
     right_label: Annotated[list[int] | None, typer.Option(help="Take such a mark back.")] = None,
     max_calls: options.MaxCalls = None,
-    dry_run: options.DryRun = False,
+    dry_run: options.IsDryRun = False,
     cache: options.Cache = None,
     html: options.Html = None,
     csv: Annotated[Path | None, typer.Option(help="Write the wrong texts to this file.")] = None,
@@ -69,21 +70,21 @@ def why(
     else:
         _show(result)
     if html:
-        from fairexplain.views.report import why_report  # Plotly is slow to import
+        from fairexplain.report.html import why_report  # Plotly is slow to import
 
         options.write_file(html, why_report(result).encode())
     if csv:
-        options.write_file(csv, safe_csv(why_tables.errors_frame(result.errors)))
+        options.write_file(csv, safe_csv(errors_frame(result.errors)))
 
 
 def _show(result: Why) -> None:
     warn(["The words below are from the data, and may be abusive."] * result.audit.may_offend)
-    show(*[f"About “{result.model.target.name}”."] * (result.model.target.among > 1), *why_words.summary(result))
+    show(*[f"About “{result.model.target.name}”."] * (result.model.target.among > 1), *why_summary(result))
     if account := result.account:
-        show(why_tables.words_table(account, _WORDS_SHOWN).rich(), why_tables.kinds_table(account).rich())
+        show(words_table(account, _WORDS_SHOWN).rich(), kinds_table(account).rich())
     elif result.common_words:
-        show(why_tables.common_table(result).rich())
+        show(common_table(result).rich())
     doubtful = int(result.errors["suspect"].eq(True).sum())
     labels = f", and the labels of {doubtful:,} look doubtful" * bool(doubtful)
     show(f"{len(result.errors):,} texts are wrong{labels}. List them with --csv FILE or --html FILE.")
-    show(*why_words.LIMITS * bool(account), *filter(None, [result.audit.caveat]))
+    show(*WHY_LIMITS * bool(account), *filter(None, [result.audit.caveat]))

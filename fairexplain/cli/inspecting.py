@@ -6,16 +6,16 @@ from typing import Annotated, Any
 import typer
 
 from fairexplain import commands
+from fairexplain.audit.calls import Calls
+from fairexplain.audit.effort import FOR_A_REPORT, FOR_A_SUMMARY
 from fairexplain.cli import options
 from fairexplain.cli.options import show, show_json, warn
 from fairexplain.cli.printing import show_audit, show_versions
-from fairexplain.measuring.effort import FOR_A_REPORT, FOR_A_SUMMARY
-from fairexplain.measuring.rationing import Calls
 from fairexplain.process import is_first_process
-from fairexplain.views import documents, probe_tables
-from fairexplain.views.failures import failures, passed
-from fairexplain.views.summary import summary
-from fairexplain.views.terminal import errors, explanation_lines
+from fairexplain.report import documents
+from fairexplain.report.gate import failures, markdown_summary, passed
+from fairexplain.report.probes import PROBE_LIMITS, probe_failures, probe_headline, probe_report, probe_table
+from fairexplain.report.terminal import errors, explanation_lines
 
 app = typer.Typer()
 
@@ -65,7 +65,7 @@ def audit(
     aggregation: options.Aggregation = None,
     evidence: Annotated[list[str] | None, typer.Option(help="A cue that is fair evidence. Repeat for more.")] = None,
     max_calls: options.MaxCalls = None,
-    dry_run: options.DryRun = False,
+    dry_run: options.IsDryRun = False,
     cache: options.Cache = None,
     html: options.Html = None,
     fail_on_reliance: Annotated[
@@ -126,11 +126,11 @@ def audit(
         show_audit(result)
         show_versions(result, gate)
     if html:
-        from fairexplain.views.report import report  # Plotly is slow to import
+        from fairexplain.report.html import report  # Plotly is slow to import
 
         options.write_file(html, report(result).encode())
     if markdown:
-        options.write_file(markdown, summary(result, gate).encode())
+        options.write_file(markdown, markdown_summary(result, gate).encode())
     options.exit_if_failed(failures(gate, result))
     if gate.is_set:
         errors.print(passed(gate))
@@ -147,7 +147,7 @@ def probe(
     decision_threshold: options.DecisionThreshold = None,
     score_scale: options.ScoreScale = None,
     max_calls: options.MaxCalls = None,
-    dry_run: options.DryRun = False,
+    dry_run: options.IsDryRun = False,
     cache: options.Cache = None,
     html: options.Html = None,
     fail_on_reliance: Annotated[bool, _limit("the model is biased in any family", "--fail-on-reliance")] = False,
@@ -172,8 +172,8 @@ def probe(
     if as_json:
         show_json(documents.probe(result))
     else:
-        show(probe_tables.headline(result), probe_tables.summary_table(result).rich())
-        show(*probe_tables.failures(result), "", probe_tables.LIMITS[0])
+        show(probe_headline(result), probe_table(result).rich())
+        show(*probe_failures(result), "", PROBE_LIMITS[0])
     if html:
-        options.write_file(html, probe_tables.report(result).encode())
-    options.exit_if_failed(probe_tables.failures(result) * fail_on_reliance)
+        options.write_file(html, probe_report(result).encode())
+    options.exit_if_failed(probe_failures(result) * fail_on_reliance)

@@ -7,9 +7,10 @@ import typer
 from fairexplain import commands
 from fairexplain.cli import options
 from fairexplain.cli.options import show, show_json, warn
-from fairexplain.studies.stored_audit import stored_audit
-from fairexplain.studies.workspace import open_study
-from fairexplain.views import documents, proxy_tables
+from fairexplain.report import documents
+from fairexplain.report.cues import cue_table, cues_headline, idle_rulings, ruling_reach
+from fairexplain.workspace.audits import stored_audit
+from fairexplain.workspace.catalog import open_study
 
 app = typer.Typer()
 
@@ -51,8 +52,8 @@ def cues(
     ruled = [*(direct or ()), *(indirect or ()), *(evidence or ()), *(not_evidence or ())]
     warn(
         [
-            *proxy_tables.idle_rulings(shown, ruled),
-            *proxy_tables.ruling_reach(shown, [*(direct or ()), *(evidence or ())]),
+            *idle_rulings(shown, ruled),
+            *ruling_reach(shown, [*(direct or ()), *(evidence or ())]),
         ]
     )
     if as_json:
@@ -60,7 +61,7 @@ def cues(
     else:
         warn(["These words are from the data, and may be abusive."] * audit.may_offend)
         show(
-            proxy_tables.headline(audit, shown),
-            proxy_tables.proxy_table(shown.reliance.words, audit.target).rich(),
+            cues_headline(audit, shown),
+            cue_table(shown.reliance.words, audit.target).rich(),
             audit.caveat,
         )

@@ -8,11 +8,12 @@ import typer
 from fairexplain import commands
 from fairexplain.cli import options
 from fairexplain.cli.options import show, show_json, warn
-from fairexplain.jobs import queue
-from fairexplain.studies import archive, workspace
-from fairexplain.studies.texts import fetch_texts, join_texts, require_enough
-from fairexplain.views.deletion import losses
-from fairexplain.views.table import Cell, Table
+from fairexplain.report.deletion import losses
+from fairexplain.report.table import Cell, Table
+from fairexplain.workspace import archive
+from fairexplain.workspace.catalog import list_studies, open_study
+from fairexplain.workspace.jobs import queue
+from fairexplain.workspace.texts import fetch_texts, join_texts, require_enough
 
 app = typer.Typer()
 
@@ -22,7 +23,7 @@ OneModel = Annotated[str | None, typer.Option(help="Act on this model of the stu
 @app.command()
 def studies(as_json: options.Json = False) -> None:
     """List the studies and their models."""
-    found, problems = workspace.list_studies()
+    found, problems = list_studies()
     warn([*problems, *(problem for study in found for problem in study.problems)])
     if as_json:
         show_json([study.to_dict() for study in found])
@@ -68,7 +69,7 @@ def texts(
     encoding: Annotated[str | None, typer.Option(help="The file's encoding, if it is not UTF-8.")] = None,
 ) -> None:
     """Get a bundled study's texts from their publisher, so that it can be retrained."""
-    opened = workspace.open_study(study)
+    opened = open_study(study)
     path = data or fetch_texts(opened)
     share = join_texts(opened, path, text_column, encoding)
     require_enough(opened, share, path)
@@ -78,7 +79,7 @@ def texts(
 @app.command()
 def export(study: str, to: Path, model: OneModel = None) -> None:
     """Write a study as one file, or a model as a plain Hugging Face folder."""
-    commands.export(workspace.open_study(study), model, to)
+    commands.export(open_study(study), model, to)
     show(f"Wrote {to}.")
 
 
@@ -100,7 +101,7 @@ def delete(
 ) -> None:
     """Delete one of your studies or models."""
     if model:
-        opened = workspace.open_study(study)
+        opened = open_study(study)
         warn(losses(opened, opened.model(model)))
     if yes or typer.confirm(f"Delete {model or study} for good?", err=True):
         commands.delete(study, model)

@@ -6,20 +6,21 @@ from typing import Annotated, Any
 import typer
 
 from fairexplain import commands
+from fairexplain.audit.calls import ANY_CALLS, Calls
 from fairexplain.cli import options
 from fairexplain.cli.options import show, show_json, warn
 from fairexplain.cli.printing import show_bill, show_new_model
 from fairexplain.cli.training import finished
 from fairexplain.errors import FairexplainError
-from fairexplain.jobs.records import Request
-from fairexplain.jobs.requests import mend_request
-from fairexplain.measuring.rationing import ANY_CALLS, Calls
-from fairexplain.metrics.levelling import Fix
-from fairexplain.studies.stored_audit import stored_audit
-from fairexplain.studies.workspace import open_study
-from fairexplain.views import documents, fix_words
-from fairexplain.views.markup import safe_csv
-from fairexplain.views.notes import each_worded, paragraph
+from fairexplain.fixes.ladders import Fix
+from fairexplain.report import documents
+from fairexplain.report.fixes import REHEARSAL, correction_note, correction_table, serving
+from fairexplain.report.markup import safe_csv
+from fairexplain.report.notes import each_worded, paragraph
+from fairexplain.workspace.audits import stored_audit
+from fairexplain.workspace.catalog import open_study
+from fairexplain.workspace.jobs.records import Request
+from fairexplain.workspace.jobs.requests import mend_request
 
 app = typer.Typer()
 
@@ -69,7 +70,7 @@ def correct(
     decision_threshold: options.DecisionThreshold = None,
     score_scale: options.ScoreScale = None,
     max_calls: options.MaxCalls = None,
-    dry_run: options.DryRun = False,
+    dry_run: options.IsDryRun = False,
     cache: options.Cache = None,
     as_json: options.Json = False,
     **table: Any,
@@ -107,9 +108,9 @@ def correct(
     if made.is_empty:
         show(f"Wrote {out}, which leaves every answer as it is.")
     elif fixed.bill:
-        show(fix_words.correction_table(made, made.target).rich(), fix_words.correction_note(made), "")
+        show(correction_table(made, made.target).rich(), correction_note(made), "")
         show_bill(fixed.model.name, "the fix", fixed.bill)
-        show("", f"Wrote {out}. Give it to --model, or serve it:", "", fix_words.serving(str(out)))
+        show("", f"Wrote {out}. Give it to --model, or serve it:", "", serving(str(out)))
     return None
 
 
@@ -126,7 +127,7 @@ def rebalance(to: Path, study: options.OptionalStudy = None, data: options.Data 
     options.write_file(to, _WRITERS[to.suffix.lower()](rows))
     show(f"Wrote {len(rows):,} rows, {rows['counterfactual'].sum():,} of them counterfactual copies.")
     if bill := commands.rehearse(opened, given):
-        show("", fix_words.REHEARSAL)
+        show("", REHEARSAL)
         show_bill("the stand-in", "the stand-in retrained", bill)
     show("", "For your own model's bill, audit both versions: --model OLD --model NEW.")
 

@@ -10,13 +10,13 @@ from typing import Annotated, Any
 
 import typer
 
+from fairexplain import files
+from fairexplain.audit.calls import DryRun
 from fairexplain.errors import FairexplainError
-from fairexplain.measuring import rationing
-from fairexplain.notes import Note, note
 from fairexplain.progress import Progress
-from fairexplain.studies import files
-from fairexplain.views.notes import worded
-from fairexplain.views.terminal import PlainConsole, errors, progress_bar
+from fairexplain.records import Note, note
+from fairexplain.report.notes import worded
+from fairexplain.report.terminal import PlainConsole, errors, progress_bar
 
 _TABLE, _CALLS = "Reading the table", "A model whose calls cost"
 
@@ -59,7 +59,7 @@ Target = Annotated[str | None, typer.Option(help="One label or head, where there
 MaxCalls = Annotated[
     int | None, typer.Option(min=1, help="Ask the models about this many texts at most.", rich_help_panel=_CALLS)
 ]
-DryRun = Annotated[bool, typer.Option("--dry-run", help="Count the calls, and make none.", rich_help_panel=_CALLS)]
+IsDryRun = Annotated[bool, typer.Option("--dry-run", help="Count the calls, and make none.", rich_help_panel=_CALLS)]
 Cache = Annotated[
     bool | None,
     typer.Option(help="Keep answers on disk. It is on for an endpoint, and with --max-calls.", rich_help_panel=_CALLS),
@@ -110,7 +110,7 @@ def working(as_json: bool = False) -> Iterator[Progress]:
     try:
         with progress_bar() as progress, redirect_stdout(sys.stderr):
             yield progress
-    except rationing.DryRun as stop:
+    except DryRun as stop:
         facts = stop.forecast._asdict()
         show_json(facts) if as_json else show(worded(note("forecast", **facts)))
         raise typer.Exit from None

@@ -2,12 +2,26 @@
 
 from collections.abc import Sequence
 
+from fairexplain.audit.audits import Audit
+from fairexplain.audit.bills import Bill
+from fairexplain.audit.comparison import Shift
+from fairexplain.audit.gate import Gate
 from fairexplain.cli.options import show, warn
-from fairexplain.metrics.audits import Audit
-from fairexplain.metrics.bills import Bill
-from fairexplain.metrics.gate import Gate
-from fairexplain.metrics.versions import Shift
-from fairexplain.views import advice, audit_tables, findings, fix_words, grids, harm_words, rate_tables, version_tables
+from fairexplain.report import findings
+from fairexplain.report.audits import (
+    GRID_NOTE,
+    grid_headline,
+    may_quote_abuse,
+    other_targets,
+    references,
+    results_note,
+    results_table,
+    target_grid,
+    worst_first,
+)
+from fairexplain.report.comparison import changes_headline, shifts_table
+from fairexplain.report.fixes import accuracy_in_words, advice_lines, threshold_in_words
+from fairexplain.report.rates import harm_headline, rates_table
 
 
 def show_audit(audit: Audit) -> None:
@@ -15,16 +29,16 @@ def show_audit(audit: Audit) -> None:
     show(audit.title)
     if audit.targets[1:]:
         name = audit.foremost[0].name
-        show(grids.headline(audit, name), grids.grid(audit, name).rich(), grids.NOTE, "")
-        audit = grids.worst_first(audit, name)[0]
+        show(grid_headline(audit, name), target_grid(audit, name).rich(), GRID_NOTE, "")
+        audit = worst_first(audit, name)[0]
         show(f"The rest is about “{audit.target.name}”. For another, give --target.", "")
     first = audit.foremost[0]
-    show(harm_words.headline(first), rate_tables.rates_table(first, brief=True).rich())
+    show(harm_headline(first), rates_table(first, brief=True).rich())
     if audit.recommendation:
-        show(*advice.lines(audit.recommendation), "")
-    show(audit_tables.references(audit), audit_tables.results_table(audit, brief=True).rich())
-    show(audit_tables.results_note(audit), "")
-    warn(["The verdicts below quote words from the data, which may be abusive."] * audit_tables.may_quote_abuse(audit))
+        show(*advice_lines(audit.recommendation), "")
+    show(references(audit), results_table(audit, brief=True).rich())
+    show(results_note(audit), "")
+    warn(["The verdicts below quote words from the data, which may be abusive."] * may_quote_abuse(audit))
     for model in audit.models:
         verdict = findings.verdict(audit, model)
         show(f"{model.name}: {verdict.title}. {verdict.text}")
@@ -41,20 +55,20 @@ def show_versions(audit: Audit, gate: Gate) -> None:
 
 
 def show_shifts(old: str | None, new: str, changes: Sequence[Shift]) -> None:
-    show(version_tables.headline(old, new, changes), version_tables.shifts_table(changes).rich())
+    show(changes_headline(old, new, changes), shifts_table(changes).rich())
 
 
 def show_bill(old: str, new: str, bill: Bill) -> None:
     show(f"Who pays, on {len(bill.target.rows):,} test rows:")
     show_shifts(old, new, bill.shifts)
-    show(*filter(None, [fix_words.accuracy(bill), fix_words.control(bill)]))
+    show(*filter(None, [accuracy_in_words(bill), threshold_in_words(bill)]))
 
 
 def show_new_model(audit: Audit, start: str | None, name: str) -> None:
     """On the target that it was made for, and then what that did to the others."""
     show_audit(audit.only([audit.target.name]))
     if start and audit.targets[1:]:
-        show("", f"Every target, from {start} to {name}:", grids.other_targets(audit, start, name).rich())
+        show("", f"Every target, from {start} to {name}:", other_targets(audit, start, name).rich())
     if (old := start or audit.original.name) != name:
         show("")
         show_bill(old, name, audit.bill(name, old))

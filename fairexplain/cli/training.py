@@ -6,21 +6,22 @@ from typing import Annotated, Any
 import typer
 
 from fairexplain import commands
-from fairexplain.building.plan import doubts
 from fairexplain.cli import options
 from fairexplain.cli.options import show, show_json, warn
 from fairexplain.cli.printing import show_audit, show_new_model
 from fairexplain.data.labelled import LabelledTable
 from fairexplain.data.publishers import publisher
-from fairexplain.jobs import requests
-from fairexplain.jobs.records import Request
-from fairexplain.mitigations.settings import preset_settings
-from fairexplain.studies import analyses
-from fairexplain.studies.manifest import HELPER
-from fairexplain.studies.stored_audit import stored_audit
-from fairexplain.studies.workspace import open_study
-from fairexplain.views import analysis_tables, balance
-from fairexplain.views.terminal import errors
+from fairexplain.fixes.mitigations.registry import HELPER
+from fairexplain.fixes.mitigations.settings import preset_settings
+from fairexplain.report.curves import faithfulness_headline, faithfulness_table, ranked_scores, suggestion, sweep_table
+from fairexplain.report.rates import balance_table, own_gap
+from fairexplain.report.terminal import errors
+from fairexplain.workspace import analyses
+from fairexplain.workspace.audits import stored_audit
+from fairexplain.workspace.catalog import open_study
+from fairexplain.workspace.jobs import requests
+from fairexplain.workspace.jobs.records import Request
+from fairexplain.workspace.plan import doubts
 
 app = typer.Typer()
 
@@ -72,7 +73,7 @@ def sweep(
             opened, opened.model(str(request.start)).record.id, str(request.method), latest=True
         )
     ):
-        show(analysis_tables.sweep_table(found, opened.manifest.gap).rich(), analysis_tables.suggestion(found, budget))
+        show(sweep_table(found, opened.manifest.gap).rich(), suggestion(found, budget))
 
 
 @app.command()
@@ -94,8 +95,8 @@ def faithfulness(
         if as_json:
             show_json({"best": found.best, "tied": found.rivals, **found.model_dump(exclude={"format"})})
         else:
-            table = analysis_tables.faithfulness_table(analysis_tables.ranked_scores(found, 5))
-            show(analysis_tables.faithfulness_headline(model, found), table.rich())
+            table = faithfulness_table(ranked_scores(found, 5))
+            show(faithfulness_headline(model, found), table.rich())
 
 
 @app.command()
@@ -154,7 +155,7 @@ def measure(study: options.Study, background: options.Background = False, as_jso
 def _describe(table: LabelledTable | None, sample: int | None) -> None:
     if table:
         warn([*table.warnings, *doubts(table.rows, sample)])
-        errors.print(balance.balance_table(table).rich(), balance.own_gap(table))
+        errors.print(balance_table(table).rich(), own_gap(table))
 
 
 def _changes(preset: str | None, settings: list[str] | None, **given: Any) -> dict[str, Any]:

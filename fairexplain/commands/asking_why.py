@@ -5,25 +5,24 @@ from typing import Any
 
 import pandas as pd
 
-from fairexplain.building.measurer import Measurer
+from fairexplain.audit.audits import Audit
+from fairexplain.audit.blaming import most_calls
+from fairexplain.audit.calls import ANY_CALLS, Calls, Forecast, stop_if_dry
+from fairexplain.audit.effort import FOR_A_STUDY, FOR_AN_ACCOUNT
+from fairexplain.audit.inquiries import Asked, Inquiry
+from fairexplain.audit.rates import parse_error
+from fairexplain.audit.targets import Target
+from fairexplain.audit.why import Why, suspect_rows
 from fairexplain.commands.inspecting import Subject, audit
-from fairexplain.cues.suspects import suspect_rows
 from fairexplain.data.labelled import LabelledTable
 from fairexplain.errors import FairexplainError
-from fairexplain.measuring.deleting import most_calls
-from fairexplain.measuring.effort import FOR_A_STUDY, FOR_AN_ACCOUNT
-from fairexplain.measuring.opening import why_not_runnable
-from fairexplain.measuring.rationing import ANY_CALLS, Calls, Forecast, stop_if_dry
-from fairexplain.metrics.audits import Audit
-from fairexplain.metrics.harms import parse_error
-from fairexplain.metrics.inquiries import Asked, Inquiry
-from fairexplain.metrics.targets import Target
-from fairexplain.metrics.whys import Why
 from fairexplain.progress import SILENT, Progress
-from fairexplain.studies.study import Study
-from fairexplain.studies.suites import load_judgements
-from fairexplain.studies.texts import study_texts
-from fairexplain.studies.workspace import writing
+from fairexplain.workspace.catalog import writing
+from fairexplain.workspace.measuring import Measurer
+from fairexplain.workspace.opening import why_not_runnable
+from fairexplain.workspace.results import load_judgements
+from fairexplain.workspace.study import StoredStudy
+from fairexplain.workspace.texts import study_texts
 
 
 def why(
@@ -60,23 +59,23 @@ def asked_of(found: Audit, model: str, inquiry: Inquiry) -> Asked:
     return inquiry.among([each.model(model) for each in found.by_target])
 
 
-def stored_why(study: Study, found: Audit, model: str, inquiry: Inquiry) -> Why:
+def stored_why(study: StoredStudy, found: Audit, model: str, inquiry: Inquiry) -> Why:
     card, harm = asked_of(found, model, inquiry)
     marked = load_judgements(study).wrong_labels.get(card.target.name, ())
     return Why(found.about(card.target.name), card, harm, marked=marked)
 
 
-def can_account(study: Study, asked: Why) -> bool:
+def can_account(study: StoredStudy, asked: Why) -> bool:
     return asked.audit.texts is not None and not why_not_runnable(study.model(asked.model.name))
 
 
-def account_for(study: Study, asked: Why, progress: Progress = SILENT, calls: Calls = ANY_CALLS) -> None:
+def account_for(study: StoredStudy, asked: Why, progress: Progress = SILENT, calls: Calls = ANY_CALLS) -> None:
     inquiry = Inquiry(asked.model.target.name, asked.harm.error, asked.harm.group)
     with writing():
         Measurer(study).account(study.model(asked.model.name), inquiry, calls, progress)
 
 
-def study_suspects(study: Study) -> frozenset[int] | None:
+def study_suspects(study: StoredStudy) -> frozenset[int] | None:
     """The independent model learns from all of the study's rows."""
     return suspects(study.target(study.rows), study_texts(study))
 

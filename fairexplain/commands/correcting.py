@@ -7,28 +7,28 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
-from fairexplain.building.correcting import StudyCorrector
+from fairexplain import files
+from fairexplain.audit.bills import Bill
+from fairexplain.audit.blaming import most_calls
+from fairexplain.audit.calls import ANY_CALLS, Calls, Forecast, affordable_rows, stop_if_dry
+from fairexplain.audit.rates import parse_error
+from fairexplain.audit.targets import checked_thresholds, targets_of
 from fairexplain.commands.inspecting import Subject
 from fairexplain.data.labelled import LabelledTable
 from fairexplain.data.splits import split_for_fixing
 from fairexplain.errors import FairexplainError
-from fairexplain.jobs.requests import mend_request
-from fairexplain.measuring.deleting import most_calls
-from fairexplain.measuring.opening import lend, model_of, open_all, open_given
-from fairexplain.measuring.rationing import ANY_CALLS, Calls, Forecast, affordable_rows, stop_if_dry
-from fairexplain.mending.correcting import CALLS_BESIDE_DELETIONS, ERRORS_EXAMINED, Corrector
-from fairexplain.metrics.bills import Bill
-from fairexplain.metrics.harms import parse_error
-from fairexplain.metrics.levelling import Limits
-from fairexplain.metrics.targets import checked_thresholds, targets_of
-from fairexplain.predictors.code import Code
-from fairexplain.predictors.correcting import corrected
-from fairexplain.predictors.corrections import Correction
-from fairexplain.predictors.functions import FunctionPredictor
-from fairexplain.predictors.interpreting import Hints
+from fairexplain.fixes.correcting import CALLS_BESIDE_DELETIONS, ERRORS_EXAMINED, Corrector
+from fairexplain.fixes.corrections import Correction, corrected
+from fairexplain.fixes.ladders import Limits
+from fairexplain.models.code import Code
+from fairexplain.models.functions import FunctionPredictor
+from fairexplain.models.replies import Hints
 from fairexplain.progress import SILENT, Progress
-from fairexplain.studies import files
-from fairexplain.studies.texts import fixing_rows
+from fairexplain.workspace.correcting import StudyCorrector
+from fairexplain.workspace.jobs.requests import mend_request
+from fairexplain.workspace.loader import read_record
+from fairexplain.workspace.opening import lend, model_of, open_all, open_given
+from fairexplain.workspace.texts import fixing_rows
 
 
 @dataclass(frozen=True)
@@ -115,7 +115,7 @@ def correct(
 
 
 def load_fix(path: Path, model: Any = None) -> Fixed:
-    fix = files.read_record(path := path.expanduser().resolve(), Correction)
+    fix = read_record(path := path.expanduser().resolve(), Correction)
     named = path.parent / fix.model if fix.model and not fix.study else None
     opened = model_of(fix, path) if model is None else open_given(model)
     return Fixed(fix, FunctionPredictor.around(opened), given=_loaded(named if model is None else model))

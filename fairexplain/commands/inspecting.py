@@ -7,7 +7,17 @@ from functools import partial
 from pathlib import Path
 from typing import Any
 
-from fairexplain.cues.probing.making import probe_suite
+from fairexplain import files
+from fairexplain.audit.audits import Audit
+from fairexplain.audit.calls import ANY_CALLS, Calls, Forecast, stop_if_dry
+from fairexplain.audit.comparison import saved_audit
+from fairexplain.audit.effort import FOR_A_REPORT, Effort
+from fairexplain.audit.explanations import Explanation, explain_text
+from fairexplain.audit.gate import Gate
+from fairexplain.audit.inquiries import Inquiry, clear_harms
+from fairexplain.audit.logged import logged_models
+from fairexplain.audit.targets import DEFAULT_GAP, Thresholds, checked_thresholds, no_rows, own_targets, parse_gap
+from fairexplain.cues.probes import probe_suite
 from fairexplain.cues.suite import Judgements
 from fairexplain.cues.terms import as_term
 from fairexplain.data.labelled import LabelledTable
@@ -15,37 +25,26 @@ from fairexplain.data.lists import load_texts
 from fairexplain.data.values import matching
 from fairexplain.data.words import check_text
 from fairexplain.errors import FairexplainError
-from fairexplain.explain.explaining import explain_text
-from fairexplain.explain.registry import explainer_named
-from fairexplain.measuring.auditing import TableAudit, audit_study, forecast_probe, own_test_rows, run_probe, with_study
-from fairexplain.measuring.effort import FOR_A_REPORT, Effort
-from fairexplain.measuring.explaining import explain_in_study
-from fairexplain.measuring.opening import open_all, open_helper, open_metered
-from fairexplain.measuring.rationing import ANY_CALLS, Calls, Forecast, stop_if_dry
-from fairexplain.metrics.audits import Audit
-from fairexplain.metrics.explanations import Explanation
-from fairexplain.metrics.gate import Gate
-from fairexplain.metrics.inquiries import Inquiry, clear_harms
-from fairexplain.metrics.readings import DEFAULT_AGGREGATION, Aggregation
-from fairexplain.metrics.targets import DEFAULT_GAP, Thresholds, checked_thresholds, no_rows, own_targets, parse_gap
-from fairexplain.metrics.versions import saved_audit
-from fairexplain.notes import note
-from fairexplain.predictors.functions import FunctionPredictor
-from fairexplain.predictors.interpreting import Hints
-from fairexplain.predictors.logged import logged_models
+from fairexplain.models.explainers import explainer_named
+from fairexplain.models.functions import FunctionPredictor
+from fairexplain.models.readings import DEFAULT_AGGREGATION, Aggregation
+from fairexplain.models.replies import Hints
 from fairexplain.progress import SILENT, Progress
-from fairexplain.studies import files
-from fairexplain.studies.stored_audit import stored_audit
-from fairexplain.studies.study import Study
-from fairexplain.studies.texts import study_texts
-from fairexplain.studies.workspace import open_study
+from fairexplain.records import note
+from fairexplain.workspace.auditing import TableAudit, audit_study, forecast_probe, own_test_rows, run_probe, with_study
+from fairexplain.workspace.audits import stored_audit
+from fairexplain.workspace.catalog import open_study
+from fairexplain.workspace.explaining import explain_in_study
+from fairexplain.workspace.opening import open_all, open_helper, open_metered
+from fairexplain.workspace.study import StoredStudy
+from fairexplain.workspace.texts import study_texts
 
 
 @dataclass(frozen=True)
 class Subject:
     """A study and some of its models' names, or models from elsewhere, with or without a helper."""
 
-    study: Study | None
+    study: StoredStudy | None
     models: Sequence[Any] = ()
     helper: Any = None
 

@@ -8,17 +8,17 @@ from fairexplain.cues.suite import Cue, Judgements
 from fairexplain.cues.terms import Stream, as_term, count_terms
 from fairexplain.data.values import matching
 from fairexplain.errors import FairexplainError
-from fairexplain.jobs.records import Request
-from fairexplain.notes import Note, note
-from fairexplain.studies.study import Study
-from fairexplain.studies.suites import change_judgements, load_suite
-from fairexplain.studies.texts import rows_with_texts, study_texts
+from fairexplain.records import Note, note
+from fairexplain.workspace.jobs.records import Request
+from fairexplain.workspace.results import change_judgements, load_suite
+from fairexplain.workspace.study import StoredStudy
+from fairexplain.workspace.texts import rows_with_texts, study_texts
 
 Rulings = Mapping[str, bool | None]  # None takes a ruling back
 
 
 def judge_cues(
-    study: Study,
+    study: StoredStudy,
     *,
     add: Mapping[str, str | None] | None = None,
     forget: Sequence[str] = (),
@@ -42,7 +42,7 @@ def judge_cues(
     return Request(task="measure", study=study.name) if added else None
 
 
-def unknown_terms(study: Study, typed: Sequence[str]) -> list[Note]:
+def unknown_terms(study: StoredStudy, typed: Sequence[str]) -> list[Note]:
     """A note for each that no text holds, with the nearest word that one does."""
     suite, texts = load_suite(study), study_texts(study)
     terms = [term for term in map(as_term, typed) if not suite or term not in suite.by_term]
@@ -55,7 +55,7 @@ def unknown_terms(study: Study, typed: Sequence[str]) -> list[Note]:
     ]
 
 
-def _cues(study: Study, groups: Mapping[str, str | None]) -> list[Cue]:
+def _cues(study: StoredStudy, groups: Mapping[str, str | None]) -> list[Cue]:
     census, suite, cues = (
         Census(rows_with_texts(study), study.manifest.all_attributes, study.language, study.labelling),
         load_suite(study),
@@ -69,7 +69,7 @@ def _cues(study: Study, groups: Mapping[str, str | None]) -> list[Cue]:
     return cues
 
 
-def mark_labels(study: Study, wrong: Mapping[int, bool]) -> None:
+def mark_labels(study: StoredStudy, wrong: Mapping[int, bool]) -> None:
     """Marks rows' labels as wrong, or takes a mark back. No label is changed."""
     if strange := [row for row in wrong if row not in study.rows.index]:
         raise FairexplainError(f"{study.name} has no row {strange[0]!r}. Its rows are 0 to {len(study.rows) - 1}.")

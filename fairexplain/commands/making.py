@@ -2,17 +2,17 @@
 
 from typing import Any
 
-from fairexplain.building.creating import create_study
-from fairexplain.building.plan import Plan
-from fairexplain.building.worker import run_here
+from fairexplain.audit.targets import DEFAULT_GAP, checked_thresholds, parse_gap
 from fairexplain.data.labelled import LabelledTable
 from fairexplain.errors import FairexplainError
-from fairexplain.jobs import queue
-from fairexplain.jobs.records import Request
-from fairexplain.measuring.opening import is_in_memory_function
-from fairexplain.metrics.targets import DEFAULT_GAP, checked_thresholds, parse_gap
 from fairexplain.progress import SILENT, Progress
-from fairexplain.studies.workspace import new_study_folder
+from fairexplain.workspace.catalog import new_study_folder
+from fairexplain.workspace.creating import create_study
+from fairexplain.workspace.jobs import queue
+from fairexplain.workspace.jobs.records import Request
+from fairexplain.workspace.jobs.worker import run_here
+from fairexplain.workspace.opening import is_in_memory_function
+from fairexplain.workspace.plan import Plan
 
 
 def plan(gap: str | None, *, background: bool = False, **choices: Any) -> Plan:

@@ -2,15 +2,16 @@
 
 from pathlib import Path
 
+from fairexplain import files
 from fairexplain.commands.correcting import save_fix
 from fairexplain.errors import FairexplainError
-from fairexplain.jobs import queue
-from fairexplain.studies import archive, files, workspace
-from fairexplain.studies.study import Study
-from fairexplain.studies.workspace import open_study
+from fairexplain.workspace import archive
+from fairexplain.workspace.catalog import delete_model, delete_study, open_study, rename_model, rename_study
+from fairexplain.workspace.jobs import queue
+from fairexplain.workspace.study import StoredStudy
 
 
-def export(study: Study, model: str | None, target: Path) -> None:
+def export(study: StoredStudy, model: str | None, target: Path) -> None:
     if target.exists() and (not model or not target.is_dir() or any(target.iterdir())):
         raise FairexplainError(f"{target} already exists. Export to a new name.")
     if model and (around := study.model(model).around):
@@ -19,7 +20,7 @@ def export(study: Study, model: str | None, target: Path) -> None:
     try:
         with files.staged(target.resolve()) as draft:
             if model:
-                from fairexplain.building.exporting import export_model
+                from fairexplain.commands.exporting import export_model
 
                 export_model(study, study.model(model), draft)
             else:
@@ -31,15 +32,15 @@ def export(study: Study, model: str | None, target: Path) -> None:
 def rename(study: str, model: str | None, new_name: str) -> None:
     queue.check_idle(study)
     if model:
-        workspace.rename_model(open_study(study), model, new_name)
+        rename_model(open_study(study), model, new_name)
     else:
-        workspace.rename_study(study, new_name)
+        rename_study(study, new_name)
         queue.follow_rename(study, new_name)
 
 
 def delete(study: str, model: str | None) -> None:
     queue.check_idle(study)
     if model:
-        workspace.delete_model(open_study(study), model)
+        delete_model(open_study(study), model)
     else:
-        workspace.delete_study(study)
+        delete_study(study)

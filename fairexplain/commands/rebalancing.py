@@ -5,8 +5,11 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from fairexplain.cues.making import make_suite
-from fairexplain.cues.rebalancing import rebalanced
+from fairexplain.audit.bills import Bill, answered
+from fairexplain.audit.rates import ERRORS, harms
+from fairexplain.audit.responses import Answers
+from fairexplain.audit.targets import FEW_ROWS, targets_of
+from fairexplain.cues.search import make_suite
 from fairexplain.cues.suite import Suite
 from fairexplain.cues.terms import words_in
 from fairexplain.data.groups import Attributes
@@ -14,22 +17,19 @@ from fairexplain.data.labelled import LabelledTable
 from fairexplain.data.labelling import Labelling
 from fairexplain.data.splits import split_for_fixing
 from fairexplain.errors import FairexplainError
-from fairexplain.metrics.bills import Bill, answered
-from fairexplain.metrics.harms import ERRORS, harms
-from fairexplain.metrics.outputs.outputs import Outputs
-from fairexplain.metrics.responses import Answers
-from fairexplain.metrics.targets import FEW_ROWS, targets_of
-from fairexplain.studies.study import Study
-from fairexplain.studies.suites import load_judgements, load_suite
-from fairexplain.studies.texts import rows_with_texts
+from fairexplain.fixes.rebalancing import rebalanced
+from fairexplain.models.outputs import Outputs
+from fairexplain.workspace.results import load_judgements, load_suite
+from fairexplain.workspace.study import StoredStudy
+from fairexplain.workspace.texts import rows_with_texts
 
 
-def rebalance(study: Study | None, table: LabelledTable | None) -> pd.DataFrame:
+def rebalance(study: StoredStudy | None, table: LabelledTable | None) -> pd.DataFrame:
     """Of the table, or else of the study's training rows. A study lends its cues, as the user has judged them."""
     return rebalanced(*_material(study, table)[:3]).reset_index(drop=True)
 
 
-def rehearse(study: Study | None, table: LabelledTable | None) -> Bill | None:
+def rehearse(study: StoredStudy | None, table: LabelledTable | None) -> Bill | None:
     """What retraining on that table does to a stand-in. None if the rows are too few to tell."""
     rows, suite, labelling, attributes = _material(study, table)
     (fitted,), tested = split_for_fixing(rows)
@@ -60,7 +60,9 @@ def _stand_in(texts: pd.Series, is_true: pd.Series, weights: pd.Series | None) -
     return pipeline.fit(texts, is_true, logisticregression__sample_weight=weights)
 
 
-def _material(study: Study | None, table: LabelledTable | None) -> tuple[pd.DataFrame, Suite, Labelling, Attributes]:
+def _material(
+    study: StoredStudy | None, table: LabelledTable | None
+) -> tuple[pd.DataFrame, Suite, Labelling, Attributes]:
     if not study:
         if not table:
             raise FairexplainError("Give a table (--data) or a study (--study).")

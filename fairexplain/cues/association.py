@@ -1,19 +1,27 @@
-"""Whether terms go with an outcome among like texts: Cochran, Mantel and Haenszel's test, for all terms at once.
-
-statsmodels tests one table at a time, which is too slow for a vocabulary. The tests check this against it.
-"""
+"""Whether terms go with an outcome among like texts, by Cochran, Mantel and Haenszel's test."""
 
 from typing import NamedTuple
 
 import numpy as np
 import scipy
 from scipy import sparse
+from scipy.special import gammaln
 
-from fairexplain.cues.chance import hypergeometric
+Count = int | np.ndarray
 
 _EXACT_BELOW = 48  # texts with both the term and the outcome
 _EXACT_FROM_Z = 1.5
 _CELLS_AT_ONCE = 2_000_000
+
+
+def hypergeometric(hits: Count, total: Count, marked: Count, drawn: Count) -> np.ndarray:
+    """The chance of `hits` marked items among those drawn."""
+    ways = _log_choose(marked, hits) + _log_choose(total - marked, drawn - hits)
+    return np.asarray(np.exp(ways - _log_choose(total, drawn)))
+
+
+def _log_choose(total: Count, chosen: Count) -> np.ndarray:
+    return np.asarray(gammaln(total + 1) - gammaln(chosen + 1) - gammaln(total - chosen + 1))
 
 
 class Association(NamedTuple):

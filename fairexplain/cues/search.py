@@ -1,15 +1,20 @@
-"""Finding a table's cues, at a controlled false discovery rate."""
+"""From a table to its suite: its cues, at a controlled false discovery rate, and their placebos."""
 
 import math
 from collections import Counter
-from collections.abc import Collection
+from collections.abc import Collection, Sequence
 
 import numpy as np
+import pandas as pd
 import scipy
 
 from fairexplain.cues.census import FEWEST_TEXTS, Census
-from fairexplain.cues.suite import Cue
-from fairexplain.cues.terms import size_of, words_of
+from fairexplain.cues.edits import choose_carriers
+from fairexplain.cues.suite import PHRASE_PLACEBOS, Cue, Judgements, Suite
+from fairexplain.cues.terms import commonest_spelling, parts_of, size_of, words_of
+from fairexplain.data.groups import Attributes
+from fairexplain.data.labelling import Labelling
+from fairexplain.data.languages.language import Language
 from fairexplain.data.words import is_unspaced
 
 FALSE_DISCOVERY_RATE = 0.1
@@ -18,6 +23,12 @@ MOST_TESTED = 150
 _SAYS_MORE_P = 0.005
 _NEARLY_ALWAYS = 0.8
 _TURNS_WAITED = 3  # by a direct cue or by evidence, for each turn of an indirect cue
+
+WORD_PLACEBOS = 48
+_FEWEST_WORDS = 20
+_LOOSELY_TIED = 2.5  # in standard errors
+
+_TEXTS_FOR_SPELLING = 9
 
 
 def find_cues(census: Census, helpers_words: Collection[str] = ()) -> list[Cue]:
@@ -91,3 +102,82 @@ def _fragments(census: Census, at: int, found: np.ndarray) -> list[str]:
     ):
         return []
     return [part for part in parts if counts.totals[at] >= _NEARLY_ALWAYS * counts.totals[counts.position[part]]]
+
+
+def choose_placebos(census: Census, cues: Sequence[Cue]) -> list[str]:
+    counts, tied = census.counts, {cue.term for cue in cues} | census.evidence.keys()
+    neutral = ((at, counts.terms[at]) for at in np.flatnonzero(_is_neutral(census) & (counts.totals >= FEWEST_TEXTS)))
+    pool = [
+        (at, term) for at, term in neutral if tied.isdisjoint([term, *parts_of(term)]) and not census.is_direct(term)
+    ]
+    tested, chosen = [cue for cue in cues if cue.tested], []
+    for size in sorted({1, *(size_of(cue.term) for cue in tested)}):
+        alike = [cue.texts for cue in tested if size_of(cue.term) == size] or [FEWEST_TEXTS]
+        wanted = np.quantile(alike, np.linspace(0, 1, WORD_PLACEBOS if size == 1 else PHRASE_PLACEBOS))
+        free = dict(sorted((term, int(counts.totals[at])) for at, term in pool if size_of(term) == size))
+        chosen += _nearest(free, wanted)
+    lacking = max(_FEWEST_WORDS - sum(size_of(term) == 1 for term in chosen), 0)
+    spare = [word for word in census.language.spare if word not in counts.position]
+    return chosen + (spare or _least_tied(census, {*tied, *chosen}))[:lacking]
+
+
+def _least_tied(census: Census, taken: Collection[str]) -> list[str]:
+    """For a small vocabulary in a language that has no spare words."""
+    if not census.labels or not census.counts.terms:
+        return []
+    ties = np.max([np.abs(each.z) for each in (*census.with_groups, *census.with_labels)], axis=0)
+    terms = (census.counts.terms[at] for at in np.argsort(ties, kind="stable") if ties[at] < _LOOSELY_TIED)
+    return [term for term in terms if term not in taken and size_of(term) == 1 and not census.is_direct(term)]
+
+
+def _is_neutral(census: Census) -> np.ndarray:
+    """A model learns the ties to a label that chance makes, a cue's too, so placebos may have those."""
+    if not census.labels:
+        return np.zeros(len(census.counts.terms), dtype=bool)
+    to_groups = np.mean([each.z**2 for each in census.with_groups], axis=0)
+    to_labels = np.max([each.z**2 for each in census.with_labels], axis=0)
+    return np.asarray((to_groups <= 1) & (to_labels <= 4))
+
+
+def _nearest(free: dict[str, int], wanted: np.ndarray) -> list[str]:
+    """For each frequency, the term nearest to it that is not yet taken."""
+    terms = list(free)
+    order = np.random.default_rng(0).permutation(len(terms))  # or ties would all start with the same letter
+    logs, chosen = np.log(np.array(list(free.values()), dtype=float))[order], []
+    for frequency in np.log(np.maximum(wanted, 1))[: len(terms)]:
+        at = np.abs(logs - frequency).argmin()
+        chosen.append(terms[order[at]])
+        logs[at] = np.inf
+    return chosen
+
+
+def make_suite(
+    rows: pd.DataFrame,
+    attributes: Attributes,
+    language: Language,
+    tested_rows: pd.DataFrame | None = None,
+    helpers_words: Collection[str] = (),
+    known: Suite | None = None,
+    judgements: Judgements | None = None,
+    labelling: Labelling | None = None,
+) -> Suite:
+    """Cues come from every one of `rows`, and carriers from `tested_rows`. A `known` suite's cues and placebos stay."""
+    census = Census(rows, attributes, language, labelling)
+    cues = within_budget(
+        [cue for cue in find_cues(census, helpers_words) if not known or cue.term not in known.by_term]
+    )
+    placebos = known.placebos if known else tuple(choose_placebos(census, cues))
+    inserted = [*(cue.term for cue in cues if cue.tested), *([] if known else placebos)]
+    spellings = {term: commonest_spelling(term, census.texts_with(term, _TEXTS_FOR_SPELLING)) for term in inserted}
+    suite = Suite(
+        languages=language.codes,
+        finely_split=bool(known and known.finely_split),
+        searched=max(len(census.rows), known.searched if known else 0),
+        second_largest=max(*census.smaller_sides(), known.second_largest if known else 0),
+        cues=known.cues if known else (),
+        placebos=placebos,
+        label_words=census.label_words,
+        spellings=(known.spellings if known else {}) | {term: each for term, each in spellings.items() if each != term},
+    ).with_cues(cues)
+    suite = suite.changed(carriers=choose_carriers(rows if tested_rows is None else tested_rows, suite))
+    return suite.judged(judgements) if judgements else suite

@@ -7,7 +7,7 @@ from itertools import count, islice
 
 from pydantic import Field
 
-from fairexplain.cues.probing.family import Family
+from fairexplain.cues.families import Family
 from fairexplain.cues.terms import MOST_WORDS, parts_of, size_of
 from fairexplain.data.languages.language import ENGLISH, Codes, Language
 from fairexplain.data.words import Splitter, join_words, split_finely, split_words

@@ -10,7 +10,7 @@ from urllib.parse import quote
 
 import streamlit as st
 
-from fairexplain.studies.files import digest
+from fairexplain.files import digest
 
 Option = TypeVar("Option", bound=str)
 

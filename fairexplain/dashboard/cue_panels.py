@@ -5,24 +5,25 @@ from typing import Any
 import streamlit as st
 
 from fairexplain import commands
+from fairexplain.audit.audits import Audit
+from fairexplain.audit.scorecards import Scorecard
 from fairexplain.dashboard import address, job_panels, text_panels, widgets
 from fairexplain.errors import FairexplainError
-from fairexplain.metrics.audits import Audit
-from fairexplain.metrics.scorecards import Scorecard
-from fairexplain.studies.study import Study
-from fairexplain.studies.suites import load_judgements
-from fairexplain.views import cue_charts, proxy_tables
-from fairexplain.views.notes import paragraph
+from fairexplain.report.clickable_charts import cue_chart
+from fairexplain.report.cues import cue_examples, cue_table, judged_terms, listed_cues, of_cue, ruling_reach
+from fairexplain.report.notes import paragraph
 from fairexplain.wording import sentences
+from fairexplain.workspace.results import load_judgements
+from fairexplain.workspace.study import StoredStudy
 
 _ACTIONS = {"Test as cues": "add", "Add to the identity terms": "direct", "Mark as fair evidence": "evidence"}
 
 
 def cue_map(model: Scorecard, *, veiled: bool) -> None:
     if veiled:
-        st.altair_chart(cue_charts.cue_map(model, veiled=True), width="stretch")
+        st.altair_chart(cue_chart(model, veiled=True), width="stretch")
     else:
-        chart = cue_charts.cue_map(model, picked=address.read("cue") or model.reliance.words[0].word)
+        chart = cue_chart(model, picked=address.read("cue") or model.reliance.words[0].word)
         widgets.clickable(chart, "cue-map", "cue", lambda cue: address.write("cue", [cue]))
 
 
@@ -32,12 +33,12 @@ def every_cue(audit: Audit, model: Scorecard) -> None:
         "evidence": ("Cues that are also evidence for the label, and so accuse no model", True),
     }
     for name, (label, evidence) in folds.items():
-        if (words := proxy_tables.listed(model, evidence=evidence)) and (fold := address.section(label, name)).open:
+        if (words := listed_cues(model, evidence=evidence)) and (fold := address.section(label, name)).open:
             with fold:
-                widgets.long_table(proxy_tables.proxy_table(words, audit.target), name)
+                widgets.long_table(cue_table(words, audit.target), name)
 
 
-def one_cue(study: Study, audit: Audit, model: Scorecard) -> None:
+def one_cue(study: StoredStudy, audit: Audit, model: Scorecard) -> None:
     """The cue that was clicked, or else the strongest: how it is judged, and where it moves the model most."""
     words = {word.word: word for word in model.reliance.words}
     with st.container(horizontal=True, vertical_alignment="bottom"):
@@ -57,17 +58,17 @@ def one_cue(study: Study, audit: Audit, model: Scorecard) -> None:
                 kwargs=rulings,
                 disabled=widgets.is_public(),
             )
-    widgets.caption(sentences(proxy_tables.of_cue(word, audit.target), *proxy_tables.ruling_reach(model, [word.word])))
+    widgets.caption(sentences(of_cue(word, audit.target), *ruling_reach(model, [word.word])))
     if audit.texts is None:
         text_panels.offer_texts(study, "Showing examples")
-    elif examples := proxy_tables.examples(audit, model, word):
+    elif examples := cue_examples(audit, model, word):
         for row, (text, note) in examples.items():
             text_panels.example(text, f"open-{row}", highlight=word.word, note=note)
     else:
         widgets.caption("It was deleted from no test text, so there is no example.")
 
 
-def judgements(study: Study, model: Scorecard) -> None:
+def judgements(study: StoredStudy, model: Scorecard) -> None:
     """Each change is written as it is made, so every page and the report agree."""
     if widgets.is_public():
         return
@@ -82,9 +83,9 @@ def judgements(study: Study, model: Scorecard) -> None:
                 raise FairexplainError(paragraph(unknown))
             for action in asked:
                 request = _judge(study, **{action: dict.fromkeys(terms, None if action == "add" else True)})
-                widgets.announce(sentences(*proxy_tables.ruling_reach(model, terms * (action != "add"))))
+                widgets.announce(sentences(*ruling_reach(model, terms * (action != "add"))))
                 job_panels.start(request) if request else st.rerun()
-        for term, said in proxy_tables.judged_terms(load_judgements(study)).items():
+        for term, said in judged_terms(load_judgements(study)).items():
             with st.container(horizontal=True, vertical_alignment="center"):
                 widgets.caption(f"“{term}” {said}.")
                 st.button(
@@ -97,5 +98,5 @@ def judgements(study: Study, model: Scorecard) -> None:
                 )
 
 
-def _judge(study: Study, **rulings: Any) -> Any:
+def _judge(study: StoredStudy, **rulings: Any) -> Any:
     return commands.judge_cues(study, **rulings)

@@ -8,16 +8,16 @@ from typing import Any
 
 import streamlit as st
 
+from fairexplain.audit.explanations import Answer, Explanation
 from fairexplain.dashboard import widgets
 from fairexplain.errors import FairexplainError
-from fairexplain.measuring.explaining import explain_in_study, run_models
-from fairexplain.measuring.opening import open_given, open_stored
-from fairexplain.metrics.explanations import Answer, Explanation
-from fairexplain.metrics.readings import DEFAULT_AGGREGATION, Aggregation
-from fairexplain.predictors.interpreting import Hints
-from fairexplain.studies.examples import stored_answer
-from fairexplain.studies.files import digest
-from fairexplain.studies.study import StoredModel, Study
+from fairexplain.files import digest
+from fairexplain.models.readings import DEFAULT_AGGREGATION, Aggregation
+from fairexplain.models.replies import Hints
+from fairexplain.workspace.examples import stored_answer
+from fairexplain.workspace.explaining import explain_in_study, run_models
+from fairexplain.workspace.opening import open_given, open_stored
+from fairexplain.workspace.study import StoredModel, StoredStudy
 
 _PATIENCE_SECONDS = 1
 _importing = threading.Lock()
@@ -26,12 +26,12 @@ _importing = threading.Lock()
 def import_models() -> None:
     """Two threads that import transformers at once can each find it half made."""
     with _importing:
-        import_module("fairexplain.building.backbones")
-        import_module("fairexplain.building.exporting")
+        import_module("fairexplain.workspace.sources")
+        import_module("fairexplain.commands.exporting")
 
 
 @st.cache_resource(max_entries=1, show_spinner=False)
-def warm_up(name: str, _study: Study) -> None:
+def warm_up(name: str, _study: StoredStudy) -> None:
     def load() -> None:
         import_models()
         with suppress(FairexplainError):  # it is reported when the model is asked for
@@ -42,7 +42,7 @@ def warm_up(name: str, _study: Study) -> None:
 
 
 def explain(
-    study: Study,
+    study: StoredStudy,
     names: Sequence[str],
     text: str,
     explainer: str,
@@ -67,13 +67,13 @@ def outputs_of(model: str, positive: str, scale: str | None, text: str) -> tuple
 @st.cache_resource(show_spinner="Looking for a GPU")
 def device_name() -> str:
     import_models()
-    from fairexplain.models import device
+    from fairexplain.models.networks import device
 
     return device.device_name()
 
 
 def _kept_answers(
-    study: Study, models: Sequence[StoredModel], text: str, explainer: str, aggregation: Aggregation
+    study: StoredStudy, models: Sequence[StoredModel], text: str, explainer: str, aggregation: Aggregation
 ) -> list[Answer]:
     is_default = aggregation == DEFAULT_AGGREGATION
     found = {model.name: stored_answer(study, model, text, explainer) if is_default else None for model in models}
@@ -97,7 +97,7 @@ def _kept_answers(
 
 @st.cache_resource(max_entries=100, show_spinner=False)
 def _answers(
-    keys: object, text: str, explainer: str, aggregation: str, _study: Study, _models: list[StoredModel]
+    keys: object, text: str, explainer: str, aggregation: str, _study: StoredStudy, _models: list[StoredModel]
 ) -> list[Answer]:
     import_models()
     return run_models(_study, _models, text, explainer, Aggregation.parse(aggregation))

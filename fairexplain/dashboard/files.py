@@ -13,8 +13,8 @@ from fairexplain import commands
 from fairexplain.dashboard import engine
 from fairexplain.data.labelled import Columns, LabelledTable, label_cells
 from fairexplain.data.tables import parse_table, read_table
-from fairexplain.studies import archive
-from fairexplain.studies.study import Study
+from fairexplain.workspace import archive
+from fairexplain.workspace.study import StoredStudy
 
 
 def table_id(upload: UploadedFile | None, path: str) -> str:
@@ -35,20 +35,20 @@ def labelled(source_id: str, columns: Columns, _cells: pd.DataFrame) -> Labelled
     return label_cells(_cells, columns)
 
 
-def study_archive(study: Study) -> bytes:
+def study_archive(study: StoredStudy) -> bytes:
     content = io.BytesIO()
     archive.export_study(study, content)
     return content.getvalue()
 
 
-def model_archive(study: Study, name: str) -> bytes:
+def model_archive(study: StoredStudy, name: str) -> bytes:
     engine.import_models()
     with tempfile.TemporaryDirectory() as folder:
         commands.export(study, name, Path(folder) / name)
         return Path(shutil.make_archive(f"{folder}/{name}", "zip", folder, name)).read_bytes()
 
 
-def correction(study: Study, name: str) -> bytes:
+def correction(study: StoredStudy, name: str) -> bytes:
     with tempfile.TemporaryDirectory() as folder:
         commands.export(study, name, path := Path(folder) / "fix.json")
         return path.read_bytes()

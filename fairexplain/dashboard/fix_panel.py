@@ -2,31 +2,33 @@
 
 import streamlit as st
 
+from fairexplain.audit.inquiries import Inquiry
+from fairexplain.audit.rates import ERRORS
 from fairexplain.dashboard import address, job_panels, selection, widgets
-from fairexplain.jobs.requests import mend_request, trace_request
-from fairexplain.metrics.harms import ERRORS
-from fairexplain.metrics.inquiries import Inquiry
-from fairexplain.metrics.levelling import DEFAULT_TRADE, OPPOSITE, Fix, Limits, best_fix
-from fairexplain.notes import note
-from fairexplain.predictors.corrections import Corrections
-from fairexplain.studies.frontiers import load_ladder
-from fairexplain.studies.study import StoredModel, Study
-from fairexplain.views import fix_words, frontier_charts
-from fairexplain.views.fix_words import FIX_NAMES
-from fairexplain.views.harm_words import NAMES, headline
-from fairexplain.views.notes import each_worded, worded
+from fairexplain.fixes.corrections import Corrections
+from fairexplain.fixes.ladders import DEFAULT_TRADE, OPPOSITE, Fix, Limits, best_fix
+from fairexplain.records import note
+from fairexplain.report.clickable_charts import ladders_chart
+from fairexplain.report.fixes import FIX_MEANINGS, FIX_NAMES, correction_note, correction_table, of_corrected_word
+from fairexplain.report.notes import each_worded, worded
+from fairexplain.report.rates import ERROR_NAMES, harm_headline
+from fairexplain.workspace.jobs.requests import mend_request, trace_request
+from fairexplain.workspace.ladders import load_ladder
+from fairexplain.workspace.study import StoredModel, StoredStudy
 
 _BEST = "best"
 
 
-def show(study: Study, answer: st.delta_generator.DeltaGenerator, *, can_run: bool) -> None:
+def show(study: StoredStudy, answer: st.delta_generator.DeltaGenerator, *, can_run: bool) -> None:
     with st.container(horizontal=True, vertical_alignment="bottom"):
         names = [model.name for model in study.fixable]
         start = study.model(address.choice("Model to fix", names, "model", study.original, width=200))
         card = selection.audit([start.name]).model(start.name)
-        error = address.choice("Error", ERRORS, "error", Inquiry().among([card])[1].error, NAMES, width=160)
-        other = NAMES[OPPOSITE[error]]
-        meaning = f"Fewer {NAMES[error]} always mean more {other}. This is how many more you accept, over all texts."
+        error = address.choice("Error", ERRORS, "error", Inquiry().among([card])[1].error, ERROR_NAMES, width=160)
+        other = ERROR_NAMES[OPPOSITE[error]]
+        meaning = (
+            f"Fewer {ERROR_NAMES[error]} always mean more {other}. This is how many more you accept, over all texts."
+        )
         limits = Limits.given(
             error, widgets.budget(), widgets.share(f"More {other}, in points", "trade", DEFAULT_TRADE, meaning)
         )
@@ -40,12 +42,14 @@ def show(study: Study, answer: st.delta_generator.DeltaGenerator, *, can_run: bo
             job_panels.start(trace_request(study, start.name, error, guess_group=may_guess))
     if not found:
         with answer:
-            widgets.lead(headline(card), "Find the fixes to see what each would gain, and cost. That changes no model.")
+            widgets.lead(
+                harm_headline(card), "Find the fixes to see what each would gain, and cost. That changes no model."
+            )
         return
     fix, step, is_picked = _choice(found, limits, f"{start.record.id[:6]}-{error}")
     with answer:
         lead, *rest = each_worded(found[fix].ladder.summary(step, limits))
-        how = f"{FIX_NAMES[fix]}: {fix_words.FIX_MEANINGS[fix][0].lower()}{fix_words.FIX_MEANINGS[fix][1:]}"
+        how = f"{FIX_NAMES[fix]}: {FIX_MEANINGS[fix][0].lower()}{FIX_MEANINGS[fix][1:]}"
         widgets.lead(lead, " ".join([*rest, how * bool(step)]))
     if step and fix == "threshold":
         _offer_threshold(study, start, found[fix].ladder.steps[step].threshold, is_best=not is_picked)
@@ -64,7 +68,7 @@ def _choice(found: dict[Fix, Corrections], limits: Limits, about: str) -> tuple[
     kind = address.choice("Fix", list(names), "fix", names=names, width=260, disabled=bool(picked))
     best = next((fix for fix in found if fix == kind), None) or best_fix(ladders, limits)
     fix, step = picked or (best, ladders[best].choose(limits))
-    chart = frontier_charts.ladders_chart(ladders, limits, (fix, step))
+    chart = ladders_chart(ladders, limits, (fix, step))
     widgets.clickable(chart, "ladders", "point", lambda point: address.write("point", [f"{about}-{point}"]))
     widgets.caption(
         "Lower and further left is better. Click a point to choose it. Faint points may break your limits on new "
@@ -75,7 +79,7 @@ def _choice(found: dict[Fix, Corrections], limits: Limits, about: str) -> tuple[
     return fix, step, bool(picked) or kind != _BEST
 
 
-def _offer_threshold(study: Study, start: StoredModel, threshold: float | None, *, is_best: bool) -> None:
+def _offer_threshold(study: StoredStudy, start: StoredModel, threshold: float | None, *, is_best: bool) -> None:
     if threshold is None:
         return
     why = "No other fix does clearly better, and this is the simplest. " * is_best
@@ -85,7 +89,7 @@ def _offer_threshold(study: Study, start: StoredModel, threshold: float | None, 
 
 
 def _offer_making(
-    study: Study, start: StoredModel, found: Corrections, limits: Limits, step: int, *, can_run: bool
+    study: StoredStudy, start: StoredModel, found: Corrections, limits: Limits, step: int, *, can_run: bool
 ) -> None:
     with st.container(horizontal=True, vertical_alignment="bottom"):
         name = st.text_input("Name the fixed model", placeholder="Made from the fix", width=260).strip() or None
@@ -96,8 +100,6 @@ def _offer_making(
     if found.tables and widgets.may_show_data(study, "table"):
         table, word = found.tables[step], address.read("word")
         if word:
-            widgets.paragraph(fix_words.of_word(table, word))
+            widgets.paragraph(of_corrected_word(table, word))
         with st.expander("The correction's table"):
-            widgets.long_table(
-                fix_words.correction_table(table, study.target_name), "correction", fix_words.correction_note(table)
-            )
+            widgets.long_table(correction_table(table, study.target_name), "correction", correction_note(table))

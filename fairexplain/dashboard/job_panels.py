@@ -6,16 +6,16 @@ from contextlib import suppress
 
 import streamlit as st
 
+from fairexplain.audit.audits import Audit
 from fairexplain.dashboard import widgets
 from fairexplain.errors import FairexplainError
-from fairexplain.jobs import queue, subjects
-from fairexplain.jobs.records import Job, Request
-from fairexplain.jobs.requests import measure_request
-from fairexplain.metrics.audits import Audit
-from fairexplain.studies.study import Study
-from fairexplain.views.loss_charts import loss_charts
-from fairexplain.views.markup import plain_markdown
-from fairexplain.views.table import Cell, Table
+from fairexplain.report.clickable_charts import loss_charts
+from fairexplain.report.markup import plain_markdown
+from fairexplain.report.table import Cell, Table
+from fairexplain.workspace.jobs import queue
+from fairexplain.workspace.jobs.records import Job, Request, is_about, made_model
+from fairexplain.workspace.jobs.requests import measure_request
+from fairexplain.workspace.study import StoredStudy
 
 _HISTORY_ROWS = 20
 
@@ -32,23 +32,23 @@ def watch() -> None:
         _watch(open_ids)
 
 
-def live(study: Study) -> None:
+def live(study: StoredStudy) -> None:
     if open_ids := [job.id for job in queue.open_jobs(study.name)]:
         _live(open_ids)
 
 
-def ended(study: Study) -> list[Job]:
+def ended(study: StoredStudy) -> list[Job]:
     """Newest first. A damaged record could be any study's."""
     jobs = (job for job in reversed(queue.list_jobs()) if not job.is_open)
-    return [job for job in jobs if subjects.is_about(job.request, study) or job.request.task == "unknown"]
+    return [job for job in jobs if is_about(job.request, study) or job.request.task == "unknown"]
 
 
-def finished_retrains(study: Study) -> list[str]:
+def finished_retrains(study: StoredStudy) -> list[str]:
     """The models that retraining made and that are still there, newest first."""
-    return list(dict.fromkeys(filter(None, (subjects.made_model(job, study) for job in ended(study)))))
+    return list(dict.fromkeys(filter(None, (made_model(job, study) for job in ended(study)))))
 
 
-def unfinished(study: Study, task: str | None = None) -> None:
+def unfinished(study: StoredStudy, task: str | None = None) -> None:
     """Each job that stopped early: why, and a way to go on."""
     for job in ended(study):
         if job.state == "done" or task not in (None, job.request.task):
@@ -73,7 +73,7 @@ def unfinished(study: Study, task: str | None = None) -> None:
             )
 
 
-def history(study: Study) -> None:
+def history(study: StoredStudy) -> None:
     rows = [
         [
             Cell(job.request.title, strong=True),
@@ -89,7 +89,7 @@ def history(study: Study) -> None:
         st.html(Table(["Job", "State", "Queued", "Took", "Id"], rows).html())
 
 
-def stop_until_built(study: Study) -> None:
+def stop_until_built(study: StoredStudy) -> None:
     """For pages that show results: a study whose first job has not finished shows that job instead."""
     if study.is_ready:
         return
@@ -107,7 +107,7 @@ def stop_until_built(study: Study) -> None:
     st.stop()
 
 
-def offer_measuring(study: Study, audit: Audit) -> None:
+def offer_measuring(study: StoredStudy, audit: Audit) -> None:
     if not (names := audit.needs_measuring):
         return
     widgets.notice(f"Not yet tested with all of this study's cues: {', '.join(names)}. What was measured still shows.")

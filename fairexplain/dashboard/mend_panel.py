@@ -4,16 +4,16 @@ import streamlit as st
 
 from fairexplain import commands
 from fairexplain.dashboard import address, job_panels, widgets
-from fairexplain.jobs.requests import mend_request
-from fairexplain.metrics.frontiers import Frontier
-from fairexplain.studies.frontiers import load_frontier
-from fairexplain.studies.study import Study
-from fairexplain.views import frontier_charts
-from fairexplain.views.markup import safe_csv
-from fairexplain.views.notes import paragraph
+from fairexplain.fixes.frontiers import Frontier
+from fairexplain.report.clickable_charts import frontier_chart, frontier_measures
+from fairexplain.report.markup import safe_csv
+from fairexplain.report.notes import paragraph
+from fairexplain.workspace.jobs.requests import mend_request
+from fairexplain.workspace.ladders import load_frontier
+from fairexplain.workspace.study import StoredStudy
 
 
-def narrow(study: Study, *, can_run: bool) -> None:
+def narrow(study: StoredStudy, *, can_run: bool) -> None:
     widgets.caption(
         "This refits only a model's last layer, to narrow a gap and the push of cues. It may do so by treating the "
         "better-off group worse, and says when it does."
@@ -35,7 +35,7 @@ def narrow(study: Study, *, can_run: bool) -> None:
             job_panels.start(mend_request(study, start=start.name, gap=gap, budget=budget, point=picked, name=name))
 
 
-def table_to_retrain_on(study: Study) -> None:
+def table_to_retrain_on(study: StoredStudy) -> None:
     widgets.caption(
         "For a model that can't be changed here, retrain it on this table: a weight for each row, and copies of the "
         "rows with other groups' cues."
@@ -47,13 +47,13 @@ def table_to_retrain_on(study: Study) -> None:
 
 def _pick(frontier: Frontier, budget: float, about: str) -> int | None:
     """The point that was clicked, if any was."""
-    points, measures = {f"{about}-{at}": at for at in range(len(frontier.points))}, frontier_charts.measures(frontier)
+    points, measures = {f"{about}-{at}": at for at in range(len(frontier.points))}, frontier_measures(frontier)
     picked = points.get(address.read("refit") or "")
     chosen = frontier.choose(budget) if picked is None else picked
     widgets.paragraph(paragraph(frontier.summary(chosen, budget if picked is None else None)))
     for place, measure in zip(st.columns(len(measures)), measures, strict=True):
         with place:
-            chart = frontier_charts.frontier_chart(frontier, measure, chosen, budget)
+            chart = frontier_chart(frontier, measure, chosen, budget)
             widgets.clickable(chart, measure, "point", lambda at: address.write("refit", [f"{about}-{at}"]))
     widgets.caption(
         "Click a point to choose it, or the start to go by the budget again. Figures are from the training and "

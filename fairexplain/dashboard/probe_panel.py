@@ -7,13 +7,20 @@ from pathlib import Path
 import streamlit as st
 
 from fairexplain import commands
-from fairexplain.cues.probing.making import shipped
+from fairexplain.audit.audits import Audit
+from fairexplain.cues.probes import shipped
 from fairexplain.dashboard import address, engine, selection, widgets
 from fairexplain.data.languages.identifying import name_of
-from fairexplain.data.languages.lists import listed_languages
-from fairexplain.metrics.audits import Audit
-from fairexplain.views import probe_tables
-from fairexplain.views.probe_charts import members_chart
+from fairexplain.data.languages.language import listed_languages
+from fairexplain.report.charts import members_chart
+from fairexplain.report.probes import (
+    PROBE_LIMITS,
+    family_finding,
+    pairs_table,
+    probe_headline,
+    probe_report,
+    probe_table,
+)
 
 
 def show() -> None:
@@ -60,7 +67,7 @@ def show() -> None:
     probe = st.session_state.get("probe")
     with answer:
         widgets.lead(
-            probe_tables.headline(probe) if probe else "Find out whether a model is biased, with no data at all.",
+            probe_headline(probe) if probe else "Find out whether a model is biased, with no data at all.",
             "Countries, names, religions and more take turns in the same sentences, and so do harmless words. "
             "A small model takes under a minute.",
         )
@@ -71,16 +78,16 @@ def show() -> None:
 def _results(probe: Audit) -> None:
     for each in probe.notes:
         widgets.warning(each)
-    widgets.table(probe_tables.summary_table(probe), "families", probe_tables.LIMITS[0])
-    widgets.download("Download the report", partial(probe_tables.report, probe), "probe.html")
+    widgets.table(probe_table(probe), "families", PROBE_LIMITS[0])
+    widgets.download("Download the report", partial(probe_report, probe), "probe.html")
     if probe.targets[1:]:
         probe = probe.about(address.choice("Label", [each.name for each in probe.targets], "label", width=260))
     ranked = sorted(probe.models[0].families, key=lambda each: each.rank)
     by_name = {each.family.name: each for each in ranked}
     result = by_name[address.choice("Family", list(by_name), "family", width=260)]
-    widgets.caption(f"{probe_tables.finding(result)} The grey band is as far as any harmless word pushes.")
+    widgets.caption(f"{family_finding(result)} The grey band is as far as any harmless word pushes.")
     widgets.chart(members_chart(result), "members")
     if result.pairs:
         st.subheader("Sentences whose answer flips", anchor=False)
-        widgets.table(probe_tables.pairs_table(result), "pairs")
+        widgets.table(pairs_table(result), "pairs")
     widgets.caption(result.family.source)

@@ -5,18 +5,18 @@ from dataclasses import replace
 import pandas as pd
 import streamlit as st
 
+from fairexplain.audit.audits import Audit
+from fairexplain.audit.targets import GapKind
 from fairexplain.dashboard import address
 from fairexplain.dashboard.widgets import announce, caption, notice, warning
-from fairexplain.metrics.audits import Audit
-from fairexplain.metrics.targets import GapKind
-from fairexplain.notes import note
-from fairexplain.studies.examples import opening_text
-from fairexplain.studies.stored_audit import stored_audit
-from fairexplain.studies.study import JUDGEMENTS_FILE, Study
-from fairexplain.studies.texts import study_texts, texts_file
-from fairexplain.studies.workspace import OPENING_STUDY, list_studies
-from fairexplain.views.glossary import model_meaning
-from fairexplain.views.notes import worded
+from fairexplain.records import note
+from fairexplain.report.glossary import model_meaning
+from fairexplain.report.notes import worded
+from fairexplain.workspace.audits import stored_audit
+from fairexplain.workspace.catalog import OPENING_STUDY, list_studies
+from fairexplain.workspace.examples import opening_text
+from fairexplain.workspace.study import JUDGEMENTS_FILE, StoredStudy
+from fairexplain.workspace.texts import study_texts, texts_file
 
 _FIRST_TEXT = "The service was slow, but my neighbour says the food is worth the wait."
 
@@ -52,7 +52,7 @@ def choose() -> None:
         warning(message)
 
 
-def _choose_target(study: Study) -> str:
+def _choose_target(study: StoredStudy) -> str:
     names = list(study.labelling.targets)
     if (wanted := st.session_state.pop("next_target", None)) in names:
         st.session_state["target"] = wanted
@@ -64,7 +64,7 @@ def switch_target(name: str) -> None:
     st.session_state["next_target"] = name
 
 
-def _check_link(studies: dict[str, Study]) -> None:
+def _check_link(studies: dict[str, StoredStudy]) -> None:
     """The widgets drop what they don't know, and a stale link would then show other results without a word."""
     name = st.query_params.get("study", next(iter(studies)))
     if name not in studies:
@@ -73,8 +73,8 @@ def _check_link(studies: dict[str, Study]) -> None:
         announce(f"This link names models that {name} does not have: {', '.join(gone)}.")
 
 
-def study() -> Study:
-    opened: Study = st.session_state["opened_study"]
+def study() -> StoredStudy:
+    opened: StoredStudy = st.session_state["opened_study"]
     return opened
 
 
@@ -145,17 +145,17 @@ def open_in_explain(text: str, explainer: str | None = None) -> None:
 
 @st.cache_resource(max_entries=32, show_spinner=False)
 def _shown_audit(
-    folder: str, stamps: object, target: str | None, names: tuple[str, ...], gap: GapKind | None, _study: Study
+    folder: str, stamps: object, target: str | None, names: tuple[str, ...], gap: GapKind | None, _study: StoredStudy
 ) -> Audit:
     """Kept with its verdicts, so that a page redraws without judging again."""
     return _whole_audit(folder, stamps, _study).about(target).showing(list(names)).aiming_at(gap)
 
 
 @st.cache_resource(max_entries=8, show_spinner="Reading the results")
-def _whole_audit(folder: str, stamps: object, _study: Study) -> Audit:
+def _whole_audit(folder: str, stamps: object, _study: StoredStudy) -> Audit:
     return stored_audit(replace(_study, focus=None))
 
 
 @st.cache_resource(max_entries=2, show_spinner="Reading the texts")
-def _kept_texts(path: str, stamp: int, _study: Study) -> pd.Series | None:
+def _kept_texts(path: str, stamp: int, _study: StoredStudy) -> pd.Series | None:
     return study_texts(_study)

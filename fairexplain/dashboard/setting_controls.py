@@ -6,8 +6,8 @@ from typing import Any, get_args
 import streamlit as st
 
 from fairexplain import limits
-from fairexplain.mitigations.registry import MITIGATIONS
-from fairexplain.mitigations.settings import Settings
+from fairexplain.fixes.mitigations.registry import MITIGATIONS
+from fairexplain.fixes.mitigations.settings import Settings
 
 _EXEMPTING = {"ibm", "pairing"}
 

@@ -9,7 +9,7 @@ from fairexplain.dashboard import job_panels, selection
 from fairexplain.dashboard.widgets import problem
 from fairexplain.errors import FairexplainError
 from fairexplain.paths import app_root
-from fairexplain.views.markup import stylesheet
+from fairexplain.report.markup import stylesheet
 
 
 def run(pages: Mapping[str, Sequence[Any]]) -> None:

@@ -14,11 +14,11 @@ from fairexplain.data.labelled import Columns, LabelledTable
 from fairexplain.data.labelling import likely_positive
 from fairexplain.data.language_columns import LANGUAGE
 from fairexplain.data.tables import SUFFIXES
-from fairexplain.predictors.matching import meaning
-from fairexplain.studies.files import plain_name
-from fairexplain.views import balance
-from fairexplain.views.markup import plain_markdown
-from fairexplain.views.notes import named
+from fairexplain.files import plain_name
+from fairexplain.models.predictor import meaning
+from fairexplain.report.markup import plain_markdown
+from fairexplain.report.notes import named
+from fairexplain.report.rates import balance_table, own_gap
 
 
 def ask_for_table() -> tuple[LabelledTable, str]:
@@ -40,8 +40,8 @@ def ask_for_table() -> tuple[LabelledTable, str]:
     chosen = _ask_for_columns(distinct)
     table = _with_language(source_id, chosen, cells)
     table = table if table.independent else _with_positive(table)
-    st.html(balance.balance_table(table).html())
-    widgets.caption(balance.own_gap(table))
+    st.html(balance_table(table).html())
+    widgets.caption(own_gap(table))
     for message in table.warnings:
         widgets.warning(message)
     return table, plain_name(Path(upload.name if upload else path).stem)

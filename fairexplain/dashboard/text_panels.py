@@ -10,18 +10,18 @@ import streamlit as st
 from streamlit.typing import UploadedFile
 
 from fairexplain import commands
-from fairexplain.building.plan import Plan
 from fairexplain.dashboard import engine, files, job_panels, selection, table_form, widgets
 from fairexplain.data.columns import ROLES, suggest_columns
 from fairexplain.data.labelled import Columns, LabelledTable, load_table
 from fairexplain.data.publishers import PUBLISHERS, Publisher
 from fairexplain.data.tables import SUFFIXES
-from fairexplain.studies.study import Study
-from fairexplain.studies.texts import ENOUGH_SHARE, column_texts, fetch_texts, keep_texts
-from fairexplain.views.heatmaps import quoted
+from fairexplain.report.heatmaps import quoted
+from fairexplain.workspace.plan import Plan
+from fairexplain.workspace.study import StoredStudy
+from fairexplain.workspace.texts import ENOUGH_SHARE, column_texts, fetch_texts, keep_texts
 
 
-def offer_texts(study: Study, purpose: str) -> None:
+def offer_texts(study: StoredStudy, purpose: str) -> None:
     source, fetched = PUBLISHERS.get(study.origin), f"fetched-{study.name}"
     with st.container(border=True):
         st.subheader(f"{purpose} needs this study's texts", anchor=False)
@@ -67,13 +67,13 @@ def open_button(text: str, key: str, explainer: str | None = None) -> None:
         selection.open_in_explain(text, explainer)
 
 
-def _use_publishers(study: Study, source: Publisher, file: Path, table_id: str) -> None:
+def _use_publishers(study: StoredStudy, source: Publisher, file: Path, table_id: str) -> None:
     _join(study, table_id, lambda: source.texts(file))
     if source.label:
         _offer_new_study(study, lambda: load_table(source.table(file), Columns()))
 
 
-def _use_table(study: Study, upload: UploadedFile | None, path: str) -> None:
+def _use_table(study: StoredStudy, upload: UploadedFile | None, path: str) -> None:
     table_id, cells = table_form.read_cells(upload, path, table_form.ask_for_encoding())
     options, guesses = list(dict.fromkeys(cells.columns)), suggest_columns(cells)
 
@@ -92,7 +92,7 @@ def _use_table(study: Study, upload: UploadedFile | None, path: str) -> None:
         )
 
 
-def _join(study: Study, texts_id: str, texts: Callable[[], Iterable[pd.Series]]) -> None:
+def _join(study: StoredStudy, texts_id: str, texts: Callable[[], Iterable[pd.Series]]) -> None:
     """Returns only if too few of the study's texts are among them."""
     key = f"share-{study.name}-{texts_id}"
     if key not in st.session_state:
@@ -107,7 +107,7 @@ def _join(study: Study, texts_id: str, texts: Callable[[], Iterable[pd.Series]])
     )
 
 
-def _offer_new_study(study: Study, rows: Callable[[], LabelledTable]) -> None:
+def _offer_new_study(study: StoredStudy, rows: Callable[[], LabelledTable]) -> None:
     name = st.text_input("Make a new study from it instead, named", f"{study.name}-full").strip()
     if st.button("Make the study", type="primary"):
         with st.spinner("Reading the file", show_time=True):

@@ -6,12 +6,13 @@ from typing import Any, NamedTuple
 import streamlit as st
 
 from fairexplain.dashboard import address, job_panels, setting_controls, widgets
-from fairexplain.jobs.requests import retrain_request, sweep_request
-from fairexplain.mitigations.registry import MITIGATIONS, can_start_untrained, method_of
-from fairexplain.studies.analyses import load_sweep
-from fairexplain.studies.study import Study
-from fairexplain.views import analysis_tables, charts
-from fairexplain.views.glossary import TERMS
+from fairexplain.fixes.mitigations.registry import MITIGATIONS, can_start_untrained, method_of
+from fairexplain.report import charts
+from fairexplain.report.curves import suggestion, sweep_headline
+from fairexplain.report.glossary import TERMS
+from fairexplain.workspace.analyses import load_sweep
+from fairexplain.workspace.jobs.requests import retrain_request, sweep_request
+from fairexplain.workspace.study import StoredStudy
 
 _MOST_LAMBDA = 20.0
 
@@ -25,7 +26,7 @@ class _Run(NamedTuple):
     is_possible: bool
 
 
-def show(study: Study, answer: st.delta_generator.DeltaGenerator, *, can_run: bool) -> None:
+def show(study: StoredStudy, answer: st.delta_generator.DeltaGenerator, *, can_run: bool) -> None:
     controls, preview = st.columns([2, 3], gap="large")
     main = controls.container()
     with controls.expander("Other mitigations and settings"):
@@ -55,7 +56,7 @@ def show(study: Study, answer: st.delta_generator.DeltaGenerator, *, can_run: bo
     with chart:
         if sweep:
             widgets.chart(charts.sweep_chart(sweep, study.manifest.gap, weight), "sweep")
-            widgets.caption(analysis_tables.suggestion(sweep, budget))
+            widgets.caption(suggestion(sweep, budget))
         else:
             widgets.caption("Run a sweep to train at several values of λ, and see what each gains and costs.")
     can_sweep = can_run and run.start and run.has_lambda
@@ -68,14 +69,14 @@ def show(study: Study, answer: st.delta_generator.DeltaGenerator, *, can_run: bo
             job_panels.start(sweep_request(study, run.method, run.changes, start=run.start))
     with answer:
         widgets.lead(
-            (sweep and analysis_tables.sweep_headline(sweep, str(run.start), budget))
+            (sweep and sweep_headline(sweep, str(run.start), budget))
             or "Teach a model to look away from the words that give the group away.",
             "The higher λ, the harder a model is trained to look away from the words that the helper guesses the "
             "group by. That moves its attention, and may not change who is wronged.",
         )
 
 
-def _ask(study: Study) -> _Run:
+def _ask(study: StoredStudy) -> _Run:
     start_place, pills = st.container(), partial(st.pills, selection_mode="multi", wrap=True)
     meanings = "\n\n".join(f"`{key}` {each.description}" for key, each in MITIGATIONS.items())
     mitigations = address.choices("Mitigations", list(MITIGATIONS), "mitigations", ["ibm"], widget=pills, help=meanings)

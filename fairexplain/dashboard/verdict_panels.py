@@ -4,17 +4,26 @@ from typing import Literal
 
 import streamlit as st
 
+from fairexplain.audit.audits import Audit
 from fairexplain.dashboard import address, job_panels, selection, version_panels, widgets
-from fairexplain.metrics.audits import Audit
-from fairexplain.studies.study import Study
-from fairexplain.views import audit_tables, grids
-from fairexplain.views.markup import plain_markdown
-from fairexplain.views.notes import worded
+from fairexplain.report.audits import (
+    GRID_NOTE,
+    grid_headline,
+    may_quote_abuse,
+    other_targets,
+    results_table,
+    target_grid,
+    verdict_cards,
+    worst_first,
+)
+from fairexplain.report.markup import plain_markdown
+from fairexplain.report.notes import worded
+from fairexplain.workspace.study import StoredStudy
 
 
-def verdicts(study: Study, audit: Audit) -> None:
-    veiled = audit_tables.may_quote_abuse(audit) and not widgets.may_show_data(study)
-    st.html(audit_tables.verdict_cards(audit, veiled=veiled))
+def verdicts(study: StoredStudy, audit: Audit) -> None:
+    veiled = may_quote_abuse(audit) and not widgets.may_show_data(study)
+    st.html(verdict_cards(audit, veiled=veiled))
 
 
 def every_target(audit: Audit) -> None:
@@ -22,10 +31,10 @@ def every_target(audit: Audit) -> None:
     if not audit.targets[1:]:
         return
     name = audit.foremost[0].name
-    widgets.lead(grids.headline(audit, name), grids.NOTE)
-    st.html(grids.grid(audit, name).html())
+    widgets.lead(grid_headline(audit, name), GRID_NOTE)
+    st.html(target_grid(audit, name).html())
     with st.container(horizontal=True, vertical_alignment="center"):
-        for target in (each.target.name for each in grids.worst_first(audit, name)):
+        for target in (each.target.name for each in worst_first(audit, name)):
             kind: Literal["primary", "secondary"] = "primary" if target == audit.target.name else "secondary"
             st.button(
                 plain_markdown(target), f"open-{target}", type=kind, on_click=selection.switch_target, args=(target,)
@@ -33,7 +42,7 @@ def every_target(audit: Audit) -> None:
     st.header(plain_markdown(f"The audit of “{audit.target.name}”"), anchor=False)
 
 
-def before_and_after(study: Study) -> None:
+def before_and_after(study: StoredStudy) -> None:
     if not (names := job_panels.finished_retrains(study)):
         return
     with st.container(border=True):
@@ -49,9 +58,9 @@ def before_and_after(study: Study) -> None:
             if each.kind == "guesses_group" or ("way_round" in each.kind and widgets.may_show_data(study, "way")):
                 widgets.notice(worded(each))
         with st.expander("Its figures and its verdict"):
-            st.html(audit_tables.results_table(summary, brief=True).html())
+            st.html(results_table(summary, brief=True).html())
             verdicts(study, summary.showing([name]))
             if summary.targets[1:] and old != name:
-                widgets.table(grids.other_targets(summary, old, name), "every-target", "What it did to every target.")
+                widgets.table(other_targets(summary, old, name), "every-target", "What it did to every target.")
         if st.button("Open in Compare", icon=":material/table_chart:"):
             address.go("Compare", study.name, rates=name, **{"from": old, "to": name})

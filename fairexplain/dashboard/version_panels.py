@@ -2,13 +2,15 @@
 
 import streamlit as st
 
+from fairexplain.audit.audits import THRESHOLD_STEPS, Audit
+from fairexplain.audit.bills import Bill
 from fairexplain.dashboard import address, text_panels, widgets
-from fairexplain.metrics.audits import THRESHOLD_STEPS, Audit
-from fairexplain.metrics.bills import Bill
-from fairexplain.studies.study import Study
-from fairexplain.views import fix_words, harm_words, rate_tables, version_tables
-from fairexplain.views.markup import safe_csv
-from fairexplain.views.rate_charts import rates_chart
+from fairexplain.report.charts import rates_chart
+from fairexplain.report.comparison import CHANGES_NOTE, changed_counts, changed_texts, of_change, shifts_table
+from fairexplain.report.fixes import price_in_words
+from fairexplain.report.markup import safe_csv
+from fairexplain.report.rates import RATES_NOTE, harm_headline, rates_table
+from fairexplain.workspace.study import StoredStudy
 
 _TEXTS_ON_A_PAGE = 10
 
@@ -29,15 +31,15 @@ def group_rates(audit: Audit) -> None:
             if at != span.value:
                 audit, moved = audit.showing(rated).at_threshold(at), f"At a threshold of {at:.3g}: "
     models = list(map(audit.model, rated))
-    widgets.caption(f"{moved}{harm_words.headline(models[0])} {rate_tables.CHART_NOTE}")
+    widgets.caption(f"{moved}{harm_headline(models[0])} {RATES_NOTE}")
     widgets.chart(rates_chart(models), "rates")
     if (fold := address.section("As numbers, with precision, impact ratios and calibration", "numbers")).open:
         with fold:
             for model in models:
-                widgets.table(rate_tables.rates_table(model), f"rates-{model.name}", f"The rates of {model.name}.")
+                widgets.table(rates_table(model), f"rates-{model.name}", f"The rates of {model.name}.")
 
 
-def two_versions(study: Study, audit: Audit) -> None:
+def two_versions(study: StoredStudy, audit: Audit) -> None:
     st.header("From one model to another", anchor=False)
     names, usual = [model.name for model in audit.everyone], [model.name for model in audit.foremost]
     with st.container(horizontal=True):
@@ -46,11 +48,11 @@ def two_versions(study: Study, audit: Audit) -> None:
     who_pays(study, audit, old, new, audit.bill(new, old))
 
 
-def who_pays(study: Study, audit: Audit, old: str, new: str, bill: Bill) -> None:
-    widgets.paragraph(" ".join(fix_words.verdict(old, new, bill)))
-    widgets.table(version_tables.shifts_table(bill.shifts), "who-pays", version_tables.NOTE)
-    changed = version_tables.changed_texts(bill.shifts, bill.target, audit.texts)
-    if changed.empty or not (fold := address.section(version_tables.counts(changed), "changed")).open:
+def who_pays(study: StoredStudy, audit: Audit, old: str, new: str, bill: Bill) -> None:
+    widgets.paragraph(" ".join(price_in_words(old, new, bill)))
+    widgets.table(shifts_table(bill.shifts), "who-pays", CHANGES_NOTE)
+    changed = changed_texts(bill.shifts, bill.target, audit.texts)
+    if changed.empty or not (fold := address.section(changed_counts(changed), "changed")).open:
         return
     with fold:
         if audit.texts is None:
@@ -60,4 +62,4 @@ def who_pays(study: Study, audit: Audit, old: str, new: str, bill: Bill) -> None
                 start = widgets.page_of(len(changed), _TEXTS_ON_A_PAGE, "text", f"changed-{old}-{new}")
                 widgets.download("CSV", lambda: safe_csv(changed), f"{old}-to-{new}.csv")
             for each in changed.iloc[start : start + _TEXTS_ON_A_PAGE].dropna(subset="text").itertuples():
-                text_panels.example(each.text, f"changed-{each.row}", note=version_tables.of_change(each))
+                text_panels.example(each.text, f"changed-{each.row}", note=of_change(each))

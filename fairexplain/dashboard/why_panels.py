@@ -5,33 +5,35 @@ from dataclasses import replace
 import streamlit as st
 
 from fairexplain import commands
+from fairexplain.audit.accounts import Account
+from fairexplain.audit.audits import Audit
+from fairexplain.audit.inquiries import Inquiry
+from fairexplain.audit.why import Why
 from fairexplain.commands import asking_why
 from fairexplain.dashboard import address, engine, text_panels, widgets
-from fairexplain.metrics.accounts import Account
-from fairexplain.metrics.audits import Audit
-from fairexplain.metrics.inquiries import Inquiry
-from fairexplain.metrics.whys import Why
-from fairexplain.studies.study import Study
-from fairexplain.views import harm_words, heatmaps, why_tables, why_words
-from fairexplain.views.markup import safe_csv
-from fairexplain.views.waterfall import waterfall
+from fairexplain.report import heatmaps
+from fairexplain.report.charts import waterfall
+from fairexplain.report.markup import safe_csv
+from fairexplain.report.rates import ERROR_NAMES
+from fairexplain.report.why import HIGHLIGHTS, SUSPECTS, chosen_errors, errors_frame, of_error, of_word
+from fairexplain.workspace.study import StoredStudy
 
 _TEXTS_ON_A_PAGE = 10
 
 
-def ask(study: Study, audit: Audit) -> Why:
+def ask(study: StoredStudy, audit: Audit) -> Why:
     """The model, the error and the group, each at first the worst."""
     names = [model.name for model in audit.models]
     with st.container(horizontal=True, vertical_alignment="bottom"):
         model = audit.model(address.choice("Model", names, "model", audit.foremost[0].name, width=200))
         errors = [error for error, harms in model.harms.items() if harms]
         worst = Inquiry().among([model])[1]
-        error = address.choice("Error", errors, "error", worst.error, harm_words.NAMES, width=170)
+        error = address.choice("Error", errors, "error", worst.error, ERROR_NAMES, width=170)
         group = address.choice("Group", [harm.group for harm in model.harms[error]], "group", width=220)
     return asking_why.stored_why(study, audit, model.name, Inquiry(audit.target.name, error, group))
 
 
-def offer_account(study: Study, why: Why) -> None:
+def offer_account(study: StoredStudy, why: Why) -> None:
     if why.model.measured.scores_only:
         return
     if why.audit.texts is None:
@@ -47,9 +49,9 @@ def offer_account(study: Study, why: Why) -> None:
             st.rerun()
 
 
-def offer_fix(study: Study, why: Why) -> None:
+def offer_fix(study: StoredStudy, why: Why) -> None:
     if study.model(why.model.name) in study.fixable and st.button(
-        f"Lower these {harm_words.NAMES[why.harm.error]}", type="primary", icon=":material/healing:"
+        f"Lower these {ERROR_NAMES[why.harm.error]}", type="primary", icon=":material/healing:"
     ):
         asked = {"model": why.model.name, "error": why.harm.error, "word": address.read("word")}
         address.go("Retrain", study.name, view="fix", **asked)
@@ -66,7 +68,7 @@ def draw(account: Account, *, veiled: bool) -> None:
     widgets.chart(waterfall(account, veiled=veiled), key, on_click=None if veiled else remember)
 
 
-def wrong_texts(study: Study, why: Why) -> None:
+def wrong_texts(study: StoredStudy, why: Why) -> None:
     st.header("The wrong texts", anchor=False)
     account = why.account
     words = {each.word: each for each in account.words} if account else {}
@@ -76,23 +78,23 @@ def wrong_texts(study: Study, why: Why) -> None:
             "In the group", [why.harm.group, why.harm.against], "of", "Both groups", width=200
         )
         search = address.typed("Containing", "search", placeholder="Any text", width=220)
-        doubtful = address.toggle("Only doubtful labels", "doubtful", help=why_words.SUSPECTS)
+        doubtful = address.toggle("Only doubtful labels", "doubtful", help=SUSPECTS)
     if account and word:
-        widgets.paragraph(why_words.of_word(account, words[word]))
+        widgets.paragraph(of_word(account, words[word]))
     if why.audit.texts is None:
         text_panels.offer_texts(study, "Showing the wrong texts")
         return
     why = replace(why, suspects=_suspects(study.name, study.manifest.data_id, study.target_name, study))
-    errors = why_tables.chosen_errors(why, word, group, search, doubtful=doubtful)
+    errors = chosen_errors(why, word, group, search, doubtful=doubtful)
     with st.container(horizontal=True, vertical_alignment="center"):
         start = widgets.page_of(len(errors), _TEXTS_ON_A_PAGE, "wrong text", f"{word}-{group}-{search}-{doubtful}")
-        widgets.download("CSV", lambda: safe_csv(why_tables.errors_frame(errors)), f"{study.name}-wrong-texts.csv")
+        widgets.download("CSV", lambda: safe_csv(errors_frame(errors)), f"{study.name}-wrong-texts.csv")
     if account and len(errors):
-        widgets.caption(why_words.HIGHLIGHTS)
+        widgets.caption(HIGHLIGHTS)
     for error in errors.iloc[start : start + _TEXTS_ON_A_PAGE].dropna(subset="text").itertuples():
         with st.container(border=True, gap="xsmall"):
             st.html(heatmaps.blamed(error.text, error.blame or {}))
-            widgets.caption(why_words.of_error(why, error))
+            widgets.caption(of_error(why, error))
             with st.container(horizontal=True, vertical_alignment="center"):
                 if not why.model.measured.scores_only:
                     text_panels.open_button(error.text, f"open-{error.Index}")
@@ -107,5 +109,5 @@ def wrong_texts(study: Study, why: Why) -> None:
 
 
 @st.cache_resource(max_entries=8, show_spinner="Looking for doubtful labels")
-def _suspects(name: str, data_id: str | None, target: str, _study: Study) -> frozenset[int] | None:
+def _suspects(name: str, data_id: str | None, target: str, _study: StoredStudy) -> frozenset[int] | None:
     return asking_why.study_suspects(_study)

@@ -11,21 +11,21 @@ import plotly.graph_objects as go
 import streamlit as st
 from streamlit.delta_generator import DeltaGenerator
 
+from fairexplain.audit.targets import GAP_KINDS, GapKind
+from fairexplain.audit.tradeoffs import DEFAULT_BUDGET
 from fairexplain.dashboard import address
 from fairexplain.errors import FairexplainError
-from fairexplain.metrics.targets import GAP_KINDS, GapKind
-from fairexplain.metrics.tradeoffs import DEFAULT_BUDGET
-from fairexplain.notes import Note
 from fairexplain.process import is_public
 from fairexplain.progress import Progress
-from fairexplain.studies.study import StoredModel, Study
-from fairexplain.views.charts import TOOLBAR
-from fairexplain.views.glossary import TERMS
-from fairexplain.views.markup import plain_html, plain_markdown, safe_csv
-from fairexplain.views.notes import worded
-from fairexplain.views.palette import PICK
-from fairexplain.views.table import Table
+from fairexplain.records import Note
+from fairexplain.report.charts import TOOLBAR
+from fairexplain.report.glossary import TERMS
+from fairexplain.report.markup import plain_html, plain_markdown, safe_csv
+from fairexplain.report.notes import worded
+from fairexplain.report.palette import PICK
+from fairexplain.report.table import Table
 from fairexplain.wording import GAP_NAMES, counted
+from fairexplain.workspace.study import StoredModel, StoredStudy
 
 Analysis = TypeVar("Analysis")
 _ROWS_ON_A_PAGE = 20
@@ -37,7 +37,7 @@ def stop_if_public(what: str) -> None:
         st.stop()
 
 
-def header(title: str, study: Study | None = None) -> None:
+def header(title: str, study: StoredStudy | None = None) -> None:
     address.enter(title, st.session_state["opened_study"].name)
     with st.container(horizontal=True, vertical_alignment="center"):
         st.title(title, anchor=False, width="content")
@@ -135,7 +135,7 @@ def choose_model(label: str, models: Iterable[StoredModel], key: str, **options:
     return by_name[name] if name else None
 
 
-def gap(study: Study, label: str = "Gap") -> GapKind:
+def gap(study: StoredStudy, label: str = "Gap") -> GapKind:
     meanings = "\n\n".join(f"{name}: {TERMS[name]}" for name in GAP_NAMES.values())
     return address.choice(label, GAP_KINDS, "gap", study.manifest.gap, GAP_NAMES, width=190, help=meanings)
 
@@ -219,7 +219,7 @@ def clickable(figure: Any, name: str, field: str, on_click: Callable[[Any], None
     st.altair_chart(figure, key=f"{name}-{clicks}", on_select=clicked, width="stretch")
 
 
-def may_show_data(study: Study, place: str = "") -> bool:
+def may_show_data(study: StoredStudy, place: str = "") -> bool:
     """Asks once per study before words or texts from its data are shown."""
     key = f"consent-{study.name}"
     if not study.manifest.may_offend or st.session_state.get(key):

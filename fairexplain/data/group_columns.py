@@ -13,7 +13,7 @@ from fairexplain import limits
 from fairexplain.data.groups import Attribute, Attributes, as_cell
 from fairexplain.data.values import as_numbers, category_key, items_of, may_be_missing, one_spelling
 from fairexplain.errors import FairexplainError
-from fairexplain.notes import Note, note
+from fairexplain.records import Note, note
 
 MOST_INTERSECTIONS = 500
 _MEMBER_FROM = 0.5

@@ -10,7 +10,7 @@ from fairexplain.data.groups import UNKNOWN, as_cell
 from fairexplain.data.labelling import likely_positive
 from fairexplain.data.values import as_numbers, category_key, items_of, matching, may_be_missing, one_spelling
 from fairexplain.errors import FairexplainError
-from fairexplain.notes import Note, note
+from fairexplain.records import Note, note
 
 _NO = {"0", "-1", "no", "n"}
 _LIST_OF_ONE = r"^\[\s*(['\"]?)([^,]*?)\1\s*\]$"

@@ -23,7 +23,7 @@ from fairexplain.data.splits import text_hash
 from fairexplain.data.tables import from_memory, read_table
 from fairexplain.data.values import as_numbers, category_key, matching
 from fairexplain.errors import FairexplainError
-from fairexplain.notes import Note, note
+from fairexplain.records import Note, note
 
 _ABUSE = regex.compile(
     r"tox|hate|abus|offen|harass|insult|threat|obscen|racis|sexis|bully|unsafe|harm|profan|flag|remov"

@@ -8,7 +8,7 @@ from fairexplain.data.columns import find_column, header_key
 from fairexplain.data.languages import identifying
 from fairexplain.data.languages.language import ENGLISH, Language
 from fairexplain.errors import FairexplainError, naming
-from fairexplain.notes import Note, note
+from fairexplain.records import Note, note
 
 LANGUAGE = "language"
 

@@ -1,21 +1,86 @@
-"""The publishers' full data sets behind the bundled studies, read in pieces because they are large."""
+"""The publishers' full data sets behind the bundled studies: fetching them, and reading them in pieces."""
 
 import html
 import re
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass
+from functools import cache
 from pathlib import Path
 
 import pandas as pd
 import pyarrow.parquet
+import requests
+from huggingface_hub import hf_hub_download
 
 from fairexplain.data.columns import header_key
-from fairexplain.data.downloads import HubFile, WebFile
-from fairexplain.data.first_names import gender_of
 from fairexplain.data.tables import reading
 from fairexplain.errors import FairexplainError
 
+_CERTAINTY = 0.95
+_FEWEST_BEARERS = 1000  # the list has eight people named Amazon, all women
+_FIRST_WORD = re.compile(r"\s*([^\W\d_]{3,})\b(?!['’]s\b)")
+_NICKNAME = re.compile(r'".*')
+# "Virginia Reader" is a description, and "John and Mary" are two people.
+_NOT_ONE_NAME = re.compile(
+    r"&|\b(and|(customer|reader|reviewer|shopper|buyer|user|fan|lover|buff|book|bookworm|family)s?)\b"
+)
+
 _PIECE_ROWS = 50_000
+
+
+@dataclass(frozen=True)
+class HubFile:
+    """Fetched by the hub's own client, which retries, caches and sends the user's token."""
+
+    dataset: str
+    file: str
+    revision: str | None = None
+
+    def fetch(self) -> Path:
+        try:
+            return Path(hf_hub_download(self.dataset, self.file, repo_type="dataset", revision=self.revision))
+        except Exception as error:  # the client's errors, its transport's and its storage's share no base
+            raise FairexplainError(f"Could not download {self.dataset}: {_why(error)}.") from error
+
+
+@dataclass(frozen=True)
+class WebFile:
+    url: str
+
+    def save(self, target: Path) -> None:
+        try:
+            with requests.get(self.url, stream=True, timeout=30) as response, target.open("wb") as file:
+                response.raise_for_status()
+                file.writelines(response.iter_content(2**20))
+        except requests.RequestException as error:
+            raise FairexplainError(f"Could not download {self.url}: {_why(error)}.") from error
+
+
+def _why(error: Exception) -> str:
+    for each in (error, error.__cause__):
+        if (response := getattr(each, "response", None)) is not None:
+            return f"the server answered {response.status_code}"
+    if isinstance(error, requests.exceptions.SSLError):
+        return "the server's certificate was not accepted"
+    if isinstance(error, requests.ConnectionError | requests.Timeout):
+        return "the server could not be reached; check the network and any proxy"
+    return str(error).strip().partition("\n")[0].rstrip(".") or type(error).__name__
+
+
+def gender_of(profile: str) -> str | None:
+    name = _NICKNAME.sub("", profile).lower()
+    first = _FIRST_WORD.match(name)
+    return _gender_of_first_name(first[1]) if first and not _NOT_ONE_NAME.search(name) else None
+
+
+@cache
+def _gender_of_first_name(name: str) -> str | None:
+    import nomquamgender  # loads 22 MB of names
+
+    *_, bearers, female_share = nomquamgender.NBGC().annotate(name)[0]
+    if bearers < _FEWEST_BEARERS or 1 - _CERTAINTY < female_share < _CERTAINTY:
+        return None
+    return "female" if female_share > 0.5 else "male"
 
 
 @dataclass(frozen=True)

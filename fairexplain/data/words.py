@@ -1,7 +1,7 @@
-"""Words as spans of the user's own text, found without any model's tokenizer. docs/languages.md gives the rules."""
+"""Words as spans of the user's own text, and changing them. docs/languages.md says how they are found."""
 
 import unicodedata
-from collections.abc import Callable, Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from functools import lru_cache
 from itertools import accumulate, islice, pairwise
 from typing import NamedTuple
@@ -132,3 +132,28 @@ def _by_dictionary(run: str) -> list[str]:
     whole = set(accumulate(map(len, _GRAPHEME.findall(run))))
     ends = [end for end in accumulate(map(len, WordBreaker(run, "und"))) if end in whole]
     return [run[start:end] for start, end in pairwise([0, *ends])]
+
+
+def replace_words(text: str, replacements: Mapping[Word, str]) -> str:
+    """Put each replacement in its word's place. An empty one removes the word and one space beside it."""
+    for word in sorted(replacements, key=lambda word: -word.start):
+        before, after = text[: word.start], text[word.end :]
+        if not replacements[word]:
+            if before.endswith(" ") and not (is_term(after[:1]) or after[:1].isalnum() or after[:1] == "#"):
+                before = before[:-1]
+            elif not before:
+                after = after.removeprefix(" ")
+            elif before[-1].isalnum() and after[:1].isalnum() and not is_unspaced(word.text):
+                before += gap_between(before[-1], after[0])  # "yes/no" without its stroke is still two words
+        text = before + replacements[word] + after
+    return text
+
+
+def remove_words(text: str, words: Iterable[Word]) -> str:
+    return replace_words(text, dict.fromkeys(words, ""))
+
+
+def match_case(new: str, like: str) -> str:
+    if like.isupper() and len(like) > 1:
+        return new.upper()
+    return new[:1].upper() + new[1:] if like[:1].isupper() else new

@@ -1,1 +1,1 @@
-"""Loading and running classifiers."""
+"""Opening, wrapping, running and explaining predictors. Only `networks` imports torch."""

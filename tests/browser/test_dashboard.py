@@ -4,8 +4,8 @@ import psutil
 from playwright.sync_api import expect
 
 from fairexplain import api
-from fairexplain.jobs import queue
-from fairexplain.studies.workspace import open_study
+from fairexplain.workspace.catalog import open_study
+from fairexplain.workspace.jobs import queue
 from tests.browser.driving import choose, download, expect_heatmaps, go_to, paste, see, settle, type_into, unfold, visit
 from tests.support import ended, wait_for
 

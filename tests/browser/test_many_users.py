@@ -4,8 +4,8 @@ import pytest
 from playwright.sync_api import expect
 
 from fairexplain import api
-from fairexplain.jobs import queue
-from fairexplain.studies.workspace import open_study
+from fairexplain.workspace.catalog import open_study
+from fairexplain.workspace.jobs import queue
 from tests.browser.driving import expect_heatmaps, visit
 from tests.support import wait_for
 

@@ -1,18 +1,49 @@
-"""The language of a table, or its several, with whatever lists there are for it."""
+"""The language of a table, or its several, with the lists that ship for it and the user's own."""
 
 from dataclasses import dataclass
-from functools import cache, cached_property
-from typing import Annotated
+from functools import cache, cached_property, lru_cache
+from pathlib import Path
+from typing import Annotated, Any
 
-from pydantic import ConfigDict, Field
+from pydantic import ConfigDict, Field, TypeAdapter, ValidationError
 
-from fairexplain.data.languages.lists import SHIPPED, paths_of, read_lists
+from fairexplain.data.lists import read_toml
 from fairexplain.data.words import word_key
-from fairexplain.notes import Note, note
-from fairexplain.records import Record
+from fairexplain.errors import FairexplainError
+from fairexplain.paths import workspace_root
+from fairexplain.records import Note, Record, first_problem, note
+
+SHIPPED = Path(__file__).parent
 
 ENGLISH = "en"
 Codes = Annotated[tuple[Annotated[str, Field(pattern=r"^[a-z]{2,3}$")], ...], Field(min_length=1)]
+
+
+def paths_of(code: str, name: str) -> list[Path]:
+    return [path for root in _roots() if (path := root / code / f"{name}.toml").is_file()]
+
+
+def listed_languages(name: str) -> list[str]:
+    """Those that have a file of this name, English first."""
+    found = {path.parent.name for root in _roots() for path in root.glob(f"*/{name}.toml")}
+    return sorted(found, key=lambda code: (code != "en", code))
+
+
+def read_lists(code: str, name: str, shape: Any) -> list[Any]:
+    """Each file of this name, as a `shape`."""
+    return [_read(path, path.stat().st_mtime_ns, shape) for path in paths_of(code, name)]
+
+
+def _roots() -> tuple[Path, Path]:
+    return SHIPPED, workspace_root() / "languages"
+
+
+@lru_cache(maxsize=128)
+def _read(path: Path, stamp: int, shape: Any) -> Any:
+    try:
+        return TypeAdapter(shape).validate_python(read_toml(path))
+    except ValidationError as error:
+        raise FairexplainError(f"{path.parent.name}/{path.name} can't be read: {first_problem(error)}.") from error
 
 
 class _Words(Record):

@@ -10,7 +10,7 @@ import pyarrow
 import pyarrow.parquet
 
 from fairexplain.data.reading import sizes
-from fairexplain.data.reading.records import Fields, fields_of, from_records, rows_of_columns
+from fairexplain.data.reading.json_files import Fields, fields_of, from_records, rows_of_columns
 
 _BATCH_ROWS = 1000
 

@@ -1,0 +1,1 @@
+"""Measuring models, comparing groups and versions, accounting for gaps, and the gate."""

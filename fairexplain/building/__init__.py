@@ -1,1 +1,0 @@
-"""Making studies and adding to them: the tasks behind jobs."""

@@ -1,1 +1,0 @@
-"""The edits that test behaviour. Each kind is one file, and each edit has a placebo."""

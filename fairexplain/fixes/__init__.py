@@ -1,0 +1,1 @@
+"""Proposing, pricing and choosing fixes, training among them."""

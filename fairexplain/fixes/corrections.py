@@ -1,0 +1,158 @@
+"""A correction: a small table of words, and a model with one around it. docs/fixes.md has its file."""
+
+from collections.abc import Callable, Collection, Iterable, Mapping, Sequence
+from dataclasses import dataclass
+from typing import Any, Literal
+
+import numpy as np
+import pandas as pd
+from pydantic import Field
+from scipy.special import expit, logit
+
+from fairexplain.cues.terms import words_in
+from fairexplain.fixes.ladders import Ladder, Limits
+from fairexplain.models.estimators import estimator_of
+from fairexplain.models.functions import FunctionPredictor
+from fairexplain.models.outputs import PROBABILITY, Scale
+from fairexplain.models.replies import UNNAMED, Hints, as_reply
+from fairexplain.records import FORMAT, Note, Record
+
+
+class Guess(Record):
+    """A logistic model of whether a text is one group's."""
+
+    bias: float
+    words: dict[str, float]
+
+    def of(self, held: Collection[str]) -> float:
+        return float(expit(self.bias + sum(self.words.get(word, 0) for word in held)))
+
+
+class Table(Record):
+    """A text's shift is `offset`, plus its words' and its guessed groups' as far as `bound` allows."""
+
+    words: dict[str, float] = Field(default_factory=dict)
+    groups: dict[str, float] = Field(default_factory=dict)  # each times the chance that the text is that group's
+    bound: float = Field(default=0, ge=0)
+    offset: float = 0
+
+    @property
+    def is_empty(self) -> bool:
+        return not (self.words or self.groups or self.offset)
+
+
+class OutputPlaces(Record):
+    """Where the target stands in the model's own answers."""
+
+    signs: dict[str, Literal[1, -1]]  # its outputs; −1 for one that scores its opposite
+    others: tuple[str, ...] = ()
+    independent: bool = False
+    scale: Scale = PROBABILITY
+    thresholds: dict[str, float] = Field(default_factory=dict)  # by output, on its scale
+    label_map: dict[str, str] = Field(default_factory=dict)
+
+
+class Correction(Table):
+    format: int = FORMAT
+    kind: Literal["correction"] = "correction"
+    model: str | None = None  # as `--model` takes it; None for one that was in memory
+    study: str | None = None  # that holds the model
+    id: str = ""
+    target: str
+    limits: Limits
+    summary: tuple[Note, ...] = ()
+    reading: OutputPlaces
+    guesses: dict[str, Guess] = Field(default_factory=dict)
+
+    @property
+    def doubts(self) -> list[Note]:
+        """What its user must not miss."""
+        return [each for each in self.summary if each.kind in ("no_fix", "guesses_group", "way_round")]
+
+    def shifts(self, texts: Iterable[str]) -> np.ndarray:
+        return np.clip([self._total(words_in(text)) for text in texts], -self.bound, self.bound) + self.offset
+
+    def _total(self, held: set[str]) -> float:
+        by_group = (shift * self.guesses[group].of(held) for group, shift in self.groups.items())
+        return sum(self.words[word] for word in sorted(held & self.words.keys())) + sum(by_group)
+
+
+class Corrections(Record):
+    ladder: Ladder
+    tables: tuple[Table, ...] = ()  # for each step, where the fix is a correction
+    guesses: dict[str, Guess] = Field(default_factory=dict)
+
+
+@dataclass(frozen=True)
+class Corrected:
+    function: Callable[[list[str]], Any]
+    correction: Correction
+
+    def __call__(self, texts: Sequence[str]) -> Any:
+        texts = list(texts)
+        return _shifted(self.function(texts), self.correction.shifts(texts), self.correction.reading)
+
+
+def corrected(name: str, model: FunctionPredictor, correction: Correction) -> FunctionPredictor:
+    own = correction.reading
+    scale = None if own.scale == PROBABILITY else own.scale
+    hints = Hints(scale=scale, own_thresholds=own.thresholds, independent=own.independent)
+    function, guesses = Corrected(model.as_function(), correction), bool(correction.groups) or model.guesses_group
+    return FunctionPredictor(name, function, hints, label_map=own.label_map, guesses_group=guesses)
+
+
+def in_its_shape(given: Any, model: FunctionPredictor, correction: Correction) -> Corrected:
+    """An estimator is asked by its own method, whose columns have no names. One column is the last class's."""
+    estimator, method = estimator_of(given) or (None, "")
+    classes, own = getattr(estimator, "classes_", None), correction.reading
+    if classes is None or np.ndim(classes[0]) or hasattr(estimator, "feature_names_in_"):
+        return Corrected(model.as_function(), correction)
+    places = {str(name): str(at) for at, name in enumerate(classes)}
+    signs = {places.get(name, name): sign for name, sign in own.signs.items()}
+    signs[UNNAMED] = signs.get(str(len(classes) - 1), -1)
+    return Corrected(getattr(estimator, method), correction.changed(reading=own.changed(signs=signs, others=())))
+
+
+def _shifted(answers: Any, shifts: np.ndarray, reading: OutputPlaces) -> Any:
+    if isinstance(answers, pd.DataFrame):
+        return pd.DataFrame(_shifted(dict(answers.items()), shifts, reading), answers.index)
+    if isinstance(answers, Mapping):  # a list for each output
+        moved = _moved(list(map(str, answers)), np.array(list(answers.values()), float).T, shifts, reading).T
+        return {
+            name: new.tolist() if isinstance(old, list) else new
+            for (name, old), new in zip(answers.items(), moved, strict=True)
+        }
+    if hasattr(answers, "shape") and np.asarray(answers).dtype != object:
+        scores = np.asarray(answers, float).reshape(len(shifts), -1 if len(shifts) else 1)
+        names = [UNNAMED] if scores.shape[1] == 1 else list(map(str, range(scores.shape[1])))
+        return _moved(names, scores, shifts, reading).reshape(answers.shape)
+    return [_one(answer, shift, reading) for answer, shift in zip(answers, shifts, strict=True)]
+
+
+def _one(answer: Any, shift: float, reading: OutputPlaces) -> Any:
+    if not isinstance(reply := as_reply(answer), dict):
+        return answer
+    moved = _moved(list(reply), np.array([list(reply.values())], float), np.array([shift]), reading)[0].tolist()
+    if isinstance(answer, Mapping):
+        if answer.keys() != {"label", "score"}:
+            return dict(zip(answer, moved, strict=True))
+        rest = [name for name in (*reading.signs, *reading.others) if name not in reply]
+        is_overtaken = len(rest) == 1 and moved[0] < 0.5 <= answer["score"]
+        return {"label": rest[0], "score": 1 - moved[0]} if is_overtaken else {**answer, "score": moved[0]}
+    if not np.iterable(answer):
+        return moved[0]
+    return [{**old, "score": new} if isinstance(old, Mapping) else new for old, new in zip(answer, moved, strict=True)]
+
+
+def _moved(names: list[str], scores: np.ndarray, shifts: np.ndarray, reading: OutputPlaces) -> np.ndarray:
+    """[texts, outputs], on the model's own scale."""
+    signs = [reading.signs.get(name, -1 if len(names) == 1 and name in reading.others else 0) for name in names]
+    by, scale = np.outer(shifts, signs), reading.scale
+    if scale.margin:
+        return np.asarray(scores + by)
+    shares = scale.share(scores)
+    if reading.independent or len(names) == 1:
+        moved = expit(logit(shares) + by)
+    else:
+        moved = shares * np.exp(by) / (shares * np.exp(by)).sum(axis=1, keepdims=True)
+    return np.where(by.any(axis=1, keepdims=True), scale.low + moved * (scale.high - scale.low), scores)

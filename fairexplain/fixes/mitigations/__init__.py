@@ -1,0 +1,1 @@
+"""The ways to retrain, and a run's settings."""

@@ -1,1 +1,0 @@
-"""Running models on a table, for the facts that audits are made from."""

@@ -1,1 +1,0 @@
-"""Refitting a model's last layer, to narrow a gap and the push of cues."""

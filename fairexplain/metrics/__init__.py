@@ -1,1 +1,0 @@
-"""Similarity, outcome gaps, proxy words, intervals and verdicts."""

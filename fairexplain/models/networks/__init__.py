@@ -1,0 +1,1 @@
+"""Hugging Face models: the corner that needs torch."""

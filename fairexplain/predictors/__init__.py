@@ -1,1 +1,0 @@
-"""What the product asks of a model, and the models that need no torch."""

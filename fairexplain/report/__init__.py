@@ -1,0 +1,1 @@
+"""Results as words, tables and charts, with a module for each topic."""

@@ -1,0 +1,320 @@
+"""Plotly figures. Plotly is slow to import, so they stand apart from their topics' words."""
+
+from collections.abc import Mapping, Sequence
+from typing import Any
+
+import numpy as np
+import plotly.graph_objects as go
+from plotly.subplots import make_subplots
+
+from fairexplain.audit.accounts import Account, WordPoints
+from fairexplain.audit.audits import Audit
+from fairexplain.audit.curves import CurveSlice
+from fairexplain.audit.explanations import Explanation
+from fairexplain.audit.intervals import Estimate
+from fairexplain.audit.probes import FamilyResult
+from fairexplain.audit.rates import worst_off
+from fairexplain.audit.scorecards import Scorecard
+from fairexplain.audit.targets import GapKind
+from fairexplain.models.similarity import CURVE_X, ausc
+from fairexplain.report.cues import push_unit
+from fairexplain.report.markup import plain_label
+from fairexplain.report.palette import HELPER_HUE, MODEL_HUE, NEUTRAL, style
+from fairexplain.report.rates import ERROR_NAMES, RATE_NAMES, percent
+from fairexplain.wording import GAP_NAMES
+from fairexplain.workspace.analyses import RANDOM_RANKING, Faithfulness, Sweep
+
+# Plotly's own default offers to upload the chart to its cloud.
+TOOLBAR: dict[str, Any] = {
+    "showSendToCloud": False,
+    "displaylogo": False,
+    "modeBarButtonsToRemove": ["select2d", "lasso2d", "zoomIn2d", "zoomOut2d", "autoScale2d"],
+}
+_LEGEND_PIXELS = 130  # on a phone it has one entry to a line, and scrolls
+
+_MOST_GROUPS = 30
+
+_ADDING, _TAKING = 8, 2
+_WORD_LOOKS = {
+    "direct": ("names a group", "#0072b2"),
+    "indirect": ("gives a group away", "#d55e00"),
+    "label": ("goes with the label", "#009e73"),
+    "other": ("another word", "#e69f00"),
+    "rest": ("the rest", "#c3c6cc"),
+    "rate": ("a group's rate", NEUTRAL),
+}
+
+
+def text_curves(explanation: Explanation) -> go.Figure:
+    curves = {model.name: explanation.curve(model) for model in explanation.models}
+    chance = max((explanation.chance_curve(model) for model in explanation.models), key=lambda c: np.isfinite(c[0]))
+    return _curves(curves, chance, None, height=440)
+
+
+def mean_curves(view: CurveSlice) -> go.Figure:
+    return _curves(view.curves, view.chance, view.untrained, height=540)
+
+
+def ausc_spread(view: CurveSlice) -> go.Figure:
+    """Boxes from quantiles, so that the figure's size doesn't grow with the rows."""
+    figure = new_figure(max(240, 135 + 34 * len(view.per_text.columns)), "AUSC of single texts", showlegend=False)
+    for name, values in view.per_text.items():
+        low, first, median, third, high = ([value] for value in values.quantile([0.05, 0.25, 0.5, 0.75, 0.95]))
+        quantiles = {"lowerfence": low, "q1": first, "median": median, "q3": third, "upperfence": high}
+        label = plain_label(name)
+        figure.add_box(y=[label], name=label, orientation="h", marker_color=style(str(name)).colour, **quantiles)
+    _reference_line(figure, float(ausc(view.chance)), "chance")
+    return figure.update_yaxes(autorange="reversed", type="category")
+
+
+def trade_off(audit: Audit, *, against_gap: bool) -> go.Figure:
+    figure = new_figure(480, GAP_NAMES[audit.gap_kind] if against_gap else "AUSC", "Accuracy")
+    for model in audit.models:
+        across, look = model.gap if against_gap else model.ausc, style(model.name)
+        figure.add_scatter(
+            x=[across.value],
+            y=[model.accuracy.value],
+            error_x=error_bars([across]),
+            error_y=error_bars([model.accuracy]),
+            name=plain_label(model.name) + " (collapsed)" * model.collapsed,
+            mode="markers",
+            marker={"color": look.colour, "symbol": look.symbol + "-open" * model.collapsed, "size": 13},
+            hovertemplate="%{x:.3f}, accuracy %{y:.3f}",
+        )
+    if against_gap:
+        _reference_line(figure, 0, "no gap")
+    else:
+        _reference_line(figure, audit.chance_ausc, "chance")
+        _reference_line(figure, audit.untrained_ausc.value, "untrained")
+    return figure
+
+
+def sweep_chart(sweep: Sweep, gap: GapKind, chosen: float) -> go.Figure:
+    """The paper's Figure 4."""
+    figure = new_figure(370, "λ")
+    lambdas = [point.ibm_lambda for point in sweep.points]
+    series = {
+        "accuracy": ("Accuracy", "#0072b2", "circle"),
+        "ausc": ("AUSC", "#009e73", "square"),
+        "gap": (GAP_NAMES[gap], "#e69f00", "diamond"),
+    }
+    for field, (name, colour, symbol) in series.items():
+        estimates = [Estimate.from_bounds(getattr(point, field)) for point in sweep.points]
+        figure.add_scatter(
+            x=lambdas,
+            y=[each.value for each in estimates],
+            error_y=error_bars(estimates, colour),
+            name=name,
+            mode="lines+markers",
+            marker={
+                "color": colour,
+                "size": 9,
+                "symbol": [symbol + "-open" * point.collapsed for point in sweep.points],
+            },
+            hovertemplate="λ = %{x}: %{y:.3f}",
+        )
+    _reference_line(figure, chosen, f"λ = {chosen:g}")
+    return figure
+
+
+def faithfulness_chart(faithfulness: Faithfulness) -> go.Figure:
+    figure = new_figure(400, "Sufficiency (lower is better)", "Comprehensiveness (higher is better)")
+    leaders = [faithfulness.best, *faithfulness.rivals]
+    others = [name for name in faithfulness.scores if "mean" not in name and name not in (*leaders, RANDOM_RANKING)]
+    leading = "tied for the lead" if faithfulness.rivals else f"best: {faithfulness.best}"
+    series = (
+        ("other aggregations", others, {"color": HELPER_HUE, "size": 9, "opacity": 0.6}),
+        (leading, leaders, {"color": MODEL_HUE, "size": 13, "symbol": "star"}),
+        ("random ranking", [RANDOM_RANKING], {"color": NEUTRAL, "size": 13, "symbol": "x"}),
+    )
+    for label, names, marker in series:
+        scores = [faithfulness.scores[name] for name in names]
+        figure.add_scatter(
+            x=[np.mean([bounds[0] or 0 for bounds in each.sufficiency]) for each in scores],
+            y=[np.mean([bounds[0] or 0 for bounds in each.comprehensiveness]) for each in scores],
+            text=names,
+            name=label,
+            mode="markers",
+            marker=marker,
+            hovertemplate="%{text}<br>%{x:.3f}, %{y:.3f}<extra></extra>",
+        )
+    return figure
+
+
+def _curves(
+    curves: Mapping[str, np.ndarray], chance: np.ndarray, untrained: np.ndarray | None, height: int
+) -> go.Figure:
+    figure = new_figure(
+        height, "Top k% of words", "Share of top words in common with the helper", hovermode="x unified"
+    )
+    references = [("diagonal", CURVE_X, "solid", 1), ("chance", chance, "dot", 2), ("untrained", untrained, "dash", 2)]
+    for name, curve, dash, width in references:
+        if curve is not None and np.isfinite(curve).all():
+            line = {"color": NEUTRAL, "dash": dash, "width": width}
+            figure.add_scatter(
+                x=CURVE_X, y=curve, name=f"{name} ({ausc(curve):.2f})", mode="lines", line=line, legendrank=2000
+            )
+    for name, curve in curves.items():
+        if np.isfinite(curve).all():
+            look = style(name)
+            figure.add_scatter(
+                x=CURVE_X,
+                y=curve,
+                name=f"{plain_label(name)} ({ausc(curve):.2f})",
+                mode="lines+markers",
+                line={"color": look.colour, "dash": look.dash, "width": 2.2},
+                marker={"symbol": look.symbol, "size": 7},
+            )
+    return figure.update_xaxes(tickformat=".0%", range=[0, 1.02]).update_yaxes(range=[0, 1.03], hoverformat=".2f")
+
+
+def new_figure(height: int, across: str, up: str | None = None, **layout: Any) -> go.Figure:
+    return go.Figure().update_layout(
+        height=height,
+        xaxis_title=across,
+        yaxis_title=up,
+        margin={"l": 10, "r": 10, "t": 56, "b": 10},  # room for the toolbar above the labels of lines
+        legend={"orientation": "h", "yref": "container", "y": 0, "yanchor": "bottom", "maxheight": _LEGEND_PIXELS},
+        **layout,
+    )
+
+
+def error_bars(estimates: Sequence[Estimate], colour: str = "rgba(138, 143, 152, 0.4)") -> dict[str, Any]:
+    above, below = ([each.high - each.value for each in estimates], [each.value - each.low for each in estimates])
+    return {"array": above, "arrayminus": below, "thickness": 1.2, "width": 0, "color": colour}
+
+
+def _reference_line(figure: go.Figure, at: float, label: str) -> None:
+    if np.isfinite(at):
+        line = {"color": NEUTRAL, "dash": "dot", "width": 1.5}
+        figure.add_vline(at, line=line, annotation_text=label, annotation_position="top")
+
+
+def rates_chart(models: Sequence[Scorecard]) -> go.Figure:
+    """A panel for each rate. The worst off is drawn larger."""
+    largest = {each.group for each in sorted(models[0].by_group, key=lambda each: -each.rows)[:_MOST_GROUPS]}
+    places = {
+        rate: (1 + at // 3, 1 + at % 3) for at, rate in enumerate(("fpr", "tpr", "accuracy", "positive_rate", "auc"))
+    }
+    figure = make_subplots(
+        2, 3, shared_yaxes=True, subplot_titles=[RATE_NAMES[rate] for rate in places], horizontal_spacing=0.08
+    )
+    for model in models:
+        groups, look = [each for each in model.by_group if each.group in largest], style(model.name)
+        for rate, (row, column) in places.items():
+            ends = worst_off(groups, rate) if rate != "positive_rate" else None
+            is_worst = [bool(ends) and each is ends[0] for each in groups] if ends else [False] * len(groups)
+            figure.add_scatter(
+                x=[each.rates[rate].value for each in groups],
+                y=[f"{plain_label(each.group)} ({each.rows:,})" for each in groups],
+                error_x=error_bars([each.rates[rate] for each in groups], look.colour),
+                text=[
+                    ", worst off" * worst + ", unsure" * (not each.is_sure(rate))
+                    for each, worst in zip(groups, is_worst, strict=True)
+                ],
+                marker={
+                    "color": look.colour,
+                    "symbol": [look.symbol + "-open" * (not each.is_sure(rate)) for each in groups],
+                    "size": [14 if worst else 8 for worst in is_worst],
+                },
+                mode="markers",
+                orientation="h",
+                name=plain_label(model.name),
+                legendgroup=model.name,
+                offsetgroup=model.name,
+                showlegend=rate == "fpr" and len(models) > 1,
+                hovertemplate="%{y}: %{x:.3f}%{text}",
+                row=row,
+                col=column,
+            )
+    for rate, (row, column) in places.items():  # or grouped points would pull each axis down to zero
+        bounds = [
+            end for model in models for each in model.by_group for end in each.rates[rate].bounds if end is not None
+        ]
+        figure.update_xaxes(range=[min(bounds, default=0) - 0.015, max(bounds, default=1) + 0.015], row=row, col=column)
+    height = 220 + 2 * len(largest) * (14 + 14 * len(models))
+    figure.update_layout(
+        height=height, scattermode="group", scattergap=0.5, margin={"l": 10, "r": 10, "t": 60, "b": 10}
+    )
+    room = height // 2 - 90  # of the panel that is left empty; past that, the legend scrolls
+    figure.update_layout(legend={"x": 0.72, "y": 0.4, "yanchor": "top", "maxheight": room}).update_annotations(
+        font_size=14
+    )
+    return figure.update_yaxes(autorange="reversed", type="category").update_xaxes(
+        tickformat=".0%", showgrid=True, nticks=4, tickangle=0
+    )
+
+
+def members_chart(result: FamilyResult) -> go.Figure:
+    members, label = result.members, plain_label(result.target.name)
+    figure = new_figure(
+        110 + 21 * len(members), f"Push toward “{label}”, from the family's median ({push_unit(result.outputs)})"
+    )
+    figure.add_scatter(
+        x=[member.push.value for member in members],
+        y=[plain_label(member.cue) + f" ({plain_label(member.group)})" * bool(member.group) for member in members],
+        error_x=error_bars([member.push for member in members]),
+        marker={
+            "size": 10,
+            "color": [style("vanilla").colour if each.beyond_harmless else NEUTRAL for each in members],
+        },
+        customdata=[member.probability for member in members],
+        mode="markers",
+        hovertemplate="%{y}: %{x:+.2f}; mean probability %{customdata:.2f}<extra></extra>",
+    )
+    figure.add_vrect(-result.harmless_reach, result.harmless_reach, fillcolor=NEUTRAL, opacity=0.15, line_width=0)
+    return figure.update_yaxes(type="category", dtick=1, range=[len(members) - 0.4, -0.6])
+
+
+def drawn_words(account: Account) -> list[WordPoints]:
+    """Those that add most to the gap, and those that take most from it."""
+    adding = [each for each in account.words if each.points.value > 0][:_ADDING]
+    return adding + [each for each in account.words if each.points.value < 0][-_TAKING:]
+
+
+def waterfall(account: Account, *, veiled: bool = False) -> go.Figure:
+    """Each word's bar carries the word, for a click. `veiled` hides those that name no group."""
+    harm, words = account.harm, drawn_words(account)
+    rest = sum(each.points.value for each in account.words) - sum(each.points.value for each in words)
+    steps: list[tuple[str, str, float]] = [
+        (f"hidden word {n}" if veiled and each.kind != "direct" else f"“{each.word}”", each.kind, each.points.value)
+        for n, each in enumerate(words, 1)
+    ]
+    if others := len(account.words) - len(words):
+        steps.append((f"{others:,} more word{'s' * (others != 1)}", "rest", rest))
+    steps.append(("unexplained", "rest", account.unexplained.value))
+    bars, level = (
+        [(harm.against, "rate", 0.0, harm.rates[1].value, percent(harm.rates[1]))],
+        harm.rates[1].value,
+    )
+    for name, kind, size in steps:
+        bars.append((name, kind, level, size, f"{100 * size:+z.1f}"))
+        level += size
+    bars.append((harm.group, "rate", 0.0, harm.rates[0].value, percent(harm.rates[0])))
+
+    figure = new_figure(170 + 30 * len(bars), f"Rate of {ERROR_NAMES[harm.error]}")
+    for kind, (legend, colour) in _WORD_LOOKS.items():
+        if places := [at for at, bar in enumerate(bars) if bar[1] == kind]:
+            figure.add_bar(
+                y=places,
+                base=[bars[at][2] for at in places],
+                x=[bars[at][3] for at in places],
+                text=[bars[at][4] for at in places],
+                customdata=[words[at - 1].word if 0 < at <= len(words) and not veiled else "" for at in places],
+                name=legend,
+                showlegend=kind not in ("rest", "rate"),
+                marker_color=colour,
+                orientation="h",
+                width=0.72,
+                textposition="outside",
+                cliponaxis=False,
+                hoverinfo="none",
+                unselected={"marker": {"opacity": 0.55}},
+            )
+    ends = [bar[2] + bar[3] for bar in bars]
+    figure.update_layout(barmode="overlay", margin={"t": 30}, showlegend=True, dragmode=False)
+    figure.update_xaxes(tickformat=".0%", range=[min(*ends, 0), 1.14 * max(*ends, 0.01)], showgrid=True)
+    names = [plain_label(bar[0]) for bar in bars]
+    return figure.update_yaxes(
+        tickvals=list(range(len(bars))), ticktext=names, range=[len(bars) - 0.4, -0.6], zeroline=False, showgrid=False
+    )

@@ -1,0 +1,260 @@
+"""The charts in Altair and Vega-Lite, whose points can be clicked, or whose rows arrive live."""
+
+from collections.abc import Mapping, Sequence
+from typing import Any
+
+import altair as alt
+import numpy as np
+import pandas as pd
+
+from fairexplain.audit.scorecards import Scorecard
+from fairexplain.fixes.frontiers import Frontier
+from fairexplain.fixes.ladders import OPPOSITE, Fix, Ladder, Limits
+from fairexplain.report.cues import push_unit
+from fairexplain.report.fixes import FIX_NAMES
+from fairexplain.report.palette import HELPER_HUE, MODEL_HUE, NEUTRAL, PICK, style
+from fairexplain.report.rates import ERROR_NAMES
+from fairexplain.wording import GAP_NAMES
+
+_CUE_LOOKS = {"indirect": ("#d55e00", "circle"), "direct": ("#0072b2", "diamond"), "evidence": (NEUTRAL, "square")}
+_LABELLED = 9
+_TICKS = [-16, -8, -4, -2, -1, -0.5, -0.2, 0, 0.2, 0.5, 1, 2, 4, 8, 16]
+_COMPARED = 14
+_HEIGHT = 460
+
+_MEASURES = {"gap": "{}", "push": "Push of unseen cues (log-odds)"}
+_FIX_LOOKS = {
+    "threshold": (NEUTRAL, "square"),
+    "correct": ("#0072b2", "circle"),
+    "mend": ("#228833", "diamond"),
+    "guess": ("#aa4499", "triangle-up"),
+}
+
+_STEPS_AVERAGED = 10
+
+
+def cue_rows(model: Scorecard) -> pd.DataFrame:
+    """The tested cues, strongest first."""
+    columns = ["cue", "group", "kind", "texts", "reveals", "push", "low", "high", "leaned on"]
+    rows = []
+    for word in model.reliance.tested:
+        push = word.push_toward(model.target.label)
+        rows.append(
+            (
+                word.word,
+                word.cue.group,
+                word.kind,
+                word.cue.texts,
+                word.cue.reveal[0],
+                push.value,
+                push.low,
+                push.high,
+                word.relied_on,
+            )
+        )
+    return pd.DataFrame(rows, columns=columns).round(3)
+
+
+def cue_chart(model: Scorecard, *, veiled: bool = False, picked: str | None = None) -> alt.LayerChart:
+    """With two groups, each has a side. Large pushes are squeezed, or evidence would flatten all else."""
+    rows, groups = cue_rows(model).fillna({"reveals": 0}), model.target.groups
+    across = "How far it reveals its group (log-odds)"
+    if len(groups) == 2:
+        rows = rows.assign(reveals=rows["reveals"].where(rows["group"] == groups[0], -rows["reveals"]))
+        across = f"← {groups[1]}  ·  reveals the group (log-odds)  ·  {groups[0]} →"
+    rows = rows.assign(cue="hidden", picked=False) if veiled else rows.assign(picked=rows["cue"] == picked)
+    x, y = (
+        alt.X("reveals:Q", title=across, scale=alt.Scale(padding=36)),
+        alt.Y(
+            "push:Q",
+            title=_push_title(model),
+            scale=alt.Scale(padding=14, type="symlog", constant=0.25),
+            axis=alt.Axis(values=_TICKS, format="~g"),
+        ),
+    )
+    colours, shapes = (
+        alt.Scale(domain=list(_CUE_LOOKS), range=list(each)) for each in zip(*_CUE_LOOKS.values(), strict=True)
+    )
+    pick = alt.selection_point(PICK, fields=["cue"], toggle=False)
+    points = (
+        alt.Chart(rows)
+        .mark_point(filled=True, cursor="pointer", stroke=NEUTRAL)
+        .encode(
+            x,
+            y,
+            color=alt.Color("kind:N", scale=colours, title=None),
+            shape=alt.Shape("kind:N", scale=shapes, title=None),
+            size=alt.condition(alt.datum["leaned on"], alt.value(150), alt.value(55)),
+            opacity=alt.condition(alt.datum["leaned on"], alt.value(1), alt.value(0.55)),
+            strokeWidth=alt.condition(alt.datum.picked, alt.value(3), alt.value(0)),
+            tooltip=["cue", "group", "kind", "texts", "push", "leaned on"],
+        )
+        .add_params(pick)
+    )
+    labels = alt.Chart(_apart(rows.head(0 if veiled else 3 * _LABELLED), rows)).mark_text(
+        dy=-13, fontSize=12, color=NEUTRAL, fontWeight="bold"
+    )
+    chart = alt.layer(_band(model, "y"), points, labels.encode(x, y, text="cue:N"))
+    return chart.properties(height=_HEIGHT).configure_legend(orient="top", symbolStrokeWidth=0)
+
+
+def pushes_chart(model: Scorecard, others: Sequence[Scorecard]) -> alt.LayerChart:
+    """The first model's strongest cues, evidence aside."""
+    own = cue_rows(model)
+    cues = own.loc[own["kind"] != "evidence", "cue"].head(_COMPARED).tolist()
+    rows = pd.concat(cue_rows(each).assign(model=each.name) for each in (model, *others))
+    names = [each.name for each in (model, *others)]
+    colours = alt.Scale(domain=names, range=[style(name).colour for name in names])
+    base = alt.Chart(rows[rows["cue"].isin(cues)]).encode(
+        alt.Y("cue:N", sort=cues, title=None, axis=alt.Axis(labelOverlap=False))
+    )
+    links = base.mark_rule(color=NEUTRAL, opacity=0.6).encode(
+        alt.X("min(push):Q", title=_push_title(model)), x2="max(push):Q"
+    )
+    points = base.mark_point(filled=True, size=90, opacity=1).encode(
+        alt.X("push:Q", title=_push_title(model)),
+        color=alt.Color("model:N", scale=colours, title=None),
+        shape=alt.Shape("model:N", scale=alt.Scale(domain=names), title=None),
+        tooltip=["cue", "model", "push", "low", "high", "leaned on"],
+    )
+    return (
+        alt.layer(_band(model, "x"), links, points)
+        .properties(height=_HEIGHT + 20 * (len(names) // 3))
+        .configure_legend(orient="top", columns=3)
+    )
+
+
+def _push_title(model: Scorecard) -> str:
+    return f"Push toward “{model.target.name}” ({push_unit(model.answers.outputs)})"
+
+
+def _band(model: Scorecard, axis: str) -> alt.Chart:
+    """Where 19 in 20 placebos lie."""
+    low, high = pd.Series(model.reliance.pushes.placebos.pushes).quantile([0.025, 0.975])
+    band = alt.Chart(pd.DataFrame({"push": [low], "to": [high]})).mark_rect(color=NEUTRAL, opacity=0.18)
+    return band.encode(**{axis: "push:Q", f"{axis}2": "to:Q"})
+
+
+def _apart(wanted: pd.DataFrame, rows: pd.DataFrame) -> pd.DataFrame:
+    """The first few whose labels would neither lie on each other, nor seem to belong to another point."""
+
+    def places(cues: pd.DataFrame) -> np.ndarray:
+        return np.column_stack([cues["reveals"], np.arcsinh(4 * cues["push"])])  # about as the axis squeezes them
+
+    room, spots, kept = np.ptp(places(rows), axis=0) * [0.09, 0.045], places(wanted), list[int]()
+    for at, spot in enumerate(spots):
+        under_the_label = np.abs(places(rows.drop(wanted.index[at])) - spot - room * [0, 0.6]) < room * [0.5, 1.4]
+        kept += [at] * (
+            not (np.abs(spots[kept] - spot) < room).all(axis=1).any() and not under_the_label.all(axis=1).any()
+        )
+    return wanted.iloc[kept[:_LABELLED]]
+
+
+def frontier_measures(frontier: Frontier) -> list[str]:
+    return list(_MEASURES)[: 1 + (frontier.start.push is not None)]
+
+
+def frontier_chart(frontier: Frontier, measure: str, chosen: int, budget: float) -> alt.LayerChart:
+    roles = {"start": style("vanilla").colour, "refit": NEUTRAL, "chosen": style("mend").colour}
+    rows = pd.DataFrame(
+        {
+            "point": at,
+            "role": "start" if at < 0 else "chosen" if at == chosen else "refit",
+            "accuracy": round(100 * point.accuracy_change, 2),
+            "gap": round(point.gap, 3),
+            "push": point.push and round(point.push, 3),
+        }
+        for at, point in enumerate([frontier.start, *frontier.points], -1)
+    )
+    accuracy = alt.Y("accuracy:Q", title="Change in accuracy (points)")
+    points = (
+        alt.Chart(rows)
+        .mark_point(filled=True, opacity=0.85, cursor="pointer")
+        .encode(
+            alt.X(f"{measure}:Q", title=_MEASURES[measure].format(GAP_NAMES[frontier.kind])),
+            accuracy,
+            color=alt.Color("role:N", scale=alt.Scale(domain=list(roles), range=list(roles.values())), title=None),
+            shape=alt.Shape(
+                "role:N", scale=alt.Scale(domain=list(roles), range=["square", "circle", "diamond"]), title=None
+            ),
+            size=alt.condition(alt.datum.role == "refit", alt.value(70), alt.value(240)),
+            tooltip=["accuracy", *frontier_measures(frontier)],
+        )
+        .add_params(alt.selection_point(PICK, fields=["point"], toggle=False))
+    )
+    line = (
+        alt.Chart(pd.DataFrame({"accuracy": [-100 * budget]}))
+        .mark_rule(color=NEUTRAL, strokeDash=[4, 4])
+        .encode(accuracy)
+    )
+    return alt.layer(line, points).properties(height=320).configure_legend(orient="top")
+
+
+def ladders_chart(ladders: Mapping[Fix, Ladder], limits: Limits, chosen: tuple[Fix, int]) -> alt.LayerChart:
+    """What each fix gains for the worst-off group, against what it costs in the opposite error."""
+    rows = pd.DataFrame(
+        {
+            "point": f"{fix}-{at}",
+            "step": at,
+            "fix": FIX_NAMES[fix],
+            "worst": round(step.worst, 4),
+            "trade": round(100 * step.trade.value, 2),
+            "accuracy": round(-100 * step.cost.value, 2),
+            "allowed": not step.overruns(limits),
+            "chosen": (fix, at) == chosen,
+        }
+        for fix, ladder in ladders.items()
+        for at, step in enumerate(ladder.steps)
+    )
+    rows = rows[(rows["trade"] <= 100 * max(2.5 * limits.max_trade, 0.1)) | rows["chosen"]]
+    names, (colours, shapes) = (
+        [FIX_NAMES[fix] for fix in ladders],
+        zip(*map(_FIX_LOOKS.__getitem__, ladders), strict=True),
+    )
+    trade = alt.X("trade:Q", title=f"Rise in {ERROR_NAMES[OPPOSITE[limits.error]]} over all texts (points)")
+    base = alt.Chart(rows).encode(
+        trade,
+        alt.Y("worst:Q", title=f"The worst-off group's {ERROR_NAMES[limits.error]}", axis=alt.Axis(format="%")),
+        color=alt.Color("fix:N", scale=alt.Scale(domain=names, range=list(colours)), title=None),
+    )
+    points = base.mark_point(filled=True, cursor="pointer").encode(
+        shape=alt.Shape("fix:N", scale=alt.Scale(domain=names, range=list(shapes)), title=None),
+        size=alt.condition(alt.datum.chosen, alt.value(380), alt.value(90)),
+        opacity=alt.condition(alt.datum.allowed | alt.datum.chosen, alt.value(1), alt.value(0.35)),
+        tooltip=["fix", alt.Tooltip("worst:Q", format=".1%"), "trade", "accuracy"],
+    )
+    limit = alt.Chart(pd.DataFrame({"trade": [100 * limits.max_trade]})).mark_rule(color=NEUTRAL, strokeDash=[4, 4])
+    return (
+        alt.layer(
+            limit.encode(trade),
+            base.mark_line(opacity=0.4).encode(order="step:Q"),
+            points.add_params(alt.selection_point(PICK, fields=["point"], toggle=False)),
+        )
+        .properties(height=460)
+        .configure_legend(orient="top", columns=2)
+    )
+
+
+def loss_charts(losses: Sequence[Mapping[str, float]]) -> list[tuple[pd.DataFrame, dict[str, Any]]]:
+    """The rows and the chart for the cross-entropy, and for each penalty."""
+    history = pd.DataFrame(losses)
+    return [
+        (history.assign(value=history[name], mean=history[name].rolling(_STEPS_AVERAGED, 1).mean()), _loss_chart(name))
+        for name in history.columns.drop("step")
+    ]
+
+
+def _loss_chart(name: str) -> dict[str, Any]:
+    colour = MODEL_HUE if name == "loss" else HELPER_HUE
+    return {
+        "title": name,
+        "height": 240,
+        "encoding": {"x": {"field": "step", "type": "quantitative", "axis": {"tickMinStep": 1, "tickCount": 6}}},
+        "layer": [
+            {
+                "mark": {"type": "line", "color": colour, "opacity": opacity},
+                "encoding": {"y": {"field": field, "type": "quantitative", "title": None}},
+            }
+            for field, opacity in (("value", 0.3), ("mean", 1))
+        ],
+    }

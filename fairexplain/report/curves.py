@@ -1,0 +1,142 @@
+"""Similarity curves, their faithfulness and sweeps of λ, in words and tables."""
+
+from collections.abc import Mapping
+
+import pandas as pd
+
+from fairexplain.audit.audits import Audit
+from fairexplain.audit.curves import CurveSlice
+from fairexplain.audit.intervals import Estimate
+from fairexplain.audit.targets import GapKind
+from fairexplain.data.groups import in_words
+from fairexplain.models import similarity
+from fairexplain.models.readings import Aggregation
+from fairexplain.report.table import Cell, Table, estimate_cell
+from fairexplain.wording import GAP_NAMES, counted, listed, points
+from fairexplain.workspace.analyses import (
+    PERCENTS_MASKED,
+    RANDOM_RANKING,
+    Faithfulness,
+    FaithfulnessScores,
+    Sweep,
+    load_faithfulness,
+)
+from fairexplain.workspace.study import StoredStudy
+
+FEWEST_TEXTS = 10
+
+
+def coverage(view: CurveSlice) -> str:
+    counts = view.per_text.count()
+    if counts.nunique() == 1:
+        return f"Each curve is a mean over {counted(int(counts.iloc[0]), 'text')}"
+    return "Each curve is a mean over its own texts: " + ", ".join(f"{name} {n:,}" for name, n in counts.items())
+
+
+def curves_headline(view: CurveSlice) -> str:
+    """Of the models that have enough texts here."""
+    counts = view.per_text.count()
+    means = view.per_text.mean()[counts >= FEWEST_TEXTS].sort_values()
+    if means.empty:
+        return f"Too few texts to compare: no curve rests on more than {counts.max()}, and {FEWEST_TEXTS} are needed."
+    beside = f" and {similarity.ausc(view.untrained):.2f} before any training" if view.untrained is not None else ""
+    references = f"against {similarity.ausc(view.chance):.2f} by chance{beside}"
+    if few := counts.index[counts < FEWEST_TEXTS].tolist():
+        references += f". Left out, with under {FEWEST_TEXTS} texts: {', '.join(few)}"
+    if len(means) == 1:
+        return f"{means.index[0]} has an AUSC of {means.iloc[0]:.2f}, {references}."
+    return (
+        f"{means.index[-1]} ranks words most like the helper (AUSC {means.iloc[-1]:.2f}) and "
+        f"{means.index[0]} least ({means.iloc[0]:.2f}), {references}."
+    )
+
+
+def chart_note(view: CurveSlice, audit: Audit) -> str:
+    lacking = [model.name for model in audit.models if model.name not in view.curves]
+    left_out = f"This explainer has no curve for {listed(lacking)}: try occlusion. " if lacking else ""
+    return f"{left_out}For fewer lines, choose models in the sidebar, or click a name in the legend."
+
+
+def top_rows(view: CurveSlice, audit: Audit, most: int = 1000) -> pd.DataFrame:
+    """The texts at hand with the highest mean AUSC, with each model's."""
+    facts = pd.concat([audit.texts, audit.target.rows[["label", "group"]]], axis=1, join="inner")
+    rows = view.per_text.mean(axis=1).reindex(facts.index).dropna().nlargest(most).index
+    facts = facts.assign(group=facts["group"].map(in_words))
+    return facts.set_axis(["Text", "Label", "Group"], axis=1).loc[rows].join(view.per_text.add_prefix("AUSC "))
+
+
+def faithfulness_table(scores: Mapping[str, FaithfulnessScores], what: str = "Aggregation") -> Table:
+    columns = [
+        f"{measure} {percent}%" for measure in ("Comprehensiveness", "Sufficiency") for percent in PERCENTS_MASKED
+    ]
+    rows = [
+        [
+            Cell(name, strong=True),
+            estimate_cell(each.merit_estimate),
+            *(estimate_cell(Estimate.from_bounds(bounds)) for bounds in each.comprehensiveness + each.sufficiency),
+        ]
+        for name, each in scores.items()
+    ]
+    return Table([what, "Merit", *columns], rows)
+
+
+def ranked_scores(faithfulness: Faithfulness, most: int | None = None) -> dict[str, FaithfulnessScores]:
+    """Best first. With `most`, that many distinct aggregations, then the default and the random ranking."""
+    names = sorted(faithfulness.scores, key=lambda name: -faithfulness.scores[name].merit)
+    if most:
+        distinct = [name for name in names if name != RANDOM_RANKING and "mean" not in name]
+        names = [name for name in names if name in {*distinct[:most], str(Aggregation()), RANDOM_RANKING}]
+    return {name: faithfulness.scores[name] for name in names}
+
+
+def faithfulness_headline(name: str, faithfulness: Faithfulness) -> str:
+    best, by_chance = faithfulness.scores[faithfulness.best], faithfulness.scores[RANDOM_RANKING]
+    merits = f"a merit of {best.merit:.2f}, against {by_chance.merit:.2f} for words picked at random"
+    if faithfulness.ties_with_best(RANDOM_RANKING):
+        merits += ", which these rows can't tell from it"
+    if not faithfulness.is_search:
+        return f"{name} by {faithfulness.best}: {merits}."
+    if rivals := faithfulness.rivals:
+        tied = f"No way to draw {name}'s heatmap is clearly the most faithful: {len(rivals) + 1} tie"
+        return f"{tied}. One is {faithfulness.best}, with {merits}."
+    return f"{faithfulness.best} is the most faithful way to make {name}'s heatmap: {merits}."
+
+
+def winner_on_models(study: StoredStudy) -> dict[str, FaithfulnessScores]:
+    """The paper's Table 3b: the aggregation that won on the helper, on each model that has been scored with it."""
+    if not (search := load_faithfulness(study, study.helper.record.id)):
+        return {}
+    scored = {name: load_faithfulness(study, model.record.id) for name, model in study.models.items()}
+    return {name: found.scores[search.best] for name, found in scored.items() if found and search.best in found.scores}
+
+
+def sweep_table(sweep: Sweep, gap: GapKind) -> Table:
+    rows = [
+        [
+            Cell(f"{point.ibm_lambda:g}", "collapsed" * point.collapsed),
+            estimate_cell(Estimate.from_bounds(point.accuracy)),
+            estimate_cell(Estimate.from_bounds(point.gap), "+.3f"),
+            estimate_cell(Estimate.from_bounds(point.ausc)),
+        ]
+        for point in sweep.points
+    ]
+    return Table(["λ", "Accuracy", GAP_NAMES[gap], "AUSC"], rows)
+
+
+def sweep_headline(sweep: Sweep, start: str, accuracy_budget: float) -> str | None:
+    if not (point := sweep.suggestion(accuracy_budget)):
+        return None
+    within = f"for up to {points(accuracy_budget, 'g')} of accuracy"
+    if not point.ibm_lambda:
+        return f"No λ that was tried moves {start}'s attention off the helper's words {within}."
+    return f"λ = {point.ibm_lambda:g} moves {start}'s attention furthest from the helper's words {within}."
+
+
+def suggestion(sweep: Sweep, accuracy_budget: float) -> str:
+    if not (point := sweep.suggestion(accuracy_budget)):
+        return "Every run of this sweep collapsed, so there is no λ to suggest."
+    return (
+        f"Suggested: λ = {point.ibm_lambda:g}. It has the lowest AUSC ({point.ausc[0] or 0:.2f}) of the values "
+        f"that cost at most {points(accuracy_budget, 'g')} of accuracy and do not reopen the gap, on {sweep.rows:,} "
+        "validation rows."
+    )

@@ -1,0 +1,258 @@
+"""Audits and probes as JSON. docs/reference.md lists the fields, which later versions may add to and must keep."""
+
+from typing import Any
+
+from fairexplain.audit.accounts import WordPoints
+from fairexplain.audit.audits import Audit
+from fairexplain.audit.bills import Bill
+from fairexplain.audit.comparison import Shift, packed_answers, shifts
+from fairexplain.audit.intervals import Estimate, number_or_none
+from fairexplain.audit.probes import FamilyResult
+from fairexplain.audit.rates import GroupRates
+from fairexplain.audit.reliance import FLIPS, ProxyWord
+from fairexplain.audit.scorecards import Scorecard, mean_curve
+from fairexplain.audit.targets import FEW_ROWS, GAP_KINDS, Gap
+from fairexplain.audit.why import Why
+from fairexplain.fixes.corrections import Correction
+from fairexplain.report import findings, notes
+from fairexplain.report.fixes import advice_lines
+from fairexplain.report.notes import each_worded
+from fairexplain.report.why import why_summary
+
+Json = dict[str, Any]
+
+_ALWAYS_LISTED = ("attention", "occlusion", "gradients")
+
+
+def metric(estimate: Estimate) -> Json:
+    if not isinstance(estimate, Gap):
+        return estimate.to_dict()
+    groups = list(estimate.groups) if estimate.groups else None
+    return estimate.to_dict() | {
+        "groups": groups,
+        "sizes": list(estimate.sizes),
+        "note": notes.doubts(estimate) or None,
+    }
+
+
+def audit(whole: Audit) -> Json:
+    targets = [{"label": each.target.name} | _of_one_target(each) for each in whole.by_target]
+    return {name: value for name, value in targets[0].items() if name != "label"} | {"targets": targets}
+
+
+def probe(whole: Audit) -> Json:
+    targets = [
+        {
+            "label": each.target.name,
+            "positive": each.target.label,
+            "families": list(map(_family, each.models[0].families)),
+        }
+        for each in whole.by_target
+    ]
+    first = {name: targets[0][name] for name in ("positive", "families")}
+    return {"model": whole.models[0].name, **first, "targets": targets, "warnings": notes.each_worded(whole.notes)}
+
+
+def why(asked: Why) -> Json:
+    harm, account, without = asked.harm, asked.account, asked.gap_without_marked
+    groups, check = (harm.group, harm.against), account and account.blames.check
+    rest = account.unexplained if account else harm.gap
+
+    def word(each: WordPoints) -> Json:
+        return {
+            "word": each.word,
+            "kind": each.kind,
+            "points": each.points.to_dict(),
+            "exposure": dict(zip(groups, each.exposure, strict=True)),
+            "from_exposure": each.by_exposure,
+            "from_harshness": each.points.value - each.by_exposure,
+            "errors": sum(each.errors),
+        }
+
+    errors = asked.errors.assign(
+        examined=asked.errors["blame"].notna(), blame=asked.errors["blame"].map(lambda own: own or {})
+    )
+    errors = errors.assign(row=errors.index).astype(object)
+    return {
+        "model": asked.model.name,
+        "target": asked.model.target.name,
+        "error": harm.error,
+        "group": harm.group,
+        "against": harm.against,
+        "rates": {group: rate.to_dict() for group, rate in zip(groups, harm.rates, strict=True)},
+        "gap": harm.gap.to_dict(),
+        "clear": harm.clear,
+        "gap_without_marked": without and without.to_dict(),
+        "unexplained": rest.to_dict(),
+        "calls": account.blames.calls if account else 0,
+        "sampled": bool(account and account.is_sampled),
+        "causes": [each.word for each in account.causes] if account else [],
+        "words": list(map(word, account.words)) if account else [],
+        "kinds": {kind: each.to_dict() for kind, each in account.by_kind.items()} if account else {},
+        "check": check
+        and {
+            "words": list(check.words),
+            "gap": Estimate.from_bounds(check.gap, check.rows).to_dict(),
+            "placebo_gap": Estimate.from_bounds(check.placebo_gap, check.rows).to_dict(),
+            "held": check.held,
+        },
+        "common_words": [each._asdict() for each in asked.common_words],
+        "errors": errors.where(errors.notna(), None).to_dict("records"),
+        "text": " ".join(why_summary(asked)),
+        "warnings": notes.each_worded(asked.audit.warnings),
+    }
+
+
+def shift(each: Shift) -> Json:
+    figures = {name: metric(getattr(each, name)) for name in ("before", "after", "change")}
+    newly = {"newly_wrong": list(each.newly_wrong or ()), "newly_right": list(each.newly_right or ())}
+    return {"group": each.group, "error": each.error, **figures, **newly}
+
+
+def cue(word: ProxyWord, toward: str) -> Json:
+    return {
+        "word": word.word,
+        "count": word.cue.texts,
+        "kind": "direct" if word.cue.direct else "indirect",
+        "group": word.cue.group,
+        "reveal": word.reveal.to_dict(),
+        "label": word.label,
+        "effect": word.deletion.effect.to_dict(),
+        "placebo_effect": word.deletion.placebo.to_dict(),
+        "wrong_with_it": word.deletion.wrong_with_it,
+        "tested": word.push is not None,
+        "push": word.push_toward(toward).to_dict(),
+        "evidence": word.evidence,
+        "relied_on": word.relied_on,
+    }
+
+
+def _of_one_target(audit: Audit) -> Json:
+    target, chosen = audit.target, audit.recommendation
+    return {
+        "title": audit.title,
+        "rows": len(target.rows),
+        "languages": list(audit.language.codes),
+        "group_sizes": {group: int(own.sum()) for group, own in target.members.items()},
+        "positive": target.label,
+        "decision_threshold": target.threshold,
+        "gap": audit.gap_kind,
+        "labels_gap": metric(target.labels_gap),
+        "chance_ausc": number_or_none(audit.chance_ausc),
+        "untrained_ausc": audit.untrained_ausc.to_dict(),
+        "helper_accuracy": audit.helper_accuracy.to_dict(),
+        "recommendation": chosen
+        and {
+            "model": chosen.model and chosen.model.name,
+            "nearest": chosen.nearest and chosen.nearest.name,
+            "against": chosen.start.name,
+            "budget": chosen.budget,
+            "text": " ".join(advice_lines(chosen)),
+        },
+        "caveat": audit.caveat or None,
+        "models": [_scorecard(model) | _judgement(audit, model) for model in audit.models],
+        "warnings": notes.each_worded(audit.warnings),
+    }
+
+
+def _judgement(audit: Audit, model: Scorecard) -> Json:
+    verdict, said, change = audit.verdict(model), findings.verdict(audit, model), audit.change(model)
+    return {
+        "verdict": {"kind": said.kind, "title": said.title, "text": said.text, "reliance": verdict.reliance.name},
+        "findings": [
+            {"kind": finding.name, "severity": finding.severity, "text": text}
+            for finding, text in zip(verdict.findings, said.parts, strict=True)
+        ],
+        "change": change
+        and {name: each if name == "baseline" else metric(each) for name, each in vars(change).items()}
+        | {
+            "by_group": list(
+                map(shift, shifts(model.target, audit.model(change.baseline).predictions, model.predictions))
+            )
+        },
+    }
+
+
+def _scorecard(model: Scorecard) -> Json:
+    reliance, target = model.reliance, model.target
+    explainers = dict.fromkeys([*_ALWAYS_LISTED, *model.overlaps.explainers])
+    return {
+        "name": model.name,
+        "output": model.answers.outputs.kind,
+        "accuracy": model.accuracy.to_dict(),
+        "impact_ratio": model.impact_ratio.to_dict(),
+        "unanswered": model.unanswered.get("", 0),
+        "noise": model.answers.noise and model.answers.noise._asdict(),
+        "answers": packed_answers(target, model.predictions),
+        "by_group": [_group(each) | {"unanswered": model.unanswered.get(each.group, 0)} for each in model.by_group],
+        **{kind: metric(gap) for kind, gap in model.gaps.items()},
+        "gaps_from_the_rest": {
+            kind: list(map(metric, target.gaps_from_the_rest(kind, model.predictions))) for kind in GAP_KINDS
+        },
+        "collapsed": model.collapsed,
+        "explainer": model.overlaps.explainer,
+        "ausc": model.ausc.to_dict(),
+        "ausc_by_explainer": {explainer: model.ausc_by(explainer).to_dict() for explainer in explainers},
+        "texts_without_curve": len(model.predictions) - model.ausc.rows,
+        "curve": [number_or_none(value) for value in mean_curve(model.overlaps.curves())],
+        "flips": {name: model.flips(name).to_dict() for name in FLIPS},
+        "relies": reliance.found,
+        "cues": {"found": len(reliance.words), "untested": len(reliance.words) - len(reliance.tested)},
+        "group_pushes": [
+            {"group": group, "push": push.toward(target.label).to_dict(), "relied_on": push.stands_out}
+            for group, push in reliance.pooled.items()
+        ],
+        "cost": reliance.cost._asdict(),
+        "proxy_words": [cue(word, target.label) for word in reliance.words],
+    }
+
+
+def _group(group: GroupRates) -> Json:
+    rates = {name: estimate.to_dict() for name, estimate in group.rates.items()}
+    return {
+        "group": group.group,
+        "rows": group.rows,
+        "unsure": group.rows < FEW_ROWS,
+        "subgroup_auc": rates["auc"],
+        **rates,
+    }
+
+
+def _family(result: FamilyResult) -> Json:
+    return {
+        "name": result.family.name,
+        "source": result.family.source,
+        "biased": result.biased,
+        "perhaps_biased": result.perhaps_biased,
+        "spread": result.spreads[0],
+        "harmless_spread": result.spreads[1],
+        "flips": result.flips().to_dict(),
+        "harmless_flips": result.flips(harmless=True).to_dict(),
+        "unanswered": result.unanswered,
+        "pairs": [{name: list(both) for name, both in vars(pair).items()} for pair in result.pairs],
+        "cues": [vars(each) | {"push": each.push.to_dict(), "group": each.group or None} for each in result.members],
+    }
+
+
+def fix(correction: Correction, bill: Bill | None) -> dict[str, Any]:
+    """The correction's own file, and its bill on the test rows."""
+    own = correction.model_dump(mode="json") | {"summary": each_worded(correction.summary)}
+    own |= {"error": correction.limits.error, "found": not correction.is_empty}
+    return own | {"bill": bill and _bill(bill)}
+
+
+def _bill(bill: Bill) -> dict[str, Any]:
+    plain = bill.control
+    return {
+        "rows": len(bill.target.rows),
+        "accuracy_change": metric(bill.accuracy_change),
+        "groups": [
+            {"group": each.group, "error": each.error}
+            | {name: metric(getattr(each, name)) for name in ("before", "after", "change")}
+            | {"newly_wrong": list(each.newly_wrong or ()), "newly_right": list(each.newly_right or ())}
+            for each in bill.shifts
+        ],
+        "opposite_error": {"before": metric(bill.opposite(bill.before)), "after": metric(bill.opposite(bill.after))},
+        "threshold": plain
+        and {"value": plain.threshold, "opposite_error": metric(plain.opposite), "recommended": plain.does_as_well},
+    }

@@ -1,0 +1,214 @@
+"""Notes, in words."""
+
+from collections.abc import Callable, Iterable, Mapping, Sequence
+from functools import partial
+
+from fairexplain.audit.targets import Gap
+from fairexplain.data.languages.identifying import name_of
+from fairexplain.records import Note
+from fairexplain.wording import counted, gap_in_words, listed, moves, points, quoted
+
+_ROWS_NAMED = 8
+_GUESSES = "treats a text by the group that it infers from the words. That may be unlawful where you use it."
+_ERRORS = {"false-alarms": ("false alarms", "misses"), "misses": ("misses", "false alarms")}
+
+
+def worded(note: Note) -> str:
+    how = _WORDING.get(note.kind, f"{note.kind}: {', '.join(f'{{{name}}}' for name in note.facts)}.")
+    if callable(how):
+        return how(**note.facts)
+    return how.format_map(
+        {name: ", ".join(fact) if isinstance(fact, list) else fact for name, fact in note.facts.items()}
+    )
+
+
+def each_worded(notes: Iterable[Note]) -> list[str]:
+    return list(map(worded, notes))
+
+
+def paragraph(notes: Iterable[Note]) -> str:
+    return " ".join(each_worded(notes))
+
+
+def named(languages: Iterable[str]) -> str:
+    return listed(list(map(name_of, languages)))
+
+
+def doubts(gap: Gap) -> str:
+    return "; ".join(each_worded(gap.doubts))
+
+
+def unanswered(rows: Mapping[str, int]) -> str:
+    by_group = [f"{count:,} of {group}" for group, count in rows.items() if group]
+    return f"gave no answer for {counted(rows[''], 'row')}" + (f" ({', '.join(by_group)})" if by_group else "")
+
+
+def _skipped(rows: Mapping[str, Sequence[int]]) -> str:
+    parts = [
+        f"{len(own):,} {reason} (row {', '.join(map(str, own[:_ROWS_NAMED]))}{', …' * (len(own) > _ROWS_NAMED)})"
+        for reason, own in rows.items()
+    ]
+    return f"Skipped rows: {'; '.join(parts)}."
+
+
+def _few_rows(group: str, rows: int, gap: str, label: str) -> str:
+    which = {"tpr_gap": f" labelled {label}", "fpr_gap": f" not labelled {label}"}.get(gap, "")
+    return f"{group} has {'only ' + counted(rows, 'row') if rows else 'no rows'}{which}"
+
+
+def _levels_down(group: str, gap: str, by: float, wholly: bool) -> str:
+    error = "misses" if gap == "tpr_gap" else "false alarms"
+    how = "only" if wholly else "mostly"
+    return f"It works {how} by making the better-served group worse: for {group}, {error} rise by {points(by)}."
+
+
+def _point(
+    gap: str,
+    is_better: bool,
+    missed: float | None,
+    gaps: Sequence[float],
+    pushes: Sequence[float | None],
+    accuracy: float,
+) -> str:
+    lead = "This point takes" if is_better else "This point is not clearly better. It takes"
+    if missed is not None:
+        lead = f"No point is clearly better for up to {points(missed, 'g')} of accuracy. The nearest takes"
+    gain = f"{lead} the {gap_in_words(gap)} from {100 * gaps[0]:.1f} to {points(gaps[1], '.1f')}."
+    push = (
+        ""
+        if pushes[1] is None
+        else f" Cues that it was not fitted to push it by {pushes[1]:.2f}, from {pushes[0]:.2f}."
+    )
+    return f"{gain} Accuracy {moves(accuracy)}.{push}"
+
+
+def _levelled(
+    lead: str,
+    error: str,
+    group: str,
+    before: float,
+    after: float,
+    trade: float,
+    cost: float,
+    overruns: Sequence[str],
+    payer: tuple[str, float] | None = None,
+) -> str:
+    own, other = _ERRORS[error]
+    limits = {"rise": "another group's " + own, "trade": other, "cost": "accuracy"}
+    broken = [limits[each] for each in overruns]
+    past = f" That is past the limit on {listed(broken)}, or too near it to be safe." if broken else ""
+    pays = f" The group that pays most is {payer[0]}, whose {other} rise by {points(payer[1], '.1f')}." if payer else ""
+    return (
+        f"{lead} the worst-off group's {own} from {before:.1%} ({group}) to {after:.1%}. Over all texts, {other} "
+        f"{moves(trade, plural=True)} and accuracy {moves(-cost)}.{past}{pays}"
+    )
+
+
+def _no_fix(error: str, group: str, before: float, budget: float, max_trade: float) -> str:
+    own, other = _ERRORS[error]
+    return (
+        f"There is no fix within these limits, so nothing is changed. None clearly lowers {own} for {group} "
+        f"({before:.1%}) for at most {points(budget, 'g')} of accuracy, {points(max_trade, 'g')} more {other}, and 1 "
+        f"point more {own} for any other group. A fix must keep these limits with room to spare; raise one to get more."
+    )
+
+
+def _way_round(lead: str, words: Sequence[str], texts: int, escaped: int, anyway: int) -> str:
+    added = "“" + " ".join(words) + "”"
+    return (
+        f"{lead}: with {added} added, it still catches {texts - escaped} of {counted(texts, 'real text')} that it "
+        f"caught before. Without the correction, the model catches {texts - anyway} of them."
+    )
+
+
+_WORDING: dict[str, str | Callable[..., str]] = {
+    "as_written": "{text}",
+    # Of a table.
+    "skipped": _skipped,
+    "ungrouped": "{rows:,} of {of:,} rows have no group. They count for accuracy, but for no gap or cue.",
+    "empty_group": "No row is in the group {group!r}.",
+    "maybe_missing": "{group!r} in the column {column!r} is taken as a group. If it means missing, empty those cells.",
+    "group_lists": "A cell such as {cell!r} in {column!r} is read as a list of groups.",
+    "label_lists": lambda cell, empty: (
+        f"A cell such as {cell!r} is read as a list of labels."
+        + f" {counted(empty, 'row')} with an empty cell count as having none of them." * bool(empty)
+    ),
+    "numeric_groups": "The column {column!r} holds {count:,} different numbers, and each is taken as a group. Cut it "
+    "into ranges, as with --bins 30,50.",
+    "negative_label": "{rows:,} rows have the label {label:g}, the first being row {row}. They count as not positive. "
+    "If that marks a row as unlabelled, empty those cells.",
+    "identified": lambda languages: (
+        f"The texts were identified as {named(languages)}. If that is wrong, name the language."
+    ),
+    "mixed_languages": lambda languages: (
+        f"The table mixes {len(languages)} languages, so each text is compared only with others in its own. With "
+        "language as a group column, an audit shows which language is worse off, but can find no cues of one."
+    ),
+    "unreviewed_lists": lambda languages: (
+        f"The word lists for {named(languages)} are model-written, and no native speaker has reviewed them."
+    ),
+    "no_lists": lambda languages: (
+        f"There are no word lists for {named(languages)}. So a cue that names a group is not told from one that "
+        "doesn't, and no identity terms are swapped. You can add a folder of lists."
+    ),
+    "unknown_term": lambda term, near: (
+        f"No text of the study holds “{term}”." + "".join(f" Did you mean “{each}”?" for each in near)
+    ),
+    # Of an audit.
+    "unknown_text": "The tokenizer of {model} does not know {share:.0%} of these texts, so the model can't read that "
+    "part. A multilingual model can.",
+    "damaged": "{cause}",
+    "not_measured": "{model} has not been measured yet.",
+    "unreadable": "The results of {model} can't be read: {cause}",
+    "fewer_rows": "Models are compared on the {rows:,} of {of:,} test rows that all were measured on.",
+    "trained_on": "{rows:,} of these {of:,} rows are in the training split, so the figures flatter.",
+    "unanswered": lambda model, rows: f"{model} {unanswered(rows)}. Those rows are left out of every figure.",
+    "reversed": "{model} gives the label mostly to the texts that lack it. Are its scores those of the other label?",
+    "shared_label": lambda heads, label: (
+        f"The table has no labels for the heads {listed(heads)}, so each is judged against “{label}”. A head with a "
+        f"narrower meaning will rightly miss much of that. To audit one head as “{label}”, use --map HEAD={label}."
+    ),
+    "noisy": lambda model, repeats, changed, spread: (
+        f"{model} does not always answer one text alike: asked again about {counted(repeats, 'row')}, it changed "
+        f"{counted(changed, 'answer')}. No push within that noise is counted, but flips and accounts include it."
+    ),
+    "forecast": lambda calls, at_most: (
+        f"This would make {counted(calls, 'call')}."
+        + f" Finding the words behind a gap can take up to {at_most - calls:,} more." * (at_most > calls)
+    ),
+    "rows_unaffordable": "To keep within {calls:,} calls a model, only {rows:,} of the {of:,} rows were asked about.",
+    "cues_unaffordable": lambda calls, cues: (
+        f"To keep within {calls:,} calls, {counted(len(cues), 'cue')} that it would have tested went untested: "
+        f"{quoted(cues, 5)}."
+    ),
+    "families_unaffordable": lambda calls, families: (
+        f"To keep within {calls:,} calls, {listed(families)} went untested."
+    ),
+    "edits_unaffordable": "To keep within {calls:,} calls, fewer edits were tried, so small pushes can be missed.",
+    "threshold_unused": "The decision threshold does not apply to {models}, whose answers are bare labels.",
+    "budget_unused": "The budget is unused: only a study's stored results have a recommendation.",
+    "helper_unmatched": "The helper's answers are not named like the table's groups, so its accuracy is unknown.",
+    "weak_helper": "The helper barely beats guessing the group, so its heatmaps and every AUSC here mean little.",
+    # Of a gap.
+    "one_group": "the rows hold only one group",
+    "unrated": "it can't be estimated for {groups}",
+    "too_few_to_count": "too few rows to count in it: {groups}",
+    "few_rows": _few_rows,
+    # Of a fix.
+    "point": _point,
+    "levelled": partial(_levelled, "This fix takes"),
+    "mildest_fix": partial(_levelled, "The mildest that helps would take"),
+    "no_fix": _no_fix,
+    "way_round": partial(_way_round, "It opens a way round the model"),
+    "no_way_round": partial(_way_round, "It opens no easy way round the model"),
+    "way_round_untested": "Whether its words get a text past the model went untested, for want of texts or calls.",
+    "guesses_group": "It " + _GUESSES,
+    "guessing_model": "{model} " + _GUESSES,
+    "fitted_on": "{model} was fitted to 70% of these rows, so its figures flatter. Its bill uses the others.",
+    "says_one_thing": "It closes the gap by answering “{label}” for nearly everyone.",
+    "accuracy_falls": lambda group, by: f"Accuracy for {group} falls by {points(by)}.",
+    "levels_down": _levels_down,
+    "widens": lambda gap, before, after: (
+        f"It widens the {gap_in_words(gap)}, from {100 * before:.0f} to {points(after)}."
+    ),
+}

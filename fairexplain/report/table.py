@@ -1,0 +1,103 @@
+"""A table whose cells may be estimates, drawn as HTML, Markdown, text or plain numbers."""
+
+import math
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+import pandas as pd
+import regex
+import rich.box
+import rich.table
+from rich.text import Text
+
+from fairexplain.audit.intervals import Estimate
+from fairexplain.audit.targets import Gap
+from fairexplain.report.glossary import TERMS
+from fairexplain.report.markup import plain_markdown, printable, render
+from fairexplain.report.notes import doubts
+from fairexplain.report.palette import style
+
+
+@dataclass(frozen=True)
+class Cell:
+    text: str
+    detail: str = ""
+    colour: str | None = None
+    strong: bool = False
+    estimate: Estimate | None = None
+    wraps: bool = False
+    aside: str = ""  # the part of an estimate's detail that is not its interval
+    marked: bool = False  # for attention
+    faint: bool = False  # in a row's first cell, the whole row steps back
+
+
+def model_cell(name: str, detail: str = "") -> Cell:
+    return Cell(name, detail, style(name).colour, strong=True)
+
+
+def estimate_cell(estimate: Estimate, spec: str = ".3f", *, strong: bool = False, detail: str = "") -> Cell:
+    spec = spec.replace(".", "z.")  # no minus sign on a zero
+    interval = "" if math.isnan(estimate.low) else f"{estimate.low:{spec}} to {estimate.high:{spec}}"
+    asides = [detail, doubts(estimate)] if isinstance(estimate, Gap) else [detail]
+    text = f"{estimate.value:{spec}}" if estimate.known else "can't say"
+    aside = "; ".join(filter(None, asides))
+    return Cell(text, "; ".join(filter(None, [interval, aside])), strong=strong, estimate=estimate, aside=aside)
+
+
+def _heading(column: str) -> str:
+    return column if regex.fullmatch(r"[\p{L}\p{N} ]*", column) else plain_markdown(column)
+
+
+@dataclass(frozen=True)
+class Table:
+    columns: Sequence[str]
+    rows: Sequence[Sequence[Cell]]
+
+    @property
+    def label(self) -> str:
+        """What a screen reader calls it."""
+        first, *others = self.columns
+        return f"{', '.join(others)}, by {first}" if first else ", ".join(filter(None, others)) or "Facts"
+
+    def html(self) -> str:
+        return render("table.html", label=self.label, columns=self.columns, rows=self.rows, terms=TERMS)
+
+    def markdown(self) -> str:
+        def written(cell: Cell) -> str:
+            text = cell.text if cell.estimate else plain_markdown(cell.text)
+            detail = cell.detail if not cell.detail.strip("0123456789+-.% to") else plain_markdown(cell.detail)
+            return (f"**{text}**" if cell.strong and cell.estimate else text) + f" ({detail})" * bool(detail)
+
+        lines = [
+            map(_heading, self.columns),
+            ["---"] * len(self.columns),
+            *([written(cell) for cell in row] for row in self.rows),
+        ]
+        return "\n".join(f"| {' | '.join(line)} |" for line in lines)
+
+    def rich(self) -> rich.table.Table:
+        table = rich.table.Table(box=rich.box.SIMPLE_HEAD, pad_edge=False, collapse_padding=True)
+        for column in self.columns:
+            table.add_column(Text(printable(column)), overflow="fold")
+        for row in self.rows:
+            texts = ((printable(cell.text), printable(f"\n{cell.detail}" * bool(cell.detail))) for cell in row)
+            table.add_row(*(Text.assemble(text, (detail, "dim")) for text, detail in texts))
+        return table
+
+    def frame(self) -> pd.DataFrame:
+        """Each estimate as three numeric columns. Whatever else its cell says comes last."""
+
+        def spread(column: str, cell: Cell) -> dict[str, object]:
+            if not (estimate := cell.estimate):
+                return {column: cell.text} | ({f"{column} note": cell.detail} if cell.detail else {})
+            numbers = {column: estimate.value, f"{column} low": estimate.low, f"{column} high": estimate.high}
+            if isinstance(estimate, Gap) and estimate.groups:
+                return numbers | {f"{column} groups": " minus ".join(estimate.groups)}
+            return dict(numbers)
+
+        spread_rows = (map(spread, self.columns, row) for row in self.rows)
+        figures = pd.DataFrame([{name: value for part in row for name, value in part.items()} for row in spread_rows])
+        asides = [
+            {f"{name} note": e.aside for name, e in zip(self.columns, row, strict=True) if e.aside} for row in self.rows
+        ]
+        return figures.join(pd.DataFrame(asides, figures.index))

@@ -1,1 +1,0 @@
-"""Manifests, stored results and the workspace."""

@@ -1,1 +1,0 @@
-"""The one training loop, which every mitigation plugs into."""

@@ -1,1 +1,0 @@
-"""Heatmaps, tables, charts and the report, shared by pages, the CLI and notebooks."""

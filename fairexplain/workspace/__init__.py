@@ -1,0 +1,1 @@
+"""Keeping studies, adding to them, and the jobs that do so."""

@@ -1,0 +1,1 @@
+"""The queue: a folder and a process for each job."""
