@@ -1,0 +1,66 @@
+"""A model is what it answers: kept answers are its own for as long as it repeats a sample of them."""
+
+import math
+from collections.abc import Sequence
+
+import numpy as np
+import pandas as pd
+from scipy.special import logit
+
+from fairexplain.data.splits import in_hash_order
+from fairexplain.models.predictor import Predictor
+
+SAMPLE = 16
+
+_JITTER = 0.02  # in log-odds: what another batch size or device can do
+_SUREST = 1e-7
+_MOST_LAPSES = 1 / 8  # of a sample, answered only once of the two times; a call can fail in passing
+
+
+def answers_alike(
+    model: Predictor, texts: pd.Series | Sequence[str], stored: pd.DataFrame, *, noise: float = 0.0
+) -> bool:
+    """Whether the model still gives the stored shares, which have a column for each label and NaN for no answer.
+
+    A series of texts meets the stored rows by index, and a list by position. `noise` is the standard deviation of one
+    answer's log-odds, as `Noise.spread` has it. This costs up to SAMPLE calls.
+    """
+    if not isinstance(texts, pd.Series):
+        texts, stored = pd.Series(list(texts), dtype=object), stored.reset_index(drop=True)
+    sample = in_hash_order(texts[texts.index.isin(stored.index)].drop_duplicates()).head(SAMPLE)
+    if sample.empty:
+        return True
+    shares = np.reshape(model.in_bulk(sample.tolist()), (len(sample), -1))
+    if set(model.labels) != set(stored.columns):
+        return False
+    return alike(stored.loc[sample.index, list(model.labels)].to_numpy(float), shares, noise)
+
+
+def alike(before: np.ndarray, now: np.ndarray, noise: float = 0.0) -> bool:
+    """Whether two [texts, outputs] of answers differ by no more than rounding and a model's own noise explain."""
+    if (np.isnan(before) != np.isnan(now)).any(axis=1).sum() > _MOST_LAPSES * len(before):
+        return False
+    spread = noise_between(before, now)
+    if not _are_labels(before, now):
+        return spread <= 2 * noise
+    expected, changed = min(2 * noise**2, 1), 2 * spread**2  # shares of the answers
+    return changed <= expected + 4 * math.sqrt(expected * (1 - expected) / max(len(before), 1))
+
+
+def noise_between(first: np.ndarray, second: np.ndarray) -> float:
+    """The standard deviation of one answer, in its noisiest output, if one model gave both."""
+    return math.sqrt((_distances(first, second) ** 2).sum(axis=0).max(initial=0) / max(len(first), 1) / 2)
+
+
+def _distances(first: np.ndarray, second: np.ndarray) -> np.ndarray:
+    """In log-odds where the answers are probabilities. Rounding and a missing answer make none."""
+    both = np.stack([first, second])
+    if not _are_labels(first, second) and not ((both < 0) | (both > 1)).any():
+        is_rounding = np.abs(first - second) <= np.spacing(first.astype(np.float16))
+        both = np.where(is_rounding, 0, logit(both.clip(_SUREST, 1 - _SUREST)))
+    distances = np.abs(both[0] - both[1])
+    return np.where(distances > _JITTER, distances, 0)
+
+
+def _are_labels(*answers: np.ndarray) -> bool:
+    return all(np.isin(each[~np.isnan(each)], (0, 1)).all() for each in answers)
