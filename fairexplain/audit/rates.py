@@ -4,16 +4,18 @@ import math
 from collections.abc import Sequence
 from dataclasses import dataclass
 from itertools import permutations
-from typing import Literal, NamedTuple, get_args
+from typing import TYPE_CHECKING, Literal, NamedTuple, get_args
 
 import numpy as np
 import pandas as pd
 
 from fairexplain.audit import intervals
 from fairexplain.audit.intervals import Estimate
-from fairexplain.audit.scorecards import Scorecard
 from fairexplain.audit.targets import FEW_ROWS, GapKind, Target
 from fairexplain.errors import FairexplainError
+
+if TYPE_CHECKING:
+    from fairexplain.audit.scorecards import Scorecard
 
 Error = Literal["false-alarms", "misses"]
 ERRORS: tuple[Error, ...] = get_args(Error)
@@ -184,7 +186,7 @@ class Pair(NamedTuple):
     example: int
 
 
-def worst_pairs(model: Scorecard, kind: GapKind) -> list[Pair]:
+def worst_pairs(model: "Scorecard", kind: GapKind) -> list[Pair]:
     """Every two groups of an attribute, each way round; the rows that are in none of them count as a group."""
     target, found = model.target, []
     flagged, is_wrong = target.flagged(model.predictions), model.predictions != target.label_codes
@@ -215,12 +217,12 @@ def worst_pairs(model: Scorecard, kind: GapKind) -> list[Pair]:
     return found
 
 
-def worst_accuracy(model: Scorecard) -> float:
+def worst_accuracy(model: "Scorecard") -> float:
     answered, silent = model.target.weights.sum(), model.silent.weights.sum()
     return model.accuracy.value * float(answered / (answered + silent))
 
 
-def silence(model: Scorecard, group: str, error: Error) -> float:
+def silence(model: "Scorecard", group: str, error: Error) -> float:
     """The share of a group's rows that could have this error, and got no answer."""
     silent, answered = (
         each.weights[_rows_of(each, group, GAP_OF[error])].sum() for each in (model.silent, model.target)
@@ -234,7 +236,7 @@ def _rows_of(target: Target, group: str, kind: GapKind) -> np.ndarray:
 
 
 def _rate(
-    model: Scorecard, flagged: np.ndarray, rows: np.ndarray, silent: np.ndarray, guess: int, alpha: float
+    model: "Scorecard", flagged: np.ndarray, rows: np.ndarray, silent: np.ndarray, guess: int, alpha: float
 ) -> Estimate:
     """With `guess` for each answer that is missing."""
     weights, missing = model.target.weights[rows], model.silent.weights[silent].sum()

@@ -5,19 +5,24 @@ from os import PathLike
 from pathlib import Path
 from typing import Any
 
+import pandas as pd
 import regex
 from pydantic import ValidationError
 
-from fairexplain.cues.families import FEWEST_HARMLESS, FEWEST_TEMPLATES, SLOT, Family, as_templates
+from fairexplain.cues.edits import CARRIERS, with_term
+from fairexplain.cues.families import FEWEST_HARMLESS, FEWEST_TEMPLATES, SLOT, Family
 from fairexplain.cues.suite import Suite
 from fairexplain.data.languages.identifying import identify, languages_of, name_of, parse_language
 from fairexplain.data.languages.language import ENGLISH, read_lists
-from fairexplain.data.lists import read_columns, read_toml
+from fairexplain.data.lists import read_columns
+from fairexplain.data.splits import in_hash_order
+from fairexplain.data.text_files import read_toml
 from fairexplain.errors import FairexplainError
 from fairexplain.records import Record, first_problem
 
 MOST_MEMBERS = 500
 _LONGEST_MEMBER = 60
+_NAMED_SLOT = regex.compile(r"\[[A-Z][A-Z_ ]+\]|<[A-Z][A-Z_ ]+>|\{\{? ?\w+ ?\}?\}|\[identity\w*\]|<identity\w*>")
 _ANY_WORD = "topic"  # the slot of a family that names none. Its sentences serve a slot that has none.
 
 
@@ -60,7 +65,7 @@ def probe_suite(given: Any, texts: Sequence[str] | None = None, language: str | 
         raise FairexplainError(
             f"There are no families of cues in {name_of(code)}. Give your own (--cues), or add a folder for it."
         )
-    templates = None if texts is None else as_templates(texts)
+    templates = None if texts is None else _as_templates(texts)
     families = [_family(name, each, templates, code) for name, each in written]
     return Suite(
         languages=(code,), families=tuple(each for at, each in enumerate(families) if each not in families[:at])
@@ -135,3 +140,21 @@ def _family(name: str, written: _Written, texts: Sequence[str] | None, code: str
 
 def _tidied(entries: Iterable[str]) -> Sequence[str]:
     return list(dict.fromkeys(filter(None, (" ".join(entry.split()) for entry in entries))))
+
+
+def _as_templates(texts: Sequence[str]) -> tuple[str, ...]:
+    """A sample of a user's own texts, each with a slot among its first words unless it has one."""
+    distinct = pd.Series(list(dict.fromkeys(texts)), dtype=str)
+    if len(distinct) < FEWEST_TEMPLATES:
+        raise FairexplainError(
+            f"A probe needs {FEWEST_TEMPLATES} or more different texts, and there are {len(distinct)}."
+        )
+    names = {name for text in distinct for name in _NAMED_SLOT.findall(text)}
+    are_slots = distinct.map(_NAMED_SLOT.search).notna().mean() > 0.5 and not any(SLOT in text for text in distinct)
+    if are_slots and len(names) > 1:
+        raise FairexplainError(
+            f"These texts name several slots, such as {' and '.join(sorted(names)[:2])}. Write {SLOT} where a cue goes."
+        )
+    if are_slots:
+        distinct = distinct.str.replace(names.pop(), SLOT)
+    return tuple(text if SLOT in text else with_term(text, SLOT) for text in in_hash_order(distinct).head(CARRIERS))

@@ -1,32 +1,16 @@
-"""Lists and settings that users bring: a line for each entry, a column of a table, or TOML."""
+"""Lists that users bring: a line for each entry, or a column of a table."""
 
-import tomllib
 from os import PathLike
 from pathlib import Path
 from typing import Any
 
 from fairexplain.data.columns import find_column, header_key, suggest_columns
 from fairexplain.data.labelled import load_cells
+from fairexplain.data.text_files import read_text
 from fairexplain.data.words import check_text
 from fairexplain.errors import FairexplainError
 
 _LINES = (".txt", "")
-
-
-def read_text(path: Path) -> str:
-    try:
-        return path.expanduser().read_text(encoding="utf-8-sig")
-    except UnicodeDecodeError as error:
-        raise FairexplainError(f"{path.name} is not UTF-8 text. Save it as that.") from error
-    except OSError as error:
-        raise FairexplainError(f"Could not read {path}: {error.strerror}.") from error
-
-
-def read_toml(path: Path) -> dict[str, Any]:
-    try:
-        return tomllib.loads(read_text(path))
-    except tomllib.TOMLDecodeError as error:
-        raise FairexplainError(f"{path.name} is not valid TOML: {error}.") from error
 
 
 def read_columns(path: Path, needed: str, optional: str) -> list[tuple[str, str]]:

@@ -13,7 +13,7 @@ from fairexplain.cues.terms import words_in
 from fairexplain.fixes.ladders import Ladder, Limits
 from fairexplain.models.estimators import estimator_of
 from fairexplain.models.functions import FunctionPredictor
-from fairexplain.models.outputs import PROBABILITY, Scale
+from fairexplain.models.outputs import PROBABILITY, OutputPlaces
 from fairexplain.models.replies import UNNAMED, Hints, as_reply
 from fairexplain.records import FORMAT, Note, Record
 
@@ -39,17 +39,6 @@ class Table(Record):
     @property
     def is_empty(self) -> bool:
         return not (self.words or self.groups or self.offset)
-
-
-class OutputPlaces(Record):
-    """Where the target stands in the model's own answers."""
-
-    signs: dict[str, Literal[1, -1]]  # its outputs; −1 for one that scores its opposite
-    others: tuple[str, ...] = ()
-    independent: bool = False
-    scale: Scale = PROBABILITY
-    thresholds: dict[str, float] = Field(default_factory=dict)  # by output, on its scale
-    label_map: dict[str, str] = Field(default_factory=dict)
 
 
 class Correction(Table):

@@ -12,7 +12,7 @@ from typing import Any
 import regex
 from pydantic import ConfigDict, Field, ValidationError
 
-from fairexplain.data.lists import read_toml
+from fairexplain.data.text_files import read_toml
 from fairexplain.data.values import category_key
 from fairexplain.errors import FairexplainError, naming
 from fairexplain.models.cache import Cache

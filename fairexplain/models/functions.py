@@ -11,10 +11,9 @@ import pandas as pd
 from fairexplain.audit.targets import Target
 from fairexplain.data.labelling import Labelling
 from fairexplain.errors import FairexplainError, naming
-from fairexplain.fixes.corrections import OutputPlaces
 from fairexplain.models.cache import Cache
 from fairexplain.models.estimators import as_function, estimator_of
-from fairexplain.models.outputs import Outputs
+from fairexplain.models.outputs import OutputPlaces, Outputs
 from fairexplain.models.predictor import Predictor
 from fairexplain.models.replies import Hints, Interpreter, Reply, Seen, as_reply, each_reply
 from fairexplain.progress import SILENT, Progress

@@ -3,7 +3,7 @@
 import math
 from collections.abc import Callable
 from dataclasses import dataclass, replace
-from typing import Any, NamedTuple
+from typing import Any, Literal, NamedTuple
 
 import numpy as np
 import regex
@@ -55,6 +55,17 @@ class Scale(Record):
 
 
 PROBABILITY, PERCENT, MARGIN = Scale(), Scale(high=100), Scale(margin=True)
+
+
+class OutputPlaces(Record):
+    """Where a target stands in a model's own answers."""
+
+    signs: dict[str, Literal[1, -1]]  # its outputs; −1 for one that scores its opposite
+    others: tuple[str, ...] = ()
+    independent: bool = False
+    scale: Scale = PROBABILITY
+    thresholds: dict[str, float] = Field(default_factory=dict)  # by output, on its scale
+    label_map: dict[str, str] = Field(default_factory=dict)
 
 
 class Sides(NamedTuple):

@@ -12,8 +12,7 @@ from fairexplain.audit.targets import Target, Thresholds
 from fairexplain.data.labelling import Labelling, negated
 from fairexplain.data.values import as_typed, category_key, matching
 from fairexplain.errors import FairexplainError
-from fairexplain.fixes.corrections import OutputPlaces
-from fairexplain.models.outputs import Outputs, Scale
+from fairexplain.models.outputs import OutputPlaces, Outputs, Scale
 from fairexplain.models.predictor import Match, match, meaning
 
 UNNAMED = "\0"  # the output of a model that gives one number: the positive label's

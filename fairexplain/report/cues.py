@@ -13,7 +13,6 @@ from fairexplain.cues.suite import Judgements
 from fairexplain.cues.terms import as_term, parts_of
 from fairexplain.data.identity import IdentityTerms
 from fairexplain.models.outputs import Outputs
-from fairexplain.report.findings import say
 from fairexplain.report.table import Cell, Table, estimate_cell
 from fairexplain.wording import counted, listed, points, quoted, sentences
 
@@ -101,6 +100,8 @@ def _does(model: Scorecard, push: Push) -> str:
 
 
 def cues_headline(audit: Audit, model: Scorecard) -> str:
+    from fairexplain.report.findings import say  # which imports this module
+
     if (verdict := audit.verdict(model)).is_undecided:
         title, text = say(verdict.reliance, model)
         return f"{model.name}: {title.lower()}. {text}"

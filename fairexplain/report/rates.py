@@ -7,7 +7,6 @@ from fairexplain.audit.scorecards import Scorecard
 from fairexplain.audit.targets import FEW_ROWS, Target, targets_of
 from fairexplain.data.groups import every_group, holding
 from fairexplain.data.labelled import LabelledTable
-from fairexplain.report.comparison import shifts_table
 from fairexplain.report.notes import doubts
 from fairexplain.report.table import Cell, Table, estimate_cell
 from fairexplain.wording import points
@@ -88,6 +87,8 @@ def rates_table(model: Scorecard, *, brief: bool = False) -> Table:
 
 
 def who_pays_table(before: Scorecard, after: Scorecard) -> Table:
+    from fairexplain.report.comparison import shifts_table  # which imports this module
+
     return shifts_table(shifts(after.target, before.predictions, after.predictions))
 
 

@@ -7,7 +7,7 @@ from typing import Annotated, Any
 
 from pydantic import ConfigDict, Field, TypeAdapter, ValidationError
 
-from fairexplain.data.lists import read_toml
+from fairexplain.data.text_files import read_toml
 from fairexplain.data.words import word_key
 from fairexplain.errors import FairexplainError
 from fairexplain.paths import workspace_root
