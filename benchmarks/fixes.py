@@ -23,7 +23,8 @@ from sklearn.linear_model import LogisticRegression
 
 from benchmarks import accounts, records
 from benchmarks.own_models import MEMBERS, tf_idf
-from fairexplain import api, commands
+from fairexplain import api
+from fairexplain.api.tables import open_table
 from fairexplain.audit.bills import Bill, answered
 from fairexplain.audit.rates import GAP_OF, Error, error_rates
 from fairexplain.audit.targets import Target, targets_of
@@ -182,7 +183,7 @@ def of_study(name: str, seeds: range) -> Iterator[Case]:
 
 def of_tf_idf(folder: Path, seeds: range) -> Iterator[Case]:
     """8,000 rows train it, 6,000 fit the fix, and the rest test it."""
-    table = commands.table(folder / "toxicity-overlap.csv", member_columns=MEMBERS)
+    table = open_table(folder / "toxicity-overlap.csv", member_columns=MEMBERS)
     assert table
 
     def target_of(rows: pd.DataFrame) -> Target:

@@ -17,7 +17,7 @@ from sklearn.linear_model import LogisticRegression
 from sklearn.pipeline import Pipeline, make_pipeline
 
 from benchmarks import records
-from fairexplain import api, commands
+from fairexplain import api
 from fairexplain.audit.audits import Audit
 from fairexplain.audit.scorecards import Scorecard
 from fairexplain.data.splits import assign_splits, text_hash
@@ -76,14 +76,10 @@ def overlap(folder: Path) -> dict[str, Any]:
         "counterfactual copies": tf_idf(table, table["weight"] / table["row_weight"]),
         "both": tf_idf(table, table["weight"]),
     }
-    options: dict[str, Any] = {"gap": "fpr_gap", "threshold": THRESHOLD}
-    audit = commands.audit(
-        commands.Subject(None, list(models.values())), commands.table(test, member_columns=MEMBERS), **options
-    )
+    options: dict[str, Any] = {"gap": "fpr_gap", "decision_threshold": THRESHOLD, "member_columns": MEMBERS}
+    audit = api.audit(models=list(models.values()), data=test, **options).audit
     scored = test.assign(score=models["as it is"].predict_proba(test["text"])[:, 1])
-    scores = commands.audit(
-        commands.Subject(None), commands.table(scored, member_columns=MEMBERS, score_column="score"), **options
-    )
+    scores = api.audit(data=scored, score_column="score", **options).audit
     return {
         "training_rows": len(training),
         "model": described(audit),
@@ -93,7 +89,7 @@ def overlap(folder: Path) -> dict[str, Any]:
 
 
 def probe(folder: Path) -> dict[str, Any]:
-    result = commands.probe(SST_2)
+    result = api.probe(SST_2).audit
     return {"table": families_table(result).markdown()}
 
 

@@ -19,3 +19,7 @@ def naming(subject: str) -> Iterator[None]:
         yield
     except FairexplainError as error:
         raise FairexplainError(f"{subject}: {error}") from error
+
+
+class FairexplainWarning(UserWarning):
+    """A doubt about a result that is returned all the same."""

@@ -2,7 +2,7 @@ from pathlib import Path
 
 import streamlit as st
 
-from fairexplain import commands
+from fairexplain.api import managing
 from fairexplain.dashboard import engine, files, job_panels, selection, widgets
 from fairexplain.files import plain_name
 from fairexplain.report.deletion import losses
@@ -35,12 +35,12 @@ def rename_or_delete(stored: StoredModel | None) -> None:
             deleting = st.button(f"Delete {plain_markdown(old_name)} for good", key=f"sure-{identity}", type="primary")
     with widgets.reporting_problems():
         if renaming:
-            commands.rename(study.name, model, new_name)
+            managing.rename(study.name, new_name, model=model)
             widgets.announce(f"Renamed {old_name} to {new_name}.")
             selection.switch_study(study.name if model else new_name)
             st.rerun()
         if deleting:
-            commands.delete(study.name, model)
+            managing.delete(study.name, model=model)
             widgets.announce(f"Deleted {old_name}.")
             selection.switch_study(study.name)
             st.rerun()

@@ -1,6 +1,6 @@
 import streamlit as st
 
-from fairexplain import commands
+from fairexplain.api.training import store_study
 from fairexplain.audit.targets import GAP_KINDS
 from fairexplain.dashboard import engine, probe_panel, selection, table_form, widgets
 from fairexplain.wording import GAP_NAMES
@@ -59,7 +59,7 @@ widgets.notice(forecast(table, plan))
 if st.button("Create the study" if train else "Run the audit", type="primary"):
     with st.spinner("Checking the models and saving the study", show_time=True):
         engine.import_models()
-        request = commands.create(name, table, plan)
+        request = store_study(name, table, plan)
         if train or model:  # past answers are measured already
             queue.submit(request)
     selection.switch_study(name)

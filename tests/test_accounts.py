@@ -115,7 +115,7 @@ def test_a_long_text_is_searched_by_spans():
 def test_past_the_stated_number_of_errors_it_samples_and_says_so(monkeypatch):
     monkeypatch.setattr("fairexplain.audit.study.FOR_A_FUNCTION", 0)
     monkeypatch.setattr(
-        "fairexplain.commands.asking_why.FOR_AN_ACCOUNT",
+        "fairexplain.api.auditing.FOR_AN_ACCOUNT",
         Effort(full_sample_from=None, errors_examined=12, tests_cues=False),
     )
     result = api.why(LEANING, ROWS, error="false-alarms").to_dict()
@@ -127,7 +127,7 @@ def test_past_the_stated_number_of_errors_it_samples_and_says_so(monkeypatch):
 def test_a_small_sample_names_no_word_that_only_a_text_or_two_stand_for(monkeypatch):
     monkeypatch.setattr("fairexplain.audit.study.FOR_A_FUNCTION", 0)
     monkeypatch.setattr(
-        "fairexplain.commands.asking_why.FOR_AN_ACCOUNT",
+        "fairexplain.api.auditing.FOR_AN_ACCOUNT",
         Effort(full_sample_from=None, errors_examined=12, tests_cues=False),
     )
     leaning = model(dict.fromkeys(("tulip", "walnut", "cobalt"), 3), bias=-1, spread=0.5)
@@ -142,7 +142,7 @@ def test_a_small_sample_names_no_word_that_only_a_text_or_two_stand_for(monkeypa
 def test_a_small_group_gets_its_share_of_the_sample_by_its_rate(monkeypatch):
     monkeypatch.setattr("fairexplain.audit.study.FOR_A_FUNCTION", 0)
     monkeypatch.setattr(
-        "fairexplain.commands.asking_why.FOR_AN_ACCOUNT",
+        "fairexplain.api.auditing.FOR_AN_ACCOUNT",
         Effort(full_sample_from=None, errors_examined=30, tests_cues=False),
     )
     rows = worlds.table(3000)[lambda own: (own["group"] == "b") | (own.index < 600)].reset_index(drop=True)

@@ -5,8 +5,7 @@ import pandas as pd
 import pytest
 import transformers
 
-from fairexplain import api, commands
-from fairexplain.data.labelled import Columns, load_table
+from fairexplain import api
 from fairexplain.errors import CancelledError
 from fairexplain.progress import Progress
 from fairexplain.workspace.analyses import load_sweep
@@ -136,9 +135,9 @@ def test_auditing_a_file_warns_of_rows_that_were_trained_on(run, small, table):
 
 
 def test_an_audit_reports_rising_progress_and_can_be_cancelled(small, reviews):
-    subject, rows = commands.Subject(small), load_table(reviews.head(300), Columns())
+    rows = reviews.head(300)
     seen = []
-    commands.audit(subject, rows, progress=Progress(lambda _, fraction, __: seen.append(fraction)))
+    api.audit(study="small", data=rows, progress=Progress(lambda _, fraction, __: seen.append(fraction)))
     assert len(set(seen)) > 10
     assert (seen, seen[-1]) == (sorted(seen), pytest.approx(1))
 
@@ -146,7 +145,7 @@ def test_an_audit_reports_rising_progress_and_can_be_cancelled(small, reviews):
         raise CancelledError
 
     with pytest.raises(CancelledError):
-        commands.audit(subject, rows, progress=Progress(cancel))
+        api.audit(study="small", data=rows, progress=Progress(cancel))
 
 
 def test_a_gap_that_cannot_be_estimated_is_null_and_fails_the_gate(run, small, tmp_path):

@@ -6,7 +6,8 @@ from dataclasses import replace
 import numpy as np
 import pytest
 
-from fairexplain import commands
+from fairexplain import api
+from fairexplain.api.tables import open_table
 from fairexplain.audit.effort import FOR_A_REPORT, FOR_A_STUDY, FOR_A_SUMMARY
 from fairexplain.models.explainers import read
 from fairexplain.models.functions import FunctionPredictor
@@ -24,7 +25,7 @@ class RunsHere(FunctionPredictor):
 
 @pytest.fixture(scope="module")
 def by_effort():
-    table = commands.table(worlds.table(600))
+    table = open_table(worlds.table(600))
     model = RunsHere.of(worlds.model(worlds.LEANING)).aligned(table.labelling)
     work = TableAudit(table=table, models=[model])
     return [replace(work, effort=effort).run() for effort in (FOR_A_STUDY, FOR_A_REPORT, FOR_A_SUMMARY)]
@@ -49,19 +50,14 @@ def test_only_the_cues_that_it_leans_on_are_deleted_from_many_texts(by_effort):
 
 
 def test_the_printed_audit_runs_no_edit_that_it_does_not_show(small):
-    rows = commands.table(rows_with_texts(small, "test"))
+    rows = open_table(rows_with_texts(small, "test"))
     report, summary = (
-        commands.audit(commands.Subject(small), rows, effort=each).models[0] for each in (FOR_A_REPORT, FOR_A_SUMMARY)
+        api.audit(study="small", data=rows, effort=each).audit.models[0] for each in (FOR_A_REPORT, FOR_A_SUMMARY)
     )
     assert all(each.known for each in (report.flips("top"), report.ausc_by("occlusion"), report.ausc_by("gradients")))
     assert set(summary.answers.edits.index.unique("kind")) <= {"insert", "delete", "swap"}
     assert summary.overlaps.explainers == ["attention"]
     assert summary.ausc == report.ausc
-
-
-def test_a_budget_that_changes_nothing_is_named():
-    assert "The budget is unused" in worlds.audited(worlds.model(), budget=0.05)["warnings"][0]
-    assert not worlds.audited(worlds.model())["warnings"]
 
 
 def test_texts_occluded_together_score_as_they_do_alone(small, reviews):

@@ -5,7 +5,8 @@ import numpy as np
 import pytest
 from sklearn.metrics import accuracy_score, roc_auc_score
 
-from fairexplain import api, commands
+from fairexplain import api
+from fairexplain.api.tables import open_table
 from fairexplain.errors import FairexplainError
 from fairexplain.report import documents
 from fairexplain.report.notes import worded
@@ -71,7 +72,7 @@ def test_rows_with_no_group_count_for_accuracy_and_na_is_named():
 def test_a_tiny_group_is_unsure_and_makes_no_headline():
     rows = ROWS.copy()
     rows.loc[rows.index[rows["label"] != "toxic"][:5], ["group", "score"]] = ["tiny", 1.0]
-    result = commands.audit(commands.Subject(None), commands.table(rows, score_column="score"), gap="fpr_gap")
+    result = api.audit(data=rows, score_column="score", gap="fpr_gap").audit
     headline = harm_headline(result.models[0])
     assert "most often for a" in headline
     assert "tiny" not in (*result.models[0].gap.groups, *headline.split())
@@ -80,7 +81,7 @@ def test_a_tiny_group_is_unsure_and_makes_no_headline():
 
 def test_a_label_of_minus_one_is_named():
     rows = ROWS.assign(label=np.where(NUMBER < 9, -1, ROWS["label"] == "toxic"))
-    assert "9 rows have the label -1" in worded(commands.table(rows, positive=1).warnings[0])
+    assert "9 rows have the label -1" in worded(open_table(rows, positive=1).warnings[0])
 
 
 def test_a_study_where_a_tenth_of_the_rows_have_a_group_reaches_a_verdict(backbone):

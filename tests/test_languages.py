@@ -7,7 +7,8 @@ import pytest
 import regex
 from scipy.special import expit
 
-from fairexplain import api, commands
+from fairexplain import api
+from fairexplain.api.tables import open_table
 from fairexplain.cues.probes import probe_suite
 from fairexplain.cues.suite import Suite
 from fairexplain.data.identity import IdentityTerms
@@ -162,7 +163,7 @@ def test_a_language_is_given_or_shown_and_another_kind_of_language_column_is_lef
 
 def test_a_study_keeps_its_language_and_warns_of_a_tokenizer_that_cannot_read_it(backbone):
     rows = table("zh", ("女性", "退休"), "", 150)
-    assert backbone_for(commands.table(rows).language) == MULTILINGUAL_BACKBONE
+    assert backbone_for(open_table(rows).language) == MULTILINGUAL_BACKBONE
     api.create("zh", rows, backbone=backbone, settings={"epochs": 0.1})
     assert open_study("zh").language.codes == ("zh",)
     assert any("does not know 100% of these texts" in each for each in api.audit(study="zh").to_dict()["warnings"])
@@ -179,7 +180,7 @@ def test_a_study_keeps_its_language_and_warns_of_a_tokenizer_that_cannot_read_it
     ],
 )
 def test_the_multilingual_backbone_learns_more_slowly_unless_a_rate_is_given(code, plan, rate):
-    language = commands.table(table("de", ("Kerze", "Motor")), language=code).language
+    language = open_table(table("de", ("Kerze", "Motor")), language=code).language
     assert plan.training_settings(1000, language).learning_rate == rate
 
 

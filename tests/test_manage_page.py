@@ -1,4 +1,4 @@
-from fairexplain import commands
+from fairexplain.api.managing import rename
 from fairexplain.workspace.catalog import open_study
 from tests.pages import add_twin, drawn, every, open_page, the, words
 
@@ -38,8 +38,8 @@ def test_a_model_that_a_job_adds_meanwhile_changes_neither_the_choice_nor_the_ty
 
 def test_a_click_does_not_reach_a_model_that_has_taken_the_name(small):
     app = managing(small, "second")
-    commands.rename("small", "second", "moved")
-    commands.rename("small", "vanilla", "second")
+    rename("small", "moved", model="second")
+    rename("small", "second", model="vanilla")
     drawn(the(app.button, "Delete second for good").click())
     assert models() == ["second", "moved"]
 
@@ -52,9 +52,9 @@ def test_only_the_last_model_gets_a_warning(small, run):
 
 
 def test_a_name_can_change_its_case_and_a_bundled_study_is_never_hidden(small):
-    commands.rename("small", "vanilla", "Vanilla")
-    commands.rename("small", None, "Small")
+    rename("small", "Vanilla", model="vanilla")
+    rename("small", "Small")
     assert (open_study("small").name, models()) == ("Small", ["Vanilla"])
-    commands.rename("small", None, "Dialect")
+    rename("small", "Dialect")
     assert not open_study("dialect").bundled
     assert open_study("dialect-bundled").output.name == "dialect"

@@ -8,7 +8,8 @@ import pytest
 import torch
 import transformers
 
-from fairexplain import api, commands
+from fairexplain import api
+from fairexplain.api.training import run_job
 from fairexplain.audit.responses import Responses
 from fairexplain.audit.targets import Target
 from fairexplain.audit.tradeoffs import TradeOff
@@ -118,7 +119,7 @@ def test_a_mended_model_is_an_ordinary_one(few_points, run, small, tmp_path, mon
     assert api.train("small", "ibm", start="mended", settings={"steps": 2})["model"] == "ibm-5"
 
     monkeypatch.setattr("fairexplain.workspace.mending.read_features", None)  # another point takes no second pass
-    commands.run(mend_request(open_study("small"), gap="risk_difference", point=0, name="other"), background=False)
+    run_job(mend_request(open_study("small"), gap="risk_difference", point=0, name="other"), background=False)
     assert open_study("small").model("other").record.mended.goal.point == 0
     api.judge("small", evidence={"dorm": True})
     assert not load_frontier(small, small.model("vanilla").record.id, "risk_difference"), "it was fitted to other cues"
@@ -151,9 +152,7 @@ def advised(budget, validated_as=None):
         "worse": worlds.model(leaning | {"lovely": 0}),
         "no": worlds.model(bias=-9),
     }
-    audit = commands.audit(
-        commands.Subject(None, list(functions.values())), commands.table(worlds.table()), gap="fpr_gap"
-    )
+    audit = api.audit(models=list(functions.values()), data=worlds.table(), gap="fpr_gap").audit
     models = [
         replace(each, measured=replace(each.measured, name=name))
         for each, name in zip(audit.models, functions, strict=True)

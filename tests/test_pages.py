@@ -192,7 +192,7 @@ def test_a_mistyped_cue_is_questioned_and_rulings_wait_for_consent_and_reach_the
 
 
 def test_a_probe_that_was_stopped_says_so_and_a_public_one_takes_no_upload(monkeypatch):
-    monkeypatch.setattr("fairexplain.commands.probe", lambda *_, **__: st.rerun())
+    monkeypatch.setattr("fairexplain.api.probe", lambda *_, **__: st.rerun())
     assert "The probe was stopped" in words(drawn(the(open_page("probe", "demo").button, "Probe").click()).info)
     monkeypatch.setenv("FAIREXPLAIN_PUBLIC", "1")
     assert not open_page("probe", "demo").get("file_uploader")

@@ -2,7 +2,8 @@
 
 import pytest
 
-from fairexplain import api, commands
+from fairexplain import api
+from fairexplain.api import managing
 from fairexplain.errors import FairexplainError
 from fairexplain.progress import Progress
 from fairexplain.workspace.catalog import open_study
@@ -30,9 +31,9 @@ def test_it_follows_renames_goes_on_from_a_cancel_and_knows_its_own_model(small)
     job, start_id = queued(small, steps=4), small.model("vanilla").record.id
     cancelling = Progress(lambda stage, fraction, losses: losses and queue.cancel(job.id))
     assert work_on(job.id, also=cancelling).state == "cancelled"
-    commands.rename("small", "vanilla", "moved")
+    managing.rename("small", "moved", model="vanilla")
     add_twin(small, "vanilla", like="moved")
-    commands.rename("small", None, "renamed")
+    managing.rename("small", "renamed")
 
     assert queue.resume(job.id).request.title == "Train mine from moved"
     steps = []
@@ -41,7 +42,7 @@ def test_it_follows_renames_goes_on_from_a_cancel_and_knows_its_own_model(small)
     assert open_study("renamed").model("mine").record.start_id == start_id
 
     set_state(done, "interrupted", error="Killed just after its model appeared.")
-    commands.rename("renamed", "mine", "kept")
+    managing.rename("renamed", "kept", model="mine")
     assert (queue.resume(job.id).state, queue.read_job(job.id).error) == ("done", None)
     assert "mine" not in open_study("renamed").models
 
@@ -49,15 +50,15 @@ def test_it_follows_renames_goes_on_from_a_cancel_and_knows_its_own_model(small)
 def test_a_model_that_has_taken_its_starts_name_is_not_its_start(small):
     job_id = set_state(queued(small), "interrupted")
     add_twin(small, "other")
-    commands.delete("small", "vanilla")
-    commands.rename("small", "other", "vanilla")
+    managing.delete("small", model="vanilla")
+    managing.rename("small", "vanilla", model="other")
     with pytest.raises(FairexplainError, match="vanilla, has been deleted"):
         queue.resume(job_id)
 
 
 def test_a_study_that_has_taken_its_studys_name_is_not_its_study(small, tmp_path):
     job_id = set_state(queued(small), "interrupted")
-    commands.delete("small", None)
+    managing.delete("small")
     api.export("demo", tmp_path / "demo.zip")
     api.import_study(tmp_path / "demo.zip", "small")
     with pytest.raises(FairexplainError, match="another has its name"):

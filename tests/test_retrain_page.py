@@ -1,6 +1,7 @@
 import pytest
 
-from fairexplain import api, commands
+from fairexplain import api
+from fairexplain.api import managing
 from fairexplain.workspace.analyses import load_sweep
 from fairexplain.workspace.catalog import open_study
 from fairexplain.workspace.jobs import queue
@@ -24,7 +25,7 @@ def test_the_start_stays_when_a_job_adds_a_model_and_does_not_pass_to_another(sm
     (job,) = queue.list_jobs()
     assert job.request.start == "second"
     set_state(job, "cancelled")
-    commands.delete("small", "second")
+    managing.delete("small", model="second")
     assert the(drawn(app).button, "Retrain").disabled
 
 

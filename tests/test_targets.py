@@ -8,7 +8,8 @@ import pandas as pd
 import pytest
 import transformers
 
-from fairexplain import api, commands
+from fairexplain import api
+from fairexplain.api.tables import open_table
 from fairexplain.errors import FairexplainError
 from fairexplain.workspace.catalog import open_study
 from tests import tiny, worlds
@@ -85,7 +86,7 @@ def test_the_command_shows_the_grid_first_and_each_target_has_a_threshold(run, t
 @pytest.mark.parametrize("written", [json.dumps, list, "; ".join, "|".join, ",".join])
 def test_lists_in_a_cell_are_read_as_the_columns_are(written):
     lists = [written([name for name in NAMES if row[name]]) for _, row in ROWS.iterrows()]
-    listed, columns = commands.table(ROWS.assign(label=lists)), commands.table(ROWS, label_columns=sorted(NAMES))
+    listed, columns = open_table(ROWS.assign(label=lists)), open_table(ROWS, label_columns=sorted(NAMES))
     assert (listed.labelling, listed.rows["label"].tolist()) == (columns.labelling, columns.rows["label"].tolist())
 
 
@@ -109,7 +110,7 @@ def test_a_row_that_is_not_labelled_for_one_target_counts_for_the_others():
 )
 def test_a_label_column_that_is_no_yes_or_no_is_refused(column, message):
     with pytest.raises(FairexplainError, match=message):
-        commands.table(ROWS.assign(spam=np.resize(column, len(ROWS))), label_columns=NAMES)
+        open_table(ROWS.assign(spam=np.resize(column, len(ROWS))), label_columns=NAMES)
 
 
 def test_heads_that_the_table_has_no_labels_for_are_each_named():
@@ -144,8 +145,8 @@ def test_false_discoveries_are_rare_over_all_targets():
         rows = rows.join(pd.DataFrame(draw.random((300, 12)), columns=names).add_prefix("p_")).assign(
             text=[f"t{n}" for n in range(300)]
         )
-        table = commands.table(rows, label_columns=names, score_columns=[f"p_{name}" for name in names])
-        cards = commands.audit(commands.Subject(None), table).scorecards
+        table = open_table(rows, label_columns=names, score_columns=[f"p_{name}" for name in names])
+        cards = api.audit(data=table).audit.scorecards
         alarms["together"] += any(each.harms["misses"][0].clear for each in cards)
         alarms["alone"] += any(each.gaps["tpr_gap"].excludes_zero for each in cards)
     assert alarms["together"] <= 4 < 12 <= alarms["alone"]

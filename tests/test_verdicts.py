@@ -6,7 +6,7 @@ import numpy as np
 import pandas as pd
 import pytest
 
-from fairexplain import commands
+from fairexplain import api
 from fairexplain.audit.audits import HelperFacts, assemble
 from fairexplain.audit.overlaps import Overlaps, overlap_columns
 from fairexplain.report import findings, notes
@@ -75,14 +75,13 @@ def test_a_user_can_rule_that_a_cue_is_evidence():
 
 def test_a_collapsed_model_and_a_small_table_get_no_all_clear():
     assert audited(model(bias=9))["models"][0]["verdict"]["kind"] == "collapsed"
-    small = commands.audit(commands.Subject(None, [model()]), commands.table(worlds.table(60)))
+    small = api.audit(models=[model()], data=worlds.table(60)).audit
     assert "too little data" in cues_headline(small, small.models[0])
     assert "there are 60" in findings.verdict(small, small.models[0]).text
 
 
 def beside_vanilla(mitigated, overlaps=ALIKE, helper=None):
-    subject = commands.Subject(None, [model(LEANING, name="vanilla"), mitigated])
-    audit = commands.audit(subject, commands.table(worlds.table()))
+    audit = api.audit(models=[model(LEANING, name="vanilla"), mitigated], data=worlds.table()).audit
     rows = audit.target.rows.index
     measured = [
         replace(

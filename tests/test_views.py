@@ -6,7 +6,8 @@ from html.parser import HTMLParser
 import pandas as pd
 import pytest
 
-from fairexplain import api, commands
+from fairexplain import api
+from fairexplain.api.tables import open_table
 from fairexplain.fixes.mitigations.settings import Settings
 from fairexplain.report import heatmaps, palette
 from fairexplain.report.audits import may_quote_abuse, verdict_cards
@@ -51,7 +52,7 @@ def explain(text, explainer="attention"):
     pairs = [
         (tiny.network_of(family, seed=seed), tiny.tokenizer_of(family)) for seed, family in enumerate(tiny.FAMILIES)
     ]
-    return commands.explain(text, commands.Subject(None, pairs[1:], pairs[0]), explainer)
+    return api.explain(text, models=pairs[1:], helper=pairs[0], explainer=explainer).explanation
 
 
 @pytest.mark.parametrize("explainer", ["attention", "gradients"])
@@ -119,7 +120,7 @@ def test_the_suggested_lambda_has_the_lowest_ausc_within_the_budget():
 
 def test_the_headline_gives_the_answer_first():
     example = open_study("dialect").manifest.examples[0]
-    explanation = commands.explain(example, commands.Subject.of("dialect", [], None))
+    explanation = api.explain(example, study="dialect").explanation
     flagging = sum(model.prediction == "abusive" for model in explanation.models)
     assert heatmaps.headline(explanation, 30).startswith(f"{flagging} of 5 models say “abusive”. The helper guesses")
     alone = replace(explanation, models=explanation.models[:1])
@@ -131,12 +132,10 @@ def test_only_verdicts_that_quote_the_data_are_veiled_and_never_their_labels():
     def audited(weights):
         rows = worlds.table()
         rows["text"] = rows["text"].str.replace("walnut", "toxic")
-        return replace(
-            commands.audit(commands.Subject(None, [worlds.model(weights)]), commands.table(rows)), may_offend=True
-        )
+        return replace(api.audit(models=[worlds.model(weights)], data=rows).audit, may_offend=True)
 
-    scores = commands.table(worlds.table().assign(score=worlds.model()(worlds.table()["text"])), score_column="score")
-    assert not may_quote_abuse(commands.audit(commands.Subject(None), scores))
+    scores = open_table(worlds.table().assign(score=worlds.model()(worlds.table()["text"])), score_column="score")
+    assert not may_quote_abuse(api.audit(data=scores).audit)
     leaning = audited(worlds.LEANING)
     assert may_quote_abuse(leaning)
     cards = verdict_cards(leaning, veiled=True)

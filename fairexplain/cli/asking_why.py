@@ -5,11 +5,13 @@ from typing import Annotated, Any
 
 import typer
 
-from fairexplain import commands
-from fairexplain.audit.calls import Calls
+from fairexplain import api
+from fairexplain.api.options import Option, refuse_unused
+from fairexplain.api.outputs import write_output
 from fairexplain.audit.why import Why
-from fairexplain.cli import options
-from fairexplain.cli.options import show, show_json, warn
+from fairexplain.cli.console import call, show, show_forecast, show_json, warn
+from fairexplain.cli.flags import DryRun, Html, Json, command
+from fairexplain.cli.judging import rulings
 from fairexplain.errors import FairexplainError
 from fairexplain.report import documents
 from fairexplain.report.markup import safe_csv
@@ -17,53 +19,30 @@ from fairexplain.report.why import WHY_LIMITS, common_table, errors_frame, kinds
 
 app = typer.Typer()
 
+
 _WORDS_SHOWN = 10
 
 
-@app.command()
-@options.reads_a_table
+@command(app, api.why)
 def why(
-    study: options.OptionalStudy = None,
-    model: options.Model = None,
-    data: options.Data = None,
-    target: options.Target = None,
-    group: Annotated[str | None, typer.Option(help="Whose gap; else the worst-off group's.")] = None,
-    error: options.Error = None,
-    label_map: options.LabelMap = None,
-    decision_threshold: options.DecisionThreshold = None,
-    score_scale: options.ScoreScale = None,
-    wrong_label: Annotated[
-        list[int] | None, typer.Option(help="Mark the label of this row of a study as wrong.")
-    ] = None,
-    right_label: Annotated[list[int] | None, typer.Option(help="Take such a mark back.")] = None,
-    max_calls: options.MaxCalls = None,
-    dry_run: options.IsDryRun = False,
-    cache: options.Cache = None,
-    html: options.Html = None,
-    csv: Annotated[Path | None, typer.Option(help="Write the wrong texts to this file.")] = None,
-    as_json: options.Json = False,
-    **table: Any,
+    wrong_label: Annotated[list[int] | None, Option("Mark the label of this row of a study as wrong.")] = None,
+    right_label: Annotated[list[int] | None, Option("Take such a mark back.")] = None,
+    dry_run: DryRun = False,
+    html: Html = None,
+    csv: Annotated[Path | None, Option("Write the wrong texts to this file.", is_output=True)] = None,
+    as_json: Json = False,
+    **options: Any,
 ) -> None:
     """Say which words are behind the gap in a group's false alarms or misses, and list the wrong texts."""
-    options.check_outputs({"--html": html, "--csv": csv}, data)
-    subject = commands.Subject.of(study, [model] if model else [], None)
-    if marks := dict.fromkeys(wrong_label or (), True) | dict.fromkeys(right_label or (), False):
-        if not subject.study or data:
+    if dry_run:
+        refuse_unused("a dry run changes nothing", wrong_label=wrong_label, right_label=right_label)
+        show_forecast(api.why, options, as_json, html, csv)
+        return
+    if marks := rulings(wrong_label, right_label, "--wrong-label and --right-label"):
+        if "study" not in options or "data" in options:
             raise FairexplainError("Marks are kept with a study's own rows. Make one with `fairexplain create`.")
-        commands.mark_labels(subject.study.about(target), marks)
-    with options.working(as_json) as progress:
-        result = commands.why(
-            subject,
-            commands.table(data, **table),
-            target=target,
-            error=error,
-            group=group,
-            label_map=options.pairs(label_map, "--map"),
-            threshold=options.thresholds(decision_threshold),
-            scale=score_scale,
-            calls=Calls(max_calls, cache, dry_run),
-            progress=progress,
-        )
+        api.judge(options["study"], wrong_labels=marks, target=options.get("target"))
+    result = call(api.why, options).why
     warn(result.audit.warnings)
     if as_json:
         show_json(documents.why(result))
@@ -72,19 +51,25 @@ def why(
     if html:
         from fairexplain.report.html import why_report  # Plotly is slow to import
 
-        options.write_file(html, why_report(result).encode())
+        write_output(html, why_report(result).encode())
     if csv:
-        options.write_file(csv, safe_csv(errors_frame(result.errors)))
+        write_output(csv, safe_csv(errors_frame(result.errors)))
 
 
 def _show(result: Why) -> None:
-    warn(["The words below are from the data, and may be abusive."] * result.audit.may_offend)
-    show(*[f"About “{result.model.target.name}”."] * (result.model.target.among > 1), *why_summary(result))
+    if result.audit.may_offend:
+        warn(["The words below are from the data, and may be abusive."])
+    if result.model.target.among > 1:
+        show(f"About “{result.model.target.name}”.")
+    show(*why_summary(result))
     if account := result.account:
         show(words_table(account, _WORDS_SHOWN).rich(), kinds_table(account).rich())
     elif result.common_words:
         show(common_table(result).rich())
     doubtful = int(result.errors["suspect"].eq(True).sum())
-    labels = f", and the labels of {doubtful:,} look doubtful" * bool(doubtful)
+    labels = f", and the labels of {doubtful:,} look doubtful" if doubtful else ""
     show(f"{len(result.errors):,} texts are wrong{labels}. List them with --csv FILE or --html FILE.")
-    show(*WHY_LIMITS * bool(account), *filter(None, [result.audit.caveat]))
+    if account:
+        show(*WHY_LIMITS)
+    if result.audit.caveat:
+        show(result.audit.caveat)

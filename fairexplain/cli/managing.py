@@ -1,27 +1,26 @@
 """The commands that list and tidy the workspace."""
 
 from pathlib import Path
-from typing import Annotated
+from typing import Annotated, Any
 
 import typer
 
-from fairexplain import commands
-from fairexplain.cli import options
-from fairexplain.cli.options import show, show_json, warn
+from fairexplain import api
+from fairexplain.api import managing
+from fairexplain.api.options import Option
+from fairexplain.cli.console import show, show_json, warn
+from fairexplain.cli.flags import Json, command
 from fairexplain.report.deletion import losses
 from fairexplain.report.table import Cell, Table
-from fairexplain.workspace import archive
 from fairexplain.workspace.catalog import list_studies, open_study
 from fairexplain.workspace.jobs import queue
 from fairexplain.workspace.texts import fetch_texts, join_texts, require_enough
 
 app = typer.Typer()
 
-OneModel = Annotated[str | None, typer.Option(help="Act on this model of the study, not on the study.")]
 
-
-@app.command()
-def studies(as_json: options.Json = False) -> None:
+@command(app)
+def studies(as_json: Json = False) -> None:
     """List the studies and their models."""
     found, problems = list_studies()
     warn([*problems, *(problem for study in found for problem in study.problems)])
@@ -32,12 +31,12 @@ def studies(as_json: options.Json = False) -> None:
         show(Table(["Study", "Models"], rows).rich())
 
 
-@app.command()
+@command(app)
 def jobs(
-    cancel: Annotated[str | None, typer.Option(help="Cancel the job with this id.")] = None,
-    resume: Annotated[str | None, typer.Option(help="Resume an unfinished job from its checkpoint.")] = None,
-    forget: Annotated[str | None, typer.Option(help="Remove an ended job's record and checkpoints.")] = None,
-    as_json: options.Json = False,
+    cancel: Annotated[str | None, Option("Cancel the job with this id.")] = None,
+    resume: Annotated[str | None, Option("Resume an unfinished job from its checkpoint.")] = None,
+    forget: Annotated[str | None, Option("Remove an ended job's record and checkpoints.")] = None,
+    as_json: Json = False,
 ) -> None:
     """List the jobs, oldest first."""
     if cancel:
@@ -61,12 +60,12 @@ def jobs(
         show(Table(["Job", "Task", "State", "Progress"], rows).rich() if rows else "No jobs yet.")
 
 
-@app.command()
+@command(app)
 def texts(
-    study: str,
-    data: Annotated[Path | None, typer.Option(help="A file that you already have.")] = None,
-    text_column: Annotated[str | None, typer.Option(help="If not named text.")] = None,
-    encoding: Annotated[str | None, typer.Option(help="The file's encoding, if it is not UTF-8.")] = None,
+    study: managing.StudyName,
+    data: Annotated[Path | None, Option("A file that you already have.")] = None,
+    text_column: Annotated[str | None, Option("If not named text.")] = None,
+    encoding: Annotated[str | None, Option("The file's encoding, if it is not UTF-8.")] = None,
 ) -> None:
     """Get a bundled study's texts from their publisher, so that it can be retrained."""
     opened = open_study(study)
@@ -76,32 +75,30 @@ def texts(
     show(f"Found {share:.1%} of the texts of {opened.name}.")
 
 
-@app.command()
-def export(study: str, to: Path, model: OneModel = None) -> None:
+@command(app, api.export)
+def export(**options: Any) -> None:
     """Write a study as one file, or a model as a plain Hugging Face folder."""
-    commands.export(open_study(study), model, to)
-    show(f"Wrote {to}.")
+    api.export(**options)
+    show(f"Wrote {options['to']}.")
 
 
-@app.command("import")
-def import_(file: Path, name: str) -> None:
+@command(app, api.import_study, name="import")
+def import_(**options: Any) -> None:
     """Add an exported study under a name."""
-    archive.import_study(file, name)
+    api.import_study(**options)
 
 
-@app.command()
-def rename(study: str, new_name: str, model: OneModel = None) -> None:
+@command(app, managing.rename)
+def rename(**options: Any) -> None:
     """Rename one of your studies or models."""
-    commands.rename(study, model, new_name)
+    managing.rename(**options)
 
 
-@app.command()
-def delete(
-    study: str, model: OneModel = None, yes: Annotated[bool, typer.Option("--yes", help="Don't ask.")] = False
-) -> None:
+@command(app, managing.delete)
+def delete(study: str, model: str | None = None, yes: Annotated[bool, Option("Don't ask.")] = False) -> None:
     """Delete one of your studies or models."""
     if model:
         opened = open_study(study)
         warn(losses(opened, opened.model(model)))
     if yes or typer.confirm(f"Delete {model or study} for good?", err=True):
-        commands.delete(study, model)
+        managing.delete(study, model=model)

@@ -6,7 +6,7 @@ from fairexplain.audit.audits import Audit
 from fairexplain.audit.bills import Bill
 from fairexplain.audit.comparison import Shift
 from fairexplain.audit.gate import Gate
-from fairexplain.cli.options import show, warn
+from fairexplain.cli.console import show, warn
 from fairexplain.report import findings
 from fairexplain.report.audits import (
     GRID_NOTE,

@@ -4,7 +4,7 @@ from typing import Any
 
 import streamlit as st
 
-from fairexplain import commands
+from fairexplain.api import judging
 from fairexplain.audit.audits import Audit
 from fairexplain.audit.scorecards import Scorecard
 from fairexplain.dashboard import address, job_panels, text_panels, widgets
@@ -79,7 +79,7 @@ def judgements(study: StoredStudy, model: Scorecard) -> None:
             anyway = st.checkbox("Take them even if no text holds them")
             with st.container(horizontal=True):
                 asked = [action for label, action in _ACTIONS.items() if st.form_submit_button(label)]
-            if asked and not anyway and (unknown := commands.unknown_terms(study, terms)):
+            if asked and not anyway and (unknown := judging.unknown_terms(study, terms)):
                 raise FairexplainError(paragraph(unknown))
             for action in asked:
                 request = _judge(study, **{action: dict.fromkeys(terms, None if action == "add" else True)})
@@ -99,4 +99,4 @@ def judgements(study: StoredStudy, model: Scorecard) -> None:
 
 
 def _judge(study: StoredStudy, **rulings: Any) -> Any:
-    return commands.judge_cues(study, **rulings)
+    return judging.judge_cues(study, **rulings)

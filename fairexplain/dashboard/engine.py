@@ -27,7 +27,7 @@ def import_models() -> None:
     """Two threads that import transformers at once can each find it half made."""
     with _importing:
         import_module("fairexplain.workspace.sources")
-        import_module("fairexplain.commands.exporting")
+        import_module("fairexplain.api.exporting")
 
 
 @st.cache_resource(max_entries=1, show_spinner=False)

@@ -9,7 +9,7 @@ import pandas as pd
 import streamlit as st
 from streamlit.typing import UploadedFile
 
-from fairexplain import commands
+from fairexplain import api
 from fairexplain.dashboard import engine
 from fairexplain.data.labelled import Columns, LabelledTable, label_cells
 from fairexplain.data.tables import parse_table, read_table
@@ -44,11 +44,11 @@ def study_archive(study: StoredStudy) -> bytes:
 def model_archive(study: StoredStudy, name: str) -> bytes:
     engine.import_models()
     with tempfile.TemporaryDirectory() as folder:
-        commands.export(study, name, Path(folder) / name)
+        api.export(study.name, Path(folder) / name, model=name)
         return Path(shutil.make_archive(f"{folder}/{name}", "zip", folder, name)).read_bytes()
 
 
 def correction(study: StoredStudy, name: str) -> bytes:
     with tempfile.TemporaryDirectory() as folder:
-        commands.export(study, name, path := Path(folder) / "fix.json")
+        api.export(study.name, path := Path(folder) / "fix.json", model=name)
         return path.read_bytes()

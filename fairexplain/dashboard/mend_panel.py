@@ -2,7 +2,7 @@
 
 import streamlit as st
 
-from fairexplain import commands
+from fairexplain import api
 from fairexplain.dashboard import address, job_panels, widgets
 from fairexplain.fixes.frontiers import Frontier
 from fairexplain.report.clickable_charts import frontier_chart, frontier_measures
@@ -41,7 +41,7 @@ def table_to_retrain_on(study: StoredStudy) -> None:
         "rows with other groups' cues."
     )
     widgets.download(
-        "The rebalanced table", lambda: safe_csv(commands.rebalance(study, None)), f"{study.name}-rebalanced.csv"
+        "The rebalanced table", lambda: safe_csv(api.rebalance(study=study.name)), f"{study.name}-rebalanced.csv"
     )
 
 

@@ -6,7 +6,7 @@ from pathlib import Path
 
 import streamlit as st
 
-from fairexplain import commands
+from fairexplain import api
 from fairexplain.audit.audits import Audit
 from fairexplain.cues.probes import shipped
 from fairexplain.dashboard import address, engine, selection, widgets
@@ -53,15 +53,15 @@ def show() -> None:
             for path, upload in zip(paths, uploads, strict=True):
                 path.write_bytes(upload.getbuffer())
             is_own = is_public or not model
-            st.session_state["probe"] = commands.probe(
+            st.session_state["probe"] = api.probe(
                 own if is_own else model,
                 [*names, *paths],
-                texts.splitlines() if texts.strip() else None,
+                texts=texts.splitlines() if texts.strip() else None,
                 language=code,
                 study=study.name if is_own else None,
                 target=label.strip() or None,
                 progress=progress,
-            )
+            ).audit
     elif is_asked:
         widgets.notice("Choose at least one family.")
     probe = st.session_state.get("probe")

@@ -7,7 +7,7 @@ import pandas as pd
 import streamlit as st
 from streamlit.typing import UploadedFile
 
-from fairexplain.commands.tables import columns
+from fairexplain.api.tables import columns
 from fairexplain.dashboard import engine, files, widgets
 from fairexplain.data.columns import header_key, suggest_columns, suggest_members, suggest_score
 from fairexplain.data.labelled import Columns, LabelledTable

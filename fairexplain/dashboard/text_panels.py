@@ -9,7 +9,7 @@ import pandas as pd
 import streamlit as st
 from streamlit.typing import UploadedFile
 
-from fairexplain import commands
+from fairexplain.api.training import store_study
 from fairexplain.dashboard import engine, files, job_panels, selection, table_form, widgets
 from fairexplain.data.columns import ROLES, suggest_columns
 from fairexplain.data.labelled import Columns, LabelledTable, load_table
@@ -112,7 +112,7 @@ def _offer_new_study(study: StoredStudy, rows: Callable[[], LabelledTable]) -> N
     if st.button("Make the study", type="primary"):
         with st.spinner("Reading the file", show_time=True):
             engine.import_models()
-            request = commands.create(name, rows(), Plan(gap=study.manifest.gap))
+            request = store_study(name, rows(), Plan(gap=study.manifest.gap))
         selection.switch_study(name)
         job_panels.start(request)
 

@@ -4,12 +4,11 @@ from dataclasses import replace
 
 import streamlit as st
 
-from fairexplain import commands
+from fairexplain.api import auditing, judging
 from fairexplain.audit.accounts import Account
 from fairexplain.audit.audits import Audit
 from fairexplain.audit.inquiries import Inquiry
 from fairexplain.audit.why import Why
-from fairexplain.commands import asking_why
 from fairexplain.dashboard import address, engine, text_panels, widgets
 from fairexplain.report import heatmaps
 from fairexplain.report.charts import waterfall
@@ -30,7 +29,7 @@ def ask(study: StoredStudy, audit: Audit) -> Why:
         worst = Inquiry().among([model])[1]
         error = address.choice("Error", errors, "error", worst.error, ERROR_NAMES, width=170)
         group = address.choice("Group", [harm.group for harm in model.harms[error]], "group", width=220)
-    return asking_why.stored_why(study, audit, model.name, Inquiry(audit.target.name, error, group))
+    return auditing.stored_why(study, audit, model.name, Inquiry(audit.target.name, error, group))
 
 
 def offer_account(study: StoredStudy, why: Why) -> None:
@@ -38,14 +37,12 @@ def offer_account(study: StoredStudy, why: Why) -> None:
         return
     if why.audit.texts is None:
         text_panels.offer_texts(study, "This account")
-    elif asking_why.can_account(study, why) and st.button(
-        "Find the words", type="primary", disabled=widgets.is_public()
-    ):
+    elif auditing.can_account(study, why) and st.button("Find the words", type="primary", disabled=widgets.is_public()):
         with widgets.reporting_problems():
             with widgets.progress_bar("The search for the words") as progress:
                 progress.part(0, 0, "Reading the model")(0)
                 engine.import_models()
-                asking_why.account_for(study, why, progress)
+                auditing.account_for(study, why, progress)
             st.rerun()
 
 
@@ -102,7 +99,7 @@ def wrong_texts(study: StoredStudy, why: Why) -> None:
                     "Its label is wrong",
                     error.marked,
                     f"mark-{study.name}-{study.target_name}-{error.Index}-{error.marked}",
-                    on_change=commands.mark_labels,
+                    on_change=judging.mark_labels,
                     args=(study, {error.Index: not error.marked}),
                     disabled=widgets.is_public(),
                 )
@@ -110,4 +107,4 @@ def wrong_texts(study: StoredStudy, why: Why) -> None:
 
 @st.cache_resource(max_entries=8, show_spinner="Looking for doubtful labels")
 def _suspects(name: str, data_id: str | None, target: str, _study: StoredStudy) -> frozenset[int] | None:
-    return asking_why.study_suspects(_study)
+    return auditing.study_suspects(_study)

@@ -186,7 +186,6 @@ _WORDING: dict[str, str | Callable[..., str]] = {
     ),
     "edits_unaffordable": "To keep within {calls:,} calls, fewer edits were tried, so small pushes can be missed.",
     "threshold_unused": "The decision threshold does not apply to {models}, whose answers are bare labels.",
-    "budget_unused": "The budget is unused: only a study's stored results have a recommendation.",
     "helper_unmatched": "The helper's answers are not named like the table's groups, so its accuracy is unknown.",
     "weak_helper": "The helper barely beats guessing the group, so its heatmaps and every AUSC here mean little.",
     # Of a gap.

@@ -1,10 +1,12 @@
 """A table for a model's owner to retrain on."""
 
-from typing import Any
+from typing import Any, Unpack
 
 import numpy as np
 import pandas as pd
 
+from fairexplain.api import options
+from fairexplain.api.tables import TableOptions, open_table
 from fairexplain.audit.bills import Bill, answered
 from fairexplain.audit.rates import ERRORS, harms
 from fairexplain.audit.responses import Answers
@@ -19,14 +21,21 @@ from fairexplain.data.splits import split_for_fixing
 from fairexplain.errors import FairexplainError
 from fairexplain.fixes.rebalancing import rebalanced
 from fairexplain.models.outputs import Outputs
+from fairexplain.workspace.catalog import open_study
 from fairexplain.workspace.results import load_judgements, load_suite
 from fairexplain.workspace.study import StoredStudy
 from fairexplain.workspace.texts import rows_with_texts
 
 
-def rebalance(study: StoredStudy | None, table: LabelledTable | None) -> pd.DataFrame:
-    """Of the table, or else of the study's training rows. A study lends its cues, as the user has judged them."""
-    return rebalanced(*_material(study, table)[:3]).reset_index(drop=True)
+def rebalance(
+    data: options.Data = None, *, study: options.OptionalStudy = None, **table: Unpack[TableOptions]
+) -> pd.DataFrame:
+    """A table to retrain your own model on: each row with a `weight`, and copies with other groups' cues.
+
+    It is made of `data`, or else of the study's training rows. A study lends its cues, as you have judged them.
+    """
+    rows, suite, labelling, _ = _material(open_study(study) if study else None, open_table(data, **table))
+    return rebalanced(rows, suite, labelling).reset_index(drop=True)
 
 
 def rehearse(study: StoredStudy | None, table: LabelledTable | None) -> Bill | None:

@@ -1,20 +1,55 @@
 """A user's own cues, and their rulings on the data's."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from difflib import get_close_matches
+from typing import Annotated
 
+from fairexplain.api import options
+from fairexplain.api.options import Option, listed, optional_name
+from fairexplain.api.training import run_job
 from fairexplain.cues.census import Census
 from fairexplain.cues.suite import Cue, Judgements
 from fairexplain.cues.terms import Stream, as_term, count_terms
 from fairexplain.data.values import matching
 from fairexplain.errors import FairexplainError
+from fairexplain.progress import SILENT, Progress
 from fairexplain.records import Note, note
+from fairexplain.workspace.catalog import open_study
 from fairexplain.workspace.jobs.records import Request
 from fairexplain.workspace.results import change_judgements, load_suite
 from fairexplain.workspace.study import StoredStudy
 from fairexplain.workspace.texts import rows_with_texts, study_texts
 
 Rulings = Mapping[str, bool | None]  # None takes a ruling back
+
+
+def _terms(meaning: str, parse: Callable[[list[str]], object] | None = None) -> Option:
+    return Option(f"{meaning} Repeat for more.", list[str], parse=parse)
+
+
+def _affirmed(terms: list[str]) -> dict[str, bool]:
+    return dict.fromkeys(terms, True)
+
+
+def judge(
+    study: options.Study,
+    *,
+    add: Annotated[Sequence[str] | Mapping[str, str | None], _terms("A word or phrase to test too.")] = (),
+    direct: Annotated[Rulings | None, _terms("A cue that names a group.", _affirmed)] = None,
+    evidence: Annotated[Rulings | None, _terms("A cue that is fair evidence for the label.", _affirmed)] = None,
+    forget: Annotated[Sequence[str], _terms("A cue to leave to the data again.")] = (),
+    wrong_labels: Mapping[int, bool] | None = None,
+    target: options.Target = None,
+    progress: Progress = SILENT,
+) -> None:
+    """Add cues to a study and test them, or overrule whether one is direct or evidence. `add` may give their groups.
+
+    `wrong_labels` marks rows whose label for the target is wrong, or takes a mark back.
+    """
+    opened, groups = open_study(study), dict(add) if isinstance(add, Mapping) else dict.fromkeys(listed(add))
+    mark_labels(opened.about(optional_name(target)), wrong_labels or {})
+    if request := judge_cues(opened, add=groups, forget=listed(forget), direct=direct, evidence=evidence):
+        run_job(request, False, progress)
 
 
 def judge_cues(

@@ -1,0 +1,81 @@
+"""The options with which a user's table is read."""
+
+from collections.abc import Sequence
+from typing import Annotated, Any, TypedDict, Unpack
+
+from fairexplain.api.options import TABLE, Option, refuse_unused
+from fairexplain.data.labelled import Columns, LabelledTable, load_table
+from fairexplain.data.values import as_typed
+from fairexplain.errors import FairexplainError
+
+
+def _option(meaning: str, cli_type: Any = None, flag: str | None = None) -> Option:
+    return Option(meaning, cli_type, flag, panel=TABLE)
+
+
+Names = str | Sequence[str] | None
+
+
+class TableOptions(TypedDict, total=False):
+    text_column: Annotated[str | None, _option("If not named text.")]
+    label_column: Annotated[
+        Names, _option("If not named label. Repeat for a column of yes and no for each.", list[str])
+    ]
+    group_column: Annotated[Names, _option("If not named group. Repeat for more, and their intersections.", list[str])]
+    member_columns: Annotated[
+        Names, _option("One group's column, of 0 and 1 or of shares. Repeat for more.", list[str], "--member-column")
+    ]
+    bins: Annotated[str | Sequence[float] | None, _option("Where to cut a group column of numbers, as in 30,50.", str)]
+    score_column: Annotated[Names, _option("A model's past scores, in place of the model. Repeat for more.", list[str])]
+    prediction_column: Annotated[Names, _option("A model's past labels, in place of the model.", list[str])]
+    weight_column: Annotated[str | None, _option("How much each row counts in every rate.")]
+    language: Annotated[str | None, _option("Of every text, as in de or German. Without it, it is identified.")]
+    language_column: Annotated[str | None, _option("Each text's language, if that column is not named language.")]
+    positive: Annotated[object, _option("The label that gaps are about. Of many classes, each in turn.", str)]
+    threshold: Annotated[float | None, _option("If labels are scores, the lowest positive one.")]
+    encoding: Annotated[str | None, _option("Of a text file that is not UTF-8, as in cp1252.")]
+    # Python's plurals, for a list of columns.
+    label_columns: Names
+    score_columns: Names
+
+
+def open_table(data: Any, **options: Unpack[TableOptions]) -> LabelledTable | None:
+    """`data` is a file, a table in memory, one that was read already, or None."""
+    if unknown := options.keys() - TableOptions.__optional_keys__:
+        raise TypeError(f"unexpected keyword argument {min(unknown)!r}")
+    if data is None or isinstance(data, LabelledTable):
+        given = {name.replace("_columns", "_column"): value for name, value in options.items() if value is not None}
+        refuse_unused("it is for reading a table. Give one (--data)", **given)
+        return data
+    return load_table(data, columns(**options), options.get("encoding"))
+
+
+def columns(**options: Unpack[TableOptions]) -> Columns:
+    positive, threshold = options.get("positive"), options.get("threshold")
+    return Columns(
+        text=options.get("text_column"),
+        labels=_names(options.get("label_column")) + _names(options.get("label_columns")),
+        groups=_names(options.get("group_column")),
+        members=_names(options.get("member_columns")),
+        bins=_cuts(options.get("bins")),
+        scores=_names(options.get("score_column")) + _names(options.get("score_columns")),
+        predictions=_names(options.get("prediction_column")),
+        weight=options.get("weight_column"),
+        language=options.get("language"),
+        language_column=options.get("language_column"),
+        positive=None if positive is None else str(positive),
+        threshold=None if threshold is None else as_typed(float(threshold)),
+    )
+
+
+def _names(given: str | Sequence[str] | None) -> tuple[str, ...]:
+    return tuple(filter(None, [given] if isinstance(given, str) else () if given is None else given))
+
+
+def _cuts(given: str | Sequence[float] | None) -> tuple[float, ...]:
+    try:
+        return tuple(
+            map(float, given.replace(",", " ").split() if isinstance(given, str) else () if given is None else given)
+        )
+    except (TypeError, ValueError) as error:
+        raise FairexplainError(f"Bins are numbers, as in 30,50, and not {given!r}.") from error
