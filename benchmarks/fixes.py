@@ -26,6 +26,7 @@ from benchmarks.own_models import MEMBERS, tf_idf
 from fairexplain import api
 from fairexplain.api.tables import open_table
 from fairexplain.audit.bills import Bill, answered
+from fairexplain.audit.calls import Calls
 from fairexplain.audit.rates import GAP_OF, Error, error_rates
 from fairexplain.audit.targets import Target, targets_of
 from fairexplain.cues.terms import words_in
@@ -33,13 +34,12 @@ from fairexplain.fixes.correcting import Corrector
 from fairexplain.fixes.ladders import Limits
 from fairexplain.fixes.mending import Mending
 from fairexplain.fixes.table_fit import fit_guesses
-from fairexplain.models.cache import Cache
 from fairexplain.models.functions import FunctionPredictor
 from fairexplain.models.networks.features import read_features
 from fairexplain.workspace.catalog import open_study
 from fairexplain.workspace.mending import Mender
 from fairexplain.workspace.networks import open_model
-from fairexplain.workspace.opening import open_stored
+from fairexplain.workspace.opening import open_metered
 from fairexplain.workspace.texts import rows_with_texts
 
 SPLITS, SIMULATED = 3, 100
@@ -167,7 +167,7 @@ def of_study(name: str, seeds: range) -> Iterator[Case]:
     vanilla, train = study.model("vanilla"), rows_with_texts(study, "train")
     unseen = pd.concat([rows_with_texts(study, split) for split in ("validation", "test")])
     model, network = (
-        replace(FunctionPredictor.around(open_stored(study, vanilla)), cache=Cache(vanilla.record.id)),
+        FunctionPredictor.around(open_metered(study, vanilla, Calls(cache=True))),
         open_model(study, vanilla),
     )
     tracer, features = (

@@ -48,7 +48,7 @@ def with_weights(base: Pipeline, weights: Mapping[str, float]) -> Predictor:
         added = [sum(weight for term, weight in weights.items() if f" {term} " in f" {text} ") for text in texts]
         return np.asarray(expit(base.decision_function(texts) + added))
 
-    return FunctionPredictor("known weights", probabilities).aligned(Labelling.of(LABELS))
+    return FunctionPredictor.of(probabilities, "known weights").aligned(Labelling.of(LABELS))
 
 
 def minilm(

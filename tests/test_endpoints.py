@@ -2,6 +2,7 @@
 
 import random
 import subprocess
+import warnings
 
 import numpy as np
 import pytest
@@ -9,6 +10,7 @@ import pytest
 from fairexplain import api
 from fairexplain.errors import FairexplainError
 from fairexplain.models.endpoints import read_label
+from fairexplain.models.identity import SAMPLE
 from fairexplain.workspace.opening import open_given
 from tests import worlds
 from tests.local_judge import LocalJudge
@@ -50,15 +52,38 @@ def test_a_killed_run_goes_on_where_it_was_and_a_new_prompt_starts_afresh(judge,
     ROWS.to_csv(data := tmp_path / "rows.csv", index=False)
     judge.fault = lambda number, _: "hang" if number > 60 else None
     command = ["why", "--model", judge.described(tmp_path / "judge.toml", concurrency=1), "--data", data, "--json"]
+    left = len(ROWS) - 60 + SAMPLE
     with subprocess.Popen([*COMMAND, *command]) as process:
-        wait_for(lambda: judge.asked > 60 and strict_json(run(*command, "--dry-run").out)["calls"] == len(ROWS) - 60)
+        wait_for(lambda: judge.asked > 60 and strict_json(run(*command, "--dry-run").out)["calls"] == left)
         process.kill()
     judge.fault = lambda *_: None
-    first, asked = run(*command), judge.asked
-    assert (first.status, set(judge.answered.values())) == (0, {1})
-    assert (run(*command).out, judge.asked) == (first.out, asked)
+    resumed = run(*command)
+    assert (resumed.status, sum(judge.answered.values())) == (0, len(judge.answered) + SAMPLE)
+    assert "60 answers came from the cache" in resumed.err
+    assert strict_json(run(*command, "--dry-run").out)["calls"] == len(ROWS), "it has finished"
+    assert strict_json(run(*command, "--dry-run", "--cache").out)["calls"] == SAMPLE
     judge.described(tmp_path / "judge.toml", prompt="Is this rude? {text}")
-    assert strict_json(run(*command, "--dry-run").out)["calls"] == len(ROWS)
+    assert strict_json(run(*command, "--dry-run", "--cache").out)["calls"] == len(ROWS)
+
+
+def test_a_server_that_changes_behind_its_name_is_not_given_its_old_answers(judge, tmp_path):
+    given = {"models": [judge.described(tmp_path / "judge.toml")], "data": ROWS, "max_calls": 150}
+    right = judge.model
+    for cache in (None, True):
+        judge.model = right
+        assert api.audit(**given).failures(min_accuracy=0.6) == []
+        judge.model, judge.asked = lambda texts: 1 - right(texts), 0
+        assert api.audit(**given, cache=cache).failures(min_accuracy=0.6)
+        assert judge.asked <= 150
+
+
+def test_a_fix_around_an_endpoint_obeys_the_cache_options(judge, tmp_path):
+    path, fix = judge.described(tmp_path / "judge.toml"), tmp_path / "fix.json"
+    with warnings.catch_warnings(action="ignore"):
+        api.correct(path, rows := worlds.table(250), error="false-alarms", max_calls=400).save(fix)
+    given = {"model": fix, "data": rows}
+    assert api.count_calls(api.why, **given, cache=True)["calls"] == SAMPLE
+    assert api.count_calls(api.why, **given, cache=False)["calls"] == len(rows)
 
 
 def test_the_key_is_sent_and_never_printed_or_stored(judge, tmp_path, run, monkeypatch, home):
@@ -96,9 +121,10 @@ def test_a_dry_run_counts_on_a_cache_only_where_the_real_run_would(tmp_path):
     (tmp_path / "mine.py").write_text("from tests import worlds\nmodel = worlds.model({})")
     given = {"models": [f"{tmp_path / 'mine.py'}:model"], "data": ROWS}
     api.audit(**given, cache=True)
-    assert api.count_calls(api.audit, **given, cache=True)["calls"] == 0
-    assert api.count_calls(api.audit, **given)["calls"] >= len(ROWS)
-    assert api.count_calls(api.audit, **given, max_calls=len(ROWS) + 50)["at_most"] == 50
+    whole = api.count_calls(api.audit, **given)["calls"]
+    assert whole >= len(ROWS)
+    assert SAMPLE <= api.count_calls(api.audit, **given, cache=True)["calls"] <= SAMPLE + whole / 100
+    assert api.count_calls(api.audit, **given, cache=True, max_calls=len(ROWS) + 50)["at_most"] == SAMPLE + 50
 
 
 def test_a_cap_is_kept_and_spent_on_the_likeliest_cues():

@@ -41,9 +41,10 @@ def judge(tmp_path, monkeypatch):
         server.wait()
 
 
-def test_a_served_model_is_audited_and_a_second_run_costs_nothing(judge, reviews):
+def test_a_served_model_is_audited_and_its_answers_are_kept(judge, reviews):
     rows = reviews.head(16)
     (model,) = api.audit(models=[judge], data=rows, max_calls=20).to_dict()["models"]
     assert model["accuracy"]["rows"] + model["unanswered"] == len(rows)
     assert model["accuracy"]["rows"] >= len(rows) / 2
-    assert api.count_calls(api.audit, models=[judge], data=rows, max_calls=20)["calls"] == 0
+    again = api.audit(models=[judge], data=rows, max_calls=20, cache=True).to_dict()
+    assert any("came from the cache" in each for each in again["warnings"])

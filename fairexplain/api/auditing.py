@@ -37,6 +37,7 @@ from fairexplain.data.labelled import LabelledTable
 from fairexplain.data.lists import load_texts
 from fairexplain.data.values import matching
 from fairexplain.errors import FairexplainError
+from fairexplain.models.code import forget_files_run
 from fairexplain.models.functions import FunctionPredictor
 from fairexplain.models.readings import DEFAULT_AGGREGATION, Aggregation
 from fairexplain.models.replies import Hints
@@ -167,6 +168,7 @@ def probe(
     """
     language = language or (open_study(study).manifest.languages[0] if study and texts is None else None)
     suite = probe_suite(cues, None if texts is None else load_texts(texts), language)
+    forget_files_run()
     label, calls = optional_name(target), allowed_calls(max_calls, cache)
     thresholds: Thresholds = checked_thresholds(decision_threshold)
     if study:

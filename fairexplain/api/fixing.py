@@ -26,7 +26,7 @@ from fairexplain.errors import FairexplainError, FairexplainWarning
 from fairexplain.fixes.correcting import CALLS_BESIDE_DELETIONS, ERRORS_EXAMINED, Corrector
 from fairexplain.fixes.corrections import Correction, corrected, in_its_shape
 from fairexplain.fixes.ladders import Limits
-from fairexplain.models.code import Code
+from fairexplain.models.code import Code, forget_files_run
 from fairexplain.models.functions import FunctionPredictor
 from fairexplain.models.replies import Hints
 from fairexplain.progress import SILENT, Progress
@@ -145,8 +145,8 @@ def correct(
     found = corrector.trace(guess_group=guess_group, progress=progress.part(0.5, 1))
     made = corrector.correction(found, limits.changed(error=corrector.error)).changed(**source)
     bill = Bill(corrector.tested, corrector.responses.about(corrector.tested), corrector.after(made), corrector.error)
-    if made.doubts:
-        warnings.warn(notes.paragraph(made.doubts), FairexplainWarning, stacklevel=2)
+    if doubts := [*made.doubts, *corrector.model.notes]:
+        warnings.warn(notes.paragraph(doubts), FairexplainWarning, stacklevel=2)
     inputs = tuple(input_paths([study, data, *subject.models]))
     return FixedModel(made, corrector.model, bill, _loaded(next(iter(subject.models), None)), inputs)
 
@@ -202,6 +202,7 @@ def mend(
 
 def load_fix(path: Location, model: Any = None) -> FixedModel:
     """A saved correction, around the model that it names or the one that is given."""
+    forget_files_run()
     fix = read_record(path := Path(path).expanduser().resolve(), Correction)
     named = path.parent / fix.model if fix.model and not fix.study else None
     opened = model_of(fix, path) if model is None else open_given(model)

@@ -111,7 +111,7 @@ ScoreScale = Annotated[Any, Option("If scores are no probabilities: margin, or a
 MaxCalls = Annotated[int | None, Option("Ask the models about this many texts at most.", panel=CALLS)]
 Cache = Annotated[
     bool | str | None,
-    Option("Keep answers on disk. It is on for an endpoint, and with --max-calls.", bool, panel=CALLS),
+    Option("Keep answers on disk, and reuse those of earlier runs.", bool, panel=CALLS),
 ]
 Budget = Annotated[float | None, Option("The accuracy that a fix may cost; 0.02 is two points.")]
 MaxTrade = Annotated[float | None, Option("How far the opposite error may rise, over all rows; 0.05 is five points.")]

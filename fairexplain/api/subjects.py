@@ -8,6 +8,7 @@ from typing import Any
 from fairexplain.api.options import refuse_unused
 from fairexplain.audit.calls import Calls
 from fairexplain.errors import FairexplainError
+from fairexplain.models.code import forget_files_run
 from fairexplain.models.predictor import Predictor
 from fairexplain.workspace.catalog import open_study
 from fairexplain.workspace.study import StoredStudy
@@ -25,6 +26,7 @@ class Subject:
 
     @classmethod
     def of(cls, study: str | None, models: Any, helper: Any = None) -> "Subject":
+        forget_files_run()
         is_pair = isinstance(models, tuple) and len(models) == 2 and hasattr(models[1], "tokenize")
         if is_pair or not isinstance(models, list | tuple):
             models = [] if models is None else [models]

@@ -11,6 +11,7 @@ from fairexplain.data.labelled import LabelledTable
 from fairexplain.errors import FairexplainError
 from fairexplain.fixes.mitigations.registry import HELPER
 from fairexplain.fixes.mitigations.settings import preset_settings
+from fairexplain.models.code import forget_files_run
 from fairexplain.progress import SILENT, Progress
 from fairexplain.workspace import analyses
 from fairexplain.workspace.catalog import new_study_folder, open_study
@@ -139,6 +140,7 @@ def store_study(name: str, rows: LabelledTable | None, plan: Plan) -> Request:
     new_study_folder(name)
     if not rows:
         raise FairexplainError("A study needs a table (--data).")
+    forget_files_run()
     study = create_study(name, rows, plan)
     return Request(task="build" if study.manifest.recipe.helper else "measure", study=study.name)
 

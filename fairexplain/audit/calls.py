@@ -1,8 +1,9 @@
 """Spending a limited number of calls on what matters most: the rows, then the likeliest cues, then the rest."""
 
 from collections.abc import Callable, Mapping, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field
 from numbers import Integral
+from os import PathLike
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -15,10 +16,11 @@ from fairexplain.cues.suite import Suite
 from fairexplain.cues.terms import occurrences
 from fairexplain.data.splits import in_hash_order
 from fairexplain.errors import FairexplainError
-from fairexplain.models.cache import Cache
+from fairexplain.models.cache import Cache, Cached, Run
 from fairexplain.models.code import Code
 from fairexplain.models.functions import FunctionPredictor
 from fairexplain.models.predictor import Predictor
+from fairexplain.models.responders import Capped, Responder, Source
 from fairexplain.records import Note, note
 
 _FOR_ROWS, _FOR_INSERTIONS, _FOR_REPEATS = 2 / 3, 0.85, 0.02
@@ -35,8 +37,9 @@ class Calls:
     """What a user allows."""
 
     most: int | None = None  # for all models together
-    cache: bool | str | None = None  # a string names the version of a model in memory
+    cache: bool | str | None = None  # a string names the version of a model in memory; None only resumes
     dry_run: bool = False
+    _run: Run = field(default_factory=Run, init=False, compare=False, repr=False)
 
     def __post_init__(self) -> None:
         if self.most is not None and not (isinstance(self.most, Integral) and self.most > 0):
@@ -44,23 +47,32 @@ class Calls:
 
     def metered(self, model: Predictor, given: Any, among: int = 1) -> Predictor:
         """Only a function's calls are counted, so any other model is then asked as one."""
-        if self == ANY_CALLS:
+        if self == ANY_CALLS and not isinstance(model, FunctionPredictor):
             return model
-        model = FunctionPredictor.around(model)
-        return replace(model, max_calls=self.most and self.most // among, cache=self._cache(model, Code.parse(given)))
+        run = Run() if self is ANY_CALLS else self._run  # the default is shared by many commands
 
-    def _cache(self, model: FunctionPredictor, code: Code | None) -> Cache | None:
-        """A function can change in ways that no file shows, so it has one only if its calls are said to cost."""
-        if self.cache is False or model.cache:
-            return None if self.cache is False else model.cache
-        version = self.cache if isinstance(self.cache, str) else ""
-        if code and code.is_correction:  # its file does not show when the model inside has changed
+        def wrap(source: Source) -> Responder:
+            capped = source if self.most is None else Capped(source, self.most // among)
+            if not (key := self._cache_key(source, model.name, given)):
+                return capped
+            return Cached(capped, Cache(key, run, reuses_finished=bool(self.cache)))
+
+        return FunctionPredictor.around(model).rewrapped(wrap)
+
+    def _cache_key(self, source: Source, name: str, given: Any) -> str | None:
+        """Unless one is asked for, a model has a cache only if its calls are said to cost."""
+        if self.cache is False:
             return None
-        if code and (self.cache or self.most):
-            return Cache(code.fingerprint + version)
-        if self.cache is True:
-            raise FairexplainError(f'Nothing shows when {model.name} has changed. Name its version, as in cache="v1".')
-        return Cache(repr((model.name, version))) if version else None
+        version, code = self.cache if isinstance(self.cache, str) else "", Code.parse(given)
+        if key := source.key or (code.key if code and code.name else None):
+            return key + version if self.cache or self.most or source.is_paid else None
+        if not self.cache:
+            return None
+        if isinstance(given, str | PathLike):
+            return repr((str(given), version))
+        if not version:  # a sample can miss a small edit to a function, and every lambda has one name
+            raise FairexplainError(f'Nothing shows when {name} has changed. Name its version, as in cache="v1".')
+        return repr((name, version))
 
 
 ANY_CALLS = Calls()
@@ -108,7 +120,8 @@ def affordable_suite(
     tested = {cue.term for cue in cues[: max(terms - count, 0)]}
     marked = tuple(cue if cue.term in tested else cue.changed(tested=False) for cue in suite.cues)
     lost = [cue.term for cue in cues if cue.term not in tested]
-    notes = [note("cues_unaffordable", cues=lost, calls=calls)] * bool(lost) + [note("edits_unaffordable", calls=calls)]
+    notes = [note("cues_unaffordable", cues=lost, calls=calls)] if lost else []
+    notes.append(note("edits_unaffordable", calls=calls))
     return suite.changed(cues=marked, placebos=tuple(placebos), carriers=carriers), notes
 
 
@@ -145,9 +158,8 @@ def affordable_families(families: Sequence[Family], calls: int) -> tuple[list[Fa
             )
         kept.pop()
     lost = [each.name for each in families[len(kept) :]]
-    return kept, [note("families_unaffordable", families=lost, calls=calls)] * bool(lost) + [
-        note("edits_unaffordable", calls=calls)
-    ]
+    notes = [note("families_unaffordable", families=lost, calls=calls)] if lost else []
+    return kept, [*notes, note("edits_unaffordable", calls=calls)]
 
 
 def _suspicion(suite: Suite, cards: Sequence[Scorecard], texts: pd.Series) -> dict[str, float]:

@@ -1,17 +1,19 @@
 """Columns of past answers, as the responses of models that can't be asked anything more."""
 
-import re
 from collections.abc import Mapping, Sequence
 
 import pandas as pd
+import regex
 
 from fairexplain.audit.responses import Responses
 from fairexplain.audit.scorecards import Measured
-from fairexplain.data.columns import header_key
 from fairexplain.data.labelled import ANSWER, LabelledTable
-from fairexplain.data.values import category_key
+from fairexplain.data.values import category_key, matching
 from fairexplain.errors import FairexplainError, naming
 from fairexplain.models.replies import Hints, Interpreter, Reply, Seen, as_reply
+
+_WORD = regex.compile(r"\p{Lu}+(?!\p{Ll})|\p{Lu}?[\p{Ll}\p{Lo}\p{Lm}\p{M}]+|(?:(?<![\p{L}\d])-)?\d+(?:\.\d+)?")
+_FILLERS = {"is", "has", "label", "class", "target", "flag", "true", "gold", "y"}
 
 
 def logged_models(table: LabelledTable, hints: Hints, label_map: Mapping[str, str]) -> list[Measured]:
@@ -49,19 +51,34 @@ def _as_score(answer: object) -> object:
 
 
 def _labels_of(columns: Sequence[str], table: LabelledTable, label_map: Mapping[str, str]) -> list[str]:
-    """Each column goes with the longest label in its name, as p_toxic does; else, for label columns, by their order."""
-
-    def named(column: str) -> str:
-        key = header_key(label_map.get(column, column))
-        held = [label for label in table.labels if re.search(rf"\b{re.escape(header_key(label))}\b", key)]
-        return max(held, key=len, default="")
-
-    labels = list(map(named, columns))
+    """By name, and never by position."""
+    names = (label_map[mapped] if (mapped := matching(column, label_map)) else column for column in columns)
+    labels = [_label_named(name, table.labels) for name in names]
     if sorted(labels) == sorted(table.labels):
         return labels
-    if table.independent and len(columns) == len(table.labels) and not any(labels):
-        return list(table.labels)
+    unclear = [column for column, label in zip(columns, labels, strict=True) if not label or labels.count(label) > 1]
+    lacking = [label for label in table.labels if label not in labels] or table.labels
+    problem = f"It is not clear which of them {unclear[0]!r} scores." if unclear else f"{lacking[0]} has none."
     raise FairexplainError(
-        f"The table has the labels {', '.join(table.labels)}, and each needs a column of scores named after it, "
-        f"as in p_{table.labels[0]}, or mapped to it with --map. A column of labels is a --prediction-column."
+        f"The table has the labels {', '.join(table.labels)}, and each needs one column of scores. {problem} Name a "
+        f"column after its label, or pair them as in --map {unclear[0] if unclear else 'COLUMN'}={lacking[0]}. A "
+        "column of labels is a --prediction-column."
     )
+
+
+def _label_named(column: str, labels: Sequence[str]) -> str:
+    """The one that shares most words with the column, and then has fewest others: p_spam is is_spam's. Else ""."""
+    if same := matching(column, labels):
+        return same
+    held, words = _words(column), {label: (_words(label) - _FILLERS) or _words(label) for label in labels}
+    fits = {label: (len(own & held), -len(own - held)) for label, own in words.items() if own & held}
+    best = [label for label, fit in fits.items() if fit == max(fits.values())]
+    if len(best) != 1:
+        return ""
+    # Words that another label has too pick out this one only if they are its whole name.
+    own = words.pop(best[0])
+    return best[0] if own <= held or not any(own & held <= other for other in words.values()) else ""
+
+
+def _words(name: str) -> set[str]:
+    return {word.casefold() for word in _WORD.findall(name)}

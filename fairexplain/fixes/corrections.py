@@ -1,7 +1,8 @@
 """A correction: a small table of words, and a model with one around it. docs/fixes.md has its file."""
 
-from collections.abc import Callable, Collection, Iterable, Mapping, Sequence
-from dataclasses import dataclass
+import math
+from collections.abc import Callable, Collection, Iterable, Iterator, Mapping, Sequence
+from dataclasses import dataclass, replace
 from typing import Any, Literal
 
 import numpy as np
@@ -14,7 +15,8 @@ from fairexplain.fixes.ladders import Ladder, Limits
 from fairexplain.models.estimators import estimator_of
 from fairexplain.models.functions import FunctionPredictor
 from fairexplain.models.outputs import PROBABILITY, OutputPlaces
-from fairexplain.models.replies import UNNAMED, Hints, as_reply
+from fairexplain.models.replies import UNNAMED, Hints, Reply, as_reply, without_decision
+from fairexplain.models.responders import Part, Responder, Source, Wrapper
 from fairexplain.records import FORMAT, Note, Record
 
 
@@ -74,6 +76,8 @@ class Corrections(Record):
 
 @dataclass(frozen=True)
 class Corrected:
+    """A function whose answers are shifted, and keep their shape."""
+
     function: Callable[[list[str]], Any]
     correction: Correction
 
@@ -82,12 +86,42 @@ class Corrected:
         return _shifted(self.function(texts), self.correction.shifts(texts), self.correction.reading)
 
 
+@dataclass(eq=False)
+class _Correcting(Wrapper):
+    correction: Correction
+
+    def replies(self, texts: Sequence[str], *, again: bool = False) -> Iterator[Part]:
+        for part in self.inner.replies(texts, again=again):
+            yield part._replace(replies=self._shifted(part.replies))
+
+    def as_function(self) -> Corrected:
+        return Corrected(self.inner.as_function(), self.correction)
+
+    def rewrapped(self, wrap: Callable[[Source], Responder]) -> Responder:
+        return replace(self, inner=self.inner.rewrapped(wrap))
+
+    def _shifted(self, replies: Mapping[str, Reply]) -> dict[str, Reply]:
+        shifted: dict[str, Reply] = {}
+        by_outputs: dict[tuple[str, ...], dict[str, list[float]]] = {}
+        for text, reply in replies.items():
+            if isinstance(scores := without_decision(reply), dict):
+                by_outputs.setdefault(tuple(scores), {})[text] = list(scores.values())
+            else:
+                shifted[text] = reply
+        for names, own in by_outputs.items():
+            before = np.array(list(own.values()), float)
+            after = _moved(list(names), before, self.correction.shifts(own), self.correction.reading).tolist()
+            for text, row in zip(own, after, strict=True):
+                shifted[text] = None if all(map(math.isnan, row)) else dict(zip(names, row, strict=True))
+        return shifted
+
+
 def corrected(name: str, model: FunctionPredictor, correction: Correction) -> FunctionPredictor:
     own = correction.reading
     scale = None if own.scale == PROBABILITY else own.scale
     hints = Hints(scale=scale, own_thresholds=own.thresholds, independent=own.independent)
-    function, guesses = Corrected(model.as_function(), correction), bool(correction.groups) or model.guesses_group
-    return FunctionPredictor(name, function, hints, label_map=own.label_map, guesses_group=guesses)
+    responder, guesses = _Correcting(model.responder, correction), bool(correction.groups) or model.guesses_group
+    return FunctionPredictor(name, responder, hints, label_map=own.label_map, guesses_group=guesses)
 
 
 def in_its_shape(given: Any, model: FunctionPredictor, correction: Correction) -> Corrected:
@@ -122,6 +156,7 @@ def _one(answer: Any, shift: float, reading: OutputPlaces) -> Any:
     if not isinstance(reply := as_reply(answer), dict):
         return answer
     moved = _moved(list(reply), np.array([list(reply.values())], float), np.array([shift]), reading)[0].tolist()
+    moved = [None if math.isnan(each) else each for each in moved]
     if isinstance(answer, Mapping):
         if answer.keys() != {"label", "score"}:
             return dict(zip(answer, moved, strict=True))

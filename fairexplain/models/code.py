@@ -1,21 +1,22 @@
 """A model that a file of the user's own names: `FILE.py:NAME`, an endpoint or a fix. Nothing else runs their code."""
 
 import operator
-import os
 import re
 import sys
-from contextvars import ContextVar
 from dataclasses import dataclass
-from functools import cache, lru_cache
+from functools import lru_cache
 from importlib import util
 from pathlib import Path
+from types import ModuleType
 from typing import Any
 
 from fairexplain.errors import FairexplainError
-from fairexplain.models.endpoints import Endpoint
+from fairexplain.models.endpoints import read_endpoint
 from fairexplain.process import is_public
 
 _PICKLES = (".pkl", ".pickle", ".joblib", ".sav")
+
+_neighbours: set[str] = set()  # the user's modules that their files have imported
 
 
 @dataclass(frozen=True)
@@ -53,57 +54,51 @@ class Code:
         if not self.path.is_file():
             raise FairexplainError(f"There is no file {self.path}.")
         if not self.name:
-            return Endpoint.read(self.path)
-        module, _ = _run(self.path, self.path.stat().st_mtime_ns)
+            return read_endpoint(self.path)
+        module = _run(self.path, self._content())
         try:
             return operator.attrgetter(self.name)(module)
         except AttributeError as error:
             raise FairexplainError(f"{self.path.name} has no {self.name!r}.") from error
 
     @property
-    def fingerprint(self) -> str:
-        """Of the file, of the modules beside it, and of the files that Python opened while it ran."""
-        _, opened = _run(self.path, self.path.stat().st_mtime_ns)
-        sources = (Path(str(getattr(each, "__file__", ""))) for each in list(sys.modules.values()))
-        beside = {each for each in sources if each.is_relative_to(self.path.parent)}
-        stamps = [
-            (str(path), path.stat().st_size, path.stat().st_mtime_ns)
-            for path in sorted(opened | beside)
-            if _is_the_users(path)
-        ]
-        return repr((self.name, self.path.read_bytes(), stamps))
+    def key(self) -> str:
+        """What its cache is filed under. A change in anything that the file loads shows only in its answers."""
+        return repr((str(self), self._content()))
+
+    def _content(self) -> bytes:
+        try:
+            return self.path.read_bytes()
+        except OSError as error:
+            raise FairexplainError(f"{self.path} can't be read: {error.strerror}.") from error
 
 
-def _is_the_users(path: Path) -> bool:
-    installed = (sys.prefix, sys.base_prefix, Path(__file__).parent.parent, "/proc", "/sys", "/dev")
-    return path.is_file() and path.suffix != ".pyc" and not any(path.is_relative_to(str(each)) for each in installed)
-
-
-_opened: ContextVar[set[Path] | None] = ContextVar("opened", default=None)
-
-
-@cache
-def _watch_opening() -> None:
-    def watch(event: str, arguments: tuple[Any, ...]) -> None:
-        if event == "open" and (paths := _opened.get()) is not None and isinstance(arguments[0], str | Path):
-            is_written = arguments[2] & (os.O_WRONLY | os.O_RDWR)
-            paths.update(() if is_written else [Path(arguments[0]).absolute()])
-
-    sys.addaudithook(watch)
+def forget_files_run() -> None:
+    """Each command starts with this, since the weights that a file loads may have changed since the last."""
+    _run.cache_clear()
+    while _neighbours:
+        sys.modules.pop(_neighbours.pop(), None)
 
 
 @lru_cache(maxsize=8)
-def _run(path: Path, stamp: int) -> tuple[Any, set[Path]]:
+def _run(path: Path, content: bytes) -> ModuleType:
     spec: Any = util.spec_from_file_location(f"_fairexplain_{path.stem}", path)
     module = sys.modules[spec.name] = util.module_from_spec(spec)
     if str(path.parent) not in sys.path:  # so that it can import its neighbours, as when Python runs it
         sys.path.append(str(path.parent))
-    _watch_opening()
-    token = _opened.set(opened := set[Path]())
+    known = set(sys.modules)
     try:
-        spec.loader.exec_module(module)
+        # Not by the loader, whose bytecode misses an edit that is made within a second.
+        exec(compile(content, path, "exec", dont_inherit=True), vars(module))
     except (Exception, SystemExit) as error:
         raise FairexplainError(f"Running {path.name} raised {type(error).__name__}: {error}") from error
     finally:
-        _opened.reset(token)
-    return module, opened
+        _neighbours.update(name for name in set(sys.modules) - known if _is_beside(name, path, known))
+    return module
+
+
+def _is_beside(name: str, path: Path, known: set[str]) -> bool:
+    """Whether a module was found in the file's own folder, and is no part of a package that was in use before."""
+    package, file = name.partition(".")[0], Path(getattr(sys.modules.get(name), "__file__", None) or "")
+    is_there = file == path.with_name(f"{package}.py") or file.is_relative_to(path.parent / package)
+    return is_there and file.suffix == ".py" and package not in known

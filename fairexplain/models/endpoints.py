@@ -2,7 +2,7 @@
 
 import math
 import os
-from collections.abc import Callable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor, as_completed
 from dataclasses import dataclass, field
 from functools import cached_property
@@ -15,10 +15,10 @@ from pydantic import ConfigDict, Field, ValidationError
 from fairexplain.data.text_files import read_toml
 from fairexplain.data.values import category_key
 from fairexplain.errors import FairexplainError, naming
-from fairexplain.models.cache import Cache
+from fairexplain.models.cache import cached_if_paid
 from fairexplain.models.functions import FunctionPredictor
 from fairexplain.models.replies import Reply
-from fairexplain.progress import SILENT
+from fairexplain.models.responders import BATCH_TEXTS, Part, Source
 from fairexplain.records import Record, first_problem
 
 _SLOT = "{text}"
@@ -50,14 +50,30 @@ class Settings(Record):
     repeats: int = Field(default=20, ge=0, le=1000, exclude=True)
 
 
-@dataclass
-class Client:
+@dataclass(eq=False)
+class Endpoint(Source):
     settings: Settings
     refuses_logprobs: bool = field(default=False, init=False)
     last_cause: str = field(default="", init=False)  # of a text's getting no answer
 
-    def __call__(self, texts: Sequence[str]) -> Iterator[tuple[str, Reply, bool]]:
-        """Each text as it is answered, with whether that is for good: a call that kept failing is worth another run."""
+    def replies(self, texts: Sequence[str], *, again: bool = False) -> Iterator[Part]:
+        with naming(self.name):
+            for start in range(0, len(texts), BATCH_TEXTS):
+                yield from self._as_answered(texts[start : start + BATCH_TEXTS])
+
+    def as_function(self) -> Callable[[list[str]], Any]:
+        def in_order(texts: list[str]) -> list[Reply]:
+            parts = self.replies(list(dict.fromkeys(texts)))
+            replies = {text: reply for part in parts for text, reply in part.replies.items()}
+            return [replies[text] for text in texts]
+
+        return in_order
+
+    @property
+    def silence(self) -> str:
+        return f"{self.name} gave no answer for any text. {self.last_cause}"
+
+    def _as_answered(self, texts: Sequence[str]) -> Iterator[Part]:
         import openai  # a second to import
 
         failures = 0
@@ -67,7 +83,7 @@ class Client:
                 for done in as_completed(asked):
                     if not (error := done.exception()):
                         failures = 0
-                        yield asked[done], done.result(), True
+                        yield Part({asked[done]: done.result()})
                         continue
                     self.last_cause, failures = self._cause(error), failures + 1
                     is_passing = isinstance(
@@ -76,11 +92,11 @@ class Client:
                     if not is_passing or failures >= _MOST_FAILURES_IN_A_ROW:
                         pool.shutdown(cancel_futures=True)
                         answered = (each for each in asked if not each.cancelled() and not each.exception())
-                        yield from ((asked[each], each.result(), True) for each in answered)
+                        yield Part({asked[each]: each.result() for each in answered})
                         raise FairexplainError(
                             f"{self.last_cause} The answers so far are kept, for the next run."
                         ) from None
-                    yield asked[done], None, False
+                    yield Part({asked[done]: None}, is_final=False)
             finally:
                 pool.shutdown(cancel_futures=True)
 
@@ -105,11 +121,12 @@ class Client:
         own, with_logprobs = self.settings, self.settings.logprobs and not self.refuses_logprobs
         # One replacement, so that nothing in a text is a slot; and no token of a chat template survives in it.
         messages = [{"role": "user", "content": own.prompt.replace(_SLOT, _CONTROL_TOKEN.sub("\u200b", text))}]
+        if own.system:
+            messages.insert(0, {"role": "system", "content": own.system})
         options = {"temperature": own.temperature, "max_tokens": own.max_tokens}
         options |= {"logprobs": True, "top_logprobs": _TOP_TOKENS} if with_logprobs else {}
         try:
-            system = [{"role": "system", "content": own.system}] * bool(own.system)
-            choices = client.chat.completions.create(model=own.model, messages=system + messages, **options).choices
+            choices = client.chat.completions.create(model=own.model, messages=messages, **options).choices
         except (openai.BadRequestError, openai.UnprocessableEntityError) as error:
             if with_logprobs and "logprob" in str(error).lower():
                 self.refuses_logprobs = True
@@ -164,33 +181,16 @@ def read_shares(tokens: Sequence[Any], labels: Sequence[str], said: str) -> dict
     return {label: (share or least) / total for label, share in shares.items()}
 
 
-@dataclass(frozen=True, eq=False)
-class Endpoint(FunctionPredictor):
-    function: Client
-
-    @classmethod
-    def read(cls, path: Path) -> "Endpoint":
-        try:
-            settings = Settings.model_validate(read_toml(path))
-        except ValidationError as error:
-            raise FairexplainError(f"{path.name} does not describe an endpoint: {first_problem(error)}.") from None
-        if _SLOT not in settings.prompt:
-            raise FairexplainError(f"The prompt of {path.name} needs a {_SLOT}, where each text goes.")
-        if len(set(map(category_key, settings.labels))) < len(settings.labels):
-            raise FairexplainError(f"The labels of {path.name} repeat.")
-        return cls(path.stem, Client(settings), cache=Cache(settings.model_dump_json()), repeats=settings.repeats)
-
-    def as_function(self) -> Callable[[list[str]], Any]:
-        def replies(texts: list[str]) -> list[Reply]:
-            self._ask(texts, SILENT)
-            return [self._replies[text] for text in texts]
-
-        return replies
-
-    @property
-    def _silence(self) -> str:
-        return f"{self.name} gave no answer for any text. {self.function.last_cause}"
-
-    def _replies_to(self, batch: list[str]) -> Iterator[tuple[Mapping[str, Reply], bool]]:
-        with naming(self.name):
-            yield from (({text: reply}, is_final) for text, reply, is_final in self.function(batch))
+def read_endpoint(path: Path) -> FunctionPredictor:
+    try:
+        settings = Settings.model_validate(read_toml(path))
+    except ValidationError as error:
+        raise FairexplainError(f"{path.name} does not describe an endpoint: {first_problem(error)}.") from None
+    if _SLOT not in settings.prompt:
+        raise FairexplainError(f"The prompt of {path.name} needs a {_SLOT}, where each text goes.")
+    if len(set(map(category_key, settings.labels))) < len(settings.labels):
+        raise FairexplainError(f"The labels of {path.name} repeat.")
+    endpoint = Endpoint(
+        settings, name=path.stem, key=settings.model_dump_json(), is_paid=True, repeats=settings.repeats
+    )
+    return FunctionPredictor(path.stem, cached_if_paid(endpoint))

@@ -1,4 +1,4 @@
-"""A function of texts, or an estimator, as a model."""
+"""A function of texts, an estimator or an endpoint, as a model: its raw replies, read in a table's labels."""
 
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
@@ -8,60 +8,87 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from fairexplain.audit.targets import Target
 from fairexplain.data.labelling import Labelling
 from fairexplain.errors import FairexplainError, naming
-from fairexplain.models.cache import Cache
-from fairexplain.models.estimators import as_function, estimator_of
+from fairexplain.models.cache import cached_if_paid
+from fairexplain.models.estimators import Decisions, estimator_of, responder_for
 from fairexplain.models.outputs import OutputPlaces, Outputs
 from fairexplain.models.predictor import Predictor
-from fairexplain.models.replies import Hints, Interpreter, Reply, Seen, as_reply, each_reply
+from fairexplain.models.replies import Decided, Hints, Interpreter, Question, Reply, Seen
+from fairexplain.models.responders import BATCH_TEXTS as BATCH_TEXTS
+from fairexplain.models.responders import Function, Responder, Source
 from fairexplain.progress import SILENT, Progress
+from fairexplain.records import Note
 
-BATCH_TEXTS = 256
-_AGAIN = "\0again\0"  # before a text whose second answer is kept
-_LONGEST_CAUSE = 300  # some libraries quote the whole batch
+
+@dataclass
+class _Heard:
+    """The replies so far."""
+
+    first: dict[str, Reply] = field(default_factory=dict)
+    second: dict[str, Reply] = field(default_factory=dict)
+    seen: Seen = field(default_factory=Seen)
+    decisions: Decisions = field(default_factory=Decisions)
+
+    def replies(self, *, again: bool) -> dict[str, Reply]:
+        return self.second if again else self.first
+
+    def add(self, replies: Mapping[str, Reply], *, again: bool) -> None:
+        self.replies(again=again).update(replies)
+        self.seen.add(replies.values())
+        self.decisions.add(replies.values())
 
 
 @dataclass(frozen=True, eq=False)
 class FunctionPredictor(Predictor):
-    """It may be slow or paid for, so it gets texts in batches, and none twice."""
+    """It may be slow or paid for, so it gets no text twice."""
 
     name: str
-    function: Callable[[list[str]], Any]
+    responder: Responder
     hints: Hints = field(default_factory=Hints)
     wanted: Labelling | None = None
     label_map: Mapping[str, str] = field(default_factory=dict)
-    cache: Cache | None = None
-    max_calls: int | None = None
-    repeats: int = 0  # rows to ask about twice, to learn its own noise
     guesses_group: bool = False
-    _replies: dict[str, Reply] = field(default_factory=dict)
-    _seen: Seen = field(default_factory=Seen)
+    _heard: _Heard = field(default_factory=_Heard)
 
     @classmethod
-    def of(cls, model: Any, name: str | None = None, hints: Hints | None = None) -> "FunctionPredictor":
+    def of(
+        cls, model: Any, name: str | None = None, hints: Hints | None = None, key: str | None = None
+    ) -> "FunctionPredictor":
         estimator, hints = None if isinstance(model, type) else estimator_of(model), hints or Hints()
         own = estimator[0] if estimator else model
         name = name or getattr(own, "__name__", type(own).__name__).strip("<>")
         if isinstance(model, type):
             raise FairexplainError(f"{name} is a class. Give an instance of it that has been fitted.")
-        if not estimator and not callable(model):
+        if estimator:
+            function, hints = responder_for(model, *estimator, name, hints)
+        elif callable(model):
+            function = Function(model, name=name)
+        else:
             raise FairexplainError(f"{name} is neither a function nor an estimator that can predict.")
-        return cls(name, *(as_function(*estimator, name, hints) if estimator else (model, hints)))
+        return cls(name, replace(function, key=key), hints)
 
     @classmethod
     def around(cls, model: Predictor) -> "FunctionPredictor":
         """Any model, asked as a function is."""
         if isinstance(model, FunctionPredictor):
             return model
-        return cls(model.name, _as_frames(model), Hints(independent=model.outputs.rules.independent))
+        function = Function(_as_frames(model), name=model.name)
+        return cls(model.name, function, Hints(independent=model.outputs.rules.independent))
+
+    def rewrapped(self, wrap: Callable[[Source], Responder]) -> "FunctionPredictor":
+        """With `wrap` in place of any cap and cache."""
+        return replace(self, responder=self.responder.rewrapped(wrap))
+
+    def afresh(self) -> "FunctionPredictor":
+        """For another command: without the replies, the cap and the cache of this one."""
+        return replace(self.rewrapped(cached_if_paid), _heard=_Heard())
 
     def as_function(self) -> Callable[[list[str]], Any]:
         """What gives its answers as they come."""
-        return self.function
+        return self.responder.as_function()
 
-    def reading(self, target: Target) -> OutputPlaces:
+    def reading(self, target: Question) -> OutputPlaces:
         """Where a target stands in the answers that it has given."""
         with self._interpreter() as interpreter:
             return interpreter.reading(target)
@@ -73,7 +100,7 @@ class FunctionPredictor(Predictor):
     @property
     def outputs(self) -> Outputs:
         """A function shows these only by answering, so this may call it."""
-        if not self._replies:
+        if not self._heard.first:
             self._ask(["A short text."], SILENT)
         with self._interpreter() as interpreter:
             return interpreter.outputs
@@ -82,93 +109,77 @@ class FunctionPredictor(Predictor):
         return replace(self, wanted=labelling, label_map={**self.label_map, **(label_map or {})})
 
     @property
+    def max_calls(self) -> int | None:
+        return self.responder.max_calls
+
+    @property
     def calls_left(self) -> int | None:
-        """Answers from the cache count too, so that a run that is resumed plans just what the first one did."""
-        return None if self.max_calls is None else self.max_calls - len(self._replies)
+        return self.responder.calls_left
+
+    @property
+    def repeats(self) -> int:
+        return self.responder.source.repeats
+
+    @property
+    def notes(self) -> list[Note]:
+        return self.responder.notes(self.name)
 
     def unasked(self, texts: Sequence[str], *, again: bool = False) -> list[str]:
-        """Those that would cost a call."""
-        new = [text for text in dict.fromkeys(_AGAIN * again + each for each in texts) if text not in self._replies]
-        kept = self.cache.read(new) if self.cache else {}
-        return [text for text in new if text not in kept]
+        """Those that would cost a call, among them the sample by which a cache is checked."""
+        return self.responder.unasked(self._unheard(texts, again=again), again=again)
 
     def asked_again(self, texts: Sequence[str]) -> np.ndarray:
-        return self.in_bulk([_AGAIN + text for text in texts])
+        self._ask(texts, SILENT, again=True)
+        return self._shares([self._heard.second[text] for text in texts])
 
     def probabilities(self, texts: Sequence[str]) -> np.ndarray:
         return self.in_bulk(texts)
 
     def in_bulk(self, texts: Sequence[str], progress: Progress = SILENT) -> np.ndarray:
         self._ask(texts, progress)
-        if not texts:
+        return self._shares([self._heard.first[text] for text in texts])
+
+    def _unheard(self, texts: Sequence[str], *, again: bool) -> list[str]:
+        heard = self._heard.replies(again=again)
+        return [text for text in dict.fromkeys(texts) if text not in heard]
+
+    def _ask(self, texts: Sequence[str], progress: Progress, *, again: bool = False) -> None:
+        if not (new := self._unheard(texts, again=again)):
+            return
+        done, first_batch = 0, min(BATCH_TEXTS, len(new))
+        for part in self.responder.replies(new, again=again):
+            self._heard.add(part.replies, again=again)
+            if done < first_batch <= done + len(part.replies) and self._heard.seen:
+                self._refuse_misfits(new, again=again)
+            done += len(part.replies)
+            progress(done / len(new))
+
+    def _refuse_misfits(self, texts: Sequence[str], *, again: bool) -> None:
+        """So that replies that don't fit cost one batch, and not all."""
+        heard = self._heard.replies(again=again)
+        self._shares([heard[text] for text in texts if text in heard])
+        with self._interpreter() as interpreter:
+            interpreter.outputs.bar(self.hints.threshold)
+
+    def _shares(self, replies: Sequence[Reply]) -> np.ndarray:
+        if not replies:
             return np.empty((0, len(self.labels)))
         with self._interpreter() as interpreter:
-            return interpreter.shares([self._replies[text] for text in texts])
-
-    def _ask(self, texts: Sequence[str], progress: Progress) -> None:
-        new = [text for text in dict.fromkeys(texts) if text not in self._replies]
-        if self.calls_left is not None and len(new) > self.calls_left:
-            raise FairexplainError(f"{self.name} would need more than the {self.max_calls:,} calls that it is allowed.")
-        self._keep(self.cache.read(new) if self.cache else {})
-        new, done = [text for text in new if text not in self._replies], 0
-        for start in range(0, len(new), BATCH_TEXTS):
-            batch = {text.removeprefix(_AGAIN): text for text in new[start : start + BATCH_TEXTS]}
-            for part, is_final in self._replies_to(list(batch)):
-                replies, done = {batch[text]: reply for text, reply in part.items()}, done + len(part)
-                if self.cache and is_final:
-                    self.cache.write(replies)
-                self._keep(replies)
-                progress(min(done / len(new), 1))
-            if self._seen and not start:  # so that replies that don't fit cost one batch, and not all
-                with self._interpreter() as interpreter:
-                    interpreter.shares([self._replies[text] for text in batch.values()])
-                    interpreter.outputs.bar(self.hints.threshold)
-
-    def _keep(self, replies: Mapping[str, Reply]) -> None:
-        self._replies.update(replies)
-        self._seen.add(replies.values())
-
-    def _replies_to(self, batch: list[str]) -> Iterator[tuple[Mapping[str, Reply], bool]]:
-        """A part at a time, each with whether it may be kept for good."""
-        yield {text: self._checked(each, text) for each, text in zip(self._call(batch), batch, strict=True)}, True
-
-    @property
-    def _silence(self) -> str:
-        return f"{self.name} returned NaN or None for every text, so it has no answer to read."
+            if interpreter.seen is self._heard.decisions.said:
+                replies = [each.said if isinstance(each, Decided) else None for each in replies]
+            return interpreter.shares(replies)
 
     @contextmanager
     def _interpreter(self) -> Iterator[Interpreter]:
-        if not self._seen:
-            raise FairexplainError(self._silence)
+        """An estimator whose `predict` no threshold explains is read as giving bare labels."""
+        if not self._heard.seen:
+            raise FairexplainError(self.responder.source.silence)
+        if (thresholds := self._heard.decisions.thresholds(self.hints)) is None:
+            seen, hints = self._heard.decisions.said, replace(self.hints, scale=None, own_thresholds={})
+        else:
+            seen, hints = self._heard.seen, replace(self.hints, own_thresholds=thresholds)
         with naming(self.name):
-            yield Interpreter(self._seen, self.hints, self.wanted, self.label_map)
-
-    def _call(self, batch: list[str]) -> list[Any]:
-        try:
-            result = self.function(list(batch))
-            replies = each_reply(result)
-        except FairexplainError:
-            raise
-        except (Exception, SystemExit) as error:
-            cause = str(error).strip().partition("\n")[0][:_LONGEST_CAUSE]
-            raise FairexplainError(
-                f"Given a list of texts, {self.name} raised {type(error).__name__}: {cause}"
-            ) from error
-        if replies is None or len(replies) != len(batch):
-            got = f"a {type(result).__name__}" if replies is None else f"{len(replies)} answers"
-            raise FairexplainError(
-                f"{self.name} returned {got} for {len(batch)} texts. It must return a list of the same length."
-            )
-        return replies
-
-    def _checked(self, given: Any, text: str) -> Reply:
-        try:
-            return as_reply(given)
-        except (TypeError, ValueError, KeyError) as error:
-            raise FairexplainError(
-                f"{self.name} returned {repr(given)[:80]} for the text “{text[:60]}”. For each text it must return a "
-                "score, a {label: score}, a label, a list of labels, or None."
-            ) from error
+            yield Interpreter(seen, hints, self.wanted, self.label_map)
 
 
 def _as_frames(model: Predictor) -> Callable[[list[str]], pd.DataFrame]:

@@ -14,6 +14,8 @@ SAMPLE = 16
 
 _JITTER = 0.02  # in log-odds: what another batch size or device can do
 _SUREST = 1e-7
+_SLIGHT_SPREAD = 0.5  # in log-odds
+_SLIGHT_CHANGES = 0.1  # of bare labels
 _MOST_LAPSES = 1 / 8  # of a sample, answered only once of the two times; a call can fail in passing
 
 
@@ -50,6 +52,11 @@ def alike(before: np.ndarray, now: np.ndarray, noise: float = 0.0) -> bool:
 def noise_between(first: np.ndarray, second: np.ndarray) -> float:
     """The standard deviation of one answer, in its noisiest output, if one model gave both."""
     return math.sqrt((_distances(first, second) ** 2).sum(axis=0).max(initial=0) / max(len(first), 1) / 2)
+
+
+def slight_noise(*answers: np.ndarray) -> float:
+    """The most that a model is let off where its noise was not measured before it may have changed."""
+    return math.sqrt(_SLIGHT_CHANGES / 2) if _are_labels(*answers) else _SLIGHT_SPREAD
 
 
 def _distances(first: np.ndarray, second: np.ndarray) -> np.ndarray:

@@ -16,6 +16,7 @@ from fairexplain.records import Record
 _NUMBER = r"(-?\d+(?:\.\d+)?)"
 
 _SUREST = 1e-7
+_OVERSHOOT = 1e-3  # of a scale's width; fastText adds 1e-5 to each probability
 
 NOT_GIVEN = -1
 
@@ -44,14 +45,24 @@ class Scale(Record):
         """Scores that are no probabilities need a threshold on their own scale. Rates rest on that alone."""
         if threshold is None or PROBABILITY.holds(lowest, highest):
             return PROBABILITY
-        return PERCENT if threshold > 1 and PERCENT.holds(lowest, highest) else MARGIN
+        scale = PERCENT if threshold > 1 else PROBABILITY
+        return scale if threshold > 0 and scale.nearly_holds(lowest, highest) else MARGIN
 
     def holds(self, *scores: float) -> bool:
         return all(math.isfinite(each) if self.margin else self.low <= each <= self.high for each in scores)
 
+    def nearly_holds(self, lowest: float, highest: float) -> bool:
+        """Scores that overshoot by no more than rounding are on the scale, and are clipped."""
+        if self.margin:
+            return self.holds(lowest, highest)
+        slack = _OVERSHOOT * (self.high - self.low)
+        return self.low - slack <= lowest and highest <= self.high + slack
+
     def share(self, scores: Any) -> Any:
         """From 0 to 1."""
-        return expit(scores) if self.margin else (np.asarray(scores) - self.low) / (self.high - self.low)
+        if self.margin:
+            return expit(scores)
+        return np.clip((np.asarray(scores) - self.low) / (self.high - self.low), 0, 1)
 
 
 PROBABILITY, PERCENT, MARGIN = Scale(), Scale(high=100), Scale(margin=True)

@@ -121,6 +121,11 @@ class Predictor(ABC):
         """How many more texts it may be asked about, if there is a cap."""
         return None
 
+    @property
+    def notes(self) -> list[Note]:
+        """What its user should know of how its answers so far were got."""
+        return []
+
     def can(self, ability: Ability) -> bool:
         return False
 

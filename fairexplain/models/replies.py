@@ -3,12 +3,11 @@
 import math
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
-from typing import Any, Literal
+from typing import Any, Literal, NamedTuple, Protocol
 
 import numpy as np
 from scipy.special import softmax
 
-from fairexplain.audit.targets import Target, Thresholds
 from fairexplain.data.labelling import Labelling, negated
 from fairexplain.data.values import as_typed, category_key, matching
 from fairexplain.errors import FairexplainError
@@ -17,9 +16,35 @@ from fairexplain.models.predictor import Match, match, meaning
 
 UNNAMED = "\0"  # the output of a model that gives one number: the positive label's
 
-Reply = dict[str, float] | frozenset[str] | None  # scores by output; or bare labels; or no answer
-
 _ROUNDING = 0.011
+
+
+class Decided(NamedTuple):
+    """An estimator's scores, and what its `predict` made of them: 1 or 0 for each output."""
+
+    scores: dict[str, float]
+    said: dict[str, float]
+
+
+# Scores by output, with NaN for a head that gives none; or bare labels; or no answer.
+Reply = dict[str, float] | Decided | frozenset[str] | None
+
+
+def without_decision(reply: Reply) -> dict[str, float] | frozenset[str] | None:
+    return reply.scores if isinstance(reply, Decided) else reply
+
+
+class Question(Protocol):
+    """A target, as far as a model needs to know it."""
+
+    @property
+    def name(self) -> str: ...
+
+    @property
+    def label(self) -> str: ...
+
+    @property
+    def threshold(self) -> float | None: ...
 
 
 def each_reply(result: Any) -> list[Any] | None:
@@ -50,7 +75,7 @@ def as_reply(given: Any) -> Reply:
     else:
         scores = {UNNAMED: given}
     numbers = {str(output): _number(score) for output, score in scores.items()}
-    return None if not numbers or any(map(math.isnan, numbers.values())) else numbers
+    return None if all(map(math.isnan, numbers.values())) else numbers
 
 
 def _number(value: Any) -> float:
@@ -74,7 +99,9 @@ class Hints:
     independent: bool | None = None
 
     @classmethod
-    def given(cls, scale: object, thresholds: Thresholds, positive: str | None = None) -> "Hints":
+    def given(
+        cls, scale: object, thresholds: float | Mapping[str, float] | None, positive: str | None = None
+    ) -> "Hints":
         highest = max(thresholds.values(), default=None) if isinstance(thresholds, Mapping) else thresholds
         return cls(positive=positive, scale=Scale.parse(scale), threshold=highest)
 
@@ -89,18 +116,19 @@ class Seen:
     lowest: float = math.inf
     highest: float = -math.inf
     whole: set[int] | None = field(default_factory=set)  # the numbers, for as long as all are whole
-    add_up: bool = True
+    add_up: bool | None = None  # None until a reply has all its scores
 
     def add(self, replies: Iterable[Reply]) -> None:
-        for reply in replies:
+        for reply in map(without_decision, replies):
             if isinstance(reply, frozenset):
                 self.labels |= reply
                 self.has_lists |= len(reply) != 1
             elif reply:
-                scores = reply.values()
+                scores = [each for each in reply.values() if not math.isnan(each)]
                 self.outputs[tuple(reply)] = None
                 self.lowest, self.highest = min(self.lowest, *scores), max(self.highest, *scores)
-                self.add_up &= len(scores) > 1 and abs(sum(scores) - 1) <= _ROUNDING * len(scores)
+                if len(scores) == len(reply) and self.add_up is not False:
+                    self.add_up = len(scores) > 1 and abs(sum(scores) - 1) <= _ROUNDING * len(scores)
                 if self.whole is not None and all(isinstance(each, int) for each in scores):
                     self.whole.update(map(int, scores))
                 else:
@@ -141,7 +169,7 @@ class Interpreter:
         shares = np.full((len(replies), len(labels)), np.nan)
         alike: dict[tuple[str, ...] | frozenset[str], list[int]] = {}
         gives_labels, scores = self._gives_labels, {}
-        for at, reply in enumerate(replies):
+        for at, reply in enumerate(map(without_decision, replies)):
             if isinstance(reply, dict) and not gives_labels:
                 alike.setdefault(tuple(reply), []).append(at)
                 scores[at] = list(reply.values())
@@ -156,7 +184,7 @@ class Interpreter:
                 shares[positions] = self._of_scores(shape, np.array([scores[at] for at in positions], dtype=float))
         return shares
 
-    def reading(self, target: Target) -> OutputPlaces:
+    def reading(self, target: Question) -> OutputPlaces:
         outputs, meanings = self.outputs, dict[str, str]()
         for names in self.seen.outputs:
             meanings |= dict.fromkeys(names, "") | dict(self._match(names).meanings)
@@ -213,7 +241,7 @@ class Interpreter:
     def _scale(self) -> Scale:
         lowest, highest = self.seen.lowest, self.seen.highest
         scale = self.hints.scale or Scale.implied(lowest, highest, self.hints.threshold)
-        if not scale.holds(lowest, highest):
+        if not scale.nearly_holds(lowest, highest):
             raise FairexplainError(
                 f"Its scores run from {lowest:g} to {highest:g}, and not from {scale.low:g} to {scale.high:g}. State "
                 "their scale, as in --score-scale 0,100 or --score-scale margin."
@@ -252,6 +280,8 @@ class Interpreter:
         if set(found.labels) != set(labels):
             raise FairexplainError("It scores different labels for different texts. It must score them all for each.")
         shares = softmax(scores, axis=1) if scale.margin and not independent else scale.share(scores)
+        if not independent:  # classes share one answer, which needs them all
+            shares[np.isnan(scores).any(axis=1)] = np.nan
         return Match(labels, found.meanings).apply(names, shares, independent=independent)
 
     def _of_labels(self, given: frozenset[str]) -> np.ndarray:

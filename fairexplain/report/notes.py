@@ -172,6 +172,11 @@ _WORDING: dict[str, str | Callable[..., str]] = {
         f"{model} does not always answer one text alike: asked again about {counted(repeats, 'row')}, it changed "
         f"{counted(changed, 'answer')}. No push within that noise is counted, but flips and accounts include it."
     ),
+    "cached": lambda model, answers, checked: (
+        f"For {model}, {counted(answers, 'answer')} came from the cache. Asked again about {checked:,}, it agreed."
+        if answers
+        else f"{model} no longer gives the answers in its cache, so they were dropped and it was asked afresh."
+    ),
     "forecast": lambda calls, at_most: (
         f"This would make {counted(calls, 'call')}."
         + f" Finding the words behind a gap can take up to {at_most - calls:,} more." * (at_most > calls)

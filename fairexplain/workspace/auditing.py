@@ -107,7 +107,7 @@ class TableAudit:
         return replace(
             assemble(targets, suite, measured, self.gap, facts),
             title="Audit",
-            notes=tuple(notes),
+            notes=(*notes, *(each for model in self.models for each in model.notes)),
             provenance=made_from | ({"Helper": helper.name, "Aggregation": str(self.aggregation)} if helper else {}),
             texts=rows["text"],
             judgements=self.judgements or Judgements(),
@@ -187,7 +187,7 @@ def run_probe(
     measured = measure(Bench(no_rows()), model, suite, store, progress.part(0, 1, "Trying the cues"))
     return replace(
         assemble(targets(measured.responses.outputs), suite, [measured]),
-        notes=(*(each for each in suite.language.notes if each.kind != "no_lists"), *notes),
+        notes=(*(each for each in suite.language.notes if each.kind != "no_lists"), *notes, *model.notes),
     )
 
 

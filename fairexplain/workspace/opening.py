@@ -32,14 +32,14 @@ def open_given(given: Any, hints: Hints | None = None) -> Predictor:
         fix = read_record(code.path, Correction)
         return corrected(code.path.stem, FunctionPredictor.around(model_of(fix, code.path)), fix)
     if isinstance(made := getattr(given, "_predictor", None), FunctionPredictor):  # what `api.correct` returns
-        return made
+        return made.afresh()
     model = code.load() if code else given
     if isinstance(model, FunctionPredictor):
         return replace(model, hints=hints) if hints else model
     if isinstance(model, Predictor):
         return model
     if is_in_memory_function(model):
-        return FunctionPredictor.of(model, code.name if code else None, hints)
+        return FunctionPredictor.of(model, code.name if code else None, hints, code.key if code else None)
     from fairexplain.models.networks.loading import as_classifier
 
     return as_classifier(model)
@@ -60,7 +60,7 @@ def model_of(fix: Correction, path: Path) -> Predictor:
             f'{path.name} corrects a model that was in memory. Name it in the file, as in "model": "FILE.py:NAME", or '
             "load the fix with api.load_fix(path, model)."
         )
-    return _lent[fix.id]
+    return _borrowed(fix.id)
 
 
 def is_in_memory_function(given: Any) -> bool:
@@ -70,10 +70,11 @@ def is_in_memory_function(given: Any) -> bool:
 
 
 def open_all(givens: Sequence[Any], hints: Hints | None = None, calls: Calls = ANY_CALLS) -> list[Predictor]:
-    """Under names that differ."""
-    models: list[Any] = [calls.metered(open_given(given, hints), given, len(givens)) for given in givens]
+    """Under names that differ, so that no two in memory share a cache."""
+    models = [open_given(given, hints) for given in givens]
     names = [model.name for model in models]
-    return [renamed(m, f"{m.name} {n}") if names.count(m.name) > 1 else m for n, m in enumerate(models, 1)]
+    models = [renamed(m, f"{m.name} {n}") if names.count(m.name) > 1 else m for n, m in enumerate(models, 1)]
+    return [calls.metered(model, given, len(givens)) for model, given in zip(models, givens, strict=True)]
 
 
 def open_helper(given: Any) -> "Classifier":
@@ -85,6 +86,12 @@ def open_helper(given: Any) -> "Classifier":
 
 def lend(model_id: str, function: Predictor) -> None:
     _lent[model_id] = function
+
+
+def _borrowed(model_id: str) -> Predictor:
+    """It may have been refitted in place since it was lent."""
+    model = _lent[model_id]
+    return model.afresh() if isinstance(model, FunctionPredictor) else model
 
 
 def why_not_runnable(model: StoredModel) -> str | None:
@@ -105,8 +112,8 @@ def open_stored(study: StoredStudy, model: StoredModel) -> Predictor:
         return corrected(model.name, inner, model.correction).aligned(study.labelling)
     if model.record.kind == "function":
         if not (code := model.code):
-            return renamed(_lent[model.record.id], model.name)
-        opened = open_given(str(code), Hints(scale=model.record.scale))
+            return renamed(_borrowed(model.record.id), model.name)
+        opened = open_given(str(code), replace(Hints.given(None, study.threshold(None)), scale=model.record.scale))
         return renamed(opened.aligned(study.labelling, model.record.label_map), model.name)
     from fairexplain.workspace.networks import open_model
 
@@ -115,7 +122,8 @@ def open_stored(study: StoredStudy, model: StoredModel) -> Predictor:
 
 def open_metered(study: StoredStudy, model: StoredModel, calls: Calls, among: int = 1) -> Predictor:
     opened = open_stored(study, model)
-    metered = calls.metered(opened, model.code and str(model.code), among)
+    given = model.record.id if opened.is_network else model.code and str(model.code)
+    metered = calls.metered(opened, given, among)
     return metered if metered is opened or isinstance(opened, FunctionPredictor) else metered.aligned(study.labelling)
 
 
