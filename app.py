@@ -27,8 +27,6 @@ def main() -> None:
             "Look closer": [
                 st.Page("pages/proxy_words.py", title="Proxy words", icon=":material/match_word:"),
                 st.Page("pages/probe.py", title="Probe", icon=":material/troubleshoot:"),
-                # A view of Curves, which keeps its own address.
-                st.Page("pages/faithfulness.py", title="Faithfulness", visibility="hidden"),
             ],
             "Your studies": [
                 st.Page("pages/new_study.py", title="New study", icon=":material/add_circle:"),

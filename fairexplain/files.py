@@ -3,10 +3,11 @@
 import hashlib
 import os
 import shutil
+import sys
 import tempfile
 import time
 from collections.abc import Callable, Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import TypeVar
 
@@ -83,7 +84,18 @@ def publish(draft: Path, target: Path) -> None:
             with path.open("rb+") as file:
                 os.fsync(file.fileno())
     target.parent.mkdir(parents=True, exist_ok=True)
+    _keep_permissions(target, draft)
     patiently(lambda: draft.replace(target))
+
+
+def _keep_permissions(old: Path, new: Path) -> None:
+    with suppress(FileNotFoundError, PermissionError):  # there may be no old file, and some disks keep no permissions
+        if sys.platform != "win32":
+            with suppress(PermissionError):  # only root may give a file away, but its owner may set the group
+                os.chown(new, -1, old.stat().st_gid)
+                os.chown(new, old.stat().st_uid, -1)
+        shutil.copystat(old, new)  # the mode, and any access control list
+        os.utime(new)
 
 
 def discard(path: Path) -> None:

@@ -39,7 +39,7 @@ def test_a_trial_of_the_search_is_printed_and_the_full_one_stays(run, small):
     command = ["faithfulness", "--study", "small", "--json"]
     assert strict_json(run(*command, "--rows", 2).out)["rows"] == 2
     assert strict_json(run(*command).out)["rows"] == 100
-    app = open_page("faithfulness", "small")
+    app = open_page("curves", "small", view="Faithfulness")
     assert "merit of 0.50" in lead(app)
     assert "merit of 0.50" not in lead(drawn(the(app.toggle, "Show the latest trial").set_value(True)))
 
@@ -58,6 +58,6 @@ def test_the_page_calls_a_tie_a_tie():
     found = search(0.06, sum_sum_sum=0.5, max_max_max=0.4, random=0).changed(rows=1000)
     found = found.changed(scores=found.scores | {f"mean,{number}": found.scores["random"] for number in range(62)})
     analyses.save_faithfulness(demo, demo.helper.record.id, found)
-    app = open_page("faithfulness", "demo")
+    app = open_page("curves", "demo", view="Faithfulness")
     assert "the most faithful: 2 tie" in lead(app)
     assert "best:" not in app.get("plotly_chart")[0].proto.spec

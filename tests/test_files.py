@@ -7,7 +7,7 @@ from fairexplain import files
 
 KILLED_WRITER = """
 import os, pathlib, sys
-from fairexplain.studies import files
+from fairexplain import files
 with files.staged(pathlib.Path(sys.argv[1])) as draft:
     draft.write_text("half")
     os._exit(0)

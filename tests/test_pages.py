@@ -162,7 +162,7 @@ def test_the_threshold_slider_runs_no_model(monkeypatch):
     [
         ("compare", "selectbox", "Gap", "gap", "fpr_gap"),
         ("curves", "button_group", "Answer", "answer", "wrong"),
-        ("faithfulness", "selectbox", "Model", "model", "vanilla"),
+        ("curves", "button_group", "View", "view", "Faithfulness"),
         ("probe", "selectbox", "Language", "language", "de"),
         ("proxy_words", "selectbox", "Model", "model", "ibm"),
         ("retrain", "slider", "λ", "lambda", 7.5),

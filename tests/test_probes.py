@@ -117,7 +117,7 @@ def test_a_users_family_and_texts(run, tmp_path, name, content):
         ({"cues": ["planets"]}, "Use ages"),
         ({"cues": {"one": ["a"]}}, "from 2"),
         ({"texts": ["a b"]}, "6 or more"),
-        ({"positive": "x"}, "no label 'x'"),
+        ({"target": "x"}, "no label 'x'"),
     ],
 )
 def test_bad_input_is_refused(options, message):

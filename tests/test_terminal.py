@@ -10,7 +10,6 @@ import typer
 from fairexplain.errors import FairexplainError
 from fairexplain.report.table import Cell, Table
 from fairexplain.report.terminal import PlainConsole
-from fairexplain.workspace import catalog as workspace
 from tests.support import run_process
 
 COMMANDS = "\x1b[2J\x1b]0;title\x07\x9b2Jolder"
@@ -20,7 +19,7 @@ def failing_with(monkeypatch, error):
     def fail():
         raise error
 
-    monkeypatch.setattr(workspace, "list_studies", fail)
+    monkeypatch.setattr("fairexplain.cli.managing.list_studies", fail)
     # Typer wraps both streams when a pipe closes.
     for stream in ("stdout", "stderr"):
         monkeypatch.setattr(f"sys.{stream}", getattr(sys, stream))

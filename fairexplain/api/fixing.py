@@ -12,7 +12,7 @@ import pandas as pd
 
 from fairexplain.api import options
 from fairexplain.api.options import Location, Option, label_names, optional_name, refuse_unused
-from fairexplain.api.outputs import check_outputs, input_paths, write_output
+from fairexplain.api.outputs import check_outputs, input_paths, is_stream, write_output
 from fairexplain.api.subjects import Subject, allowed_calls, check_scale_is_used
 from fairexplain.api.tables import TableOptions, open_table
 from fairexplain.api.training import run_job
@@ -147,7 +147,7 @@ def correct(
     bill = Bill(corrector.tested, corrector.responses.about(corrector.tested), corrector.after(made), corrector.error)
     if doubts := [*made.doubts, *corrector.model.notes]:
         warnings.warn(notes.paragraph(doubts), FairexplainWarning, stacklevel=2)
-    inputs = tuple(input_paths([study, data, *subject.models]))
+    inputs = input_paths([study, data, *subject.models]) + _inputs_of(model)
     return FixedModel(made, corrector.model, bill, _loaded(next(iter(subject.models), None)), inputs)
 
 
@@ -165,7 +165,8 @@ def keep_correction(
     **others: object,
 ) -> dict[str, Any]:
     """As `correct`, but the study keeps the fix as one of its models. Returns `{"job", "model"}`."""
-    refuse_unused("a fix that a study keeps is made from its own rows and settings. For a file, give --out", **others)
+    reason = "a fix that a study keeps is made from its own rows and settings. For a file, give --out"
+    refuse_unused(reason, map=others.pop("label_map", None), **others)
     request = mend_request(
         open_study(study).about(target),
         start=model,
@@ -207,17 +208,27 @@ def load_fix(path: Location, model: Any = None) -> FixedModel:
     named = path.parent / fix.model if fix.model and not fix.study else None
     opened = model_of(fix, path) if model is None else open_given(model)
     given = _loaded(named if model is None else model)
-    return FixedModel(fix, FunctionPredictor.around(opened), given=given, inputs=tuple(input_paths([path, model])))
+    return FixedModel(
+        fix, FunctionPredictor.around(opened), given=given, inputs=input_paths([path, model]) + _inputs_of(model)
+    )
 
 
 def save_fix(fix: Correction, path: Path) -> None:
     """A model in a file is named from where the fix is, so that the two can move together."""
-    path = path.expanduser().resolve()
-    if path.suffix.lower() != ".json":
-        raise FairexplainError(f"A fix is JSON, so its name must end in .json, and {path.name} does not.")
-    if fix.model and not fix.study and Path(fix.model).is_absolute() and Path(fix.model).drive == path.drive:
-        fix = fix.changed(model=Path(os.path.relpath(fix.model, path.parent)).as_posix())
+    check_fix_name(path)
+    place, model = path.expanduser().resolve(), Path(fix.model or "")
+    if not fix.study and model.is_absolute() and model.drive == place.drive and not is_stream(path):
+        fix = fix.changed(model=Path(os.path.relpath(model, place.parent)).as_posix())
     write_output(path, f"{fix.model_dump_json(indent=1)}\n".encode())
+
+
+def check_fix_name(path: Path) -> None:
+    if path.suffix.lower() != ".json" and not is_stream(path):
+        raise FairexplainError(f"A fix is JSON, so its name must end in .json, and {path.name} does not.")
+
+
+def _inputs_of(model: Any) -> tuple[Path, ...]:
+    return model.inputs if isinstance(model, FixedModel) else ()
 
 
 def _add_fix(request: Request, background: bool, progress: Progress) -> dict[str, Any]:

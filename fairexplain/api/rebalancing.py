@@ -48,10 +48,11 @@ def rehearse(study: StoredStudy | None, table: LabelledTable | None) -> Bill | N
         harms(target, target.label_codes, each) for each in ERRORS
     ):
         return None
-    retrained = rebalanced(fitted.loc[is_true.index], suite, labelling)
+    usual = fitted.loc[is_true.index]
+    retrained = rebalanced(usual, suite, labelling)
     odds = [
         _stand_in(own["text"], is_true[own.index], weights).decision_function(tested["text"][target.rows.index])
-        for own, weights in ((fitted.loc[is_true.index], None), (retrained, retrained["weight"]))
+        for own, weights in ((usual, usual.get("weight")), (retrained, retrained["weight"]))
     ]
     before, after = (answered(target, np.full(len(each), target.code), each >= 0) for each in odds)
     start = pd.DataFrame({"log_odds": odds[0], "label": before}, target.rows.index)
@@ -72,6 +73,8 @@ def _stand_in(texts: pd.Series, is_true: pd.Series, weights: pd.Series | None) -
 def _material(
     study: StoredStudy | None, table: LabelledTable | None
 ) -> tuple[pd.DataFrame, Suite, Labelling, Attributes]:
+    if table and table.logged:
+        raise FairexplainError("A column of past answers would do nothing: rebalancing reads labels and groups alone.")
     if not study:
         if not table:
             raise FairexplainError("Give a table (--data) or a study (--study).")

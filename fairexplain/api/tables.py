@@ -1,6 +1,7 @@
 """The options with which a user's table is read."""
 
 from collections.abc import Sequence
+from os import PathLike
 from typing import Annotated, Any, TypedDict, Unpack
 
 from fairexplain.api.options import TABLE, Option, refuse_unused
@@ -47,6 +48,8 @@ def open_table(data: Any, **options: Unpack[TableOptions]) -> LabelledTable | No
         given = {name.replace("_columns", "_column"): value for name, value in options.items() if value is not None}
         refuse_unused("it is for reading a table. Give one (--data)", **given)
         return data
+    if not isinstance(data, str | PathLike) or str(data).lower().endswith((".parquet", ".xlsx")):
+        refuse_unused("it is for a text file, and this table is none", encoding=options.get("encoding"))
     return load_table(data, columns(**options), options.get("encoding"))
 
 

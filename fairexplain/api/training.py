@@ -1,17 +1,17 @@
 """Making studies, and the jobs that add to them."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from typing import Annotated, Any, Unpack
 
 from fairexplain.api import options
-from fairexplain.api.options import Option, label_names, listed, optional_name, pairs
+from fairexplain.api.options import Option, label_names, listed, optional_name, pairs, refuse_unused
 from fairexplain.api.tables import TableOptions, open_table
 from fairexplain.audit.targets import DEFAULT_GAP, checked_thresholds, parse_gap
 from fairexplain.data.labelled import LabelledTable
 from fairexplain.errors import FairexplainError
-from fairexplain.fixes.mitigations.registry import HELPER
+from fairexplain.fixes.mitigations.registry import HELPER, MITIGATIONS, mitigations_of
 from fairexplain.fixes.mitigations.settings import preset_settings
-from fairexplain.models.code import forget_files_run
+from fairexplain.models.code import Code, forget_files_run
 from fairexplain.progress import SILENT, Progress
 from fairexplain.workspace import analyses
 from fairexplain.workspace.catalog import new_study_folder, open_study
@@ -66,7 +66,15 @@ def create(
         sample=sample,
         settings=_changes(preset, settings),
     )
-    return {"job": run_job(store_study(name, open_table(data, **table), plan), background, progress), "study": name}
+    rows = open_table(data, **table)
+    has_past_answers = bool(rows and rows.logged)
+    if not train or has_past_answers:
+        refuse_unused("this study trains nothing", backbone=backbone, preset=preset, set=settings)
+    if model is None and not has_past_answers:
+        refuse_unused("it is for a model or scores that you bring", map=label_map)
+    if not (has_past_answers or is_in_memory_function(model) or Code.parse(model)):
+        refuse_unused("no model here gives scores on a scale of its own", score_scale=score_scale)
+    return {"job": run_job(store_study(name, rows, plan), background, progress), "study": name}
 
 
 def train(
@@ -88,6 +96,7 @@ def train(
     opened = open_study(study).about(optional_name(target))
     changes = _changes(preset, settings, ibm_lambda=ibm_lambda, seed=seed, exempt_words=listed(exempt) or None)
     request = requests.retrain_request(opened, method, changes, start=start, name=name)
+    _check_settings_are_used(request, [*(settings or ()), *changes.keys() & {"exempt_words"}])
     return {"job": run_job(request, background, progress), "model": request.model}
 
 
@@ -106,6 +115,9 @@ def sweep(
     """Train IBM at several λ. Returns `{"job"}`."""
     opened, changes = open_study(study).about(optional_name(target)), _changes(None, settings, seed=seed)
     request = requests.sweep_request(opened, method, changes, start=start, lambdas=lambdas)
+    if "ibm_lambda" in changes:
+        raise FairexplainError("The setting ibm_lambda would do nothing: a sweep tries the values of --lambda.")
+    _check_settings_are_used(request, settings or ())
     return {"job": run_job(request, background, progress)}
 
 
@@ -149,6 +161,26 @@ def run_job(request: Request, background: bool = False, progress: Progress = SIL
     """The job's id. In the foreground it returns when the job is done."""
     job = queue.submit(request) if background else run_here(request, progress)
     return job.id if job else None
+
+
+def _check_settings_are_used(request: Request, names: Iterable[str]) -> None:
+    method, used = str(request.method), mitigations_of(str(request.method))
+    unused = {"helper_word_dropout": "it is for the helper, which is trained when the study is made"}
+    for mitigation in MITIGATIONS.keys() - used:
+        reason = f"it is for {mitigation}, which {method} does not include"
+        unused |= dict.fromkeys(MITIGATIONS[mitigation].options.names(), reason)
+    if not {"ibm", "pairing"} & set(used):
+        unused["exempt_words"] = f"it is for ibm and pairing, which {method} does not include"
+    if not request.start:
+        reason = "a run from the backbone takes epochs and learning_rate"
+        unused |= dict.fromkeys(["steps", "retrain_learning_rate"], reason)
+    else:
+        unused["learning_rate"] = "a run from a trained model takes retrain_learning_rate"
+        if request.settings.steps:
+            unused["epochs"] = "a run from a trained model lasts its steps, unless those are 0"
+    for name in names:
+        if name in unused:
+            raise FairexplainError(f"The setting {name} would do nothing: {unused[name]}.")
 
 
 def _changes(preset: str | None, settings: Mapping[str, Any] | None, **own: Any) -> dict[str, Any]:

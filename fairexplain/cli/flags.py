@@ -12,7 +12,7 @@ import typer
 from typer.core import TyperCommand
 
 from fairexplain.api.options import CALLS, Option, listed
-from fairexplain.api.outputs import check_outputs
+from fairexplain.api.outputs import check_outputs, input_paths
 from fairexplain.errors import FairexplainError
 
 Json = Annotated[bool, Option("Print JSON.", flag="--json")]
@@ -87,10 +87,9 @@ def command(app: typer.Typer, *sources: Any, name: str | None = None) -> Callabl
         @wraps(function)
         def run(**typed: Any) -> None:
             given = [(flag, typed[flag.keyword]) for flag in flags if typed[flag.keyword] not in (None, flag.default)]
-            check_outputs(
-                {flag.name: value for flag, value in given if flag.option.is_output},
-                [each for flag, value in given if flag.option.is_input for each in listed(value)],
-            )
+            if outputs := {flag.name: value for flag, value in given if flag.option.is_output}:
+                inputs = [each for flag, value in given if flag.option.is_input for each in listed(value)]
+                check_outputs(outputs, input_paths(inputs))
             function(**{flag.keyword: flag.value(value) for flag, value in given})
 
         parameters = [flag.parameter() for flag in flags]

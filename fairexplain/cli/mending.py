@@ -6,9 +6,9 @@ from typing import Annotated, Any
 import typer
 
 from fairexplain import api
-from fairexplain.api.fixing import keep_correction
+from fairexplain.api.fixing import check_fix_name, keep_correction
 from fairexplain.api.options import Name, Option, refuse_unused
-from fairexplain.api.outputs import write_output
+from fairexplain.api.outputs import is_stream, write_output
 from fairexplain.api.rebalancing import rehearse
 from fairexplain.api.tables import TableOptions, open_table
 from fairexplain.cli.console import call, show, show_forecast, show_json, warn
@@ -52,7 +52,7 @@ def correct(
         show_forecast(api.correct, options, as_json, out)
     elif "study" in options and not out:
         _show_fix(call(keep_correction, options | {"name": name}), options, as_json)
-    elif out and out.suffix.lower() == ".json":
+    elif out:
         _write_fix(out, options, as_json)
     else:
         raise FairexplainError("Say where to write the fix, as in --out FIX.json.")
@@ -68,7 +68,7 @@ def rebalance(
     """Write a table to retrain on: a weight for each row, and copies with other groups' cues."""
     if to.suffix.lower() not in _WRITERS:
         raise FairexplainError(f"The name of the file must end in {' or '.join(_WRITERS)}.")
-    if to.exists():
+    if to.exists() and not is_stream(to):
         raise FairexplainError(f"{to} already exists. Write to a new name.")
     given = open_table(data, **table)
     rows = api.rebalance(given, study=study)
@@ -81,6 +81,7 @@ def rebalance(
 
 
 def _write_fix(out: Path, options: dict[str, Any], as_json: bool) -> None:
+    check_fix_name(out)
     rows = open_table(options.get("data"), **take(options, TableOptions))
     fixed = call(api.correct, options | {"data": rows})
     fixed.save(out)

@@ -38,11 +38,13 @@ def show_audit(audit: Audit) -> None:
         show(*advice_lines(audit.recommendation), "")
     show(references(audit), results_table(audit, brief=True).rich())
     show(results_note(audit), "")
-    warn(["The verdicts below quote words from the data, which may be abusive."] * may_quote_abuse(audit))
+    if may_quote_abuse(audit):
+        warn(["The verdicts below quote words from the data, which may be abusive."])
     for model in audit.models:
         verdict = findings.verdict(audit, model)
         show(f"{model.name}: {verdict.title}. {verdict.text}")
-    show(*["", audit.caveat] * bool(audit.caveat))
+    if audit.caveat:
+        show("", audit.caveat)
 
 
 def show_versions(audit: Audit, gate: Gate) -> None:
@@ -50,7 +52,7 @@ def show_versions(audit: Audit, gate: Gate) -> None:
     for each in audit.by_target if gate.baseline or len(audit.models) == 2 else ():
         for model in each.models:
             if found := gate.versions(each, model):
-                show("", *[f"On “{each.target.name}”:"] * bool(audit.targets[1:]))
+                show(f"\nOn “{each.target.name}”:" if audit.targets[1:] else "")
                 show_shifts(found[0], model.name, found[1])
 
 

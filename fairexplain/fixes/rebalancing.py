@@ -13,10 +13,14 @@ from fairexplain.data.words import Word, match_case, replace_words
 
 
 def row_weights(rows: pd.DataFrame) -> pd.Series:
-    """Kamiran and Calders' (2012), under which label and group are independent. Each mix of groups counts as one."""
-    known = rows[rows["group"] != ""]
-    group, label, both = (known.groupby(by)["label"].transform("size") for by in ("group", "label", ["group", "label"]))
-    return (group * label / (both * len(known))).reindex(rows.index, fill_value=1.0)
+    """Kamiran and Calders' (2012), under which label and group are independent. Each mix of groups counts as one.
+
+    They multiply the table's own weights, by which the rows are also counted.
+    """
+    own = rows["weight"] if "weight" in rows else pd.Series(1.0, rows.index)
+    known = rows.assign(weight=own)[(rows["group"] != "") & (own > 0)]
+    group, label, both = (known.groupby(by)["weight"].transform("sum") for by in ("group", "label", ["group", "label"]))
+    return own * (group * label / (both * known["weight"].sum())).reindex(rows.index, fill_value=1.0)
 
 
 def counterfactual(text: str, suite: Suite) -> str:

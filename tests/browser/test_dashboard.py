@@ -15,7 +15,6 @@ PAGES = {
     "curves": "Curves",
     "compare": "Compare",
     "proxy_words": "Proxy words",
-    "faithfulness": "Faithfulness",
     "probe": "Probe",
     "retrain": "Retrain",
     "new_study": "New study",
