@@ -306,6 +306,12 @@ def test_a_users_threshold_wins_over_predict(rule):
     assert positive_rates(found) == positive_rates(audited(PLAIN, decision_threshold=0.4)["models"][0])
 
 
+def test_a_study_reads_an_estimator_as_bare_labels_on_few_texts_too():
+    api.create("own", ROWS, model=Ruled(with_blocklist), train=False)
+    few = ROWS[~TEXTS.str.contains("tulip")].head(60)
+    assert api.audit(study="own", data=few, max_calls=80).to_dict()["models"][0]["output"] == "hard"
+
+
 def test_a_cache_keeps_what_predict_said():
     first, second = (audited(Ruled(with_blocklist), cache="v1") for _ in range(2))
     assert (second["models"], warned(second, "came from the cache")) == (first["models"], True)

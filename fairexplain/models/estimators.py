@@ -152,6 +152,8 @@ class Decisions:
         """By output. None if no thresholds give what it said, and the user has set none of their own."""
         if not (names := list(self._highest_no)):
             return hints.own_thresholds
+        if hints.follows_no_threshold:
+            return None
         if not hints.independent and len(names) > 2:
             return {} if self._takes_highest or hints.threshold is not None else None
         found = {}

@@ -97,6 +97,7 @@ class Hints:
     threshold: float | None = None  # a user's, which implies a scale
     own_thresholds: Mapping[str, float] = field(default_factory=dict)  # by output, on its scale
     independent: bool | None = None
+    follows_no_threshold: bool = False  # known of an estimator's `predict` from earlier answers
 
     @classmethod
     def given(

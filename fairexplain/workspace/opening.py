@@ -11,11 +11,13 @@ from fairexplain.audit.calls import ANY_CALLS, Calls
 from fairexplain.errors import FairexplainError
 from fairexplain.fixes.corrections import Correction, corrected
 from fairexplain.models.code import Code
+from fairexplain.models.estimators import Estimator
 from fairexplain.models.functions import FunctionPredictor
 from fairexplain.models.predictor import Predictor
 from fairexplain.models.replies import Hints
 from fairexplain.workspace.catalog import open_study
 from fairexplain.workspace.loader import read_record
+from fairexplain.workspace.results import StudyStore
 from fairexplain.workspace.study import StoredModel, StoredStudy
 
 if TYPE_CHECKING:
@@ -111,13 +113,24 @@ def open_stored(study: StoredStudy, model: StoredModel) -> Predictor:
         inner = FunctionPredictor.around(open_stored(study, model.around))
         return corrected(model.name, inner, model.correction).aligned(study.labelling)
     if model.record.kind == "function":
-        if not (code := model.code):
-            return renamed(_borrowed(model.record.id), model.name)
-        opened = open_given(str(code), replace(Hints.given(None, study.threshold(None)), scale=model.record.scale))
-        return renamed(opened.aligned(study.labelling, model.record.label_map), model.name)
+        if code := model.code:
+            hints = replace(Hints.given(None, study.threshold(None)), scale=model.record.scale)
+            opened = open_given(str(code), hints).aligned(study.labelling, model.record.label_map)
+        else:
+            opened = _borrowed(model.record.id)
+        return renamed(_read_as_stored(opened, StudyStore.of(study, model)), model.name)
     from fairexplain.workspace.networks import open_model
 
     return open_model(study, model)
+
+
+def _read_as_stored(model: Predictor, store: StudyStore) -> Predictor:
+    """A threshold may explain an estimator's `predict` on a few texts, where none did on all of the study's."""
+    if not (isinstance(model, FunctionPredictor) and isinstance(model.responder.source, Estimator)):
+        return model
+    if (stored := store.load()) and not stored.responses.outputs.rules.graded:
+        return replace(model, hints=replace(model.hints, follows_no_threshold=True))
+    return model
 
 
 def open_metered(study: StoredStudy, model: StoredModel, calls: Calls, among: int = 1) -> Predictor:
