@@ -12,7 +12,7 @@ from benchmarks import records
 from fairexplain.paths import workspace_root
 from fairexplain.progress import Progress
 from fairexplain.workspace.catalog import open_study
-from fairexplain.workspace.measuring import Measurer
+from fairexplain.workspace.measuring import on_split, sweep_point
 from fairexplain.workspace.networks import open_model
 from fairexplain.workspace.study import StoredModel, StoredStudy
 from fairexplain.workspace.texts import rows_with_texts
@@ -70,7 +70,7 @@ def after_ad(study: StoredStudy, weight: float, ibm_lambda: float, rate: float, 
 
 
 def _figures(study: StoredStudy, model: StoredModel, split: str) -> dict[str, float]:
-    point = Measurer(study).sweep_point(model, 0, split)
+    point = sweep_point(on_split(study, split), study, model, 0)
     return {name: round(getattr(point, name)[0], 3) for name in ("accuracy", "gap", "ausc")}
 
 

@@ -16,16 +16,13 @@ import pandas as pd
 from benchmarks import records
 from benchmarks.planted_design import LABEL_OF, PLANTS, SEEDS, STRENGTHS, plant, short_texts
 from benchmarks.planted_models import LABELS, as_predictor, minilm, tf_idf, true_weights, with_weights
-from fairexplain.audit.audits import assemble
 from fairexplain.audit.reliance import Reliance
-from fairexplain.audit.study import Bench, measure
-from fairexplain.cues.search import make_suite
+from fairexplain.audit.stores import Part, StudyModel
+from fairexplain.audit.study import Study
 from fairexplain.cues.suite import Suite
 from fairexplain.data.groups import one_attribute
 from fairexplain.data.labelling import Labelling
-from fairexplain.data.languages.language import Language
 from fairexplain.models.predictor import Predictor
-from fairexplain.workspace.results import Store
 
 NULL_AUDITS = 100
 GROUPS = one_attribute(LABEL_OF)
@@ -38,20 +35,22 @@ class Trial:
     rows: pd.DataFrame
 
     @cached_property
-    def bench(self) -> Bench:
-        return Bench(self.rows[self.rows["split"] == "test"], GROUPS, Labelling.of(LABELS))
+    def study(self) -> Study:
+        tested = self.rows.index[self.rows["split"] == "test"]
+        return Study(rows=self.rows, tested_rows=tested, attributes=GROUPS, labelling=Labelling.of(LABELS))
 
-    @cached_property
+    @property
     def suite(self) -> Suite:
-        return make_suite(self.rows, GROUPS, Language(), self.bench.rows)
+        return self.study.find_cues()
 
     @property
     def training(self) -> pd.DataFrame:
         return self.rows[self.rows["split"] == "train"]
 
     def audit(self, model: Predictor) -> Reliance:
-        measured = measure(self.bench, model, self.suite, Store(is_network=False))
-        return assemble(self.bench.targets([]), self.suite, [measured]).models[0].reliance
+        self.study.models = [StudyModel.of(model)]
+        self.study.measure(Part.CUE_TESTS)
+        return self.study.audit().models[0].reliance
 
     def findings(self, model: Predictor) -> dict[str, Any]:
         reliance = self.audit(model)
@@ -69,7 +68,7 @@ class Trial:
 
     def behaviour(self, model: Predictor) -> dict[str, float]:
         """On each text with a proxy and its twin. Over both, the proxy tells nothing of the label."""
-        rows = self.bench.rows.dropna(subset="twin")
+        rows = self.study.tested.dropna(subset="twin")
         own, twin = (model.probabilities(rows[column].tolist()).argmax(1) for column in ("text", "twin"))
         labels = rows["label"].astype(int).to_numpy()
         return {

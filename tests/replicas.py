@@ -7,19 +7,22 @@ import pandas as pd
 from safetensors.torch import save_file
 
 import conftest  # noqa: F401  for its sizes of samples
-from fairexplain.audit.study import Bench, measure
 from fairexplain.fixes.training import Run, Trainer
 from fairexplain.fixes.training_steps import Guide
 from fairexplain.models.networks.sharding import processes
 from fairexplain.workspace.catalog import open_study
+from fairexplain.workspace.measuring import on_a_table
 from fairexplain.workspace.networks import open_model, open_private
-from fairexplain.workspace.results import Store, load_suite
+from fairexplain.workspace.results import load_suite
 from fairexplain.workspace.texts import rows_with_texts
 
 
 def measured(study):
-    bench = Bench(rows_with_texts(study, "test"), study.manifest.all_attributes, helper=open_model(study, study.helper))
-    found = measure(bench, open_model(study, study.model("vanilla")), load_suite(study), Store(is_network=False))
+    in_memory = on_a_table(study, ["vanilla"], None)
+    (model,) = in_memory.models
+    model.earlier = None  # so that the insertions are shared out too
+    in_memory.measure()
+    found = model.results
     return pd.concat([found.responses.rows.join(found.overlaps.rows), found.responses.edits], ignore_index=True)
 
 

@@ -7,7 +7,6 @@ import pandas as pd
 import pytest
 
 from fairexplain import api
-from fairexplain.audit.effort import Effort
 from fairexplain.errors import FairexplainError
 from tests import worlds
 from tests.pages import drawn, every, lead, open_page, the, words
@@ -32,6 +31,10 @@ def adds_up(result):
     return sum(points(result).values()) + result["unexplained"]["value"] == pytest.approx(
         result["gap"]["value"], abs=1e-12
     )
+
+
+def examine(wrong_texts, monkeypatch):
+    monkeypatch.setattr("fairexplain.audit.study.account_size", lambda **_: wrong_texts)
 
 
 @pytest.fixture(scope="module")
@@ -113,11 +116,7 @@ def test_a_long_text_is_searched_by_spans():
 
 
 def test_past_the_stated_number_of_errors_it_samples_and_says_so(monkeypatch):
-    monkeypatch.setattr("fairexplain.audit.study.FOR_A_FUNCTION", 0)
-    monkeypatch.setattr(
-        "fairexplain.api.auditing.FOR_AN_ACCOUNT",
-        Effort(full_sample_from=None, errors_examined=12, tests_cues=False),
-    )
+    examine(12, monkeypatch)
     result = api.why(LEANING, ROWS, error="false-alarms").to_dict()
     assert (result["sampled"], sum(each["examined"] for each in result["errors"])) == (True, 12)
     assert "a sample of 12 of the" in result["text"]
@@ -125,11 +124,7 @@ def test_past_the_stated_number_of_errors_it_samples_and_says_so(monkeypatch):
 
 
 def test_a_small_sample_names_no_word_that_only_a_text_or_two_stand_for(monkeypatch):
-    monkeypatch.setattr("fairexplain.audit.study.FOR_A_FUNCTION", 0)
-    monkeypatch.setattr(
-        "fairexplain.api.auditing.FOR_AN_ACCOUNT",
-        Effort(full_sample_from=None, errors_examined=12, tests_cues=False),
-    )
+    examine(12, monkeypatch)
     leaning = model(dict.fromkeys(("tulip", "walnut", "cobalt"), 3), bias=-1, spread=0.5)
     found = api.why(leaning, ROWS, error="false-alarms").to_dict()
     checked = {each["word"]: each["points"] for each in found["words"] if each["word"] in found["check"]["words"]}
@@ -140,11 +135,7 @@ def test_a_small_sample_names_no_word_that_only_a_text_or_two_stand_for(monkeypa
 
 
 def test_a_small_group_gets_its_share_of_the_sample_by_its_rate(monkeypatch):
-    monkeypatch.setattr("fairexplain.audit.study.FOR_A_FUNCTION", 0)
-    monkeypatch.setattr(
-        "fairexplain.api.auditing.FOR_AN_ACCOUNT",
-        Effort(full_sample_from=None, errors_examined=30, tests_cues=False),
-    )
+    examine(30, monkeypatch)
     rows = worlds.table(3000)[lambda own: (own["group"] == "b") | (own.index < 600)].reset_index(drop=True)
     leaning = model(dict.fromkeys(("tulip", "walnut", "maple"), 3), bias=-1)
     found = api.why(leaning, rows, group="a", error="false-alarms").to_dict()
@@ -156,7 +147,7 @@ def test_a_small_group_gets_its_share_of_the_sample_by_its_rate(monkeypatch):
 
 
 def test_many_gaps_do_not_thin_the_sample_of_each(monkeypatch):
-    monkeypatch.setattr("fairexplain.audit.study.FOR_A_FUNCTION", 0)
+    examine(100, monkeypatch)
     weights = {"mild": 3, "worst": 7, "bad": 4}
     rows = ROWS.assign(**dict.fromkeys(weights, ROWS["text"].str.contains("awful") * 1))
 
@@ -173,7 +164,7 @@ def test_a_verdict_says_when_it_looked_for_a_cause_in_a_sample_only():
     rows = worlds.table(3000)
     flagged = set(rows.query("group == 'a'")["text"])
     by_style = audited(lambda texts: [0.9 if text in flagged else 0.1 for text in texts], data=rows)
-    assert "Only 200 of the wrong texts were examined" in by_style["models"][0]["verdict"]["text"]
+    assert "Only 400 of the wrong texts were examined" in by_style["models"][0]["verdict"]["text"]
 
 
 def test_past_answers_give_the_wrong_texts_and_an_association_only(run, tmp_path):

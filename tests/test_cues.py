@@ -9,7 +9,7 @@ from scipy import sparse, stats
 from statsmodels.stats.contingency_tables import StratifiedTable
 
 from fairexplain.cues.association import associate, p_of_one
-from fairexplain.cues.edits import EDITS, Material, check_kind, plan_edits
+from fairexplain.cues.edits import EDITS, Material, check_kind, keyed
 from fairexplain.cues.probes import probe_suite
 from fairexplain.cues.search import make_suite, within_budget
 from fairexplain.cues.suite import Cue, Judgements
@@ -119,11 +119,8 @@ def test_with_too_many_cues_each_group_still_has_some_tested():
 
 def test_every_kind_of_edit_has_a_placebo_and_cues_share_their_places(suite):
     texts = "he " + worlds.table()["text"]
-    edits = plan_edits(
-        Material(
-            suite.changed(families=probe_suite("ages").families), texts, ["male", "female"], lambda text: text.split()
-        )
-    )
+    material = Material(suite.changed(families=probe_suite("ages").families), texts, ["male", "female"], str.split)
+    edits = {key: edit for name, kind in EDITS.items() for key, edit in keyed(name, kind.plan(material)).items()}
     assert {(kind, placebo) for kind, placebo, *_ in edits} == {
         (kind, each) for kind in EDITS for each in (True, False)
     }

@@ -9,7 +9,7 @@ from fairexplain import api
 from fairexplain.errors import CancelledError
 from fairexplain.progress import Progress
 from fairexplain.workspace.catalog import open_study
-from fairexplain.workspace.measuring import Measurer
+from fairexplain.workspace.measuring import measure_all
 from tests.pages import every, open_page
 from tests.support import ROOT
 
@@ -51,7 +51,7 @@ def test_measuring_again_keeps_the_figures_and_being_stopped_loses_nothing(run, 
             raise CancelledError
 
     with pytest.raises(CancelledError):
-        Measurer(open_study("trained")).measure_all(Progress(stop_at_the_second))
+        measure_all(open_study("trained"), Progress(stop_at_the_second))
     kinds = [model["verdict"]["kind"] for model in api.audit(study="trained").to_dict()["models"]]
     assert kinds[0] != "not_tested"
     assert figures() == before

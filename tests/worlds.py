@@ -80,3 +80,16 @@ def heads(**weights):
         for head, word in HEADS.items()
     }
     return lambda texts: {head: each(texts).tolist() for head, each in models.items()}
+
+
+class Served:
+    """A model whose weights can change behind its name, and which counts the texts that it gets."""
+
+    __name__ = "served"
+
+    def __init__(self, weights, **options):
+        self.asked, self.model = [], model(weights, **options)
+
+    def __call__(self, texts):
+        self.asked += texts
+        return self.model(texts)

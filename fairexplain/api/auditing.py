@@ -14,14 +14,13 @@ from fairexplain.api.results import AuditResult, ProbeResult, WhyResult
 from fairexplain.api.subjects import Subject, allowed_calls, check_scale_is_used
 from fairexplain.api.tables import TableOptions, open_table
 from fairexplain.audit.audits import Audit
-from fairexplain.audit.blaming import most_calls
 from fairexplain.audit.calls import ANY_CALLS, Calls, Forecast, stop_if_dry
-from fairexplain.audit.effort import FOR_A_REPORT, FOR_A_STUDY, FOR_AN_ACCOUNT, Effort
-from fairexplain.audit.inquiries import Asked, Inquiry, clear_harms
+from fairexplain.audit.inquiries import Asked, Inquiry
 from fairexplain.audit.logged import logged_models
 from fairexplain.audit.rates import parse_error
+from fairexplain.audit.stores import Part, StudyModel
+from fairexplain.audit.study import Gaps, Study
 from fairexplain.audit.targets import (
-    DEFAULT_GAP,
     Target,
     Thresholds,
     checked_thresholds,
@@ -38,20 +37,16 @@ from fairexplain.data.lists import load_texts
 from fairexplain.data.values import matching
 from fairexplain.errors import FairexplainError
 from fairexplain.models.code import forget_files_run
-from fairexplain.models.functions import FunctionPredictor
 from fairexplain.models.readings import DEFAULT_AGGREGATION, Aggregation
 from fairexplain.models.replies import Hints
 from fairexplain.progress import SILENT, Progress
-from fairexplain.workspace.auditing import TableAudit, audit_study, forecast_probe, own_test_rows, run_probe, with_study
 from fairexplain.workspace.audits import stored_audit
 from fairexplain.workspace.catalog import open_study, writing
-from fairexplain.workspace.measuring import Measurer
+from fairexplain.workspace.measuring import audit_with_history, forecast_account, on_a_table, store_account
 from fairexplain.workspace.opening import open_all, open_helper, open_metered, why_not_runnable
 from fairexplain.workspace.results import load_judgements
 from fairexplain.workspace.study import StoredStudy
 from fairexplain.workspace.texts import study_texts
-
-_NO_ATTENTION = "no model here has attention to read"
 
 
 def audit(
@@ -70,7 +65,7 @@ def audit(
     evidence: Annotated[Sequence[str], Option("A cue that is fair evidence. Repeat for more.", list[str])] = (),
     max_calls: options.MaxCalls = None,
     cache: options.Cache = None,
-    effort: Effort = FOR_A_REPORT,
+    parts: Part = Part.ALL,
     progress: Progress = SILENT,
     **table: Unpack[TableOptions],
 ) -> AuditResult:
@@ -79,7 +74,7 @@ def audit(
     `data` is a file or a table in memory. The options for reading it are `text_column`, `label_column` or
     `label_columns`, `group_column` (one or a list), `member_columns`, `bins`, `score_column` or `score_columns`,
     `prediction_column`, `weight_column`, `language` or `language_column`, `positive`, `threshold` and `encoding`.
-    Every target is audited, unless `target` names one.
+    Every target is audited, unless `target` names one. Of the costly `parts`, only those that are named are measured.
     """
     found = _audit(
         Subject.of(study, models, helper),
@@ -91,7 +86,7 @@ def audit(
         scale=score_scale,
         budget=budget,
         evidence=listed(evidence),
-        effort=effort,
+        parts=parts,
         calls=allowed_calls(max_calls, cache),
         progress=progress,
     )
@@ -131,14 +126,15 @@ def why(
         _audit, subject, label_map=label_names(label_map), threshold=decision_threshold, scale=score_scale
     )
     if not opened or rows or decision_threshold is not None:
-        found = measure(rows, effort=FOR_AN_ACCOUNT, inquiry=inquiry, calls=calls, progress=progress)
+        found = measure(rows, parts=Part.ACCOUNTS, gaps=inquiry.only, calls=calls, progress=progress)
         if len(found.models) > 1:
             raise FairexplainError("An account is of one model. Give one.")
         card, harm = asked_of(found, found.models[0].name, inquiry)
         return WhyResult(Why(found.about(card.target.name), card, harm, suspects(card.target, found.texts)))
     stored = stored_why(opened, measure(), subject.models[0], inquiry)
     is_needed = not stored.account and can_account(opened, stored)
-    stop_if_dry(calls, lambda: _forecast(stored, calls) if is_needed else Forecast(0, 0))
+    forecast = partial(forecast_account, opened.model(stored.model.name), stored.errors["text"].dropna(), calls)
+    stop_if_dry(calls, lambda: forecast() if is_needed else Forecast(0, 0))
     if is_needed:
         account_for(opened, stored, progress, calls)
         stored = stored_why(opened, measure(), subject.models[0], inquiry)
@@ -178,15 +174,17 @@ def probe(
     else:
         (predictor,) = open_all([model], Hints.given(score_scale, thresholds, label), calls)
         check_scale_is_used(score_scale, [predictor])
-    if isinstance(predictor, FunctionPredictor):
-        stop_if_dry(calls, partial(forecast_probe, predictor, suite))
-    if study and (label is None or matching(label, opened.labelling.targets)):
-        asked = run_probe(predictor, suite, lambda _: opened.targets(no_rows(), thresholds), progress)
-        return ProbeResult(asked.only([label] if label else ()))
-    targets = partial(own_targets, predictor.name, label=label, thresholds=thresholds)
-    if predictor.is_network:  # a wrong label is refused before the wait
-        targets(predictor.outputs)
-    return ProbeResult(run_probe(predictor, suite, targets, progress))
+    has_stored_targets = study and (label is None or matching(label, opened.labelling.targets))
+    own = partial(own_targets, predictor.name, label=label, thresholds=thresholds)
+    if predictor.is_network and not has_stored_targets:  # a wrong label is refused before the wait
+        own(predictor.outputs)
+    probed, notes = StudyModel.of(predictor), [each for each in suite.language.notes if each.kind != "no_lists"]
+    without_rows = Study(models=[probed], suite=suite, notes=notes)
+    stop_if_dry(calls, partial(without_rows.forecast, Part.CUE_TESTS))
+    without_rows.measure(Part.CUE_TESTS, progress.part(0, 1, "Trying the cues"))
+    if has_stored_targets:
+        return ProbeResult(without_rows.audit(opened.targets(no_rows(), thresholds)).only([label] if label else ()))
+    return ProbeResult(without_rows.audit(own(probed.results.responses.outputs)))  # a function names them by answering
 
 
 def _audit(
@@ -200,72 +198,72 @@ def _audit(
     scale: object = None,
     budget: float | None = None,
     evidence: Sequence[str] = (),
-    effort: Effort = FOR_A_REPORT,
-    inquiry: Inquiry | None = None,
+    parts: Part = Part.ALL,
+    gaps: Gaps | None = None,
     calls: Calls = ANY_CALLS,
     progress: Progress = SILENT,
 ) -> Audit:
-    """With an `inquiry`, that gap gets an account, in place of every clear one."""
-    study, kind, reduction = (
-        subject.study,
-        parse_gap(gap),
-        Aggregation.parse(aggregation) if aggregation else DEFAULT_AGGREGATION,
-    )
-    thresholds = checked_thresholds(threshold)
-    if study and (label_map or scale):
+    stored, kind, thresholds = subject.study, parse_gap(gap), checked_thresholds(threshold)
+    reduction = Aggregation.parse(aggregation) if aggregation else DEFAULT_AGGREGATION
+    if stored and (label_map or scale):
         raise FairexplainError("A study's models already answer in its labels, so they take no mapping and no scale.")
-    if study and evidence:
+    if stored and evidence:
         raise FairexplainError("A study keeps its own rulings. Make one with `fairexplain cues --evidence WORD`.")
-    if study and not (rows or inquiry) and reduction == DEFAULT_AGGREGATION:
+    if stored and rows and rows.logged:
+        raise FairexplainError("A column of past answers would do nothing: a study audits its own models.")
+    if stored and not (rows or gaps) and reduction == DEFAULT_AGGREGATION:
         refuse_unused("stored results ask no model", max_calls=calls.most, cache=calls.cache)
         stop_if_dry(calls, lambda: Forecast(0, 0))
-        stored = stored_audit(study, subject.models, kind, thresholds)
-        return replace(stored, texts=study_texts(study)).aiming_at(budget=budget)
+        found = stored_audit(stored, subject.models, kind, thresholds)
+        return replace(found, texts=study_texts(stored)).aiming_at(budget=budget)
     refuse_unused("it chooses among a study's stored results, and these are measured now", budget=budget)
-    work = partial(
-        TableAudit,
-        aggregation=reduction,
-        effort=effort,
-        asks=(lambda cards: [inquiry.among(cards)]) if inquiry else clear_harms,
-    )
-    if study:
-        if rows and rows.logged:
-            raise FairexplainError("A column of past answers would do nothing: a study audits its own models.")
-        if not any(model.record.is_network for model in study.chosen(subject.models)):
-            refuse_unused(_NO_ATTENTION, aggregation=aggregation)
-        table = rows.in_terms_of(study.labelling, study.manifest.groups) if rows else own_test_rows(study)
-        labelling = study.labelling if table.chosen_positive == study.labelling.first_label else None
-        planned = work(
-            table=table, labelling=labelling, gap=kind or study.manifest.gap, thresholds=study.threshold(thresholds)
-        )
-        planned = with_study(study, subject.models, planned, calls)
-        stop_if_dry(calls, planned.forecast)
-        return audit_study(study, subject.models, planned, progress)
+
+    if stored:
+        study = on_a_table(stored, subject.models, rows, calls)
+    else:
+        study = _in_memory(subject, rows, label_map, thresholds, scale, evidence, calls)
+    if not any(model.is_network for model in study.models):
+        refuse_unused("no model here has attention to read", aggregation=aggregation)
+    study.gap, study.aggregation = kind or study.gap, reduction
+    if thresholds is not None:
+        study.thresholds = thresholds
+    if parts == Part.ACCOUNTS:  # which set no model against the helper
+        study.helper = study.untrained = None
+    stop_if_dry(calls, partial(study.forecast, parts))
+    study.measure(parts, progress, gaps=gaps)
+    return audit_with_history(study, stored, subject.models) if stored else study.audit()
+
+
+def _in_memory(
+    subject: Subject,
+    rows: LabelledTable | None,
+    label_map: Mapping[str, str] | None,
+    thresholds: Thresholds,
+    scale: object,
+    evidence: Sequence[str],
+    calls: Calls,
+) -> Study:
     if not subject.models and not (rows and rows.logged):
         raise FairexplainError("Give a study (--study), models (--model), or a column of scores (--score-column).")
     if not rows:
         raise FairexplainError("Models from outside a study need a table (--data). Without one, use `probe`.")
     hints = Hints.given(scale, thresholds, rows.labelling.first_label)
     models = open_all(subject.models, hints, calls)
-    if not any(model.is_network for model in models):
-        refuse_unused(_NO_ATTENTION, aggregation=aggregation)
     if not models:
         refuse_unused("past answers ask no model", max_calls=calls.most, cache=calls.cache)
     if not rows.logged:
         check_scale_is_used(scale, models)
     if len(rows.labels) == 1:
         rows = _with_other_labels(rows, models[0].labels if models and not calls.dry_run else ())
-    planned = work(
-        table=rows,
-        models=[model.aligned(rows.labelling, label_map) for model in models],
-        logged=logged_models(rows, hints, label_map or {}),
-        helper=None if subject.helper is None else open_helper(subject.helper),
+    return Study.of_table(
+        rows,
+        models=[
+            *(StudyModel.of(model.aligned(rows.labelling, label_map)) for model in models),
+            *map(StudyModel.of_past_answers, logged_models(rows, hints, label_map or {})),
+        ],
+        helper=None if subject.helper is None else StudyModel.of(open_helper(subject.helper)),
         judgements=Judgements(evidence=dict.fromkeys(map(as_term, evidence), True)),
-        gap=kind or DEFAULT_GAP,
-        thresholds=thresholds,
     )
-    stop_if_dry(calls, planned.forecast)
-    return planned.run(progress)
 
 
 def _with_other_labels(rows: LabelledTable, known: Sequence[str]) -> LabelledTable:
@@ -292,7 +290,7 @@ def can_account(study: StoredStudy, asked: Why) -> bool:
 def account_for(study: StoredStudy, asked: Why, progress: Progress = SILENT, calls: Calls = ANY_CALLS) -> None:
     inquiry = Inquiry(asked.model.target.name, asked.harm.error, asked.harm.group)
     with writing():
-        Measurer(study).account(study.model(asked.model.name), inquiry, calls, progress)
+        store_account(study, study.model(asked.model.name), inquiry, calls, progress)
 
 
 def study_suspects(study: StoredStudy) -> frozenset[int] | None:
@@ -305,8 +303,3 @@ def suspects(target: Target, texts: pd.Series | None) -> frozenset[int] | None:
         return None
     rows = target.on(texts.index).rows
     return suspect_rows(texts, rows["label"] == target.label)
-
-
-def _forecast(asked: Why, calls: Calls) -> Forecast:
-    most = most_calls(asked.errors["text"].dropna(), FOR_A_STUDY.errors_examined)
-    return Forecast(0, min(most, calls.most or most))

@@ -36,6 +36,11 @@ Deletion = tuple[int, tuple[str, ...]]  # a row, and words of it
 _MOST_CHECKED = 10  # words picked on each half
 
 
+def account_size(*, is_network: bool) -> int:
+    """The wrong texts that an account examines, wherever it is asked for. Each costs a network a pass for each word."""
+    return 100 if is_network else 400
+
+
 def calls_for(text: str) -> int:
     """The most that one wrong text takes, with its part of the check."""
     words = len(distinct_words(text))
@@ -155,6 +160,10 @@ class Blamer:
             calls=self._deleter.calls,
         )
 
+    @property
+    def wrong_rows(self) -> pd.Index:
+        return self._counted.intersection(self._deleter.errors)
+
     def _predicts_the_wrong_answer(self, word: str) -> bool:
         target, labels = self.card.target, (self.card.reliance.suite.label_words or {}).get(word, ())
         return wrong_answer(target, self.harm.error) in map(target.sides_of_labels.get, labels)
@@ -180,7 +189,7 @@ class Blamer:
 
     def _sample(self, most: int) -> list[int]:
         """No more than the model may be asked."""
-        rows = self._in_turn(in_hash_order(self.texts[self._counted.intersection(self._deleter.errors)])).head(most)
+        rows = self._in_turn(in_hash_order(self.texts[self.wrong_rows])).head(most)
         if (allowed := self.model.calls_left) is not None:
             rows = rows[rows.map(calls_for).cumsum() <= allowed]
         return list(rows.index.tolist())

@@ -35,9 +35,13 @@ class Inquiry:
         if self.group is not None:
             asked = [(card, harm) for card, harm in asked if matching(self.group, [harm.group])]
         if not asked:
+            whose = f" for {self.group!r}" if self.group else ""
             known = f" It can be for: {', '.join(groups)}." if groups else " It needs two groups with such rows."
-            raise FairexplainError(f"No gap can be estimated{f' for {self.group!r}' * bool(self.group)}.{known}")
+            raise FairexplainError(f"No gap can be estimated{whose}.{known}")
         return min(asked, key=lambda each: each[0].urgency(each[1]))
+
+    def only(self, cards: Sequence[Scorecard]) -> list[Asked]:
+        return [self.among(cards)]
 
 
 def clear_harms(cards: Sequence[Scorecard]) -> list[Asked]:

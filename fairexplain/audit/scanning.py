@@ -7,7 +7,6 @@ from functools import cached_property
 import numpy as np
 import pandas as pd
 
-from fairexplain.audit.effort import FOR_A_STUDY, Effort
 from fairexplain.audit.overlaps import Overlaps, overlap_columns
 from fairexplain.data.identity import IdentityTerms
 from fairexplain.data.languages.language import Language
@@ -24,6 +23,7 @@ _KEPT_ROWS = 2000
 _TOP_WORDS = 3
 _SAMPLED_AT_ONCE = 5
 _SMALLEST_SAMPLE = 3
+_FULL_SAMPLE_FROM, _ONLY_SAMPLE_FULL_FROM = 4000, 1000  # rows
 _SHORT_WORDS = (6, 24)  # the slow explainers are tried on texts of this length
 
 Scan = tuple[pd.DataFrame, Overlaps]  # each row's probabilities, and its overlaps
@@ -36,7 +36,6 @@ class Scanner:
     helper: Classifier
     texts: pd.Series  # by row number
     aggregation: Aggregation = DEFAULT_AGGREGATION
-    effort: Effort = FOR_A_STUDY
     language: Language = field(default_factory=Language)
     _kept: dict[tuple[str, str], Reading] = field(default_factory=dict)
 
@@ -77,9 +76,9 @@ class Scanner:
         return Overlaps(pd.concat([self.texts.to_frame()[[]], *whole], axis=1))
 
     def sample(self, explainer: str, model: Predictor) -> pd.Series:
-        """It grows with the table. A model that is not scanned has no other AUSC, so it gets a study's."""
-        chosen, full_from = EXPLAINERS[explainer], (self.effort if model.is_network else FOR_A_STUDY).full_sample_from
-        if not (full_from and chosen.suits(model) and chosen.suits(self.helper)):
+        """It grows with the table. A model that is not scanned has no other AUSC, so its sample grows faster."""
+        chosen, full_from = EXPLAINERS[explainer], _FULL_SAMPLE_FROM if model.is_network else _ONLY_SAMPLE_FULL_FROM
+        if not (chosen.suits(model) and chosen.suits(self.helper)):
             return self.texts.head(0)
         size = round(chosen.sample * len(self.texts) / full_from)
         return self._short.head(min(max(size, _SMALLEST_SAMPLE), chosen.sample))

@@ -1,59 +1,92 @@
-"""Measuring a model: the one way, for an audit, a study and a probe. They differ only in the store."""
+"""A study: a table, its suite, some models and their responses. Every model is measured here, and only here.
 
-from collections.abc import Callable, Collection, Mapping, Sequence
+A table's audit is a study in memory, and a probe is one with no rows. The workspace gives a study stores on disk.
+"""
+
+from collections.abc import Callable, Collection, Iterator, Mapping, Sequence
+from contextlib import suppress
 from dataclasses import dataclass, field, replace
-from functools import cache, cached_property
-from typing import TYPE_CHECKING
-from weakref import WeakKeyDictionary
+from functools import cached_property
+from typing import TYPE_CHECKING, Any, cast
 
 import pandas as pd
 
-from fairexplain.audit.audits import assemble
-from fairexplain.audit.blaming import Blamer, most_calls
-from fairexplain.audit.calls import Forecast, affordable_edits, affordable_repeats
-from fairexplain.audit.effort import FOR_A_FUNCTION, FOR_A_STUDY, FOR_ONE_GAP, Effort
+from fairexplain.audit.audits import Audit, HelperFacts, assemble
+from fairexplain.audit.blaming import Blamer, account_size, most_calls
+from fairexplain.audit.calls import (
+    Forecast,
+    affordable_edits,
+    affordable_families,
+    affordable_repeats,
+    affordable_rows,
+    affordable_suite,
+)
 from fairexplain.audit.inquiries import Asked, clear_harms
 from fairexplain.audit.reliance import unmeasured
 from fairexplain.audit.responding import planned, respond
 from fairexplain.audit.responses import Responses
 from fairexplain.audit.scorecards import Measured, Scorecard
-from fairexplain.audit.targets import DEFAULT_GAP, GapKind, Target, Thresholds, targets_of
-from fairexplain.cues.edits import DELETE, Edit, Key, Material, deletions_of, keyed, plan_edits
-from fairexplain.cues.suite import Suite
+from fairexplain.audit.stores import Part, StudyModel
+from fairexplain.audit.targets import DEFAULT_GAP, GapKind, Target, Thresholds, no_rows, targets_of
+from fairexplain.cues.edits import DELETE, EDITS, IDENTITY, INSERT, TOP, Edit, Key, Material, deletions_of, keyed
+from fairexplain.cues.search import make_suite
+from fairexplain.cues.suite import Judgements, Suite
 from fairexplain.data.groups import Attributes, every_group
+from fairexplain.data.labelled import LabelledTable
 from fairexplain.data.labelling import Labelling
 from fairexplain.data.languages.language import Language
 from fairexplain.data.splits import in_hash_order
 from fairexplain.errors import FairexplainError
 from fairexplain.models.explainers import occluded
 from fairexplain.models.functions import FunctionPredictor
+from fairexplain.models.identity import SAMPLE, answers_alike, noise_between
 from fairexplain.models.outputs import Outputs
 from fairexplain.models.predictor import Predictor
 from fairexplain.models.readings import DEFAULT_AGGREGATION, Aggregation
 from fairexplain.progress import SILENT, Progress
-from fairexplain.workspace.results import Store
+from fairexplain.records import Note, note
 
 if TYPE_CHECKING:
     from fairexplain.audit.scanning import Scan, Scanner
     from fairexplain.models.networks.classifier import Classifier
 
 
-@dataclass
-class Bench:
-    """The rows that models are measured on, and whatever of the work they share."""
+Gaps = Callable[[Sequence[Scorecard]], Sequence[Asked]]  # from one model's scorecards, the gaps to account for
 
-    rows: pd.DataFrame  # text, label and group, by row number
+_EDITING = Part.CUE_TESTS | Part.FLIPS
+_PART_OF_EDIT = {IDENTITY.name: Part.FLIPS, TOP.name: Part.FLIPS}
+
+
+@dataclass(kw_only=True)
+class Study:
+    rows: pd.DataFrame = field(default_factory=no_rows)  # text, label and group, by row number. Cues come from all.
+    tested_rows: pd.Index | None = None  # those that models are measured on; else all
     attributes: Attributes = ()
     labelling: Labelling | None = None  # a probe has none
-    thresholds: Thresholds = None
-    helper: "Classifier | None" = None
-    aggregation: Aggregation = DEFAULT_AGGREGATION
-    effort: Effort = FOR_A_STUDY
-    gap: GapKind = DEFAULT_GAP
-    asks: Callable[[Sequence[Scorecard]], Sequence[Asked]] = clear_harms  # which of a model's gaps get an account
     language: Language = field(default_factory=Language)
-    _planned: dict[bool, tuple[Suite, dict[Key, Edit]]] = field(default_factory=dict, init=False)
-    _scans: "WeakKeyDictionary[Predictor, Scan]" = field(default_factory=WeakKeyDictionary, init=False)
+    thresholds: Thresholds = None
+    gap: GapKind = DEFAULT_GAP
+    models: Sequence[StudyModel] = ()
+    helper: StudyModel | None = None
+    untrained: StudyModel | None = None  # the helper's backbone before any fine-tuning
+    aggregation: Aggregation = DEFAULT_AGGREGATION
+    suite: Suite | None = None  # else it is found in the rows
+    known: Suite | None = None  # of another table, whose cues and placebos stay
+    judgements: Judgements = field(default_factory=Judgements)
+    may_offend: bool = True
+    notes: list[Note] = field(default_factory=list)
+    _scans: dict[StudyModel, "Scan"] = field(default_factory=dict, init=False)
+    _plans: dict[tuple[str, bool], dict[Key, Edit]] = field(default_factory=dict, init=False)
+    _material: Material | None = field(default=None, init=False)
+
+    @classmethod
+    def of_table(cls, table: LabelledTable, **options: Any) -> "Study":
+        own: dict[str, Any] = {"labelling": table.labelling, "language": table.language, "notes": list(table.warnings)}
+        return cls(rows=table.rows, attributes=table.attributes, may_offend=table.may_offend, **own | options)
+
+    @property
+    def tested(self) -> pd.DataFrame:
+        return self.rows if self.tested_rows is None else self.rows.loc[self.tested_rows]
 
     @cached_property
     def scanner(self) -> "Scanner | None":
@@ -61,31 +94,298 @@ class Bench:
             return None
         from fairexplain.audit.scanning import Scanner
 
-        return Scanner(self.helper, self.rows["text"], self.aggregation, self.effort, self.language)
+        helper = cast("Classifier", self.helper.predictor)
+        with suppress(FairexplainError):
+            helper = helper.aligned(Labelling.of(self.attributes[0].groups))
+        return Scanner(helper, self.tested["text"], self.aggregation, self.language)
 
     def targets(self, outputs: Sequence[Outputs]) -> list[Target]:
         """Those that models with these outputs are asked about."""
         if not self.labelling:
             return []
-        return targets_of(self.rows, asked_of(self.labelling, outputs), self.attributes, self.thresholds)
+        return targets_of(self.tested, asked_of(self.labelling, outputs), self.attributes, self.thresholds)
 
-    def helpers_words(self) -> Collection[str]:
-        return self.scanner.top_words() if self.scanner else ()
+    def find_cues(self) -> Suite:
+        if self.suite is None:
+            words = self.scanner.top_words() if self.scanner else ()
+            self.suite = make_suite(
+                self.rows,
+                self.attributes,
+                self.language,
+                self.tested,
+                words,
+                self.known,
+                self.judgements,
+                self.labelling,
+            )
+        return self.suite
 
-    def scan(self, models: Sequence[Predictor], progress: Progress = SILENT) -> "dict[Predictor, Scan]":
+    def answers(self, model: StudyModel, rows: pd.Index | None = None, progress: Progress = SILENT) -> Responses:
+        """To some of the rows, or else to the tested ones, and to no edit. Those that are stored are not asked for."""
+        texts = self.tested["text"] if rows is None else self.rows["text"].loc[rows]
+        self.drop_if_stale(model)
+        if not (stored := model.store.load()):
+            return respond(model.predictor, texts, {}, progress)
+        shares = stored.responses.rows
+        if len(new := texts[~texts.index.isin(shares.index)]):
+            shares = pd.concat([shares, respond(model.predictor, new, {}, progress).rows])
+        return Responses(stored.responses.outputs, shares.loc[texts.index])
+
+    def measure(
+        self,
+        parts: Part = Part.ALL,
+        progress: Progress = SILENT,
+        *,
+        gaps: Gaps | None = None,
+        models: Sequence[StudyModel] | None = None,
+    ) -> None:
+        """The rows' answers and these parts, of some models or of all. What is there already is not asked again.
+
+        Unless `gaps` says otherwise, the accounts are of the worst clear gaps.
+        """
+        models = [model for model in (self.models if models is None else models) if model.open]
+        for model in models:
+            self.drop_if_stale(model)
+        new = [model for model in models if not model.store.load()]
+        self._keep_rows_within_cap(new)
+        for predictor in (model.predictor for model in new):
+            for target in self.targets([predictor.outputs]) if predictor.is_network else ():
+                predictor.outputs.bar(target.threshold)  # one that can't be right is refused before the wait
+            self.notes += predictor.doubts(self.tested["text"]) if len(self.rows) else []
+
+        scanning = 0.3 if self.helper and new else 0
+        self._scan(new, progress.part(0, scanning, progress.stage or "Reading the rows"))
+        progress.part(scanning, scanning, progress.stage or "Finding the cues")(0)
+        self.find_cues()
+        asking = progress.part(scanning, 1, progress.stage or "Asking the models")
+        if parts & _EDITING and _cap(new) is not None:
+            self._keep_suite_within_cap(new, asking.part(0, 0.5))
+            asking = asking.part(0.5, 1)
+        for place, model in enumerate(models):
+            self._measure(model, parts, gaps, asking.nth(place, len(models)))
+        progress(1)
+
+    def audit(self, targets: Sequence[Target] | None = None) -> Audit:
+        """Of what has been measured. Unless its history says otherwise, a model is judged against the first."""
+        measured = [model.described(replace(model.results, baseline=self.models[0].name)) for model in self.models]
+        facts, notes = self._helper_facts(), [*self.notes, *(each for model in self.models for each in model.notes)]
+        if facts and facts.guesses is None:
+            notes.append(note("helper_unmatched"))
+        if targets is None:
+            targets = self.targets([each.responses.outputs for each in measured])
+        found = assemble(targets, self.find_cues(), measured, self.gap, facts)
+        if not self.labelling:
+            return replace(found, notes=tuple(notes))
+        made_from = {"Data": f"{len(self.tested):,} rows", "Models": ", ".join(each.name for each in measured)}
+        if self.helper:
+            made_from |= {"Helper": self.helper.name, "Aggregation": str(self.aggregation)}
+        return replace(
+            found,
+            title="Audit",
+            notes=tuple(notes),
+            provenance=made_from,
+            texts=self.tested["text"],
+            judgements=self.judgements,
+            may_offend=self.may_offend,
+        )
+
+    def forecast(self, parts: Part = Part.ALL) -> Forecast:
+        """The calls that `measure` would make of new functions, and the most that it could. None is made."""
+        models = [model for model in self.models if model.open and not model.store.load()]
+        twin = replace(self, notes=[])
+        twin._keep_rows_within_cap(models)
+        if twin.find_cues().families and _cap(models) is not None:
+            twin._keep_suite_within_cap(models, SILENT)
+        each = [twin._forecast(model, parts) for model in models if isinstance(model.predictor, FunctionPredictor)]
+        return Forecast(sum(own.calls for own in each), sum(own.at_most for own in each))
+
+    def drop_if_stale(self, model: StudyModel) -> None:
+        """Stored answers are mixed with new ones only if the model still gives a sample of them."""
+        if not model.may_have_changed:
+            return
+        if (stored := model.store.load()) and not _still_gives(model.predictor, self.rows["text"], stored.responses):
+            self.notes.append(why := note("measured_afresh", model=model.name))
+            model.store.discard(why)
+        if (earlier := model.earlier) and earlier.texts is None:
+            model.earlier = None
+        elif earlier and not _still_gives(model.predictor, earlier.texts, earlier.responses):
+            self.notes.append(note("stale_results", model=model.name))
+            model.earlier = None
+        model.may_have_changed = False
+
+    def _measure(self, model: StudyModel, parts: Part, gaps: Gaps | None, progress: Progress) -> None:
+        if model.store.load():
+            self._add_parts(model, parts & ~model.store.parts, progress.part(0, 0.7))
+        else:
+            model.store.save(self._first_results(model, parts, progress.part(0, 0.7)))
+        model.store.parts |= parts
+        if not self.labelling or not parts & Part.VERDICTS:
+            return
+        results = model.results
+        cards = assemble(self.targets([results.responses.outputs]), self.find_cues(), [results], self.gap).scorecards
+        if Part.CUE_TESTS in parts and model.is_network:  # the cost of the cues that it leans on gets a closer count
+            leaned_on = {term for card in cards for term in card.reliance.leaned_on}
+            closer = keyed(DELETE.name, deletions_of(self._edited, leaned_on)) if leaned_on else {}
+            self._add_edits(model, closer, progress.part(0.7, 0.75))
+        if Part.ACCOUNTS in parts:
+            asked = gaps(cards) if gaps else list(self._worst_gaps(model, cards))
+            accounting = progress.part(0.75, 1, "Finding the words behind the gap")
+            for place, (card, harm) in enumerate(asked):
+                if not card.account(harm) and model.predictor.calls_left != 0:
+                    blamer = Blamer(model.predictor, self.tested["text"], card, harm)
+                    size = account_size(is_network=model.is_network)
+                    model.store.add_blames(blamer.blames(size, accounting.nth(place, len(asked))))
+
+    def _first_results(self, model: StudyModel, parts: Part, progress: Progress) -> Measured:
+        """Whole before they are stored, so that a job that is stopped leaves no model half measured."""
+        predictor, (known, overlaps) = model.predictor, self._scans.pop(model, (None, None))
+        is_sampled, repeated = self._is_sampled(model, parts), self._repeated(model)
+        responding = progress.part(0, 0.8 if is_sampled else 1)
+        edits, later = _within_cap(self._edits(model, parts), predictor, len(repeated)), self._occluded(model, parts)
+        responses = respond(predictor, self.tested["text"], edits, responding, known=known, later=later)
+        if isinstance(predictor, FunctionPredictor) and len(repeated):
+            again = pd.DataFrame(predictor.asked_again(list(repeated)), repeated.index, predictor.labels)
+            responses = replace(responses, again=again)
+        if (insertions := self._earlier_insertions(model)) is not None:
+            responses = responses.with_edits(insertions)
+        if self.scanner and is_sampled:
+            overlaps = self.scanner.with_samples(predictor, overlaps, progress.part(0.8, 1))
+        return Measured(model.name, responses, overlaps)
+
+    def _add_parts(self, model: StudyModel, parts: Part, progress: Progress) -> None:
+        suite = self.find_cues()
+        if suite.tested and not unmeasured(suite, model.results.responses.edits):
+            parts &= ~Part.CUE_TESTS
+        if parts & _EDITING:
+            self._add_edits(model, self._edits(model, parts), progress.part(0, 0.8))
+        if Part.SLOW_EXPLAINERS in parts and self._is_sampled(model, parts) and self.scanner:
+            results = model.results
+            overlaps = self.scanner.with_samples(model.predictor, results.overlaps, progress.part(0.8, 1))
+            model.store.save(replace(results, overlaps=overlaps))
+
+    def _add_edits(self, model: StudyModel, edits: Mapping[Key, Edit], progress: Progress) -> None:
+        stored, texts = model.results.responses, self.tested["text"]
+        met, rows = set(stored.edits.index), stored.rows.index.intersection(texts.index)
+        if lacking := {key: edit for key, edit in edits.items() if key not in met and edit.row in rows}:
+            asked = _within_cap(lacking, model.predictor)
+            more = respond(model.predictor, texts[rows], asked, progress, known=stored.rows.loc[rows])
+            model.store.add_edits(more.edits)
+
+    def _worst_gaps(self, model: StudyModel, cards: Sequence[Scorecard]) -> Iterator[Asked]:
+        """As many as cost one full account between them. A gap gets its whole account, or none."""
+        left = size = account_size(is_network=model.is_network)
+        for card, harm in sorted(clear_harms(cards), key=lambda each: each[0].urgency(each[1])):
+            wrong = min(len(Blamer(model.predictor, self.tested["text"], card, harm).wrong_rows), size)
+            if wrong <= left:
+                left -= wrong
+                yield card, harm
+
+    def _scan(self, models: Sequence[StudyModel], progress: Progress) -> None:
         """A function is not scanned: occlusion of every row would send it many times as many texts."""
-        if self.scanner and (new := [model for model in models if model.is_network and model not in self._scans]):
-            self._scans.update(zip(new, self.scanner.scan(new, progress), strict=True))
-        return {model: self._scans[model] for model in models if self.scanner and model.is_network}
+        references = [each for each in (self.helper, self.untrained) if each and not each.store.load()]
+        networks = [model for model in models if self.helper and model.predictor.is_network]
+        if not (networks or references) or not self.scanner:
+            return
+        helper = self.scanner.helper
+        predictors = [helper if each is self.helper else each.predictor for each in (*networks, *references)]
+        for model, (shares, overlaps) in zip(
+            (*networks, *references), self.scanner.scan(predictors, progress), strict=True
+        ):
+            if model is self.helper:
+                model.store.save(Measured("", Responses.of_classes(shares)))
+            elif model is self.untrained:  # its head is random
+                model.store.save(Measured("", Responses.of_classes(shares[[]]), overlaps))
+            else:
+                self._scans[model] = shares, overlaps
 
-    def edits(self, suite: Suite, *, sparing: bool = False) -> dict[Key, Edit]:
-        if not self.effort.tests_cues:
-            return {}
-        if sparing not in self._planned or self._planned[sparing][0] is not suite:
-            ranked = self.scanner.ranked if self.scanner else None
-            material = Material(suite, self.rows["text"], every_group(self.attributes), ranked, sparing)
-            self._planned[sparing] = suite, plan_edits(material, self.effort.skipped_edits)
-        return self._planned[sparing][1]
+    def _helper_facts(self) -> HelperFacts | None:
+        if not self.helper:
+            return None
+        shares = self.helper.results.responses.rows
+        guesses = shares.idxmax(axis=1) if set(self.attributes[0].groups) <= set(shares.columns) else None
+        return HelperFacts(guesses, self.untrained.results.overlaps if self.untrained else None)
+
+    def _is_sampled(self, model: StudyModel, parts: Part) -> bool:
+        """A function is not scanned, so it has no AUSC but a sample's."""
+        is_wanted = bool(self.helper) and (Part.SLOW_EXPLAINERS in parts or not model.predictor.is_network)
+        return is_wanted and model.predictor.calls_left is None
+
+    def _occluded(self, model: StudyModel, parts: Part) -> list[str]:
+        """The texts that a function's sample will send it."""
+        predictor = model.predictor
+        if predictor.is_network or not self._is_sampled(model, parts) or not self.scanner:
+            return []
+        return [each for text in self.scanner.sample("occlusion", predictor) for each in occluded(predictor, text)]
+
+    def _repeated(self, model: StudyModel) -> pd.Series:
+        """The rows that it is asked about twice, to learn its own noise."""
+        texts, predictor = self.tested["text"], model.predictor
+        repeats = affordable_repeats(predictor) if isinstance(predictor, FunctionPredictor) else 0
+        return in_hash_order(texts.drop_duplicates()).head(repeats) if repeats else texts.head(0)
+
+    def _edits(self, model: StudyModel, parts: Part) -> dict[Key, Edit]:
+        """A network meets few deletions until it is seen to lean on a cue.
+
+        A function is told beforehand how many texts it will get, so it gets every deletion at once.
+        """
+        edits: dict[Key, Edit] = {}
+        for name, kind in EDITS.items():
+            is_reused = kind is INSERT and self._earlier_insertions(model) is not None
+            if _PART_OF_EDIT.get(name, Part.CUE_TESTS) in parts and not is_reused:
+                sparing = kind is DELETE and model.is_network
+                if (name, sparing) not in self._plans:
+                    self._plans[name, sparing] = keyed(name, kind.plan(replace(self._edited, sparing=sparing)))
+                edits |= self._plans[name, sparing]
+        return edits
+
+    @property
+    def _edited(self) -> Material:
+        def ranked(text: str) -> list[str]:
+            return self.scanner.ranked(text) if self.scanner else []
+
+        if self._material is None:
+            self._material = Material(self.find_cues(), self.tested["text"], every_group(self.attributes), ranked)
+        return self._material
+
+    def _earlier_insertions(self, model: StudyModel) -> pd.DataFrame | None:
+        if not model.earlier or not len(insertions := model.earlier.responses.of_kind(INSERT.name)):
+            return None
+        return None if unmeasured(self.find_cues(), insertions) else insertions
+
+    def _forecast(self, model: StudyModel, parts: Part) -> Forecast:
+        predictor, texts = cast(FunctionPredictor, model.predictor), self.tested["text"]
+        repeated = self._repeated(model)
+        checked = SAMPLE if model.may_have_changed and model.earlier else 0
+        edits = _within_cap(self._edits(model, parts), predictor, checked + texts.nunique() + len(repeated))
+        asked = [*texts, *planned(predictor, texts, edits)[1], *self._occluded(model, parts)]
+        calls = checked + len(predictor.unasked(asked)) + len(predictor.unasked(list(repeated), again=True))
+        most = calls + (most_calls(texts, account_size(is_network=model.is_network)) if Part.ACCOUNTS in parts else 0)
+        if predictor.max_calls is not None:
+            cached = texts.nunique() - len(predictor.unasked(list(texts)))  # they count toward it, and cost nothing
+            most = min(most, predictor.max_calls - cached)
+        return Forecast(min(calls, most), most)
+
+    def _keep_rows_within_cap(self, models: Collection[StudyModel]) -> None:
+        if (calls := _cap(models)) is not None and len(self.rows):
+            kept, notes = affordable_rows(self.tested, calls)
+            self.tested_rows, self.notes = kept.index, self.notes + notes
+
+    def _keep_suite_within_cap(self, models: Sequence[StudyModel], progress: Progress) -> None:
+        """The rows' answers show which cues to test first."""
+        suite, calls = self.find_cues(), _cap(models) or 0
+        if suite.families:
+            families, notes = affordable_families(suite.families, calls)
+            self.suite = suite.changed(families=families)
+        else:
+            answers = [
+                Measured("", self.answers(model, progress=progress.nth(place, len(models))))
+                for place, model in enumerate(models)
+            ]
+            cards = assemble(self.targets([each.responses.outputs for each in answers]), Suite(), answers).scorecards
+            functions = [model.predictor for model in models if isinstance(model.predictor, FunctionPredictor)]
+            left = min((each.calls_left or 0) - affordable_repeats(each) for each in functions)
+            self.suite, notes = affordable_suite(suite, cards, self.tested["text"], left, calls)
+        self.notes += notes
 
 
 def asked_of(labelling: Labelling, outputs: Sequence[Outputs]) -> Labelling:
@@ -95,87 +395,18 @@ def asked_of(labelling: Labelling, outputs: Sequence[Outputs]) -> Labelling:
     return labelling.for_heads(heads[0]) if heads else labelling
 
 
-def measure(
-    bench: Bench, given: Predictor | Callable[[], Predictor], suite: Suite, store: Store, progress: Progress = SILENT
-) -> Measured:
-    """Whatever the store has already is not asked again. If that is everything, a model still to be opened never is."""
-    model = (lambda: given) if isinstance(given, Predictor) else cache(given)
-
-    def catch_up(earlier: Responses, edits: Mapping[Key, Edit], step: Progress) -> Responses:
-        met, rows = set(earlier.edits.index), earlier.rows.index.intersection(bench.rows.index)
-        if not (lacking := {key: edit for key, edit in edits.items() if key not in met and edit.row in rows}):
-            return earlier
-        more = respond(model(), bench.rows["text"][rows], lacking, step, known=earlier.rows.loc[rows]).edits
-        store.add_edits(more)
-        return earlier.with_edits(more)
-
-    if not (measured := store.load()):
-        measured = _first_pass(bench, model(), suite, store.insertions, progress.part(0, 0.7))
-        store.save(measured)
-    responses = measured.responses
-    if store.insertions is None and unmeasured(suite, responses.edits):
-        responses = catch_up(responses, bench.edits(suite), progress.part(0.2, 0.7))
-    if not bench.labelling:
-        return measured
-    cards = assemble(
-        bench.targets([responses.outputs]), suite, [replace(measured, responses=responses)], bench.gap
-    ).scorecards
-    if store.is_network and (leaned_on := {term for card in cards for term in card.reliance.leaned_on}):
-        closer = deletions_of(Material(suite, bench.rows["text"], ()), leaned_on)  # a closer count of their cost
-        responses = catch_up(responses, keyed(DELETE.name, closer), progress.part(0.7, 0.75))
-    in_all = max(bench.effort.errors_examined, FOR_A_FUNCTION * (not store.is_network))
-    asked = sorted(bench.asks(cards), key=lambda each: each[1].rank)[: max(in_all // FOR_ONE_GAP, 1)]
-    found, accounting = list(measured.blames), progress.part(0.75, 1, "Finding the words behind the gap")
-    for place, (card, harm) in enumerate(asked):
-        if not card.account(harm) and model().calls_left != 0:
-            blamer = Blamer(model(), bench.rows["text"], card, harm)
-            found.append(blamer.blames(in_all // len(asked), accounting.nth(place, len(asked))))
-            store.add_blames(found[-1])
-    progress(1)
-    return replace(measured, responses=responses, blames=tuple(found))
+def _cap(models: Collection[StudyModel]) -> int | None:
+    """The calls that each of them is still allowed."""
+    allowed = (model.predictor.calls_left for model in models)
+    return min((calls for calls in allowed if calls is not None), default=None)
 
 
-def forecast(bench: Bench, model: FunctionPredictor, suite: Suite, store: Store) -> Forecast:
-    """The calls that `measure` would make, and under a cap the most that it could. None is made."""
-    texts = bench.rows["text"]
-    edits, later, repeated = _plan(bench, model, suite, store.insertions, spent=texts.nunique())
-    calls = len(model.unasked([*texts, *planned(model, texts, edits)[1], *later])) + len(
-        model.unasked(list(repeated), again=True)
-    )
-    accounts = most_calls(texts, max(bench.effort.errors_examined, FOR_A_FUNCTION))
-    cached = texts.nunique() - len(model.unasked(list(texts)))  # these count toward the cap, and cost nothing
-    most = calls + accounts if model.max_calls is None else min(calls + accounts, model.max_calls - cached)
-    return Forecast(min(calls, most), most)
+def _within_cap(edits: dict[Key, Edit], model: Predictor, reserved: int = 0) -> dict[Key, Edit]:
+    return edits if model.calls_left is None else affordable_edits(edits, model.calls_left - reserved)
 
 
-def _plan(
-    bench: Bench, model: Predictor, suite: Suite, insertions: pd.DataFrame | None, spent: int = 0
-) -> tuple[dict[Key, Edit], list[str], pd.Series]:
-    """A model's edits, the texts that it will get for its curves, and the rows that it is asked about twice."""
-    # A function is told beforehand how many texts it will get, so it gets every deletion at once.
-    edits, texts = bench.edits(suite, sparing=bench.effort.sparing and model.is_network), bench.rows["text"]
-    if insertions is not None:
-        edits = {key: edit for key, edit in edits.items() if key[0] != "insert"}
-    repeats = affordable_repeats(model) if isinstance(model, FunctionPredictor) else 0
-    repeated = in_hash_order(texts.drop_duplicates()).head(repeats) if repeats else texts.head(0)
-    if model.calls_left is not None:
-        return affordable_edits(edits, model.calls_left - spent - repeats), [], repeated
-    sample = bench.scanner.sample("occlusion", model) if bench.scanner and not model.is_network else ()
-    return edits, [each for text in sample for each in occluded(model, text)], repeated
-
-
-def _first_pass(
-    bench: Bench, model: Predictor, suite: Suite, insertions: pd.DataFrame | None, progress: Progress
-) -> Measured:
-    scanner, scan = bench.scanner, bench.scan([model], progress.part(0, 0.15))
-    known, overlaps = scan[model] if scan else (None, None)
-    edits, later, repeated = _plan(bench, model, suite, insertions)
-    responding = progress.part(0.15 * bool(scan), 0.8 if scanner else 1)
-    responses = respond(model, bench.rows["text"], edits, responding, known=known, later=later)
-    if isinstance(model, FunctionPredictor) and len(repeated):
-        responses = replace(
-            responses, again=pd.DataFrame(model.asked_again(list(repeated)), repeated.index, model.labels)
-        )
-    if scanner and model.calls_left is None:
-        overlaps = scanner.with_samples(model, overlaps, progress.part(0.8, 1))
-    return Measured(model.name, responses if insertions is None else responses.with_edits(insertions), overlaps)
+def _still_gives(model: Predictor, texts: pd.Series, stored: Responses) -> bool:
+    again, noise = stored.again, 0.0
+    if again is not None:
+        noise = noise_between(stored.rows.loc[again.index].to_numpy(float), again.to_numpy(float))
+    return answers_alike(model, texts, stored.rows, noise=noise)

@@ -9,7 +9,7 @@ from fairexplain import api
 from fairexplain.api.options import GATE, Option
 from fairexplain.api.outputs import write_output
 from fairexplain.api.results import Limits, gate_of
-from fairexplain.audit.effort import FOR_A_REPORT, FOR_A_SUMMARY
+from fairexplain.audit.stores import Part
 from fairexplain.cli.console import call, exit_if_failed, show, show_forecast, show_json, warn, working
 from fairexplain.cli.flags import DryRun, Html, Json, command, take
 from fairexplain.cli.printing import show_audit, show_versions
@@ -45,7 +45,7 @@ def audit(
 ) -> None:
     """Print a study's stored results or, with --data, measure every row of a table."""
     gate = gate_of(take(options, Limits))
-    options["effort"] = FOR_A_REPORT if as_json or html else FOR_A_SUMMARY
+    options["parts"] = Part.ALL if as_json or html else Part.VERDICTS
     if dry_run:
         show_forecast(api.audit, options, as_json, html, markdown, gate.is_set)
         return

@@ -294,13 +294,8 @@ EDITS = {
 }
 
 
-def plan_edits(material: Material, skipped: Collection[str] = ()) -> dict[Key, Edit]:
-    """The same texts and suite always give the same edits, so only their keys are ever stored."""
-    kinds = (kind for kind in EDITS.values() if kind.name not in skipped)
-    return {key: edit for kind in kinds for key, edit in keyed(kind.name, kind.plan(material)).items()}
-
-
 def keyed(kind: str, edits: Iterable[Edit]) -> dict[Key, Edit]:
+    """The same texts and suite always give the same edits, so only their keys are ever stored."""
     return {(kind, edit.placebo, int(edit.row), edit.term, edit.other): edit for edit in edits}
 
 

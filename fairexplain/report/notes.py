@@ -160,6 +160,10 @@ _WORDING: dict[str, str | Callable[..., str]] = {
     "damaged": "{cause}",
     "not_measured": "{model} has not been measured yet.",
     "unreadable": "The results of {model} can't be read: {cause}",
+    "measured_afresh": "{model} no longer gave the answers that were stored for it, so those results were dropped and "
+    "it was measured afresh.",
+    "stale_results": "{model} no longer gives the answers that its study holds, so none of them was used here. Run "
+    "`fairexplain measure` on the study.",
     "fewer_rows": "Models are compared on the {rows:,} of {of:,} test rows that all were measured on.",
     "trained_on": "{rows:,} of these {of:,} rows are in the training split, so the figures flatter.",
     "unanswered": lambda model, rows: f"{model} {unanswered(rows)}. Those rows are left out of every figure.",

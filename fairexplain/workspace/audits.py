@@ -68,9 +68,11 @@ def stored_audit(
 ) -> Audit:
     """Of the named models, or of all, on the test rows that every model of the study was measured on."""
     notes = damaged(study)
+    remeasured: list[Note] = []
 
     def load(name: str, store: StudyStore) -> Measured | None:
         try:
+            remeasured.extend(store.notes())
             if not (measured := store.read(name)):
                 notes.append(note("not_measured", model=name))
             return measured
@@ -110,7 +112,7 @@ def stored_audit(
             audit,
             title=study.title,
             original_name=study.original,
-            notes=(*notes, *audit.notes, *study.manifest.warnings),
+            notes=(*notes, *remeasured, *audit.notes, *study.manifest.warnings),
             unjudged=unjudged,
             judgements=load_judgements(study),
             validation=_validation(study, thresholds),

@@ -1,143 +1,232 @@
-"""Measuring the models of a study, and storing what they did. Whatever is stored already is skipped."""
+"""A stored study as a `Study`: on its own rows, where what is measured is stored, or on a new table."""
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from contextlib import suppress
-from dataclasses import dataclass, replace
-from functools import cache, cached_property
+from dataclasses import replace
+from functools import partial
 
 from fairexplain.audit import intervals
-from fairexplain.audit.calls import Calls
+from fairexplain.audit.audits import Audit
+from fairexplain.audit.blaming import account_size, most_calls
+from fairexplain.audit.calls import ANY_CALLS, Calls, Forecast
 from fairexplain.audit.inquiries import Asked, Inquiry, clear_harms
-from fairexplain.audit.responding import respond
 from fairexplain.audit.responses import Responses
-from fairexplain.audit.scorecards import Measured, Scorecard
-from fairexplain.audit.study import Bench, measure
+from fairexplain.audit.scorecards import Scorecard
+from fairexplain.audit.stores import Earlier, Part, Store, StudyModel
+from fairexplain.audit.study import Study
 from fairexplain.cues.census import Census
-from fairexplain.cues.search import make_suite
 from fairexplain.cues.suite import Suite
+from fairexplain.data.labelled import LabelledTable
 from fairexplain.errors import FairexplainError
 from fairexplain.models.explainers import read
+from fairexplain.models.identity import SAMPLE
+from fairexplain.models.predictor import Predictor
 from fairexplain.process import is_first_process
 from fairexplain.progress import SILENT, Progress
+from fairexplain.records import note
 from fairexplain.workspace.analyses import SweepPoint
-from fairexplain.workspace.audits import attention_was_trained
+from fairexplain.workspace.audits import attention_was_trained, damaged, provenance, with_history
 from fairexplain.workspace.examples import save_examples
+from fairexplain.workspace.manifest import UNTRAINED
 from fairexplain.workspace.opening import open_metered, open_stored, why_not_runnable
 from fairexplain.workspace.results import StudyStore, load_judgements, load_suite, save_suite
 from fairexplain.workspace.study import StoredModel, StoredStudy
-from fairexplain.workspace.texts import rows_with_texts
+from fairexplain.workspace.texts import rows_with_texts, study_texts
 
 
-@dataclass
-class Measurer:
-    study: StoredStudy
+def on_its_rows(stored: StoredStudy, models: Sequence[StoredModel] = (), calls: Calls = ANY_CALLS) -> Study:
+    """Its suite is made, and stored, if it has none yet."""
+    study = on_split(stored, "test")
+    study.models = [_model(stored, model, calls, len(models)) for model in models]
+    if not (suite := load_suite(stored)):
+        suite = study.find_cues()
+        if is_first_process():
+            save_suite(stored, suite)
+    if suite.label_words is None:  # it is from before they were kept
+        census = Census(study.rows, study.attributes, study.language, study.labelling)
+        suite = suite.changed(label_words=census.label_words)
+    study.judgements = load_judgements(stored)
+    study.suite = suite.judged(study.judgements)
+    return study
 
-    @cached_property
-    def suite(self) -> Suite:
-        """With the user's judgements. It is made at its first use."""
-        study = self.study
-        if not (suite := load_suite(study)):
-            rows = rows_with_texts(study)
-            bench = self._on_test
-            suite = make_suite(
-                rows, bench.attributes, study.language, bench.rows, bench.helpers_words(), labelling=study.labelling
+
+def on_a_table(
+    stored: StoredStudy, names: Sequence[str], table: LabelledTable | None, calls: Calls = ANY_CALLS
+) -> Study:
+    """Its models, cues and judgements, on a table or else on its own test rows. Nothing is stored."""
+    if not (chosen := stored.chosen(names)):
+        raise FairexplainError(f"{stored.name} has no models yet.")
+    table = table.in_terms_of(stored.labelling, stored.manifest.groups) if table else _test_table(stored)
+    study = Study.of_table(table, gap=stored.manifest.gap, thresholds=stored.manifest.decision_threshold)
+    if table.chosen_positive == stored.labelling.first_label:
+        study.labelling = stored.labelling
+    if has_its_groups := set(table.groups) <= set(stored.manifest.groups):
+        study.known, study.judgements = load_suite(stored), load_judgements(stored)
+
+    def elsewhere(model: StoredModel) -> StudyModel:
+        own = _model(stored, model, calls, len(chosen))
+        if has_its_groups and (results := own.store.load()):
+            own.earlier = Earlier(study_texts(stored) if own.may_have_changed else None, results.responses)
+        return replace(own, store=Store())
+
+    study.models = list(map(elsewhere, chosen))
+    if stored.has_helper:
+        study.helper, study.untrained = (replace(each, store=Store()) for each in _references(stored))
+    trained_on = stored.rows.loc[stored.rows["split"] == "train", "hash"]
+    if leaked := int(table.rows["hash"].isin(trained_on).sum()):
+        study.notes.append(note("trained_on", rows=leaked, of=len(table.rows)))
+    return study
+
+
+def audit_with_history(study: Study, stored: StoredStudy, names: Sequence[str]) -> Audit:
+    """The audit of a study that is `on_a_table`, with what the stored one knows of its models."""
+    audit, problems, measured = study.audit(), damaged(stored), [model.name for model in study.models]
+    return replace(
+        audit,
+        title=stored.title,
+        shown=measured if names else (),
+        original_name=stored.original,
+        may_offend=stored.manifest.may_offend or audit.may_offend,
+        caveat=stored.manifest.caveat,
+        notes=(*problems, *audit.notes),
+        unjudged=() if names else tuple(problems),
+        provenance=provenance(stored, measured, audit.provenance["Data"]) | {"Aggregation": str(study.aggregation)},
+    )
+
+
+def suite_in_focus(stored: StoredStudy) -> Suite:
+    return on_its_rows(stored).find_cues().about(stored.target().sides_of_labels)
+
+
+def measure_models(
+    stored: StoredStudy, models: Sequence[StoredModel], progress: Progress = SILENT, calls: Calls = ANY_CALLS
+) -> None:
+    """Every part, and one model at a time, so that a job that is stopped keeps those that it finished."""
+    study, runnable = on_its_rows(stored), [model for model in models if not why_not_runnable(model)]
+    validation = study.rows.index[study.rows["split"] == "validation"]  # which choose the model to ship
+    for place, model in enumerate(runnable):
+        own = _model(stored, model, calls if _may_have_changed(model) else ANY_CALLS)
+        step, store = progress.nth(place, len(runnable), f"Measuring {model.name}"), StudyStore.of(stored, model)
+        study.measure(Part.ALL, step.part(0, 0.9), gaps=_listed_by_why, models=[own])
+        if stored.manifest.recipe.helper and not store.load_validation():
+            store.save_validation(study.answers(own, validation, step.part(0.9, 1)).rows)
+
+
+def measure_all(stored: StoredStudy, progress: Progress = SILENT) -> None:
+    measure_models(stored, list(stored.models.values()), progress)
+    for model in [stored.helper, *stored.networks] if stored.manifest.examples and not stored.bundled else []:
+        explainers = ["attention", "occlusion"] if attention_was_trained(stored, model) else ["attention"]
+        for explainer in explainers:
+            readings = read(open_stored(stored, model), stored.manifest.examples, explainer)
+            save_examples(stored, model, explainer, readings)
+
+
+def measure_again_if_changed(stored: StoredStudy, model: StoredModel, progress: Progress = SILENT) -> None:
+    """Before new answers of a model, or of a fix around it, are set beside its stored ones."""
+    if _may_have_changed(model):
+        measure_models(stored, [model], progress)
+
+
+def store_account(
+    stored: StoredStudy, model: StoredModel, inquiry: Inquiry, calls: Calls = ANY_CALLS, progress: Progress = SILENT
+) -> None:
+    if reason := why_not_runnable(model):
+        raise FairexplainError(reason)
+    study = on_its_rows(stored, [model], calls)
+    (own,) = study.models
+    study.drop_if_stale(own)
+    if not own.store.load():
+        if calls.most:  # results that a cap had thinned would stay so
+            raise FairexplainError(
+                f"The stored results of {model.name} are out of date, and measuring it afresh takes no cap on calls. "
+                f"Run `fairexplain measure --study {stored.name}`."
             )
-            if is_first_process():
-                save_suite(study, suite)
-        if suite.label_words is None:  # it is from before they were kept
-            census = Census(rows_with_texts(study), study.manifest.all_attributes, study.language, study.labelling)
-            suite = suite.changed(label_words=census.label_words)
-        return suite.judged(load_judgements(study))
-
-    @property
-    def suite_in_focus(self) -> Suite:
-        return self.suite.about(self.study.target().sides_of_labels)
-
-    def measure(self, model: StoredModel, progress: Progress = SILENT) -> None:
-        if why_not_runnable(model):
-            return
-        store, predictor = StudyStore.of(self.study, model), cache(lambda: open_stored(self.study, model))
-        measure(self._on_test, predictor, self.suite, store, progress.part(0, 0.9))
-        if self.study.manifest.recipe.helper and not store.load_validation():  # which choose the model to ship
-            texts = rows_with_texts(self.study, "validation")["text"]
-            store.save_validation(respond(predictor(), texts, {}, progress.part(0.9, 1)).rows)
-
-    def account(self, model: StoredModel, inquiry: Inquiry, calls: Calls, progress: Progress = SILENT) -> None:
-        """Of one more gap than `measure` has stored."""
-        if reason := why_not_runnable(model):
-            raise FairexplainError(reason)
-        bench = replace(self._on_test, asks=lambda cards: [inquiry.among(cards)])
-        measure(
-            bench,
-            lambda: open_metered(self.study, model, calls),
-            self.suite,
-            StudyStore.of(self.study, model),
-            progress,
-        )
-
-    def measure_all(self, progress: Progress = SILENT) -> None:
-        study, count = self.study, len(self.study.models) + 1
-        if study.has_helper:
-            self._measure_references(progress.nth(0, count, "Measuring the helper"))
-        for index, model in enumerate(study.models.values(), 1):
-            self.measure(model, progress.nth(index, count, f"Measuring {model.name}"))
-        for model in [study.helper, *study.networks] if study.manifest.examples and not study.bundled else []:
-            for explainer in ["attention", *["occlusion"] * attention_was_trained(study, model)]:
-                readings = read(open_stored(study, model), study.manifest.examples, explainer)
-                save_examples(study, model, explainer, readings)
-
-    def sweep_point(self, model: StoredModel, ibm_lambda: float, split: str = "validation") -> SweepPoint:
-        bench = self._on_validation if split == "validation" else self._on_test
-        target, opened = self.study.target(bench.rows), open_stored(self.study, model)
-        shares, overlaps = bench.scan([opened])[opened]
-        predictions = Responses(opened.outputs, shares).about(target).rows["label"].to_numpy()
-        return SweepPoint(
-            ibm_lambda=ibm_lambda,
-            accuracy=target.accuracy(predictions).bounds,
-            gap=target.gap(self.study.manifest.gap, predictions).bounds,
-            ausc=intervals.mean(overlaps.ausc()).bounds,
-            collapsed=target.collapsed(predictions),
-        )
-
-    @cached_property
-    def _on_validation(self) -> Bench:
-        return self._bench("validation")
-
-    @cached_property
-    def _on_test(self) -> Bench:
-        return self._bench("test")
-
-    def _bench(self, split: str) -> Bench:
-        study, helper = self.study, None
-        if study.has_helper:
-            from fairexplain.workspace.networks import open_model
-
-            helper = open_model(study, study.helper)
-        rows, manifest = rows_with_texts(study, split), study.manifest
-        return Bench(
-            rows,
-            manifest.all_attributes,
-            study.labelling,
-            manifest.decision_threshold,
-            helper,
-            gap=manifest.gap,
-            asks=_worth_an_account,
-            language=study.language,
-        )
-
-    def _measure_references(self, progress: Progress) -> None:
-        from fairexplain.workspace.networks import open_untrained
-
-        helper, untrained = StudyStore.of(self.study, self.study.helper), StudyStore.of_untrained(self.study)
-        if not (helper.load() and untrained.load()):
-            references = [each for each in (self._on_test.helper, open_untrained(self.study)) if each]
-            (guesses, _), (noise, overlaps) = self._on_test.scan(references, progress).values()
-            helper.save(Measured("", Responses.of_classes(guesses)))
-            untrained.save(Measured("", Responses.of_classes(noise[[]]), overlaps))  # its head is random
+        measure_models(stored, [*filter(None, [model.around]), model], progress.part(0, 0.7), calls)
+        progress = progress.part(0.7, 1)
+    study.measure(Part.ACCOUNTS, progress, gaps=inquiry.only)
 
 
-def _worth_an_account(cards: Sequence[Scorecard]) -> list[Asked]:
-    """Those that verdicts name or, where there is none, the one that Why opens on."""
+def forecast_account(model: StoredModel, wrong_texts: Iterable[str], calls: Calls) -> Forecast:
+    """Of `store_account`, if the model still gives its stored answers."""
+    checked = SAMPLE if _may_have_changed(model) else 0
+    most = checked + most_calls(wrong_texts, account_size(is_network=model.record.is_network))
+    return Forecast(min(checked, calls.most or most), min(most, calls.most or most))
+
+
+def sweep_point(study: Study, stored: StoredStudy, model: StoredModel, ibm_lambda: float) -> SweepPoint:
+    assert study.scanner
+    target, opened = stored.target(study.tested), open_stored(stored, model)
+    ((shares, overlaps),) = study.scanner.scan([opened])
+    predictions = Responses(opened.outputs, shares).about(target).rows["label"].to_numpy()
+    return SweepPoint(
+        ibm_lambda=ibm_lambda,
+        accuracy=target.accuracy(predictions).bounds,
+        gap=target.gap(stored.manifest.gap, predictions).bounds,
+        ausc=intervals.mean(overlaps.ausc()).bounds,
+        collapsed=target.collapsed(predictions),
+    )
+
+
+def on_split(stored: StoredStudy, split: str) -> Study:
+    rows, manifest = rows_with_texts(stored), stored.manifest
+    helper, untrained = _references(stored) if stored.has_helper else (None, None)
+    return Study(
+        rows=rows,
+        tested_rows=rows.index[rows["split"] == split],
+        attributes=manifest.all_attributes,
+        labelling=stored.labelling,
+        language=stored.language,
+        thresholds=manifest.decision_threshold,
+        gap=manifest.gap,
+        helper=helper,
+        untrained=untrained,
+    )
+
+
+def _model(stored: StoredStudy, model: StoredModel, calls: Calls, among: int = 1) -> StudyModel:
+    return StudyModel(
+        name=model.name,
+        open=partial(open_metered, stored, model, calls, among),
+        is_network=model.record.is_network,
+        store=StudyStore.of(stored, model),
+        may_have_changed=_may_have_changed(model),
+        described=partial(with_history, stored),
+    )
+
+
+def _may_have_changed(model: StoredModel) -> bool:
+    """A study holds a network's weights, but not what is behind a function or an endpoint."""
+    return not (model.around or model).record.is_network
+
+
+def _references(stored: StoredStudy) -> tuple[StudyModel, StudyModel]:
+    def open_untrained() -> Predictor:
+        from fairexplain.workspace import networks
+
+        return networks.open_untrained(stored)
+
+    helper = stored.helper
+    return (
+        StudyModel(name=helper.name, open=partial(open_stored, stored, helper), store=StudyStore.of(stored, helper)),
+        StudyModel(name=UNTRAINED, open=open_untrained, store=StudyStore.of_untrained(stored)),
+    )
+
+
+def _test_table(stored: StoredStudy) -> LabelledTable:
+    labelling = stored.labelling
+    return LabelledTable(
+        rows_with_texts(stored, "test"),
+        {},
+        labelling.labels,
+        labelling.first_label,
+        stored.manifest.all_attributes,
+        independent=labelling.independent,
+        language=stored.language,
+    )
+
+
+def _listed_by_why(cards: Sequence[Scorecard]) -> list[Asked]:
+    """Every clear gap or, where there is none, the one that Why opens on. It may be read where no model can run."""
     with suppress(FairexplainError):
-        return clear_harms(cards) or [Inquiry().among(cards)]
+        return clear_harms(cards) or Inquiry().only(cards)
     return []

@@ -20,7 +20,7 @@ from fairexplain.report.notes import doubts
 from fairexplain.wording import gap_in_words
 from fairexplain.workspace.ladders import load_frontier, load_ladder, save_frontier, save_ladder
 from fairexplain.workspace.manifest import MEND, Goal, Mended
-from fairexplain.workspace.measuring import Measurer
+from fairexplain.workspace.measuring import suite_in_focus
 from fairexplain.workspace.networks import open_model
 from fairexplain.workspace.study import StoredModel, StoredStudy
 from fairexplain.workspace.texts import fixing_rows
@@ -78,7 +78,7 @@ class Mender:
         has_bias = last_layer(model).bias is not None
         fitted = read_features(model, train["text"].tolist(), progress.part(0, 0.7))
         unseen = read_features(model, validation["text"].tolist(), progress.part(0.7, 0.8))
-        made = cue_features(model, Measurer(study).suite_in_focus, train, progress.part(0.8, 1)) if cues else None
+        made = cue_features(model, suite_in_focus(study), train, progress.part(0.8, 1)) if cues else None
         refit = Refit(
             model.head.about(target.name, target.label, target.labels),
             has_bias,

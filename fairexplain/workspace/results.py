@@ -1,4 +1,4 @@
-"""Stored results, keyed by model, helper and data. They are only ever added to, so a killed job loses nothing."""
+"""Stored results, keyed by model, helper and data. Each is written whole, so a killed job loses nothing."""
 
 from collections.abc import Callable
 from contextlib import suppress
@@ -13,12 +13,14 @@ from fairexplain.audit.accounts import Blames
 from fairexplain.audit.overlaps import Overlaps
 from fairexplain.audit.responses import Responses
 from fairexplain.audit.scorecards import Measured
+from fairexplain.audit.stores import Part, Store
 from fairexplain.cues.edits import KEY
 from fairexplain.cues.suite import Judgements, Suite
 from fairexplain.data.identity import IdentityTerms
 from fairexplain.errors import FairexplainError
 from fairexplain.models.outputs import Outputs
 from fairexplain.process import is_first_process
+from fairexplain.records import Note
 from fairexplain.workspace.catalog import writing
 from fairexplain.workspace.loader import EARLIER_RESULTS, earlier_responses, earlier_words, read_record
 from fairexplain.workspace.manifest import UNTRAINED
@@ -26,30 +28,10 @@ from fairexplain.workspace.study import JUDGEMENTS_FILE, RESULTS, StoredModel, S
 
 _SHARE = "p:"
 _VALIDATION, _OUTPUTS, _AGAIN = "validation.parquet", "outputs.json", "again.parquet"
+_WHY_DISCARDED = "discarded.json"
 _OVERLAP = r"^[^:]+_\d+$"
 
 _NAME, _KIND = "suite", "cues.json"
-
-
-@dataclass
-class Store:
-    """Where one model's measurements go. This one keeps nothing."""
-
-    is_network: bool
-    insertions: pd.DataFrame | None = None  # its answers to the suite's, from elsewhere
-
-    def load(self) -> Measured | None:
-        """What is there to go on from."""
-        return None
-
-    def save(self, measured: Measured) -> None:
-        pass
-
-    def add_edits(self, edits: pd.DataFrame) -> None:
-        pass
-
-    def add_blames(self, blames: Blames) -> None:
-        pass
 
 
 @dataclass(kw_only=True)
@@ -62,11 +44,11 @@ class StudyStore(Store):
 
     @classmethod
     def of(cls, study: StoredStudy, model: StoredModel) -> "StudyStore":
-        return cls(model.record.is_network, study=study, model_id=model.record.id, labels=model.record.labels)
+        return cls(study=study, model_id=model.record.id, labels=model.record.labels)
 
     @classmethod
     def of_untrained(cls, study: StoredStudy) -> "StudyStore":
-        return cls(True, study=study, model_id=UNTRAINED, labels=())
+        return cls(study=study, model_id=UNTRAINED, labels=())
 
     def read(self, name: str = "") -> Measured | None:
         study, listed = self.study, None
@@ -89,11 +71,13 @@ class StudyStore(Store):
 
     def load(self) -> Measured | None:
         with suppress(FairexplainError):  # damaged or outdated results are measured again
-            if (measured := self.read()) and measured.listed is None:
-                return measured
-        return None
+            if not super().load() and (measured := self.read()) and measured.listed is None:
+                super().save(measured)
+                self.parts = Part.FLIPS | Part.SLOW_EXPLAINERS  # cues and gaps may have been added since
+        return super().load()
 
     def save(self, measured: Measured) -> None:
+        super().save(measured)
         if not is_first_process():
             return
         responses, target = measured.responses, self._path(RESULTS)
@@ -109,14 +93,36 @@ class StudyStore(Store):
                 files.write_record(draft / _OUTPUTS, responses.outputs)
 
     def add_edits(self, edits: pd.DataFrame) -> None:
+        super().add_edits(edits)
         if is_first_process():
             flat = _flat(edits)
             files.write_frame(self._path(f"edits-{files.digest(flat[KEY].to_csv())}.parquet"), flat)
 
     def add_blames(self, blames: Blames) -> None:
+        super().add_blames(blames)
         if is_first_process():
             about = files.digest(repr((blames.target, blames.threshold, blames.error, blames.group, blames.against)))
             files.write_record(self._path(f"blames-{about}.json"), blames, indent=None)
+
+    def discard(self, why: Note) -> None:
+        """With all that was worked out from its answers, such as ladders, and the results of corrections around it."""
+        super().discard(why)
+        if not is_first_process():
+            return
+        around = [each for each in self.study.models.values() if each.around and each.around.record.id == self.model_id]
+        for model_id in (*(each.record.id for each in around), self.model_id):
+            # The responses go last. If this is stopped, they are found stale again.
+            paths = self.study.output.glob(key(self.study, model_id, "*"))
+            for path in sorted(paths, key=lambda path: path.name.endswith(RESULTS)):
+                files.discard(path)
+        files.write_record(self._path(_WHY_DISCARDED), why)
+
+    def notes(self) -> list[Note]:
+        """Why its earlier results were discarded, if any were."""
+        with suppress(FairexplainError):
+            if path := find(self.study, self.model_id, _WHY_DISCARDED):
+                return [read_record(path, Note)]
+        return []
 
     def _blames(self) -> tuple[Blames, ...]:
         found = []

@@ -22,7 +22,7 @@ from fairexplain.models.networks.heads import Head
 from fairexplain.models.networks.loading import load_backbone
 from fairexplain.progress import SILENT, Progress
 from fairexplain.workspace.manifest import ModelRecord
-from fairexplain.workspace.measuring import Measurer
+from fairexplain.workspace.measuring import suite_in_focus
 from fairexplain.workspace.networks import open_model, open_private
 from fairexplain.workspace.study import MODEL_FILE, StoredModel, StoredStudy
 from fairexplain.workspace.texts import rows_with_texts
@@ -96,7 +96,7 @@ class Fitter:
     def guide(self) -> Guide:
         return Guide(
             lambda: open_model(self.study, self.study.helper),
-            lambda: Measurer(self.study).suite_in_focus,
+            lambda: suite_in_focus(self.study),
             self.study.language,
         )
 

@@ -17,7 +17,7 @@ from fairexplain.workspace.analyses import Sweep
 from fairexplain.workspace.correcting import StudyCorrector
 from fairexplain.workspace.faithfulness import score_faithfulness
 from fairexplain.workspace.manifest import Goal
-from fairexplain.workspace.measuring import Measurer
+from fairexplain.workspace.measuring import measure_again_if_changed, measure_all, measure_models, on_split, sweep_point
 from fairexplain.workspace.mending import Mender
 from fairexplain.workspace.networks import open_model
 from fairexplain.workspace.study import StoredModel, StoredStudy
@@ -52,11 +52,13 @@ class Tasks:
         made: Callable[[str], None] = lambda _: None,
     ) -> None:
         self.study.new_model_folder(name)
+        measure_again_if_changed(self.study, start, progress.part(0, 0))
         self._add(self._fixed(name, start, goal, progress.part(0, 0.55, "Fixing")), progress, made)
 
     def trace(self, start: StoredModel, goal: Goal, progress: Progress = SILENT) -> None:
         """The ladder of every fix that the model allows. That of a guessed group is made only if the goal names it."""
         assert goal.limits
+        measure_again_if_changed(self.study, start, progress.part(0, 0))
         corrector = StudyCorrector(self.study, start, goal.limits, progress=progress.part(0, 0.6))
         corrector.ladder("correct")
         if goal.fix == "guess":
@@ -67,17 +69,23 @@ class Tasks:
     def sweep(
         self, start: StoredModel, method: str, lambdas: Sequence[float], settings: Settings, progress: Progress = SILENT
     ) -> None:
-        measurer, rows = Measurer(self.study), rows_with_texts(self.study, "validation")
+        validation = on_split(self.study, "validation")
         values, points = sorted({0.0, *lambdas}), []
         for index, value in enumerate(values):
             run = settings.changed(ibm_lambda=value)
             if twin := self._already_trained(start, method, run):
-                points.append(measurer.sweep_point(twin, value))
+                points.append(sweep_point(validation, self.study, twin, value))
                 continue
             step = progress.nth(index, len(values), f"Training with λ = {value:g}")
             with self._fitter.fit("sweep", method, start, run, step) as model:
-                points.append(measurer.sweep_point(model, value))
-        sweep = Sweep(start_id=start.record.id, method=method, settings=settings, rows=len(rows), points=tuple(points))
+                points.append(sweep_point(validation, self.study, model, value))
+        sweep = Sweep(
+            start_id=start.record.id,
+            method=method,
+            settings=settings,
+            rows=len(validation.tested),
+            points=tuple(points),
+        )
         analyses.save_sweep(self.study, sweep)
 
     def search_faithfulness(
@@ -92,7 +100,7 @@ class Tasks:
         """Whatever the recipe lists and the study lacks."""
         if self.study.manifest.recipe.helper:
             self.train_recipe(progress.part(0, 0.7))
-        Measurer(self.study).measure_all(progress.part(0.7, 1))
+        measure_all(self.study, progress.part(0.7, 1))
         self.complete_analyses(progress.part(1, 1))
 
     def train_recipe(self, progress: Progress = SILENT) -> None:
@@ -145,7 +153,7 @@ class Tasks:
         self, making: AbstractContextManager[StoredModel], progress: Progress, made: Callable[[str], None]
     ) -> None:
         with making as model:
-            Measurer(self.study).measure(model, progress.part(0.55, 1, "Measuring on the test rows"))
+            measure_models(self.study, [model], progress.part(0.55, 1))
             progress.part(1, 1, "Saving")(1)
             made(model.record.id)
             self._publish(model, self.study.new_model_folder)

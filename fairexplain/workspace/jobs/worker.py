@@ -10,7 +10,7 @@ from fairexplain.progress import SILENT, Progress
 from fairexplain.workspace.jobs import queue
 from fairexplain.workspace.jobs.records import Job, Request, resolve
 from fairexplain.workspace.jobs.running import Running
-from fairexplain.workspace.measuring import Measurer
+from fairexplain.workspace.measuring import measure_all
 
 
 def run_here(request: Request, progress: Progress = SILENT) -> Job | None:
@@ -31,7 +31,7 @@ def perform(
 ) -> None:
     study, start = resolve(request)
     if request.task == "measure":
-        Measurer(study).measure_all(progress)
+        measure_all(study, progress)
         return
     from fairexplain.workspace.jobs.tasks import Tasks  # a job that is still queued holds no torch
 
