@@ -30,7 +30,7 @@ def desk(tmp_path, monkeypatch):
     (folder := tmp_path / "desk").mkdir()
     monkeypatch.chdir(folder)
     rows = worlds.table(200)
-    rows.assign(score=worlds.model()(rows["text"])).to_csv("rows.csv", index=False)
+    rows.assign(score=worlds.model()(rows["text"]), said=rows["label"]).to_csv("rows.csv", index=False)
     rows.to_json("rows.json", orient="records")
     Path("mine.py").write_text("from tests import worlds\nWEIGHTS = 'weights.bin'\nmodel = worlds.model()\n")
     Path("clf").mkdir()
@@ -162,6 +162,7 @@ def test_every_option_that_takes_one_value_is_refused_twice(name):
         (f"audit {MINE} --budget 0", "--budget would do nothing"),
         (f"audit {MINE} --aggregation max,max,max", "--aggregation would do nothing"),
         (f"audit {SCORES} --max-calls 10", "--max-calls would do nothing"),
+        ("audit --data rows.csv --prediction-column said --score-scale margin", "--score-scale would do nothing"),
         ("audit --study demo --no-cache", "--cache would do nothing"),
         ("audit --study demo --text-column said", "--text-column would do nothing"),
         ("audit --study demo --threshold 0", "--threshold would do nothing"),
@@ -212,7 +213,7 @@ def test_a_dry_run_says_that_it_checks_no_limit(run, desk):
 
 @pytest.mark.parametrize("name", ["explain", "audit", "why", "probe", "correct", "mend", "train", "create"])
 def test_each_keyword_is_a_flag(name):
-    keywords = inspect.signature(getattr(api, name)).parameters.keys() - {"progress", "table", "effort"}
+    keywords = inspect.signature(getattr(api, name)).parameters.keys() - {"progress", "table", "parts"}
     assert keywords <= {each.name for each in COMMANDS[name].params}
 
 

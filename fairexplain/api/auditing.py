@@ -12,7 +12,7 @@ from fairexplain.api import options
 from fairexplain.api.options import Option, label_names, listed, optional_name, refuse_unused
 from fairexplain.api.results import AuditResult, ProbeResult, WhyResult
 from fairexplain.api.subjects import Subject, allowed_calls, check_scale_is_used
-from fairexplain.api.tables import TableOptions, open_table
+from fairexplain.api.tables import TableOptions, has_scores, open_table
 from fairexplain.audit.audits import Audit
 from fairexplain.audit.calls import ANY_CALLS, Calls, Forecast, stop_if_dry
 from fairexplain.audit.inquiries import Asked, Inquiry
@@ -251,7 +251,7 @@ def _in_memory(
     models = open_all(subject.models, hints, calls)
     if not models:
         refuse_unused("past answers ask no model", max_calls=calls.most, cache=calls.cache)
-    if not rows.logged:
+    if not has_scores(rows):
         check_scale_is_used(scale, models)
     if len(rows.labels) == 1:
         rows = _with_other_labels(rows, models[0].labels if models and not calls.dry_run else ())

@@ -4,8 +4,10 @@ from collections.abc import Sequence
 from os import PathLike
 from typing import Annotated, Any, TypedDict, Unpack
 
+from pandas.api.types import is_numeric_dtype
+
 from fairexplain.api.options import TABLE, Option, refuse_unused
-from fairexplain.data.labelled import Columns, LabelledTable, load_table
+from fairexplain.data.labelled import ANSWER, Columns, LabelledTable, load_table
 from fairexplain.data.values import as_typed
 from fairexplain.errors import FairexplainError
 
@@ -51,6 +53,11 @@ def open_table(data: Any, **options: Unpack[TableOptions]) -> LabelledTable | No
     if not isinstance(data, str | PathLike) or str(data).lower().endswith((".parquet", ".xlsx")):
         refuse_unused("it is for a text file, and this table is none", encoding=options.get("encoding"))
     return load_table(data, columns(**options), options.get("encoding"))
+
+
+def has_scores(table: LabelledTable) -> bool:
+    """Whether any of its past answers are numbers, and not bare labels."""
+    return any(is_numeric_dtype(table.rows[ANSWER + name].dropna().infer_objects()) for name in table.logged)
 
 
 def columns(**options: Unpack[TableOptions]) -> Columns:

@@ -5,7 +5,7 @@ from typing import Annotated, Any, Unpack
 
 from fairexplain.api import options
 from fairexplain.api.options import Option, label_names, listed, optional_name, pairs, refuse_unused
-from fairexplain.api.tables import TableOptions, open_table
+from fairexplain.api.tables import TableOptions, has_scores, open_table
 from fairexplain.audit.targets import DEFAULT_GAP, checked_thresholds, parse_gap
 from fairexplain.data.labelled import LabelledTable
 from fairexplain.errors import FairexplainError
@@ -72,7 +72,7 @@ def create(
         refuse_unused("this study trains nothing", backbone=backbone, preset=preset, set=settings)
     if model is None and not has_past_answers:
         refuse_unused("it is for a model or scores that you bring", map=label_map)
-    if not (has_past_answers or is_in_memory_function(model) or Code.parse(model)):
+    if not ((rows and has_scores(rows)) or is_in_memory_function(model) or Code.parse(model)):
         refuse_unused("no model here gives scores on a scale of its own", score_scale=score_scale)
     return {"job": run_job(store_study(name, rows, plan), background, progress), "study": name}
 

@@ -86,7 +86,7 @@ def _write_fix(out: Path, options: dict[str, Any], as_json: bool) -> None:
     fixed = call(api.correct, options | {"data": rows})
     fixed.save(out)
     made = fixed.correction
-    warn(rows.notes if rows else ())
+    warn([*(rows.notes if rows else ()), *fixed.model.notes])
     if as_json:
         warn(made.doubts)
         show_json(fixed.to_dict())
