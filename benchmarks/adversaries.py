@@ -9,6 +9,7 @@ import numpy as np
 from scipy.stats import entropy
 
 from benchmarks import records
+from fairexplain.audit.rates import GroupRates
 from fairexplain.paths import workspace_root
 from fairexplain.progress import Progress
 from fairexplain.workspace.catalog import open_study
@@ -37,7 +38,7 @@ def on_validation(study: StoredStudy, model: StoredModel) -> dict[str, Any]:
     rows = rows_with_texts(study, "validation")
     target = study.target(rows)
     answers = target.decide(open_model(study, model).in_bulk(rows["text"].tolist()))
-    gap = target.gap(study.manifest.gap, answers)
+    gap = GroupRates(target, answers).gap(study.manifest.gap)
     return {
         "accuracy": round(target.accuracy(answers).value, 3),
         "gap": round(gap.value, 3),

@@ -74,7 +74,7 @@ def _ausc_falls_with_lambda(study: StoredStudy, audit: Audit) -> Finding:
 
 
 def _ibm_steadies_answers(study: StoredStudy, audit: Audit) -> Finding:
-    change = audit.model("ibm").change_from(audit.model("control")).swap_flips
+    change = audit.model("ibm").cue_changes(audit.model("control")).swap_flips
     return change.high < 0, f"{100 * change.value:+.1f} points" if change.known else "can't say"
 
 

@@ -8,8 +8,8 @@ from benchmarks import records
 from benchmarks.planted_design import PLANTS, SEEDS, STRENGTHS
 from fairexplain.audit.accounts import Account
 from fairexplain.audit.audits import Audit
-from fairexplain.audit.tradeoffs import TradeOff
 from fairexplain.cues.suite import Suite
+from fairexplain.fixes.pricing import Pricing
 from fairexplain.workspace.results import load_judgements, load_suite
 from fairexplain.workspace.study import StoredStudy
 
@@ -31,7 +31,7 @@ def mended(study: StoredStudy, audit: Audit) -> dict[str, Any]:
         "facts": facts,
         "before": before,
         "after": after,
-        "trade": TradeOff(audit.target, facts.goal.gap, before.predictions, after.predictions),
+        "step": Pricing(before.target, before.predictions, facts.goal.gap).step(after.predictions),
     }
 
 

@@ -25,15 +25,16 @@ from benchmarks import accounts, records
 from benchmarks.own_models import MEMBERS, tf_idf
 from fairexplain import api
 from fairexplain.api.tables import open_table
-from fairexplain.audit.bills import Bill, answered
 from fairexplain.audit.calls import Calls
-from fairexplain.audit.rates import GAP_OF, Error, error_rates
+from fairexplain.audit.comparison import Comparison
+from fairexplain.audit.rates import GAP_OF, OPPOSITE, Error, GroupRates
 from fairexplain.audit.targets import Target, targets_of
 from fairexplain.cues.terms import words_in
 from fairexplain.fixes.correcting import Corrector
-from fairexplain.fixes.ladders import Limits
+from fairexplain.fixes.ladders import Limits, choose
 from fairexplain.fixes.mending import Mending
 from fairexplain.fixes.table_fit import fit_guesses
+from fairexplain.fixes.thresholds import Bill, answered
 from fairexplain.models.functions import FunctionPredictor
 from fairexplain.models.networks.features import read_features
 from fairexplain.workspace.catalog import open_study
@@ -62,18 +63,18 @@ class Case:
     tested: Any = None  # the test rows' features
 
     def figures(self) -> dict[str, Figures]:
-        corrector, found = self.corrector, {"start": self._scored(self._bill(None).before)}
+        corrector, found = self.corrector, {"start": self._scored(self._before)}
         ladders = {fix: corrector.trace(guess_group=fix == "guess") for fix in ("correct", "guess")}
-        mend = self.tracer and self.tracer.climb(len(corrector.tested.rows))
+        mend = self.tracer and self.tracer.trace(corrector.error, len(corrector.tested.rows))
         for budget, trade in LIMITS[self.name]:
-            limits, within = Limits.given(corrector.error, budget, trade), f"{100 * budget:g}, {100 * trade:g}"
+            limits, within = Limits.given(budget, trade), f"{100 * budget:g}, {100 * trade:g}"
             for fix, ladder in ladders.items():
                 made = corrector.correction(ladder, limits)
                 tried = next((each.facts for each in made.summary if each.kind.endswith("way_round")), None)
                 escapes = {"escapes": (tried["escaped"] - tried["anyway"]) / tried["texts"]} if tried else {}
                 found[f"{fix}; {within}"] = self._scored(corrector.after(made)) | escapes
             if mend:
-                found[f"mend; {within}"] = self._scored(self._mended(mend[1][mend[0].choose(limits)]))
+                found[f"mend; {within}"] = self._scored(self._mended(mend[1][choose([mend[0]], limits).at]))
         steps = {
             fix: [corrector.after(corrector.correction(own, limits, at, tried=False)) for at in range(len(own.tables))]
             for fix, own in ladders.items()
@@ -91,20 +92,22 @@ class Case:
         assert self.tracer
         return self.corrector.tested.decide(self.tracer.refit.shares(self.tested, torch.tensor(change)))
 
-    def _bill(self, after: Any) -> Bill:
-        target = self.corrector.tested
-        return Bill(target, self.corrector.responses.about(target), after, self.corrector.error)
+    @property
+    def _before(self) -> np.ndarray:
+        return np.asarray(self.corrector.responses.about(self.corrector.tested).rows["label"])
 
     def _scored(self, after: np.ndarray) -> Figures:
-        bill = self._bill(after)
-        before, rates = (error_rates(bill.target, each, bill.error) for each in (bill.before, after))
+        target, error = self.corrector.tested, self.corrector.error
+        both = Comparison(target, self._before, after)
+        plain = Bill.of(both, self.corrector.responses.about(target), error).plain
+        before, rates = both.old.error_rates(error), both.new.error_rates(error)
         worst = max(before, key=before.__getitem__)
         return {
             "worst": max(rates.values()),
             "others_rise": max(rates[group] - before[group] for group in rates if group != worst),
-            "opposite": bill.opposite(after).value,
-            "opposite_with_threshold": (bill.control.opposite if bill.control else bill.opposite(bill.before)).value,
-            "accuracy": bill.target.accuracy(after).value,
+            "opposite": both.new.error_rate(OPPOSITE[error]).value,
+            "opposite_with_threshold": (plain.comparison.new if plain else both.old).error_rate(OPPOSITE[error]).value,
+            "accuracy": target.accuracy(after).value,
         }
 
     def _peers(self) -> Iterator[tuple[str, np.ndarray]]:
@@ -117,7 +120,7 @@ class Case:
         guesses, chances = fit_guesses(held[0], fitted, np.arange(len(held[0])) % 4)
         guessed = [chances, np.array([[guess.of(own) for guess in guesses.values()] for own in held[1]])]
         odds = [corrector.responses.about(each).rows["log_odds"].to_numpy() for each in (fitted, target)]
-        is_true, before = fitted.flagged(fitted.label_codes).astype(int), self._bill(None).before
+        is_true, before = fitted.flagged(fitted.label_codes).astype(int), self._before
         is_alarm = corrector.error == "false-alarms"
 
         optimizer = ThresholdOptimizer(
@@ -128,7 +131,7 @@ class Case:
         yield "ThresholdOptimizer", answered(target, before, flagged == 1)
 
         members = np.column_stack([fitted.members[group] for group in guesses])
-        rates = error_rates(fitted, answered(fitted, fitted.label_codes, odds[0] >= 0), corrector.error)
+        rates = GroupRates(fitted, answered(fitted, fitted.label_codes, odds[0] >= 0)).error_rates(corrector.error)
         # Its search did not end in ten minutes with five groups, so the best-off ones are pooled.
         places = np.argsort(np.argsort([-rates[group] for group in guesses])).clip(max=_MOST_FOR_OXONFAIR - 1)
         pool = np.eye(places.max() + 1)[places]
@@ -171,7 +174,7 @@ def of_study(name: str, seeds: range) -> Iterator[Case]:
         open_model(study, vanilla),
     )
     tracer, features = (
-        Mender(study, vanilla).tracer(GAP_OF[error], cues=False),
+        Mender(study, vanilla).mending(GAP_OF[error], cues=False),
         read_features(network, unseen["text"].tolist()),
     )
     for seed in seeds:

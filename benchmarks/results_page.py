@@ -7,9 +7,10 @@ import jinja2
 
 from benchmarks import findings, paper, planted_design, records
 from benchmarks.claims import CLAIMS
+from fairexplain.fixes.recommendation import bill
 from fairexplain.report import notes
 from fairexplain.report.audits import references, results_table
-from fairexplain.report.comparison import shifts_table
+from fairexplain.report.comparison import who_pays_table
 from fairexplain.report.curves import sweep_table
 from fairexplain.report.findings import verdict
 from fairexplain.report.fixes import accuracy_in_words, threshold_in_words
@@ -51,7 +52,8 @@ def pages() -> dict[Path, str]:
         recorded=records.load,
         accuracy_in_words=accuracy_in_words,
         threshold_in_words=threshold_in_words,
-        shifts_table=shifts_table,
+        who_pays_table=who_pays_table,
+        bill_of=bill,
     )
     texts = {name: environment.get_template(f"{name}.jinja").render() for name in ("results.md", "paper.md")}
     # The tables come escaped for any text; ours hold none that Markdown would misread.

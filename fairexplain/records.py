@@ -7,7 +7,7 @@ from pydantic import BaseModel, ConfigDict, Field, ValidationError
 
 from fairexplain.errors import FairexplainError
 
-FORMAT = 3
+FORMAT = 4
 
 Digest = Annotated[str, Field(pattern=r"^[0-9a-f]{16}$")]
 

@@ -4,7 +4,6 @@ from fairexplain.dashboard import (
     address,
     fix_panel,
     job_panels,
-    mend_panel,
     selection,
     text_panels,
     training_panel,
@@ -30,9 +29,9 @@ can_run = (has_texts := selection.texts() is not None) and not widgets.is_public
 if view == "train":
     training_panel.show(study, answer, can_run=can_run)
 elif view == "narrow":
-    mend_panel.narrow(study, can_run=can_run)
+    fix_panel.narrow_a_gap(study, can_run=can_run)
 elif study.fixable:
-    fix_panel.show(study, answer, can_run=can_run)
+    fix_panel.help_a_group(study, answer, can_run=can_run)
 else:
     with answer:
         widgets.lead("Past answers can't be changed here.", "A fix needs the model. Compare tries other thresholds.")
@@ -40,7 +39,7 @@ else:
 if widgets.is_public():
     widgets.caption("This server is in public mode, so training is turned off.")
 if has_texts:
-    mend_panel.table_to_retrain_on(study)
+    fix_panel.table_to_retrain_on(study)
 else:
     text_panels.offer_texts(study, "Retraining")
 job_panels.history(study)

@@ -1,6 +1,7 @@
 """Levelling up: corrections around any model, their bills, and the plain threshold beside them."""
 
 import json
+import shutil
 
 import numpy as np
 import pandas as pd
@@ -11,15 +12,18 @@ from sklearn.linear_model import LogisticRegression
 from sklearn.pipeline import make_pipeline
 
 from fairexplain import api
-from fairexplain.audit.rates import error_rates
+from fairexplain.api.training import run_job
+from fairexplain.audit.rates import GroupRates
 from fairexplain.errors import FairexplainError
-from fairexplain.fixes.ladders import Limits
+from fairexplain.fixes.ladders import Limits, choose
 from fairexplain.fixes.mending import Mending
 from fairexplain.fixes.refit import Refit
 from fairexplain.models.networks.heads import Head
+from fairexplain.workspace.analyses import load_sweep
 from fairexplain.workspace.catalog import open_study
+from fairexplain.workspace.jobs.requests import mend_request
 from tests import worlds
-from tests.support import strict_json
+from tests.support import ROOT, strict_json
 from tests.test_mending import LABELS, world
 
 ROWS = worlds.table(2500)
@@ -151,10 +155,10 @@ def test_a_study_keeps_a_correction_as_one_more_model(run, tmp_path):
 
 def test_a_mend_lowers_the_worst_groups_error_within_its_limits():
     refit = Refit(Head(LABELS, LABELS), True, *world(4000, 0), "tpr_gap")
-    ladder, changes = Mending(refit, *world(4000, 1)).climb(4000)
-    step, (features, target) = ladder.choose(Limits(error="misses", max_trade=0.1)), world(4000, 2)
+    ladder, changes = Mending(refit, *world(4000, 1)).trace("misses", 4000)
+    step, (features, target) = choose([ladder], Limits(max_trade=0.1)).at, world(4000, 2)
     answers = [target.decide(raw.softmax(-1)) for raw in (features.raw, features.moved(torch.tensor(changes[step])))]
-    before, after = (error_rates(target, each, "misses") for each in answers)
+    before, after = (GroupRates(target, each).error_rates("misses") for each in answers)
     assert max(after.values()) < 0.75 * max(before.values())
     assert all(after[group] <= before[group] + 0.01 for group in before)
     assert target.accuracy(answers[1]).value >= target.accuracy(answers[0]).value - 0.02
@@ -165,3 +169,21 @@ def test_rebalancing_ends_with_a_bill(run, tmp_path):
     said = run("rebalance", tmp_path / "out.csv", "--data", tmp_path / "rows.csv").out
     assert "rehearsal" in said
     assert "Change in misses" in said
+
+
+def test_a_fix_and_the_ladders_of_format_3_still_open(home):
+    folder = ROOT / "tests" / "released" / "format-3"
+    expected = json.loads((folder / "expected.json").read_text())
+    fixed = api.load_fix(folder / "fix.json", worlds.model({"tulip": 3.5, "red kite": 3.5}, bias=-1))
+    assert fixed(list(expected["fixed"])) == pytest.approx(list(expected["fixed"].values()))
+
+    shutil.copytree(folder / "workspace", home)
+    study = open_study("trained")
+    start = study.model("vanilla")
+    assert load_sweep(study, start.record.id, "ibm").suggestion(0.03).setting == expected["suggested_lambda"]
+    for name in ("narrowed", "levelled"):
+        goal = study.model(name).record.mended.goal
+        asked = {"gap": goal.gap, "max_trade": goal.max_trade, "point": goal.point}
+        run_job(mend_request(open_study("trained"), start="vanilla", name=f"{name}-again", **asked), False)
+        both = api.explain(expected["text"], study="trained", models=[name, f"{name}-again"]).to_dict()["models"]
+        assert both[1]["probabilities"] == pytest.approx(both[0]["probabilities"], abs=1e-3)

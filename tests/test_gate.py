@@ -1,4 +1,5 @@
 import json
+import re
 
 import pytest
 
@@ -30,7 +31,9 @@ def test_a_failure_names_the_model_the_figure_the_limit_and_an_example(leaning, 
     (failure,) = leaning.failures(**limits)
     assert failure.startswith("mine: ")
     assert words in failure
-    assert failure.split("For example: “")[1].split("”")[0] in worlds.table()["text"].tolist()
+    text = worlds.table()["text"][int(re.search(r"For example, row (\d+)", failure)[1])]
+    assert text not in failure
+    assert f"“{text}”" in leaning.failures(**limits, with_texts=True)[0]
     assert fair.failures(**limits) == []
 
 
@@ -76,3 +79,27 @@ def test_damaged_results_fail_the_gate(run, small):
     assert (failed.status, "can't pass a model that it can't judge" in failed.err) == (1, True)
     assert run("measure", "--study", "small").status == 0
     assert run("audit", "--study", "small", "--max-gap", 1).status == 0
+
+
+def test_nothing_that_a_gate_prints_or_writes_quotes_a_row_unless_asked(run, tmp_path):
+    rows = worlds.table(400)
+    rows.assign(text=[f"{text} private{at}" for at, text in enumerate(rows["text"])]).to_csv(tmp_path / "rows.csv")
+    code = "from tests import worlds\nplain = worlds.model({'tulip': 3.5}, bias=-1)\n"
+    (tmp_path / "mine.py").write_text(
+        code + "def model(texts): return [max(p, 0.6 * t.endswith('7')) for t, p in zip(texts, plain(texts))]"
+    )
+    outputs = {"--html": tmp_path / "report.html", "--markdown": tmp_path / "summary.md"}
+    gate = [
+        "audit",
+        "--model",
+        f"{tmp_path / 'mine.py'}:model",
+        "--data",
+        tmp_path / "rows.csv",
+        "--min-accuracy",
+        0.99,
+    ]
+    for more, is_quoted in ((), False), (["--json"], False), (["--with-texts"], True):
+        done = run(*gate, "--fail-on-reliance", *more, *(part for each in outputs.items() for part in each))
+        assert done.status == 1
+        said = [done.out + done.err, *(path.read_text(encoding="utf-8") for path in outputs.values())]
+        assert [bool(re.search(r"private\d", each)) for each in said] == [is_quoted] * 3

@@ -94,6 +94,18 @@ def test_a_harm_of_15_points_fails_and_an_equal_model_passes():
     assert failed[1] <= 0.05
 
 
+@pytest.mark.parametrize("noise", [0.1, 0.3, 1])
+def test_equal_versions_with_five_groups_of_70_rows_fail_at_most_one_time_in_ten(noise):
+    rows, failed = rows_of(dict.fromkeys("abcde", 70)), []
+    for seed in range(100):
+        draw = np.random.default_rng(seed)
+        signal = np.where(rows["label"] == "1", 1, -1) + draw.normal(size=350)
+        failed.append(
+            fails(audit_of(rows, *(signal + draw.normal(0, noise, 350) > 0 for _ in "ab")), max_group_harm=0.05)
+        )
+    assert np.mean(failed) <= 0.1
+
+
 def scored(rows, **scores):
     return api.audit(data=texts_for(rows, **scores), score_columns=list(scores), gap="fpr_gap")
 
@@ -148,7 +160,7 @@ def test_what_the_baseline_had_and_the_audit_lacks_fails():
 
     held = {"baseline": api.audit(data=table, score_column="score"), "max_group_harm": 0.05}
     blanked = api.audit(data=table.assign(group=table["group"].mask(table.index < 24, "")), score_column="score")
-    assert "the groups hold 24 fewer" in blanked.failures(**held)[0]
+    assert "a has 88 rows that could be false alarms, where the baseline had 100" in blanked.failures(**held)[0]
     other_label = api.audit(data=table, score_column="score", positive="0")
     assert other_label.failures(**held) == ["score: The baseline has nothing about “0”."]
 

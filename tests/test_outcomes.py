@@ -4,6 +4,8 @@ import pandas as pd
 import pytest
 
 from fairexplain.audit import intervals
+from fairexplain.audit.comparison import Comparison
+from fairexplain.audit.rates import GroupRates
 from fairexplain.audit.targets import Target
 from fairexplain.data.groups import one_attribute
 from fairexplain.report.notes import doubts
@@ -32,15 +34,17 @@ def test_gaps_agree_with_fairlearn(kind, metric, names):
         metrics=getattr(fairlearn.metrics, metric), y_true=labels, y_pred=predictions, sensitive_features=groups
     )
     target = target_of(labels, groups)
-    gap = target.gap(kind, predictions)
+    gap = GroupRates(target, predictions).gap(kind)
     assert abs(gap.value) == pytest.approx(frame.difference())
     assert gap.value == pytest.approx(frame.by_group[gap.groups[0]] - frame.by_group[gap.groups[1]])
     rest = getattr(fairlearn.metrics, metric)(labels[groups != "a"], predictions[groups != "a"])
-    assert target.gaps_from_the_rest(kind, predictions)[0].value == pytest.approx(frame.by_group["a"] - rest)
+    assert GroupRates(target, predictions).gaps_from_the_rest(kind)[0].value == pytest.approx(
+        frame.by_group["a"] - rest
+    )
 
 
 def test_a_group_with_no_positives_has_no_tpr_gap():
-    gap = target_of([1, 0, 0, 0], list("aabb")).gap("tpr_gap", np.array([1, 0, 0, 0]))
+    gap = GroupRates(target_of([1, 0, 0, 0], list("aabb")), np.array([1, 0, 0, 0])).gap("tpr_gap")
     assert gap.to_dict()["value"] is None
     assert doubts(gap) == "b has no rows labelled yes"
 
@@ -64,8 +68,8 @@ def test_intervals_of_gaps_and_paired_changes_cover():
     for _ in range(TRIALS):
         before = random.random(260) < np.where(groups == "a", 0.7, 0.4)
         after = before & (random.random(260) < np.where(groups == "a", 0.7, 0.9))
-        gaps.append(target.gap("tpr_gap", before.astype(int)))
-        changes.append(target.gap_change("tpr_gap", after.astype(int), before.astype(int)))
+        gaps.append(GroupRates(target, before.astype(int)).gap("tpr_gap"))
+        changes.append(Comparison(target, before.astype(int), after.astype(int)).gap_change("tpr_gap"))
         accuracies.append(intervals.paired_rate_change(after[:200], before[:200]))
     assert 0.92 <= coverage(gaps, 0.3) <= 0.98
     assert 0.92 <= coverage(changes, -0.21 + 0.04) <= 0.98
@@ -78,7 +82,26 @@ def test_shuffled_groups_are_seldom_called_biased(names):
     random = np.random.default_rng(3)
     predictions, groups = random.integers(0, 2, 400), random.choice([*names], 400)
     gaps = (
-        target_of(predictions, random.permutation(groups)).gap("risk_difference", predictions) for _ in range(TRIALS)
+        GroupRates(target_of(predictions, random.permutation(groups)), predictions).gap("risk_difference")
+        for _ in range(TRIALS)
     )
     # 5%, and two standard errors of this many trials.
     assert np.mean([gap.excludes_zero for gap in gaps]) <= 0.068
+
+
+@pytest.mark.parametrize(("texts", "share"), [(20, 0.3), (60, 0.1), (400, 0.1)])
+@pytest.mark.parametrize("uneven", ["copies", "weight"])
+def test_intervals_cover_where_texts_have_copies_or_weights(texts, share, uneven):
+    random, rates, changes = np.random.default_rng(4), [], []
+    for _ in range(300):
+        sizes = random.geometric(0.4, texts)
+        own = np.repeat(np.arange(texts), sizes) if uneven == "copies" else np.arange(texts)
+        rows = pd.DataFrame(
+            {"label": "yes", "group": "a", "hash": own} | ({"weight": sizes} if uneven == "weight" else {})
+        )
+        target = Target(rows, ("no", "yes"), "yes", one_attribute("a"))
+        before, added = random.random(texts) < share, random.random(texts) < 0.1
+        rates.append(target.rate(before[own]))
+        changes.append(target.change((before | added)[own], before[own]))
+    assert 0.92 <= coverage(rates, share) <= 0.995
+    assert coverage(changes, 0.1 * (1 - share)) >= 0.92  # with a handful of changes, Agresti and Min's errs wide

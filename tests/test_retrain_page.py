@@ -80,7 +80,7 @@ def test_a_study_whose_brought_model_is_deleted_warns_first_and_can_be_built(rev
 
 def test_the_slider_starts_at_the_suggested_weight():
     study = open_study("hate-race")
-    suggested = load_sweep(study, study.model("vanilla").record.id, "ibm").suggestion(0.5).ibm_lambda
+    suggested = load_sweep(study, study.model("vanilla").record.id, "ibm").suggestion(0.5).setting
     assert suggested != study.manifest.recipe.settings.ibm_lambda
     assert the(open_page("retrain", "hate-race", budget="50").slider, "λ").value == suggested
 

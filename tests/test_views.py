@@ -113,7 +113,7 @@ def test_the_suggested_lambda_has_the_lowest_ausc_within_the_budget():
         for value, accuracy, ausc, collapsed in runs
     ]
     sweep = Sweep(start_id="0" * 16, method="ibm", settings=Settings(), rows=1, points=points)
-    assert [sweep.suggestion(budget).ibm_lambda for budget in (0, 0.02, 0.03, 1)] == [0, 1, 5, 5]
+    assert [sweep.suggestion(budget).setting for budget in (0, 0.02, 0.03, 1)] == [0, 1, 5, 5]
     assert sweep_headline(sweep, "mine", 0.02).startswith("λ = 1 moves mine's attention")
     assert sweep_headline(sweep, "mine", 0).startswith("No λ")
 

@@ -215,7 +215,7 @@ def _audit(
         refuse_unused("stored results ask no model", max_calls=calls.most, cache=calls.cache)
         stop_if_dry(calls, lambda: Forecast(0, 0))
         found = stored_audit(stored, subject.models, kind, thresholds)
-        return replace(found, texts=study_texts(stored)).aiming_at(budget=budget)
+        return replace(found, texts=study_texts(stored)).within(budget)
     refuse_unused("it chooses among a study's stored results, and these are measured now", budget=budget)
 
     if stored:

@@ -16,22 +16,22 @@ from fairexplain.api.outputs import check_outputs, input_paths, is_stream, write
 from fairexplain.api.subjects import Subject, allowed_calls, check_scale_is_used
 from fairexplain.api.tables import TableOptions, open_table
 from fairexplain.api.training import run_job
-from fairexplain.audit.bills import Bill
 from fairexplain.audit.blaming import most_calls
 from fairexplain.audit.calls import Forecast, affordable_rows, stop_if_dry
-from fairexplain.audit.rates import parse_error
+from fairexplain.audit.rates import ERROR_OF, parse_error
 from fairexplain.audit.targets import checked_thresholds, targets_of
 from fairexplain.data.splits import split_for_fixing
 from fairexplain.errors import FairexplainError, FairexplainWarning
 from fairexplain.fixes.correcting import CALLS_BESIDE_DELETIONS, ERRORS_EXAMINED, Corrector
 from fairexplain.fixes.corrections import Correction, corrected, in_its_shape
 from fairexplain.fixes.ladders import Limits
+from fairexplain.fixes.thresholds import Bill
 from fairexplain.models.code import Code, forget_files_run
 from fairexplain.models.functions import FunctionPredictor
 from fairexplain.models.replies import Hints
 from fairexplain.progress import SILENT, Progress
 from fairexplain.report import documents, notes
-from fairexplain.report.comparison import shifts_table
+from fairexplain.report.comparison import who_pays_table
 from fairexplain.workspace.catalog import open_study
 from fairexplain.workspace.correcting import StudyCorrector
 from fairexplain.workspace.jobs.records import Request
@@ -68,7 +68,7 @@ class FixedModel:
 
     def table(self) -> pd.DataFrame:
         """Who pays: each group's false alarms and misses on the test rows, before and after."""
-        return shifts_table(self.bill.shifts if self.bill else []).frame()
+        return who_pays_table(self.bill.comparison if self.bill else None).frame()
 
     @property
     def _predictor(self) -> FunctionPredictor:
@@ -104,15 +104,14 @@ def correct(
     if len(subject.models) > 1:
         raise FairexplainError("A fix is for one model. Give one.")
     label = optional_name(target)
-    limits, asked = Limits.given("misses", budget, max_trade), parse_error(error)
+    limits, asked = Limits.given(budget, max_trade), parse_error(error)
     if opened := subject.study and subject.study.about(label):
         if rows or label_map or score_scale or decision_threshold is not None:
             raise FairexplainError("A study is corrected on its own rows, at its own threshold. Give it or a table.")
         request = mend_request(opened, start=next(iter(subject.models), None), error=asked, fix="correct")
         assert request.goal
-        assert request.goal.limits
         start, (parts, tested) = opened.model(str(request.start)), fixing_rows(opened)
-        making = StudyCorrector(opened, start, request.goal.limits, calls, progress)
+        making = StudyCorrector(opened, start, ERROR_OF[request.goal.gap], calls, progress)
         stop_if_dry(calls, lambda: _forecast(making.model, [*parts, tested]))
         corrector, source = making.corrector, {"model": start.name, "study": opened.name}
     else:
@@ -143,8 +142,8 @@ def correct(
         source = {"model": _reference(given), "id": secrets.token_hex(8)}  # type: ignore[dict-item]
         lend(source["id"], asked_model)
     found = corrector.trace(guess_group=guess_group, progress=progress.part(0.5, 1))
-    made = corrector.correction(found, limits.changed(error=corrector.error)).changed(**source)
-    bill = Bill(corrector.tested, corrector.responses.about(corrector.tested), corrector.after(made), corrector.error)
+    made = corrector.correction(found, limits).changed(**source)
+    bill = corrector.bill(made, found.ladder)
     if doubts := [*made.doubts, *corrector.model.notes]:
         warnings.warn(notes.paragraph(doubts), FairexplainWarning, stacklevel=2)
     inputs = input_paths([study, data, *subject.models]) + _inputs_of(model)

@@ -4,11 +4,12 @@ from typing import Any, Unpack
 
 import numpy as np
 import pandas as pd
+from scipy.special import expit
 
 from fairexplain.api import options
 from fairexplain.api.tables import TableOptions, open_table
-from fairexplain.audit.bills import Bill, answered
-from fairexplain.audit.rates import ERRORS, harms
+from fairexplain.audit.comparison import Comparison
+from fairexplain.audit.rates import ERRORS, GroupRates
 from fairexplain.audit.responses import Answers
 from fairexplain.audit.targets import FEW_ROWS, targets_of
 from fairexplain.cues.search import make_suite
@@ -20,6 +21,7 @@ from fairexplain.data.labelling import Labelling
 from fairexplain.data.splits import split_for_fixing
 from fairexplain.errors import FairexplainError
 from fairexplain.fixes.rebalancing import rebalanced
+from fairexplain.fixes.thresholds import Bill, answered
 from fairexplain.models.outputs import Outputs
 from fairexplain.workspace.catalog import open_study
 from fairexplain.workspace.results import load_judgements, load_suite
@@ -45,7 +47,7 @@ def rehearse(study: StoredStudy | None, table: LabelledTable | None) -> Bill | N
     known, target = (targets_of(each, labelling, attributes)[0] for each in (fitted, tested))
     is_true = known.rows["label"] == known.label
     if min(is_true.sum(), (~is_true).sum()) < FEW_ROWS or not all(
-        harms(target, target.label_codes, each) for each in ERRORS
+        map(GroupRates(target, target.label_codes).harms, ERRORS)
     ):
         return None
     usual = fitted.loc[is_true.index]
@@ -55,9 +57,9 @@ def rehearse(study: StoredStudy | None, table: LabelledTable | None) -> Bill | N
         for own, weights in ((usual, usual.get("weight")), (retrained, retrained["weight"]))
     ]
     before, after = (answered(target, np.full(len(each), target.code), each >= 0) for each in odds)
-    start = pd.DataFrame({"log_odds": odds[0], "label": before}, target.rows.index)
-    worst = min((harms(target, before, each)[0] for each in ERRORS), key=lambda harm: harm.rank)
-    return Bill(target, Answers(Outputs(labels=tuple(target.labels)), start, start[:0]), after, worst.error)
+    start = pd.DataFrame({"yes": expit(odds[0]), "label": before}, target.rows.index)
+    answers = Answers(Outputs(labels=tuple(target.labels)), start, start[:0])
+    return Bill.of(Comparison(target, before, after), answers, GroupRates(target, before).worst_error)
 
 
 def _stand_in(texts: pd.Series, is_true: pd.Series, weights: pd.Series | None) -> Any:

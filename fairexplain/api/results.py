@@ -15,7 +15,6 @@ import pandas as pd
 from fairexplain import files
 from fairexplain.api.options import GATE, Location, Option
 from fairexplain.audit.audits import Audit
-from fairexplain.audit.comparison import saved_audit
 from fairexplain.audit.explanations import Explanation
 from fairexplain.audit.gate import Gate
 from fairexplain.audit.why import Why
@@ -26,6 +25,7 @@ from fairexplain.report.gate import failures, markdown_summary
 from fairexplain.report.markup import stylesheet
 from fairexplain.report.probes import members_table, probe_failures, probe_headline, probe_report, probe_table
 from fairexplain.report.why import common_table, errors_frame, why_headline, why_summary, words_table
+from fairexplain.workspace.loader import read_baseline
 
 
 def _limit(meaning: str) -> Option:
@@ -88,19 +88,19 @@ class AuditResult:
         """The audit of one of its targets."""
         return AuditResult(self.audit.only([str(target)]))
 
-    def to_html(self) -> str:
-        """The report, as one file that opens offline."""
+    def to_html(self, *, with_texts: bool = False) -> str:
+        """The report, as one file that opens offline. It gives its examples' row numbers, or also their texts."""
         from fairexplain.report.html import report
 
-        return report(self.audit)
+        return report(self.audit.quoting(with_texts))
 
-    def to_markdown(self, **limits: Unpack[Limits]) -> str:
+    def to_markdown(self, *, with_texts: bool = False, **limits: Unpack[Limits]) -> str:
         """A summary for a pull request. It takes the limits of `failures`."""
-        return markdown_summary(self.audit, gate_of(limits))
+        return markdown_summary(self.audit.quoting(with_texts), gate_of(limits))
 
-    def failures(self, **limits: Unpack[Limits]) -> list[str]:
+    def failures(self, *, with_texts: bool = False, **limits: Unpack[Limits]) -> list[str]:
         """Why the models fail these limits; empty if they pass. docs/gate.md gives each."""
-        return failures(gate_of(limits), self.audit)
+        return failures(gate_of(limits), self.audit.quoting(with_texts))
 
     def __repr__(self) -> str:
         return f"AuditResult({audit_headline(self.audit)!r})"
@@ -181,7 +181,7 @@ def gate_of(limits: Limits) -> Gate:
             baseline = json.loads(Path(baseline).expanduser().read_bytes())
         except (OSError, ValueError, TypeError, RecursionError) as error:
             raise FairexplainError(f"The baseline, {baseline}, can't be read as JSON: {files.cause(error)}.") from error
-    return Gate(baseline=None if baseline is None else saved_audit(baseline), **given)
+    return Gate(baseline=None if baseline is None else read_baseline(baseline), **given)
 
 
 def _stacked(audit: Audit, table_of: Callable[[Audit], pd.DataFrame]) -> pd.DataFrame:

@@ -106,6 +106,7 @@ class Account:
     target: Target
     predictions: np.ndarray
     suite: Suite
+    fewest_holders: int = 0  # a word of fewer texts is left unexplained, where it could give one of them away
 
     @cached_property
     def sides(self) -> list[Side]:
@@ -133,7 +134,9 @@ class Account:
                 word, self._kind(word), points, (held[0], held[1]), by_exposure, (counts[0][word], counts[1][word])
             )
 
-        return sorted(map(of, totals[0].keys() | totals[1].keys()), key=lambda each: (-each.points.value, each.word))
+        blamed = totals[0].keys() | totals[1].keys()
+        named = (word for word in blamed if sum(self.blames.exposure[word]) >= self.fewest_holders)
+        return sorted(map(of, named), key=lambda each: (-each.points.value, each.word))
 
     def points_of(self, words: Collection[str]) -> Estimate:
         blame = (sum(share for word, share in own.items() if word in words) for own in self._blame)

@@ -5,28 +5,30 @@ from collections.abc import Collection, Mapping, Sequence
 from copy import copy
 from dataclasses import dataclass, field, replace
 from functools import cached_property, reduce
+from typing import TYPE_CHECKING
 
 import numpy as np
 import pandas as pd
 
 from fairexplain.audit import intervals
-from fairexplain.audit.bills import Bill
+from fairexplain.audit.comparison import Comparison
 from fairexplain.audit.findings import Verdict, judge
 from fairexplain.audit.intervals import Estimate
 from fairexplain.audit.overlaps import Overlaps
-from fairexplain.audit.rates import ERROR_OF, ERRORS, Error
 from fairexplain.audit.reliance import reliances
-from fairexplain.audit.scorecards import Change, Measured, Scorecard
+from fairexplain.audit.scorecards import Measured, Scorecard, dominated
 from fairexplain.audit.targets import DEFAULT_GAP, GapKind, Target
-from fairexplain.audit.tradeoffs import DEFAULT_BUDGET, check_budget
 from fairexplain.cues.suite import Judgements, Suite
 from fairexplain.data.labelling import Labelling
 from fairexplain.data.languages.language import Language
 from fairexplain.data.splits import split_for_fixing
 from fairexplain.errors import FairexplainError
-from fairexplain.fixes.recommendation import Recommendation, Validation, dominated, recommend
 from fairexplain.models import similarity
 from fairexplain.records import Note, note
+
+if TYPE_CHECKING:
+    from fairexplain.fixes.ladders import Limits
+    from fairexplain.fixes.recommendation import Adviser, Recommendation
 
 THRESHOLD_STEPS = 200  # over a scale; its two ends are no thresholds
 _HELPER_MARGIN = 0.05
@@ -51,14 +53,14 @@ class Audit:
     original_name: str | None = None  # what would be shipped if nothing were done; else the first model
     baseline_name: str | None = None  # in place of each model's own
     helper: HelperFacts | None = None
-    validation: Validation | None = None
-    budget: float = DEFAULT_BUDGET  # the accuracy that a recommended model may cost
+    adviser: "Adviser | None" = None  # a study has one
     notes: tuple[Note, ...] = ()
     unjudged: tuple[Note, ...] = ()  # why each model that belongs here is missing
     may_offend: bool = True
     caveat: str = ""  # to stand beside any word of the data
     provenance: Mapping[str, str] = field(default_factory=dict)
     texts: pd.Series | None = None
+    is_private: bool = False  # nothing made from it may give a row's text away
     judgements: Judgements = field(default_factory=Judgements)  # the user's, which its figures already follow
 
     @property
@@ -67,7 +69,7 @@ class Audit:
 
     @cached_property
     def everyone(self) -> list[Scorecard]:
-        return [each for each in self.scorecards if each.target is self.target]
+        return [each for each in self.scorecards if each.target.name == self.target.name]
 
     @cached_property
     def models(self) -> list[Scorecard]:
@@ -115,27 +117,39 @@ class Audit:
         vars(twin).pop("by_target", None)
         return twin
 
-    def within(self, budget: float) -> "Audit":
-        """The verdicts stay, since only the recommendation rests on the budget."""
-        twin = replace(self, budget=check_budget(budget))
-        vars(twin).update(_verdicts=self._verdicts)
-        return self if budget == self.budget else twin
+    def quoting(self, may_quote: bool) -> "Audit":
+        """Whatever is made from an audit without its texts can quote none."""
+        twin = self if may_quote else self.with_texts(None)
+        vars(twin).update(is_private=not may_quote)
+        return twin
 
-    def aiming_at(self, kind: GapKind | None = None, budget: float | None = None) -> "Audit":
-        kind, budget = kind or self.gap_kind, self.budget if budget is None else check_budget(budget)
+    def within(self, budget: float | None, max_trade: float | None = None) -> "Audit":
+        """The verdicts stay, since only the recommendation rests on the limits."""
+        if not self.adviser or (adviser := self.adviser.within(budget, max_trade)).limits == self.adviser.limits:
+            return self
+        twin = replace(self, adviser=adviser)
+        vars(twin).update(_verdicts=self._verdicts)
+        return twin
+
+    def aiming_at(self, kind: GapKind | None) -> "Audit":
+        kind = kind or self.gap_kind
         cards = tuple(each if each.gap_kind == kind else replace(each, gap_kind=kind) for each in self.scorecards)
-        return replace(self, gap_kind=kind, budget=budget, scorecards=cards)
+        return replace(self, gap_kind=kind, scorecards=cards)
 
     @cached_property
-    def recommendation(self) -> Recommendation | None:
+    def recommendation(self) -> "Recommendation | None":
         """Among the models shown."""
-        return recommend(self.models, self.original, self.validation, self.budget) if self.validation else None
+        return self.recommend()
+
+    def recommend(self, start: str | None = None, limits: "Limits | None" = None) -> "Recommendation | None":
+        """For another model than the original, or within other limits."""
+        return self.adviser.recommend(self, start, limits) if self.adviser else None
 
     @property
     def foremost(self) -> list[Scorecard]:
         """The models to show first: those of the recommendation, if they are shown."""
         advice = self.recommendation
-        names = [each.name for each in (advice.start, advice.described) if each] if advice else []
+        names = [each.name for each in (advice.start, advice.nearest) if each] if advice else []
         return [model for name in names for model in self.models if model.name == name] or self.models[:3]
 
     @property
@@ -183,22 +197,19 @@ class Audit:
         shown = [name, made.start or self.original.name, made.baseline or name]
         return replace(self.showing(shown), baseline_name=made.start)
 
-    def bill(self, name: str, start: str | None = None, error: Error | None = None) -> Bill:
-        """Of a model against its start, for the error that leads, else the one that its start is worst at."""
-        model = self.model(name)
-        before = self.model(start or model.measured.start or self.original.name)
-        worst = min((own[0] for own in before.harms.values() if own), key=lambda harm: harm.rank, default=None)
-        error = error or ERROR_OF.get(self.gap_kind) or (worst.error if worst else ERRORS[0])
-        target = self.target.on(split_for_fixing(self.target.rows)[1].index) if model.measured.fitted else self.target
-        answers = [each.measured.responses.about(target) for each in (before, model)]
-        return Bill(target, answers[0], answers[1].rows["label"].to_numpy(), error)
+    def comparison(self, old: str, new: str) -> Comparison:
+        """On the rows that had no say in either, if one was fitted to the others."""
+        before, after = self.model(old), self.model(new)
+        whole = after.against(before)
+        return (
+            whole.on(split_for_fixing(self.target.rows)[1].index)
+            if before.measured.fitted or after.measured.fitted
+            else whole
+        )
 
     def baseline(self, model: Scorecard) -> Scorecard | None:
         name = self.baseline_name or model.measured.baseline
         return next((each for each in self.everyone if each.name == name != model.name), None)
-
-    def change(self, model: Scorecard) -> Change | None:
-        return model.change_from(baseline) if (baseline := self.baseline(model)) else None
 
     def verdict(self, model: Scorecard) -> Verdict:
         if model.name not in self._verdicts:
@@ -238,37 +249,31 @@ class Audit:
         """By the true group, for the rows that have just one."""
         if not self.helper or self.helper.guesses is None:
             return pd.Series(dtype=bool)
-        groups = self.target.attributes[0].only_group(self.target.rows["group"])
-        return pd.Series((self.helper.guesses.loc[groups.index] == groups).to_numpy(), groups)[groups.to_numpy() != ""]
+        groups = self.target.attributes[0].only_group(self.target.on(self.helper.guesses.index).rows["group"])
+        return pd.Series((self.helper.guesses.reindex(groups.index) == groups).to_numpy(), groups)[
+            groups.to_numpy() != ""
+        ]
 
     @property
     def warnings(self) -> list[Note]:
-        silent = [
+        found = list(self.notes)
+        found += [note("reversed", model=each.name) for each in self.models if each.looks_reversed]
+        found += [note("guessing_model", model=each.name) for each in self.models if each.measured.guesses_group]
+        found += [note("fitted_on", model=each.name) for each in self.models if each.measured.fitted]
+        if heads := [each.name for each in self.targets if each.name != each.label and each.among > 1]:
+            found.append(note("shared_label", heads=heads, label=self.target.label))
+        found += [
             note("unanswered", model=each.name, rows=each.unanswered) for each in self.everyone if each.unanswered
         ]
-        has_threshold = any(each.threshold is not None for each in self.targets)
-        bare = [each.name for each in self.models if has_threshold and not each.answers.outputs.rules.graded]
-        unused = [note("threshold_unused", models=bare)] * bool(bare)
-        heads = [each.name for each in self.targets if each.name != each.label and each.among > 1]
-        shared = [note("shared_label", heads=heads, label=self.target.label)] * bool(heads)
-        noisy = [
-            note("noisy", model=each.name, **noise._asdict())
-            for each in self.models
-            if (noise := each.answers.noise) and noise.spread
-        ]
-        guessing = [note("guessing_model", model=each.name) for each in self.models if each.measured.guesses_group]
-        fitted = [note("fitted_on", model=each.name) for each in self.models if each.measured.fitted]
-        return [
-            *self.notes,
-            *(note("reversed", model=each.name) for each in self.models if each.looks_reversed),
-            *guessing,
-            *fitted,
-            *shared,
-            *silent,
-            *noisy,
-            *unused,
-            *[note("weak_helper")] * self.helper_is_weak,
-        ]
+        for model in self.models:
+            if (noise := model.answers.noise) and noise.spread:
+                found.append(note("noisy", model=model.name, **noise._asdict()))
+        bare = [each.name for each in self.models if not each.answers.outputs.rules.graded]
+        if bare and any(each.threshold is not None for each in self.targets):
+            found.append(note("threshold_unused", models=bare))
+        if self.helper_is_weak:
+            found.append(note("weak_helper"))
+        return found
 
 
 def assemble(
@@ -278,19 +283,20 @@ def assemble(
     gap: GapKind = DEFAULT_GAP,
     helper: HelperFacts | None = None,
 ) -> Audit:
-    """The one way to an audit or a probe. It covers the rows that every model answered, and the helper met."""
+    """The one way to an audit or a probe. Each model's figures for a target are from the rows that it answered."""
     everything = reduce(pd.Index.union, (target.rows.index for target in targets))
-    facts = [*(model.responses.rows for model in models), *([helper.guesses] if helper else [])]
-    met = reduce(pd.Index.intersection, (each.index for each in facts if each is not None), everything)
-    answered = reduce(pd.Index.intersection, (model.responses.answered for model in models), met)
-    if len(met) and not len(answered):
-        raise FairexplainError("No row has an answer from every model.")
-    kept, scorecards = tuple(target.on(answered) for target in targets), []
+    met = reduce(pd.Index.union, (model.responses.rows.index for model in models))
+    whole, scorecards, notes = tuple(target.on(met) for target in targets), [], []
     for model in models:
-        overlaps, silent = model.overlaps or Overlaps(pd.DataFrame()), met.difference(model.responses.answered)
-        found = reliances(suite.with_evidence(model.exempt), model.responses, kept, model.listed)
-        for whole, reliance in zip(targets, found, strict=True):
-            own = overlaps.on(reliance.target.rows.index)
-            scorecards.append(Scorecard(model, own, reliance, gap, whole.on(silent)))
-    notes = (note("fewer_rows", rows=len(met), of=len(everything)),) * (len(met) < len(everything))
-    return Audit(kept, tuple(scorecards), gap, helper=helper, notes=notes)
+        responses, overlaps = model.responses, model.overlaps or Overlaps(pd.DataFrame())
+        asked = [target.on(responses.rows.index) for target in whole]
+        answered = [target.on(responses.answered(target)) for target in asked]
+        if any(len(each.rows) for each in asked) and not any(len(each.rows) for each in answered):
+            raise FairexplainError(f"{model.name} gave no answer for any row.")
+        found = reliances(suite.with_evidence(model.exempt), responses, answered, model.listed)
+        for target, own, reliance in zip(whole, asked, found, strict=True):
+            lined_up = overlaps.on(reliance.target.rows.index).on(target.rows.index)
+            scorecards.append(Scorecard(model, lined_up, reliance, gap, own))
+        if (measured := len(everything.intersection(responses.rows.index))) < len(everything):
+            notes.append(note("fewer_rows", model=model.name, rows=measured, of=len(everything)))
+    return Audit(whole, tuple(scorecards), gap, helper=helper, notes=tuple(notes))

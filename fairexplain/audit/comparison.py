@@ -1,138 +1,197 @@
-"""Two versions of a model on the same rows: how each group's false alarms and misses changed."""
+"""Two models' answers on matched rows. The gate, Compare and every fix's price read it."""
 
-import base64
-import hashlib
-from collections.abc import Mapping
-from dataclasses import dataclass, field
-from typing import Any
+from collections.abc import Iterator, Mapping
+from dataclasses import dataclass, replace
+from functools import cached_property
+from typing import NamedTuple
 
 import numpy as np
+import pandas as pd
 import scipy
 
 from fairexplain.audit import intervals
 from fairexplain.audit.intervals import Estimate
-from fairexplain.audit.rates import ERRORS, GAP_OF, Error, wrong
-from fairexplain.audit.targets import Target
-from fairexplain.errors import FairexplainError
+from fairexplain.audit.rates import ERRORS, GAP_OF, NO_ANSWER, Error, Gap, GroupRates, wrong
+from fairexplain.audit.targets import GapKind, Target
+
+NOT_ASKED = -2  # among the old version's predictions, for a row that was added since
 
 
 @dataclass(frozen=True)
-class Shift:
+class GroupChange:
+    """In one group's rate of one error, on the rows that both versions answered."""
+
     group: str
     error: Error
     before: Estimate
     after: Estimate
     change: Estimate
-    chance: float  # of so large a rise, if the versions were as good
-    newly_wrong: tuple[int, ...] | None = None  # rows; None where the versions' rows can't be paired
+    newly_wrong: tuple[int, ...] | None = None  # rows; None where too few can be paired, and each has its own
     newly_right: tuple[int, ...] | None = None
 
 
-def shifts(target: Target, before: np.ndarray, after: np.ndarray) -> list[Shift]:
-    """From each version's answers to the target's rows."""
+class Rise(NamedTuple):
+    """One way of counting a group's change, so that none of missing answers, copies and weights can hide it."""
 
-    def shift(group: str, own: np.ndarray, error: Error) -> Shift:
-        old, new = (wrong(target, each, error) for each in (before, after))
-        rows = own & target.counted(GAP_OF[error])
-        worse, better = (target.rate(each, rows).value * target.size(rows) for each in (new & ~old, old & ~new))
-        # McNemar's test by its mid-p, written for counts that weights make fractional.
-        chance = float(scipy.special.betainc(worse + 0.5, better + 0.5, 0.5))
-        newly = (tuple(target.rows.index[rows & each].tolist()) for each in (new & ~old, old & ~new))
-        rates = target.rate(old, rows), target.rate(new, rows)
-        return Shift(group, error, *rates, target.change(new, old, rows), chance, next(newly), next(newly))
+    before: float
+    after: float
+    chance: float  # of so large a rise, if the versions were as good
+    any_better: bool
+    with_missing: bool = False
+    each_text_once: bool = False
 
-    return [shift(group, own, error) for sides in target.sides for group, own in sides.items() for error in ERRORS]
+
+class OwnRates(NamedTuple):
+    """The old version's figures on all of its rows, for where those are not the new one's."""
+
+    rows: int
+    accuracy: float  # with a missing answer as a wrong one
+    errors: Mapping[tuple[str, Error], Estimate]  # by group
+    missing: Mapping[str, float]  # each group's share of rows with no answer
 
 
 @dataclass(frozen=True)
-class Saved:
-    """One model on one target, as an earlier audit's JSON has it."""
+class Comparison:
+    target: Target  # the rows that the new version was asked about
+    before: np.ndarray  # each row's answer, NO_ANSWER or NOT_ASKED
+    after: np.ndarray
+    own: OwnRates | None = None
+    knows_accuracy: bool = True  # False where `before` says only which rows were flagged
 
-    accuracy: float
-    rates: Mapping[str, Mapping[Error, Estimate]] = field(default_factory=dict)  # by group
-    answers: Mapping[str, str] | None = None
-    positive: str | None = None  # the label that its rates are about
+    @cached_property
+    def answered(self) -> np.ndarray:
+        """The rows that both answered."""
+        return np.asarray((self.before >= 0) & (self.after >= 0))
 
-    @classmethod
-    def of(cls, model: Mapping[str, Any], positive: str | None) -> "Saved":
-        def estimate(metric: Mapping[str, Any]) -> Estimate:
-            return Estimate.from_bounds((metric["value"], metric["low"], metric["high"]), metric["rows"])
+    @cached_property
+    def shared(self) -> np.ndarray:
+        """The rows that both were asked about."""
+        return np.asarray(self.before != NOT_ASKED)
 
-        def missed(tpr: Estimate) -> Estimate:
-            return Estimate(1 - tpr.value, 1 - tpr.high, 1 - tpr.low, tpr.rows)
+    @property
+    def added(self) -> int:
+        return int((~self.shared).sum())
 
-        rates: dict[str, dict[Error, Estimate]] = {
-            str(each["group"]): {"false-alarms": estimate(each["fpr"]), "misses": missed(estimate(each["tpr"]))}
-            for each in model.get("by_group", ())
-        }
-        return cls(float(model["accuracy"]["value"]), rates, model.get("answers"), positive)
+    @property
+    def lost(self) -> int:
+        return max(self.own.rows - int(self.shared.sum()), 0) if self.own else 0
 
-    def shifts_to(self, target: Target, after: np.ndarray) -> list[Shift]:
-        """Paired if it was on these very rows. A group that either side lacks has a change that is unknown."""
-        order = _order(target, after)
-        if self.answers and self._is_of(target, after):
-            flagged = np.unpackbits(
-                np.frombuffer(base64.b64decode(self.answers["flagged"]), np.uint8), count=len(order)
-            )
-            before = np.empty_like(after)
-            before[order] = np.where(flagged, target.code, target.code == 0)
-            return shifts(target, before, after)
-        now = {(each.group, each.error): each.after for each in shifts(target, after, after)}
-        groups = dict.fromkeys([*self.rates, *target.groups])
-        return [
-            self._unpaired(group, error, now.get((group, error), Estimate())) for group in groups for error in ERRORS
-        ]
+    def on(self, rows: pd.Index) -> "Comparison":
+        kept = self.target.rows.index.isin(rows)
+        return Comparison(replace(self.target, rows=self.target.rows[kept]), self.before[kept], self.after[kept])
 
-    def lost_from_groups(self, target: Target, after: np.ndarray) -> int:
-        """How many fewer of the same rows its groups now hold. Their errors would go unseen."""
-        then = sum(rate.rows for rates in self.rates.values() for rate in rates.values())
-        now = sum(each.after.rows for each in shifts(target, after, after) if each.group in target.groups)
-        return max(then - now, 0) if self._is_of(target, after) else 0
+    @cached_property
+    def old(self) -> GroupRates:
+        return GroupRates(self.target, np.where(self.answered, self.before, NO_ANSWER))
 
-    def _is_of(self, target: Target, after: np.ndarray) -> bool:
-        return (self.answers or {}).get("rows") == _digest(target, _order(target, after))
+    @cached_property
+    def new(self) -> GroupRates:
+        return GroupRates(self.target, np.where(self.answered, self.after, NO_ANSWER))
 
-    def _unpaired(self, group: str, error: Error, after: Estimate) -> Shift:
-        before = self.rates.get(group, {}).get(error, Estimate())
-        change = intervals.difference(after, before)
-        chance = scipy.special.ndtr(-1.96 * change.value / (change.value - change.low)) if change.value > 0 else 1
-        return Shift(group, error, before, after, change, float(chance))
+    @cached_property
+    def changes(self) -> list[GroupChange]:
+        """A group that either side lacks has a change that is unknown."""
+        earlier = [group for group, _ in self.own.errors] if self.own else []
+        return [self.of(group, error) for group in dict.fromkeys([*self.target.sides, *earlier]) for error in ERRORS]
+
+    def of(self, group: str, error: Error) -> GroupChange:
+        target, then = self.target, self._then(group, error)
+        if group not in target.sides:
+            return GroupChange(group, error, then, Estimate(), Estimate())
+        rows = (every := target.counted(GAP_OF[error], group)) & self.shared
+        if rows.sum() < min(then.rows, every.sum()) / 2 or (self.lost and not rows.any()):
+            now = GroupRates(target, self.after).error_rate(error, group)
+            return GroupChange(group, error, then, now, intervals.difference(now, then))
+        old, new = (wrong(target, each.predictions, error) & rows for each in (self.old, self.new))
+        worse, better = (tuple(target.rows.index[each].tolist()) for each in (new & ~old, old & ~new))
+        rates = self.old.error_rate(error, group), self.new.error_rate(error, group)
+        return GroupChange(group, error, *rates, self.error_change(error, group), worse, better)
+
+    def error_change(self, error: Error, group: str | None = None) -> Estimate:
+        """With no group, over all rows."""
+        new, old = (wrong(self.target, each, error) for each in (self.after, self.before))
+        return self.target.change(new, old, self.new.rows(GAP_OF[error], group))
+
+    def accuracy_change(self, group: str | None = None) -> Estimate:
+        labels = self.target.label_codes
+        return self.target.change(self.after == labels, self.before == labels, self.new.rows("risk_difference", group))
+
+    def accuracies(self) -> tuple[float, float]:
+        """Before and after, with a missing answer as a wrong one. They are on the same rows, if most are shared."""
+        target, labels = self.target, self.target.label_codes
+        if self.own and not (self.knows_accuracy and self.shared.sum() >= self.own.rows / 2):
+            return self.own.accuracy, target.accuracy(self.after).value
+        return target.mean(self.before == labels, self.shared), target.mean(self.after == labels, self.shared)
+
+    def gap_change(self, kind: GapKind) -> Gap:
+        """Between the groups of the gap before."""
+        if not (earlier := self.old.gap(kind)).known or not earlier.groups:
+            return earlier
+        new, old = self.target.flagged(self.after), self.target.flagged(self.before)
+        changes = [self.target.change(new, old, self.new.rows(kind, group)) for group in earlier.groups]
+        return self.new.between(kind, earlier.groups, changes)
+
+    def rows_for(self, change: GroupChange) -> int:
+        """How many rows could have its error now."""
+        is_there = change.group in self.target.sides
+        return int(self.target.counted(GAP_OF[change.error], change.group).sum()) if is_there else 0
+
+    def rows_before(self, change: GroupChange) -> int:
+        """And how many could then, or 0 if the old version had these very rows."""
+        return self._then(change.group, change.error).rows
+
+    def is_checkable(self, change: GroupChange) -> bool:
+        """False if one version has answers for these rows that nothing of the other's can be set against."""
+        side = self.target.sides.get(change.group)
+        if side and side.kind != "group" and not self._then(change.group, change.error).known:
+            return True  # an overlap may be new with the rows, and its groups are checked
+        if change.newly_wrong is None:
+            return change.change.known or not (change.before.known or change.after.known)
+        rows = self.target.counted(GAP_OF[change.error], change.group)
+        return bool((rows & self.answered).any() or not (rows & ((self.before >= 0) | (self.after >= 0))).any())
+
+    def rises(self, change: GroupChange) -> list[Rise]:
+        if change.group not in self.target.sides:
+            return []
+        rows = self.target.counted(GAP_OF[change.error], change.group)
+        old, new = (wrong(self.target, each, change.error) for each in (self.before, self.after))
+        old_missing, new_missing = self.before == NO_ANSWER, self.after == NO_ANSWER
+        if change.newly_wrong is None:
+            missing = self.own.missing.get(change.group, 0) if self.own else 0
+            ends = (end + missing * (1 - end) for end in (change.before.value, change.before.low, change.before.high))
+            then, now = Estimate(next(ends), next(ends), next(ends)), self.target.rate(new | new_missing, rows)
+            return [_unpaired(change.before, change.after), _unpaired(then, now)._replace(with_missing=True)]
+        found = list(self._paired(old, new, rows & self.answered))
+        if (rows & (old_missing | new_missing)).any():
+            # A missing answer is a wrong one in both, but the old version's silence is no excuse for a new error.
+            rises = self._paired(old | (old_missing & ~new), new | new_missing, rows & self.shared)
+            found += [rise._replace(with_missing=True) for rise in rises]
+        return found
+
+    def _paired(self, old: np.ndarray, new: np.ndarray, rows: np.ndarray) -> Iterator[Rise]:
+        """By weight, and then with each text once. Either count of the changes may show that they are no chance."""
+        if not rows.any():
+            return
+        target, (worse, better) = self.target, (new & ~old, old & ~new)
+        once = 1 / np.bincount(texts := target.texts[rows])[texts]
+        size = target.size_for(new.astype(int) - old, rows)
+        by_weight = [np.nan_to_num(target.mean(each, rows)) * size for each in (worse, better)]
+        chance = min(_mcnemar(*by_weight), _mcnemar(once @ worse[rows], once @ better[rows]))
+        any_better = bool(better[rows].any())
+        yield Rise(target.mean(old, rows), target.mean(new, rows), chance, any_better)
+        before, after = (float(np.average(each[rows], weights=once)) for each in (old, new))
+        yield Rise(before, after, chance, any_better, each_text_once=True)
+
+    def _then(self, group: str, error: Error) -> Estimate:
+        return self.own.errors.get((group, error), Estimate()) if self.own else Estimate()
 
 
-def saved_audit(audit: Any) -> dict[str, dict[str, Saved]]:
-    """By target and model, from what `audit --json` printed. Its first target is also under ""."""
-    try:
-        by_target = {"": audit} | {str(each["label"]): each for each in audit.get("targets", ())}
-        found = {
-            name: {str(own["name"]): Saved.of(own, each.get("positive")) for own in each["models"]}
-            for name, each in by_target.items()
-        }
-        if found[""]:
-            return found
-    except (AttributeError, KeyError, TypeError, ValueError, IndexError):
-        pass
-    raise FairexplainError("The baseline is not an audit. Make one with `fairexplain audit --json > FILE`.")
+def _mcnemar(worse: float, better: float) -> float:
+    """By its mid-p, written for counts that weights make fractional."""
+    return float(scipy.special.betainc(worse + 0.5, better + 0.5, 0.5))
 
 
-def packed_answers(target: Target, predictions: np.ndarray) -> dict[str, str]:
-    """A bit for each row, so that a later audit of the same rows can be paired with this one, in any order of them."""
-    order = _order(target, predictions)
-    flagged = np.packbits(target.flagged(predictions)[order])
-    return {"rows": _digest(target, order), "flagged": base64.b64encode(flagged.tobytes()).decode()}
-
-
-def _keys(target: Target) -> list[np.ndarray]:
-    rows = target.rows
-    return [
-        rows["group"].to_numpy(str),
-        target.flagged(target.label_codes),
-        np.asarray(rows.get("hash", rows.index), str),
-    ]
-
-
-def _order(target: Target, predictions: np.ndarray) -> np.ndarray:
-    return np.lexsort([target.flagged(predictions), *_keys(target)])
-
-
-def _digest(target: Target, order: np.ndarray) -> str:
-    return hashlib.blake2b(b"".join(each[order].tobytes() for each in _keys(target)[1:]), digest_size=8).hexdigest()
+def _unpaired(before: Estimate, after: Estimate) -> Rise:
+    change = intervals.difference(after, before)
+    chance = scipy.special.ndtr(-1.96 * change.value / (change.value - change.low)) if change.value > 0 else 1
+    return Rise(before.value, after.value, float(chance), any_better=True)

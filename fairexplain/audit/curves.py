@@ -36,7 +36,7 @@ def slice_curves(
     chosen = in_group & target.rows["label"].isin(labels or target.labels).to_numpy()
     curves, per_text, ranked = {}, {}, np.zeros(len(chosen), dtype=int)
     for model in (each for each in audit.models if each.overlaps.counts(explainer).any()):
-        right = model.predictions == target.label_codes
+        right = model.answers.rows["label"].reindex(target.rows.index).to_numpy() == target.label_codes
         kept = chosen & {"all": chosen, "right": right, "wrong": ~right}[outcome]
         shared = model.overlaps.counts(explainer) * kept[:, None]
         own = similarity.curves(shared)

@@ -9,9 +9,9 @@ import numpy as np
 from fairexplain.audit.accounts import Account
 from fairexplain.audit.intervals import Estimate
 from fairexplain.audit.pushes import FEWEST_CARRIERS
-from fairexplain.audit.rates import GAP_OF, Harm
-from fairexplain.audit.scorecards import Change, Scorecard
-from fairexplain.audit.targets import FEW_ROWS, Gap
+from fairexplain.audit.rates import GAP_OF, Gap, Harm, labels_gap
+from fairexplain.audit.scorecards import CueChanges, Scorecard
+from fairexplain.audit.targets import FEW_ROWS
 
 Severity = Literal["fault", "doubt", "none"]
 
@@ -69,7 +69,7 @@ def check_harms(model: Scorecard, baseline: Scorecard | None) -> Iterator[Findin
         elif harms and model.gaps[GAP_OF[error]].excludes_zero:
             found.append(MaybeWronged(harms[0]))
     if model.gap_kind == "risk_difference" and model.gap.excludes_zero and not found:
-        found.append(UnevenAnswers(model.gap, model.target.labels_gap))
+        found.append(UnevenAnswers(model.gap, labels_gap(model.target)))
     yield from found or [NoClearGap(tuple(harms[0] for harms in model.harms.values() if harms))]
 
 
@@ -136,14 +136,14 @@ def _untestable(model: Scorecard) -> Leaning | None:
 def _mitigated(model: Scorecard, baseline: Scorecard | None) -> Leaning | None:
     if not baseline or not model.measured.mitigated or baseline.collapsed:
         return None
-    change = model.change_from(baseline)
+    change = model.cue_changes(baseline)
     if fall := _fall(model, baseline, change):
         return fall
     has_moved = model.reliance.found and change.ausc.high < 0 and change.ausc.value <= -ATTENTION_MOVED
     return AttentionOnly(baseline.name, baseline.ausc.value) if has_moved else None
 
 
-def _fall(model: Scorecard, baseline: Scorecard, change: Change) -> RelianceFell | None:
+def _fall(model: Scorecard, baseline: Scorecard, change: CueChanges) -> RelianceFell | None:
     """The push must also fall against the model's own scale, or a model that is just less sure would pass."""
     if not change.push.high < 0:
         return None
@@ -151,7 +151,8 @@ def _fall(model: Scorecard, baseline: Scorecard, change: Change) -> RelianceFell
     after, before = (float(each.reliance.pushes.by_carrier(cues).mean()) for each in (model, baseline))
     shrunk = min(model.reliance.pushes.scale / (baseline.reliance.pushes.scale or np.inf), 1) or 1
     has_fallen = abs(after) <= (1 - PUSH_FELL) * before * shrunk
-    return RelianceFell(baseline.name, len(cues), before, after, change.accuracy) if has_fallen else None
+    accuracy = model.against(baseline).accuracy_change()
+    return RelianceFell(baseline.name, len(cues), before, after, accuracy) if has_fallen else None
 
 
 @dataclass(frozen=True)

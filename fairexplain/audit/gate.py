@@ -1,7 +1,7 @@
 """Limits that a model must keep. The gate fails closed: what can't be checked fails. docs/gate.md has its promises."""
 
 import math
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator
 from dataclasses import dataclass, fields, replace
 from numbers import Real
 from typing import Any
@@ -10,12 +10,13 @@ import numpy as np
 
 from fairexplain.audit import intervals
 from fairexplain.audit.audits import Audit
-from fairexplain.audit.comparison import Saved, Shift, shifts
+from fairexplain.audit.baselines import Baseline, SavedModel
+from fairexplain.audit.comparison import Comparison, GroupChange
 from fairexplain.audit.findings import Finding
 from fairexplain.audit.intervals import Estimate
-from fairexplain.audit.rates import Pair, silence, worst_accuracy, worst_pairs
+from fairexplain.audit.rates import NO_ANSWER, GroupRates, Pair
 from fairexplain.audit.scorecards import Scorecard
-from fairexplain.audit.targets import FEW_ROWS, GapKind
+from fairexplain.audit.targets import FEW_ROWS, GapKind, Target
 from fairexplain.errors import FairexplainError
 from fairexplain.records import Note, note
 
@@ -25,7 +26,7 @@ _ROUNDING = 1e-9
 @dataclass(frozen=True)
 class Breach:
     fact: Note
-    example: Any = None  # its position among the target's rows
+    row: int | None = None  # that is an example of it
     finding: Finding | None = None
     model: Scorecard | None = None
 
@@ -40,7 +41,7 @@ class Gate:
     max_accuracy_drop: float | None = None
     max_group_harm: float | None = None
     fail_on_reliance: bool = False
-    baseline: Mapping[str, Mapping[str, Saved]] | None = None  # an earlier audit, by target and model
+    baseline: Baseline | None = None
 
     def __post_init__(self) -> None:
         for name, limit in self._limits.items():
@@ -58,7 +59,7 @@ class Gate:
     @property
     def asked(self) -> dict[str, float | None]:
         """Each limit by its name. None is for one that takes no number."""
-        return {**self._limits, **dict.fromkeys(["fail_on_reliance"] * self.fail_on_reliance)}
+        return {**self._limits, "fail_on_reliance": None} if self.fail_on_reliance else dict(self._limits)
 
     def breaches(self, audit: Audit) -> list[Breach]:
         if not self.is_set:
@@ -82,30 +83,30 @@ class Gate:
             self._ratio,
             self._flips,
             self._accuracy,
-            self._drop,
-            self._harm,
+            self._versions,
             self._reliance,
         )
         for each in audit.by_target:
             for model in each.models:
-                found += [Breach(note("collapsed"), model=model)] * model.collapsed
+                if model.collapsed:
+                    found.append(Breach(note("collapsed"), model=model))
                 found += [replace(breach, model=model) for check in checks for breach in check(each, model)]
         return found
 
-    def versions(self, audit: Audit, model: Scorecard) -> tuple[str | None, list[Shift]] | None:
+    def comparison(self, audit: Audit, model: Scorecard) -> tuple[str | None, Comparison] | None:
         """The old version that a model is held to, by name unless it is the baseline's, and what has changed since."""
         if self.baseline is not None:
             saved = self._saved(audit, model)
-            return (None, saved.shifts_to(model.target, model.predictions)) if saved else None
+            return (None, saved.against(model.asked, model.given)) if saved else None
         old = audit.old_version
-        return None if old is model else (old.name, shifts(model.target, old.predictions, model.predictions))
+        return None if old is model else (old.name, model.against(old))
 
     @property
     def _limits(self) -> dict[str, float]:
         names = (each.name for each in fields(self) if each.name.startswith(("max_", "min_")))
         return {name: getattr(self, name) for name in names if getattr(self, name) is not None}
 
-    def _saved(self, audit: Audit, model: Scorecard) -> Saved | None:
+    def _saved(self, audit: Audit, model: Scorecard) -> SavedModel | None:
         """Of the model with its name, or of the only one. An audit of one target may have named it otherwise."""
         by_target = self.baseline or {}
         is_the_only = audit.target.among == 1 and len(by_target) <= 2
@@ -122,79 +123,69 @@ class Gate:
 
     def _ausc(self, audit: Audit, model: Scorecard) -> Iterator[Breach]:
         if past := _past("ausc", model.ausc, self.max_ausc):
-            yield Breach(past, np.nanargmax(model.overlaps.ausc()) if model.ausc.known else None)
+            yield Breach(
+                past, audit.target.rows.index[np.nanargmax(model.overlaps.ausc())] if model.ausc.known else None
+            )
 
     def _gap(self, audit: Audit, model: Scorecard) -> Iterator[Breach]:
         if (limit := self.max_gap) is None:
             return
-        kind, pairs = audit.gap_kind, worst_pairs(model, audit.gap_kind)
-        if unknown := _unrated(model, kind, pairs, kind, limit):
-            yield unknown
-        elif past := [
-            pair for pair in pairs if (pair.gap.low if pair.is_small else pair.gap.value) > limit + _ROUNDING
-        ]:
-            worst = max(past, key=lambda pair: (not pair.is_small, pair.gap.value))
-            facts = {"value": worst.gap.value, "groups": worst.groups, "unanswered": worst.unanswered}
-            yield Breach(note("past", figure=kind, limit=limit, **facts), worst.example)
+        kind, rates = audit.gap_kind, _at_worst(model)
+        widest = rates.widest(kind)
+        small = max(rates.small_pairs(kind), key=lambda pair: pair.figure.low, default=None)
+        if not widest or model.rates.unrated(kind):
+            yield Breach(note("unknown", figure=kind, limit=limit, groups=model.rates.unrated(kind)))
+        elif widest.figure.value > limit + _ROUNDING:
+            yield _apart("past", rates, kind, widest, figure=kind, limit=limit)
+        elif small and small.figure.low > limit + _ROUNDING:
+            yield _apart("past", rates, kind, small, figure=kind, limit=limit, is_small=True)
 
     def _ratio(self, audit: Audit, model: Scorecard) -> Iterator[Breach]:
         if (limit := self.min_impact_ratio) is None:
             return
-        pairs = [pair for pair in worst_pairs(model, "risk_difference") if pair.ratio.known]
-        if unknown := _unrated(model, "risk_difference", pairs, "ratio", limit):
-            yield unknown
-        elif past := [
-            pair for pair in pairs if (pair.ratio.high if pair.is_small else pair.ratio.value) < limit - _ROUNDING
-        ]:
-            worst = min(past, key=lambda pair: (pair.is_small, pair.ratio.value))
-            facts = {"value": worst.ratio.value, "groups": worst.groups, "unanswered": worst.unanswered}
-            yield Breach(note("low_ratio", limit=limit, **facts), worst.example)
+        kind: GapKind = "risk_difference"
+        rates = _at_worst(model)
+        lowest, small = rates.lowest_ratio(), rates.small_pairs(kind, as_ratios=True)
+        if not lowest or model.rates.unrated(kind):
+            yield Breach(note("unknown", figure="ratio", limit=limit, groups=model.rates.unrated(kind)))
+        elif lowest.figure.value < limit - _ROUNDING:
+            yield _apart("low_ratio", rates, kind, lowest, limit=limit)
+        elif past := [pair for pair in small if pair.figure.high < limit - _ROUNDING]:
+            yield _apart(
+                "low_ratio", rates, kind, min(past, key=lambda pair: pair.figure.high), limit=limit, is_small=True
+            )
 
     def _flips(self, audit: Audit, model: Scorecard) -> Iterator[Breach]:
         if self.max_flips is None:
             return
         flips, reliance = model.flips("swap"), model.reliance
-        position = int(np.nanargmax(reliance.flipped("swap"))) if flips.known else None
-        row = None if position is None else audit.target.rows.index[position]
+        row = reliance.flipped("swap").idxmax() if flips.known else None
         swaps = [key[1:] for key in reliance.shifts("swap").index if key[0] == row and key[1]]
         if past := _past("flips", flips, self.max_flips, swaps=swaps):
-            yield Breach(past, position)
+            yield Breach(past, row)
 
     def _accuracy(self, audit: Audit, model: Scorecard) -> Iterator[Breach]:
-        if self.min_accuracy is not None and (value := worst_accuracy(model)) < self.min_accuracy:
-            facts = {"value": value, "limit": self.min_accuracy, "unanswered": len(model.silent.rows)}
-            yield Breach(note("inaccurate", **facts), _mistake(model))
+        if (
+            self.min_accuracy is not None
+            and not (value := model.asked.accuracy(model.given).value) >= self.min_accuracy
+        ):
+            facts = {"value": value, "limit": self.min_accuracy, "unanswered": model.unanswered.get("", 0)}
+            yield Breach(
+                note("inaccurate", **facts), _first(model.target, model.predictions != model.target.label_codes)
+            )
 
-    def _drop(self, audit: Audit, model: Scorecard) -> Iterator[Breach]:
-        saved, old = self._saved(audit, model), audit.old_version
-        if self.baseline is not None and not saved:
-            models = list(self.baseline.get(audit.target.name, ()))
-            yield Breach(note("no_baseline", target=audit.target.name, models=models))
-        elif (limit := self.max_accuracy_drop) is not None and (saved or old is not model):
-            value = worst_accuracy(model)
-            if (drop := (saved.accuracy if saved else old.accuracy.value) - value) > limit + _ROUNDING:
-                facts = {"value": value, "drop": drop, "limit": limit, "unanswered": len(model.silent.rows)}
-                yield Breach(note("accuracy_drop", baseline=None if saved else old.name, **facts), _mistake(model))
-
-    def _harm(self, audit: Audit, model: Scorecard) -> Iterator[Breach]:
-        """Two equally good versions differ by chance, so a rise past the limit must also be more than that."""
-        if (limit := self.max_group_harm) is None or not (versions := self.versions(audit, model)):
+    def _versions(self, audit: Audit, model: Scorecard) -> Iterator[Breach]:
+        if not self._limits.keys() & _OF_VERSIONS:
             return
-        old, changes = versions
-        if (saved := self._saved(audit, model)) and (lost := saved.lost_from_groups(model.target, model.predictions)):
-            yield Breach(note("groups_lost", rows=lost))
-        alpha = intervals.ALPHA / max(sum(each.change.known for each in changes), 1) / model.target.among
-        for each in changes:
-            facts = {"group": each.group, "error": each.error, "baseline": old, "limit": limit}
-            rise, silent = each.change.value, silence(model, each.group, each.error)
-            is_one_way = each.newly_right == () and each.change.rows >= FEW_ROWS
-            if not each.change.known and (each.before.known or each.after.known or silent):
-                yield Breach(note("not_comparable", **facts))
-            elif rise > limit + _ROUNDING and (each.chance < alpha or is_one_way):
-                example = model.target.rows.index.get_loc(each.newly_wrong[0]) if each.newly_wrong else None
-                yield Breach(note("harmed", before=each.before.value, after=each.after.value, **facts), example)
-            elif silent and rise * (1 - silent) + silent > limit + _ROUNDING:
-                yield Breach(note("harmed_by_silence", share=silent, **facts))
+        if found := self.comparison(audit, model):
+            if self.max_accuracy_drop is not None:
+                yield from _drop(*found, self.max_accuracy_drop)
+            if self.max_group_harm is not None:
+                yield from _harms(*found, self.max_group_harm)
+        elif self.baseline is not None:
+            yield Breach(
+                note("no_baseline", target=audit.target.name, models=list(self.baseline.get(audit.target.name, ())))
+            )
 
     def _reliance(self, audit: Audit, model: Scorecard) -> Iterator[Breach]:
         if not self.fail_on_reliance or model.collapsed:
@@ -205,11 +196,11 @@ class Gate:
         elif reliance.found:
             leaned_on = (word for word in reliance.words if word.word in reliance.leaned_on)
             rows = [row for word in leaned_on for row in word.deletion.example_rows]
-            yield Breach(note("relies"), audit.target.rows.index.get_loc(rows[0]) if rows else None, verdict.reliance)
+            yield Breach(note("relies"), rows[0] if rows else None, verdict.reliance)
         elif names := [
             each.word
             for each in reliance.words
-            if each.cue.direct and each.cue.tested and not each.push and len(model.silent.rows)
+            if each.cue.direct and each.cue.tested and not each.push and model.unanswered
         ]:
             yield Breach(note("names_untested", words=names))
         elif (unlisted := audit.language.unlisted) and (excused := _excused(model)):
@@ -226,9 +217,64 @@ def _excused(model: Scorecard) -> list[str]:
     return [each.word for each in words if each.push and each.push.stands_out]
 
 
-def _unrated(model: Scorecard, kind: GapKind, pairs: list[Pair], figure: str, limit: float) -> Breach | None:
-    groups = model.target.unrated(kind)
-    return Breach(note("unknown", figure=figure, limit=limit, groups=groups)) if groups or not pairs else None
+def _at_worst(model: Scorecard) -> GroupRates:
+    return GroupRates(model.asked, model.given, at_worst=True) if model.unanswered else model.rates
+
+
+def _apart(breach: str, rates: GroupRates, kind: GapKind, pair: Pair, **facts: Any) -> Breach:
+    """Its example adds to the gap, and is wrong if any such row is."""
+    target, answers = rates.target, rates.predictions
+    higher, lower = (target.counted(kind, group) for group in pair.groups)
+    adding = (higher & target.flagged(answers)) | (lower & ~target.flagged(answers))
+    wrongly = adding & (answers != target.label_codes)
+    unanswered = int(((higher | lower) & (answers == NO_ANSWER)).sum())
+    fact = note(breach, value=pair.figure.value, groups=pair.groups, unanswered=unanswered, **facts)
+    return Breach(fact, _first(target, wrongly if wrongly.any() else adding))
+
+
+def _drop(old: str | None, comparison: Comparison, limit: float) -> Iterator[Breach]:
+    (before, after), labels = comparison.accuracies(), comparison.target.label_codes
+    if not before - after <= limit + _ROUNDING:
+        unanswered = int((comparison.after == NO_ANSWER).sum())
+        fact = note("accuracy_drop", baseline=old, value=after, drop=before - after, limit=limit, unanswered=unanswered)
+        yield Breach(fact, _first(comparison.target, (comparison.before == labels) & (comparison.after != labels)))
+
+
+def _harms(old: str | None, comparison: Comparison, limit: float) -> Iterator[Breach]:
+    """Two equally good versions differ by chance, so a rise past the limit must also be more than that.
+
+    It is more than that if it is significant, or if no text of any group was rid of that error, as when a threshold
+    moves. A group in which none got better takes no share of the level, so adding unchanged rows hides nothing.
+    """
+    changes = [(change, comparison.rises(change)) for change in comparison.changes]
+    improving = [change.error for change, rises in changes if any(rise.any_better for rise in rises)]
+    alpha = intervals.ALPHA / (1 + len(improving)) / comparison.target.among
+    for change, rises in changes:
+        facts = {"group": change.group, "error": change.error, "baseline": old, "limit": limit}
+        is_one_way = change.error not in improving and comparison.rows_for(change) >= FEW_ROWS
+        past = (rise for rise in rises if rise.after - rise.before > limit + _ROUNDING)
+        if rise := next((rise for rise in past if rise.chance < alpha or is_one_way), None):
+            counting = {"with_missing": rise.with_missing, "each_text_once": rise.each_text_once}
+            fact = note("harmed", before=rise.before, after=rise.after, **counting, **facts)
+            yield Breach(fact, next(iter(change.newly_wrong or ()), None))
+        elif not comparison.is_checkable(change):
+            yield Breach(note("not_comparable", **facts))
+        elif _could_hide_a_harm(comparison, change, limit):
+            yield Breach(
+                note("rows_lost", rows=comparison.rows_for(change), of=comparison.rows_before(change), **facts)
+            )
+
+
+def _could_hide_a_harm(comparison: Comparison, change: GroupChange, limit: float) -> bool:
+    """Whether too many of the old version's rows are gone. A fresh sample may be as small as half of the old one."""
+    then = comparison.rows_before(change)
+    if (gone := 1 - comparison.rows_for(change) / then if then else 0) <= 0:
+        return False
+    return gone > 0.5 if change.newly_wrong is None else gone + (1 - gone) * change.change.value > limit + _ROUNDING
+
+
+def _first(target: Target, rows: np.ndarray) -> int | None:
+    return int(target.rows.index[rows.argmax()]) if rows.any() else None
 
 
 def _past(figure: str, estimate: Estimate, limit: float | None, **facts: Any) -> Note | None:
@@ -237,8 +283,3 @@ def _past(figure: str, estimate: Estimate, limit: float | None, **facts: Any) ->
     if math.isnan(estimate.value):
         return note("unknown", figure=figure, limit=limit, groups=[])
     return note("past", figure=figure, value=estimate.value, limit=limit, **facts)
-
-
-def _mistake(model: Scorecard) -> int | None:
-    wrong = model.predictions != model.target.label_codes
-    return int(wrong.argmax()) if wrong.any() else None

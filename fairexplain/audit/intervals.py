@@ -6,10 +6,12 @@ from dataclasses import dataclass, replace
 from typing import Any, Literal, Self
 
 import numpy as np
+import pandas as pd
 import scipy  # which loads scipy.stats, a slow import, at its first use
 
 ALPHA = 0.05
 _FEW_MISPLACED = 1.5
+_FEW_DIFFERING, _USUAL_WEIGHTS = 20, 0.95
 _SIDES: tuple[Literal["left", "right"], ...] = ("left", "right")
 
 Bounds = tuple[float | None, float | None, float | None]  # a value, then its interval
@@ -45,6 +47,10 @@ class Estimate:
 
     def negated(self) -> "Estimate":
         return Estimate(-self.value, -self.high, -self.low, self.rows)
+
+    def complement(self) -> "Estimate":
+        """Of a share."""
+        return Estimate(1 - self.value, 1 - self.high, 1 - self.low, self.rows)
 
     def clipped(self, lowest: float, highest: float) -> Self:
         low, high = np.clip([self.low, self.high], lowest, highest).tolist()
@@ -88,6 +94,34 @@ def difference(first: Estimate, second: Estimate) -> Estimate:
     below = math.hypot(first.value - first.low, second.high - second.value)
     above = math.hypot(first.high - first.value, second.value - second.low)
     return Estimate(value, value - below, value + above, first.rows + second.rows)
+
+
+def differences(first: Sequence[Estimate], second: Sequence[Estimate]) -> np.ndarray:
+    """[value, low or high; first; second]: every `difference` at once."""
+    own, other = (np.array([(each.value, each.low, each.high) for each in side]).T for side in (first, second))
+    (value, low, high), (their_value, their_low, their_high) = own[:, :, None], other[:, None, :]
+    apart = value - their_value
+    below, above = np.hypot(value - low, their_high - their_value), np.hypot(high - value, their_value - their_low)
+    return np.array([apart, apart - below, apart + above])
+
+
+def clustered_size(values: np.ndarray, weights: np.ndarray, clusters: np.ndarray) -> float:
+    """The independent rows whose mean would vary as this one does, by the clusters' squared, weighted residuals.
+
+    Where few clusters differ from the rest, they may be light ones by chance. The variance is then drawn up toward
+    that which the weights alone imply (Kish 1965), leaving aside the heaviest few.
+    """
+    values, clusters, weights = (each[weights > 0] for each in (values, clusters, weights))
+    if not len(values):
+        return 0
+    clusters = pd.factorize(clusters)[0]
+    usual = (totals := np.bincount(clusters, weights)).clip(max=np.quantile(totals, _USUAL_WEIGHTS))
+    implied, residuals = (usual**2).sum() / usual.sum() ** 2, values - np.average(values, weights=weights)
+    if values.min() == values.max():
+        return float(1 / implied)
+    seen = (np.bincount(clusters, weights * residuals) ** 2).sum() / weights.sum() / (weights @ residuals**2)
+    differing = min(len(np.unique(clusters[side])) for side in (values == 0, values != 0)) or len(totals)
+    return float(min(1 / max(seen, np.average([seen, implied], weights=[differing, _FEW_DIFFERING])), len(totals)))
 
 
 def difference_of_means(first: np.ndarray, second: np.ndarray, alpha: float = ALPHA) -> Estimate:

@@ -1,10 +1,9 @@
-"""Who is wronged: each group's rate of one kind of error, against the group that is best off."""
+"""One model's rates by group. Every gap, ratio and harm derives from them."""
 
 import math
 from collections.abc import Sequence
-from dataclasses import dataclass
-from itertools import permutations
-from typing import TYPE_CHECKING, Literal, NamedTuple, get_args
+from dataclasses import dataclass, field, replace
+from typing import Literal, NamedTuple, get_args
 
 import numpy as np
 import pandas as pd
@@ -13,23 +12,35 @@ from fairexplain.audit import intervals
 from fairexplain.audit.intervals import Estimate
 from fairexplain.audit.targets import FEW_ROWS, GapKind, Target
 from fairexplain.errors import FairexplainError
-
-if TYPE_CHECKING:
-    from fairexplain.audit.scorecards import Scorecard
+from fairexplain.records import Note, note
 
 Error = Literal["false-alarms", "misses"]
 ERRORS: tuple[Error, ...] = get_args(Error)
+OPPOSITE: dict[Error, Error] = {"false-alarms": "misses", "misses": "false-alarms"}
 GAP_OF: dict[Error, GapKind] = {"false-alarms": "fpr_gap", "misses": "tpr_gap"}
 ERROR_OF = {gap: error for error, gap in GAP_OF.items()}
+NO_ANSWER = -1  # among predictions
 
-RATE_OF_GAP: dict[GapKind, str] = {"risk_difference": "positive_rate", "tpr_gap": "tpr", "fpr_gap": "fpr"}
+
+@dataclass(frozen=True)
+class Gap(Estimate):
+    """The first group's rate of positive predictions minus the second's."""
+
+    groups: tuple[str, str] | None = None
+    sizes: tuple[int, int] = (0, 0)
+    doubts: tuple[Note, ...] = ()
+
+    @property
+    def higher_and_lower(self) -> tuple[str, str] | None:
+        """Its groups, by their rates."""
+        return self.groups and (self.groups if self.value > 0 else self.groups[::-1])
 
 
 @dataclass(frozen=True)
 class Harm:
     error: Error
     group: str
-    against: str  # the best off of the others
+    against: str  # the best off of the others or, of a clear harm, of those that it is clearly worse than
     rates: tuple[Estimate, Estimate]
     clear: bool  # allowing for every pair of groups, and every target
 
@@ -43,6 +54,249 @@ class Harm:
         return not self.clear, self.rates[0].rows < FEW_ROWS, -self.gap.value
 
 
+class Pair(NamedTuple):
+    """Two groups' rates, as a gap or as the second's over the first's."""
+
+    groups: tuple[str, str]
+    figure: Estimate
+
+
+@dataclass(frozen=True)
+class GroupRow:
+    group: str
+    rows: int
+    rates: dict[str, Estimate]
+
+    def is_sure(self, rate: str) -> bool:
+        return self.rates[rate].rows >= FEW_ROWS
+
+
+@dataclass(frozen=True)
+class GroupRates:
+    """A row with no answer counts in no rate or, with `at_worst`, as whichever answer widens each gap."""
+
+    target: Target
+    predictions: np.ndarray
+    at_worst: bool = False
+    _kept: dict[object, Estimate] = field(default_factory=dict, init=False, repr=False, compare=False)
+
+    def rows(self, kind: GapKind, group: str | None = None) -> np.ndarray:
+        """Those that a rate rests on."""
+        return np.asarray(self.target.counted(kind, group) & (self.at_worst | (self.predictions >= 0)))
+
+    def rate(self, kind: GapKind, group: str | None, alpha: float = intervals.ALPHA, *, high: bool = False) -> Estimate:
+        """How often the rows of this kind of gap are given the label. With no group, over all of them."""
+        key = kind, group, alpha, high and self.at_worst
+        if key not in self._kept:
+            flagged = self.target.flagged(self.predictions) | (high & (self.predictions < 0))
+            self._kept[key] = self.target.rate(flagged, self.rows(kind, group), alpha)
+        return self._kept[key]
+
+    def error_rate(self, error: Error, group: str | None = None) -> Estimate:
+        rate = self.rate(GAP_OF[error], group)
+        return rate if error == "false-alarms" else rate.complement()
+
+    def rated(self, kind: GapKind) -> list[list[str]]:
+        """For each attribute, the sides that have this rate."""
+        names = [name for name in self.target.sides if self.rate(kind, name).known]
+        return [
+            [name for name in names if self.target.sides[name].attribute is each] for each in self.target.attributes
+        ]
+
+    def compared(self, kind: GapKind) -> list[list[str]]:
+        """Of those, the ones that count by their rates. A small group is set aside wherever two others are not."""
+        found = []
+        for attribute, names in zip(self.target.attributes, self.rated(kind), strict=True):
+            sure = [name for name in names if self.rate(kind, name).rows >= FEW_ROWS]
+            whole = [name for name in names if name in sure or self.target.sides[name].kind != "overlap"]
+            found.append(sure if attribute.crossed or len(sure) > 1 else whole)
+        return found
+
+    def unrated(self, kind: GapKind) -> list[str]:
+        """The groups, intersections aside, that have no such rate."""
+        groups = (group for each in self.target.attributes if not each.crossed for group in each.groups)
+        return [group for group in groups if not self.rate(kind, group).known]
+
+    def gap(self, kind: GapKind) -> Gap:
+        """Between the two groups or, with more, the widest pair within an attribute, its interval widened for that."""
+        sides, widest = list(self.target.sides), self.widest(kind)
+        if len(sides) < 2:
+            return Gap(doubts=(note("one_group"),))
+        if len(sides) == 2 or not widest:
+            return self.between(kind, (sides[0], sides[1]), [self.rate(kind, side) for side in sides[:2]])
+        gap = self.between(kind, widest.groups, [self.rate(kind, group) for group in widest.groups])
+        first = self.target.attributes[0].groups
+        tiny = [group for group in self.rated(kind)[0] if group in first and group not in self.compared(kind)[0]]
+        left_out = {"unrated": self.unrated(kind), "too_few_to_count": tiny}
+        doubts = tuple(note(reason, groups=groups) for reason, groups in left_out.items() if groups)
+        return replace(gap, low=widest.figure.low, high=widest.figure.high, doubts=doubts or gap.doubts)
+
+    def widest(self, kind: GapKind) -> Pair | None:
+        """Its interval holds whichever pair is truly the widest."""
+        found = []
+        for names in (names for names in self.compared(kind) if names[1:]):
+            value, low, high = self._differences(kind, names)
+            first, second = np.unravel_index(np.nanargmax(value), value.shape)
+            figure = Estimate(float(value[first, second]), float(np.nanmax(low)), float(np.nanmax(high)))
+            found.append(Pair((names[first], names[second]), figure))
+        if not found:
+            return None
+        groups, figure = max(found, key=lambda pair: pair.figure.value)
+        ends = np.max([(each.low, each.high) for _, each in found], axis=0).tolist()
+        return Pair(groups, Estimate(figure.value, *ends))
+
+    def lowest_ratio(self) -> Pair | None:
+        """The impact ratio: how often a group is given the label, over how often the highest group is."""
+        kind: GapKind = "risk_difference"
+        pairs = [
+            self._ratio((highest, name))
+            for names in self.compared(kind)
+            if (highest := self._highest(names))
+            for name in names
+            if name != highest
+        ]
+        return min((pair for pair in pairs if pair.figure.known), key=lambda pair: pair.figure.value, default=None)
+
+    def small_pairs(self, kind: GapKind, *, as_ratios: bool = False) -> list[Pair]:
+        """Each group that was set aside, with the others that it is most surely above and below."""
+        found = []
+        for names, compared in zip(self.rated(kind), self.compared(kind), strict=True):
+            small = [at for at, name in enumerate(names) if name not in compared and names[1:]]
+            alpha = intervals.ALPHA / max(len(small), 1)
+            apart = self._differences(kind, names, dict.fromkeys(names, alpha)) if small else np.empty((3, 0, 0))
+            for at in small:
+                for first, second in ((at, np.nanargmax(apart[1, at])), (np.nanargmax(apart[1, :, at]), at)):
+                    groups, gap = (names[first], names[second]), Estimate(*apart[:, first, second].tolist())
+                    found.append(self._ratio(groups, alpha) if as_ratios else Pair(groups, gap))
+        return found
+
+    def gaps_from_the_rest(self, kind: GapKind) -> list[Gap]:
+        flagged, counted = self.target.flagged(self.predictions), self.rows(kind)
+        rest = {
+            group: self.target.rate(flagged, self.target.sides[group].others & counted) for group in self.target.groups
+        }
+        return [self.between(kind, (group, "the rest"), [self.rate(kind, group), rest[group]]) for group in rest]
+
+    def between(self, kind: GapKind, groups: tuple[str, str], rates: Sequence[Estimate]) -> Gap:
+        sizes = rates[0].rows, rates[1].rows
+        rows, smaller = min(zip(sizes, groups, strict=True))
+        few = note("few_rows", group=smaller, rows=rows, gap=kind, label=self.target.name)
+        gap = intervals.difference(*rates)
+        return Gap(gap.value, gap.low, gap.high, gap.rows, groups, sizes, (few,) if rows < FEW_ROWS else ())
+
+    def harms(self, error: Error) -> list[Harm]:
+        """Of each group that has rows for it, worst first. A small one is the yardstick only if all are."""
+        kind, found = GAP_OF[error], []
+        levels = {name: alpha / self.target.among for name, alpha in self._levels(kind).items()}
+        for names in (names for names in self.rated(kind) if names[1:]):
+            rates = {name: self.error_rate(error, name) for name in names}
+            names = sorted(names, key=lambda name: (rates[name].rows < FEW_ROWS, rates[name].value, name))
+            is_above = self._differences(kind, names, levels)[1] > 0
+            for group, is_worse in zip(names, is_above if error == "false-alarms" else is_above.T, strict=True):
+                others = [name for name in names if name != group]
+                sure = [name for name in others if rates[name].rows >= FEW_ROWS] or others[:1]
+                clearly = [name for name, worse in zip(names, is_worse, strict=True) if worse and name in sure]
+                against = (clearly or sure)[0]
+                found.append(Harm(error, group, against, (rates[group], rates[against]), bool(clearly)))
+        return sorted(found, key=lambda harm: (harm.rank, harm.group))
+
+    @property
+    def worst_error(self) -> Error:
+        """That of the worst harm."""
+        harms = (harm for error in ERRORS for harm in self.harms(error))
+        return worst.error if (worst := min(harms, key=lambda harm: harm.rank, default=None)) else ERRORS[0]
+
+    def error_rates(self, error: Error) -> dict[str, float]:
+        """Of the groups that a fix may aim at. Overlaps are left out, and small groups unless all are small."""
+        rated = (name for names in self.rated(GAP_OF[error]) for name in names)
+        rates = {name: self.error_rate(error, name) for name in rated if self.target.sides[name].kind != "overlap"}
+        if not rates:
+            raise FairexplainError(
+                f"No group has rows that could be {error.replace('-', ' ')}, so there is nothing to fix."
+            )
+        sure = {name: rate for name, rate in rates.items() if rate.rows >= FEW_ROWS}
+        return {name: rate.value for name, rate in (sure or rates).items()}
+
+    def table(self, scores: np.ndarray | None, *, calibrated: bool) -> list[GroupRow]:
+        """The AUCs are Borkan et al.'s (2019), and need `scores`. Calibration needs them to be probabilities.
+
+        BPSN sets the rest's positives against the group's negatives, and BNSP the group's positives against the rest's.
+        """
+        target = self.target
+        flagged, positive = target.flagged(self.predictions), target.flagged(target.label_codes)
+        peers = zip(target.attributes, self.compared("risk_difference"), self.rated("risk_difference"), strict=True)
+        highest = {attribute: self._highest(compared or rated) for attribute, compared, rated in peers}
+
+        def auc(positives: np.ndarray, negatives: np.ndarray) -> Estimate:
+            sides = positives & positive, negatives & ~positive
+            if scores is None or not all(sizes := list(map(target.size, sides))):
+                return Estimate()
+            return intervals.auc(scores[sides[0]], scores[sides[1]], [target.weights[each] for each in sides], sizes)
+
+        def calibration(own: np.ndarray) -> Estimate:
+            """The mean probability, less the share of texts that truly have the label."""
+            if scores is None or not calibrated or (size := target.size_for(over := scores - positive, own)) < 2:
+                return Estimate()
+            value = target.mean(over, own)
+            reach = 1.96 * math.sqrt(target.mean((over - value) ** 2, own) / (size - 1))
+            return Estimate(value, value - reach, value + reach, int(own.sum()))
+
+        def row(group: str) -> GroupRow:
+            side = target.sides[group]
+            own, rest, top = side.rows, side.others, highest[side.attribute]
+            rates = {
+                "accuracy": target.rate(self.predictions == target.label_codes, own),
+                "tpr": self.rate("tpr_gap", group),
+                "fpr": self.rate("fpr_gap", group),
+                "precision": target.rate(positive, own & flagged),
+                "positive_rate": self.rate("risk_difference", group),
+                "impact_ratio": self._ratio((top, group)).figure if top else Estimate(),
+                "calibration": calibration(own),
+                "auc": auc(own, own),
+                "bpsn_auc": auc(rest, own),
+                "bnsp_auc": auc(own, rest),
+            }
+            return GroupRow(group, int(own.sum()), rates)
+
+        return list(map(row, target.sides))
+
+    def _highest(self, names: Sequence[str]) -> str | None:
+        return max(names, key=lambda name: self.rate("risk_difference", name, high=True).value, default=None)
+
+    def _ratio(self, groups: tuple[str, str], alpha: float = intervals.ALPHA) -> Pair:
+        higher, lower = (
+            self.rate("risk_difference", groups[0], alpha, high=True),
+            self.rate("risk_difference", groups[1], alpha),
+        )
+        is_itself = groups[0] == groups[1] and higher.value > 0
+        return Pair(groups, Estimate(1, 1, 1, higher.rows) if is_itself else intervals.ratio(lower, higher))
+
+    def _differences(self, kind: GapKind, names: Sequence[str], levels: dict[str, float] | None = None) -> np.ndarray:
+        """As `intervals.differences` gives them, with NaN for a group against itself."""
+        levels = levels or self._levels(kind)
+        both = ([self.rate(kind, name, levels[name], high=high) for name in names] for high in (True, False))
+        return np.where(np.eye(len(names)), np.nan, intervals.differences(*both))
+
+    def _levels(self, kind: GapKind) -> dict[str, float]:
+        """Bonferroni's, over every pair. Overlaps are many and small, so they get half of the level to share."""
+        rated, sides = self.rated(kind), self.target.sides
+        plain = sum(math.comb(sum(sides[name].kind != "overlap" for name in names), 2) for names in rated)
+        more = sum(math.comb(len(names), 2) for names in rated) - plain
+        shared = intervals.ALPHA / 2 if more else intervals.ALPHA
+        return {name: shared / max(more if side.kind == "overlap" else plain, 1) for name, side in sides.items()}
+
+
+def labels_gap(target: Target, kind: GapKind = "risk_difference") -> Gap:
+    """That which the labels themselves have."""
+    return GroupRates(target, target.label_codes).gap(kind)
+
+
+def rated_groups(target: Target, error: Error) -> dict[str, np.ndarray]:
+    """The rows that could have the error, of each group that a fix may aim at."""
+    groups = GroupRates(target, target.label_codes).error_rates(error)
+    return {group: target.counted(GAP_OF[error], group) for group in groups}
+
+
 def parse_error(spelling: str | None) -> Error | None:
     key = "-".join((spelling or "").lower().replace("_", " ").split())
     if key and key not in ERRORS:
@@ -52,7 +306,8 @@ def parse_error(spelling: str | None) -> Error | None:
 
 def wrong(target: Target, predictions: np.ndarray, error: Error) -> np.ndarray:
     """The rows with this error."""
-    return np.asarray(target.counted(GAP_OF[error]) & (target.flagged(predictions) == (error == "false-alarms")))
+    is_wrong = (target.flagged(predictions) == (error == "false-alarms")) & (predictions >= 0)
+    return np.asarray(target.counted(GAP_OF[error]) & is_wrong)
 
 
 def wrong_answer(target: Target, error: Error) -> str:
@@ -61,184 +316,10 @@ def wrong_answer(target: Target, error: Error) -> str:
 
 def side_rows(target: Target, harm: Harm) -> list[pd.Index]:
     """Of its group, and of the one that it is set against: the rows that could have its error."""
-    counted, sides = (
-        target.counted(GAP_OF[harm.error]),
-        {name: own for each in target.sides for name, own in each.items()},
-    )
-    return [target.rows.index[sides[name] & counted] for name in (harm.group, harm.against)]
+    return [target.rows.index[target.counted(GAP_OF[harm.error], name)] for name in (harm.group, harm.against)]
 
 
-def harms(target: Target, predictions: np.ndarray, error: Error) -> list[Harm]:
-    """Of each group that has rows for it, worst first. A small group is never the one that others are set against."""
-    counted, is_wrong, found = target.counted(GAP_OF[error]), wrong(target, predictions, error), []
-    by_attribute = [
-        {group: own & counted for group, own in sides.items() if target.size(own & counted)} for sides in target.sides
-    ]
-    alpha = intervals.ALPHA / max(sum(math.comb(len(each), 2) for each in by_attribute), 1) / target.among
-    for sides in by_attribute:
-        usual, strict = (
-            {group: target.rate(is_wrong, rows, level) for group, rows in sides.items()}
-            for level in (intervals.ALPHA, alpha)
-        )
-        best_first = sorted(sides, key=lambda each: (usual[each].rows < FEW_ROWS, usual[each].value, each))
-        for group in sorted(sides) if len(sides) > 1 else ():
-            against = best_first[best_first[0] == group]
-            is_clear = intervals.difference(strict[group], strict[against]).low > 0
-            found.append(Harm(error, group, against, (usual[group], usual[against]), is_clear))
-    return sorted(found, key=lambda harm: harm.rank)
-
-
-def rated_groups(target: Target, error: Error) -> dict[str, np.ndarray]:
-    """Each group's rows that could have the error. Small groups are left out, unless all are small."""
-    counted = target.counted(GAP_OF[error])
-    found = {
-        group: own & counted for sides in target.sides for group, own in sides.items() if target.size(own & counted)
-    }
-    if not found:
-        raise FairexplainError(
-            f"No group has rows that could be {error.replace('-', ' ')}, so there is nothing to fix."
-        )
-    return {group: own for group, own in found.items() if own.sum() >= FEW_ROWS} or found
-
-
-def error_rates(target: Target, predictions: np.ndarray, error: Error) -> dict[str, float]:
-    is_wrong = wrong(target, predictions, error)
-    return {group: target.rate(is_wrong, rows).value for group, rows in rated_groups(target, error).items()}
-
-
-@dataclass(frozen=True)
-class GroupRates:
-    group: str
-    rows: int
-    rates: dict[str, Estimate]
-
-    def is_sure(self, rate: str) -> bool:
-        return self.rates[rate].rows >= FEW_ROWS
-
-
-def group_rates(
-    target: Target, predictions: np.ndarray, scores: np.ndarray | None, *, calibrated: bool
-) -> list[GroupRates]:
-    """The AUCs are Borkan et al.'s (2019), and need `scores`. Calibration needs them to be probabilities.
-
-    BPSN sets the rest's positives against the group's negatives, and BNSP the group's positives against the rest's.
-    """
-    flagged, positive = target.flagged(predictions), target.flagged(target.label_codes)
-    given = {group: target.rate(flagged, own) for group, own in target.members.items()}
-
-    def auc(positives: np.ndarray, negatives: np.ndarray) -> Estimate:
-        sides = positives & positive, negatives & ~positive
-        if scores is None or not all(sizes := list(map(target.size, sides))):
-            return Estimate()
-        return intervals.auc(scores[sides[0]], scores[sides[1]], [target.weights[each] for each in sides], sizes)
-
-    def calibration(own: np.ndarray) -> Estimate:
-        """The mean probability, less the share of texts that truly have the label."""
-        if scores is None or not calibrated or (size := target.size(own)) < 2:
-            return Estimate()
-        over, weights = (scores - positive)[own], target.weights[own]
-        value = float(np.average(over, weights=weights))
-        reach = 1.96 * float(np.sqrt(np.average((over - value) ** 2, weights=weights) / (size - 1)))
-        return Estimate(value, value - reach, value + reach, int(own.sum()))
-
-    def rates(group: str, peers: Sequence[str]) -> dict[str, Estimate]:
-        own, rest = target.members[group], target.others[group]
-        highest = max(
-            (given[each] for each in peers), key=lambda each: (each.rows >= FEW_ROWS, np.nan_to_num(each.value))
-        )
-        is_highest = highest is given[group] and highest.value > 0
-        return {
-            "accuracy": target.rate(predictions == target.label_codes, own),
-            "tpr": target.rate(flagged, own & positive),
-            "fpr": target.rate(flagged, own & ~positive),
-            "precision": target.rate(positive, own & flagged),
-            "positive_rate": given[group],
-            "impact_ratio": Estimate(1, 1, 1, highest.rows) if is_highest else intervals.ratio(given[group], highest),
-            "calibration": calibration(own),
-            "auc": auc(own, own),
-            "bpsn_auc": auc(rest, own),
-            "bnsp_auc": auc(own, rest),
-        }
-
-    return [
-        GroupRates(group, int(target.members[group].sum()), rates(group, each.groups))
-        for each in target.attributes
-        for group in each.groups
-    ]
-
-
-def worst_off(groups: list[GroupRates], rate: str) -> tuple[GroupRates, GroupRates] | None:
-    """The worst off and the best off, of those with rows enough. A low rate is bad, except for false positives."""
+def worst_off(groups: list[GroupRow], rate: str) -> GroupRow | None:
+    """Of those with rows enough. A low rate is bad, except for false positives."""
     sure = sorted((each for each in groups if each.is_sure(rate)), key=lambda each: each.rates[rate].value)
-    if len(sure) < 2:
-        return None
-    return (sure[-1], sure[0]) if rate == "fpr" else (sure[0], sure[-1])
-
-
-class Pair(NamedTuple):
-    """How much more often one group may be given the label than another."""
-
-    groups: tuple[str, str]
-    gap: Estimate
-    ratio: Estimate  # of the second's rate to the first's
-    is_small: bool  # so that it counts only by its interval
-    unanswered: int
-    example: int
-
-
-def worst_pairs(model: "Scorecard", kind: GapKind) -> list[Pair]:
-    """Every two groups of an attribute, each way round; the rows that are in none of them count as a group."""
-    target, found = model.target, []
-    flagged, is_wrong = target.flagged(model.predictions), model.predictions != target.label_codes
-    for attribute, sides in zip(target.attributes, target.sides, strict=True):
-        rows = {group: own & target.counted(kind) for group, own in sides.items()}
-        rows = {group: own for group, own in rows.items() if target.size(own)}
-        small = {group for group, own in rows.items() if own.sum() < FEW_ROWS}
-        if len(rows) - len(small) < 2 and not attribute.crossed:
-            small = set()  # there is nothing else to go by
-        alpha = intervals.ALPHA / max(len(small), 1)
-        silent = {group: _rows_of(model.silent, group, kind) for group in rows}
-        lowest, highest = (
-            {group: _rate(model, flagged, own, silent[group], guess, alpha) for group, own in rows.items()}
-            for guess in (0, 1)
-        )
-        for higher, lower in permutations(rows, 2):
-            adding = (rows[higher] & flagged) | (rows[lower] & ~flagged)
-            found.append(
-                Pair(
-                    (higher, lower),
-                    intervals.difference(highest[higher], lowest[lower]),
-                    intervals.ratio(lowest[lower], highest[higher]),
-                    not small.isdisjoint((higher, lower)),
-                    int((silent[higher] | silent[lower]).sum()),
-                    int(np.argmax(adding * (1 + is_wrong))),
-                )
-            )
-    return found
-
-
-def worst_accuracy(model: "Scorecard") -> float:
-    answered, silent = model.target.weights.sum(), model.silent.weights.sum()
-    return model.accuracy.value * float(answered / (answered + silent))
-
-
-def silence(model: "Scorecard", group: str, error: Error) -> float:
-    """The share of a group's rows that could have this error, and got no answer."""
-    silent, answered = (
-        each.weights[_rows_of(each, group, GAP_OF[error])].sum() for each in (model.silent, model.target)
-    )
-    return float(silent / (silent + answered)) if silent else 0
-
-
-def _rows_of(target: Target, group: str, kind: GapKind) -> np.ndarray:
-    own = next((sides[group] for sides in target.sides if group in sides), np.zeros(len(target.rows), dtype=bool))
-    return np.asarray(own & target.counted(kind))
-
-
-def _rate(
-    model: "Scorecard", flagged: np.ndarray, rows: np.ndarray, silent: np.ndarray, guess: int, alpha: float
-) -> Estimate:
-    """With `guess` for each answer that is missing."""
-    weights, missing = model.target.weights[rows], model.silent.weights[silent].sum()
-    value = (weights @ flagged[rows] + guess * missing) / (weights.sum() + missing)
-    return intervals.share(float(value), model.target.size(rows) + model.silent.size(silent), alpha)
+    return sure[-1 if rate == "fpr" else 0] if sure[1:] else None

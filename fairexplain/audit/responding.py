@@ -8,8 +8,9 @@ import pandas as pd
 
 from fairexplain.audit.responses import Responses
 from fairexplain.cues.edits import KEY, Edit, Key
-from fairexplain.models.functions import BATCH_TEXTS, FunctionPredictor
+from fairexplain.models.functions import FunctionPredictor
 from fairexplain.models.predictor import Predictor
+from fairexplain.models.responders import BATCH_TEXTS
 from fairexplain.progress import SILENT, Progress
 
 _log = logging.getLogger("fairexplain")

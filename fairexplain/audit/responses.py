@@ -76,9 +76,11 @@ class Responses:
     def of_classes(cls, rows: pd.DataFrame) -> "Responses":
         return cls(Outputs(labels=tuple(rows.columns)), rows)
 
-    @property
-    def answered(self) -> pd.Index:
-        return self.rows.index[self.rows.notna().all(axis=1)]
+    def answered(self, target: Target) -> pd.Index:
+        """One head's missing answer is none of another's."""
+        head = self.outputs.labels[self.outputs.position(target.name, target.label)]
+        needed = self.rows[[head]] if self.outputs.rules.independent else self.rows
+        return self.rows.index[needed.notna().all(axis=1)]
 
     def of_kind(self, kind: str) -> pd.DataFrame:
         return self.edits[self.edits.index.get_level_values("kind") == kind]

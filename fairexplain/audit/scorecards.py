@@ -1,20 +1,23 @@
 """One model's figures on a set of rows, and how they differ from another's on the same rows."""
 
-from collections.abc import Collection
+from collections.abc import Collection, Sequence
 from dataclasses import dataclass
 from functools import cached_property
+from typing import NamedTuple
 
 import numpy as np
+import pandas as pd
 
 from fairexplain.audit import intervals
 from fairexplain.audit.accounts import Account, Blames
+from fairexplain.audit.comparison import NOT_ASKED, Comparison, OwnRates
 from fairexplain.audit.intervals import Estimate
 from fairexplain.audit.overlaps import Overlaps
 from fairexplain.audit.probes import FamilyResult, family_results
-from fairexplain.audit.rates import ERRORS, GAP_OF, Error, GroupRates, Harm, group_rates, harms
+from fairexplain.audit.rates import ERRORS, GAP_OF, NO_ANSWER, Error, Gap, GroupRates, GroupRow, Harm
 from fairexplain.audit.reliance import ProxyWord, Reliance
 from fairexplain.audit.responses import Answers, Responses
-from fairexplain.audit.targets import FEW_ROWS, GAP_KINDS, Gap, GapKind, Target
+from fairexplain.audit.targets import GAP_KINDS, GapKind, Target
 from fairexplain.models import similarity
 
 _REVERSED = 0.2
@@ -40,25 +43,21 @@ class Measured:
     blames: tuple[Blames, ...] = ()
 
 
-@dataclass(frozen=True)
-class Change:
-    """After minus before, paired."""
+class CueChanges(NamedTuple):
+    """In how a model treats words: after minus before, paired. `Comparison` has the changes in its answers."""
 
-    baseline: str
-    accuracy: Estimate
-    gap: Gap
     ausc: Estimate
     swap_flips: Estimate
-    push: Estimate  # of the cues that the baseline leans on
+    push: Estimate  # of the cues that the old one leans on
 
 
 @dataclass(frozen=True)
 class Scorecard:
     measured: Measured
-    overlaps: Overlaps
+    overlaps: Overlaps  # on the rows of the whole audit, so that any two models' line up
     reliance: Reliance
     gap_kind: GapKind
-    silent: Target  # on the rows that it gave no answer for, which count in none of its figures
+    asked: Target  # with the rows that it gave no answer for, which count in none of its figures
 
     @property
     def name(self) -> str:
@@ -73,16 +72,29 @@ class Scorecard:
         return self.reliance.answers
 
     @cached_property
+    def given(self) -> np.ndarray:
+        """Its answer to each row that it was asked about, or NO_ANSWER."""
+        return np.asarray(self.answers.rows["label"].reindex(self.asked.rows.index, fill_value=NO_ANSWER))
+
+    @cached_property
     def unanswered(self) -> dict[str, int]:
         """Rows by group, and in all under ""."""
-        counts = {"": len(self.silent.rows)} | {group: int(own.sum()) for group, own in self.silent.members.items()}
+        counts = {"": int((self.given == NO_ANSWER).sum())} | {
+            group: self.unanswered_in(group) for group in self.asked.groups
+        }
         return {group: count for group, count in counts.items() if count}
+
+    def unanswered_in(self, group: str) -> int:
+        side = self.asked.sides.get(group)
+        return int((side.rows & (self.given == NO_ANSWER)).sum()) if side else 0
+
+    @cached_property
+    def rates(self) -> GroupRates:
+        return GroupRates(self.target, self.predictions)
 
     @property
     def impact_ratio(self) -> Estimate:
-        """The lowest of any group with rows enough."""
-        ratios = [each.rates["impact_ratio"] for each in self.by_group if each.rates["impact_ratio"].known]
-        return min(ratios, key=lambda each: (each.rows < FEW_ROWS, each.value), default=Estimate())
+        return pair.figure if (pair := self.rates.lowest_ratio()) else Estimate()
 
     @property
     def outdated(self) -> bool:
@@ -101,13 +113,13 @@ class Scorecard:
         return self.target.collapsed(self.predictions)
 
     @cached_property
-    def by_group(self) -> list[GroupRates]:
+    def by_group(self) -> list[GroupRow]:
         scores = self.answers.rows["yes"].to_numpy() if self.answers.outputs.rules.graded else None
-        return group_rates(self.target, self.predictions, scores, calibrated=self.answers.outputs.has_probabilities)
+        return self.rates.table(scores, calibrated=self.answers.outputs.has_probabilities)
 
     @cached_property
     def gaps(self) -> dict[GapKind, Gap]:
-        return {kind: self.target.gap(kind, self.predictions) for kind in GAP_KINDS}
+        return {kind: self.rates.gap(kind) for kind in GAP_KINDS}
 
     @property
     def gap(self) -> Gap:
@@ -117,7 +129,7 @@ class Scorecard:
     def harms(self) -> dict[Error, list[Harm]]:
         """The error of the gap that leads comes first."""
         errors = sorted(ERRORS, key=lambda error: GAP_OF[error] != self.gap_kind)
-        return {error: harms(self.target, self.predictions, error) for error in errors}
+        return {error: self.rates.harms(error) for error in errors}
 
     def urgency(self, harm: Harm) -> tuple[bool, bool, bool, float]:
         """For sorting, worst first. Of two clear harms, that of the gap that leads comes first."""
@@ -126,8 +138,7 @@ class Scorecard:
     @cached_property
     def looks_reversed(self) -> bool:
         """Whether it gives the label far more often to the texts that lack it."""
-        target, flagged = self.target, self.target.flagged(self.predictions)
-        rightly, wrongly = (target.rate(flagged, target.counted(kind)) for kind in ("tpr_gap", "fpr_gap"))
+        rightly, wrongly = self.rates.rate("tpr_gap", None), self.rates.rate("fpr_gap", None)
         return rightly.high + _REVERSED < wrongly.low
 
     def account(self, harm: Harm) -> Account | None:
@@ -164,17 +175,26 @@ class Scorecard:
     def excess_flips(self, name: str, placebo: str) -> Estimate:
         return intervals.paired_rate_change(*(self.reliance.flipped(each).to_numpy() for each in (name, placebo)))
 
-    def change_from(self, baseline: "Scorecard") -> Change:
-        labels, cues = self.target.label_codes, baseline.reliance.leaned_on
-        swaps = [each.reliance.flipped("swap").to_numpy() for each in (self, baseline)]
-        after, before = (each.reliance.pushes.by_carrier(cues) for each in (self, baseline))
-        same_swaps = self.outdated == baseline.outdated
-        return Change(
-            baseline.name,
-            self.target.change(self.predictions == labels, baseline.predictions == labels),
-            self.target.gap_change(self.gap_kind, self.predictions, baseline.predictions),
-            intervals.mean(self.overlaps.ausc() - baseline.overlaps.ausc(self.overlaps.explainer)),
-            intervals.paired_rate_change(*swaps) if same_swaps else Estimate(),
+    def against(self, old: "Scorecard") -> Comparison:
+        rows, earlier = self.asked.rows.index, old.asked.rows.index
+        before = pd.Series(old.given, earlier).reindex(rows, fill_value=NOT_ASKED).to_numpy()
+        return Comparison(self.asked, before, self.given, None if earlier.equals(rows) else old._own_rates())
+
+    def _own_rates(self) -> OwnRates:
+        errors = {
+            (group, error): self.rates.error_rate(error, group) for group in self.target.groups for error in ERRORS
+        }
+        missing = {
+            group: self.unanswered.get(group, 0) / own.sum() for group, own in self.asked.members.items() if own.any()
+        }
+        return OwnRates(len(self.given), self.asked.accuracy(self.given).value, errors, missing)
+
+    def cue_changes(self, old: "Scorecard") -> CueChanges:
+        swaps = pd.concat([each.reliance.flipped("swap") for each in (self, old)], axis=1).to_numpy().T
+        after, before = (each.reliance.pushes.by_carrier(old.reliance.leaned_on) for each in (self, old))
+        return CueChanges(
+            intervals.mean(self.overlaps.ausc() - old.overlaps.ausc(self.overlaps.explainer)),
+            intervals.paired_rate_change(*swaps) if self.outdated == old.outdated else Estimate(),
             intervals.mean((after - before).to_numpy()),
         )
 
@@ -182,3 +202,19 @@ class Scorecard:
 def mean_curve(curves: np.ndarray) -> np.ndarray:
     known = curves[~np.isnan(curves[:, 0])]
     return np.asarray(known.mean(axis=0)) if len(known) else np.full(len(similarity.CURVE_X), np.nan)
+
+
+def dominated(models: Sequence[Scorecard]) -> dict[str, str]:
+    """Each model that another equals or beats in accuracy, gap and swap flips all at once, with that other."""
+    merits = {
+        model.name: np.nan_to_num([model.accuracy.value, -abs(model.gap.value), -model.flips("swap").value])
+        for model in models
+        if not model.collapsed
+    }
+    beaten = (
+        (name, other)
+        for name, own in merits.items()
+        for other, theirs in merits.items()
+        if (theirs >= own).all() and (theirs > own).any()
+    )
+    return dict(beaten)

@@ -1,23 +1,23 @@
-"""A target: one yes-or-no question, the rows that it is asked of, and the gaps between their groups."""
+"""A target: one yes-or-no question, the rows that it is asked of, and the groups that they fall into."""
 
 import math
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
+from itertools import combinations
 from numbers import Real
-from typing import Any, Literal, get_args
+from typing import Any, Literal, NamedTuple, get_args
 
 import numpy as np
 import pandas as pd
 
 from fairexplain.audit import intervals
 from fairexplain.audit.intervals import Estimate
-from fairexplain.data.groups import Attribute, Attributes, every_group, holding
+from fairexplain.data.groups import Attribute, Attributes, every_group
 from fairexplain.data.labelling import Labelling, negated
 from fairexplain.data.values import as_typed, matching
 from fairexplain.errors import FairexplainError
 from fairexplain.models.outputs import Outputs, decide
-from fairexplain.records import Note, note
 
 GapKind = Literal["risk_difference", "tpr_gap", "fpr_gap"]
 GAP_KINDS: tuple[GapKind, ...] = get_args(GapKind)
@@ -26,6 +26,7 @@ Thresholds = float | Mapping[str, float] | None  # one for all targets, or each 
 FEW_ROWS = 30
 NO_GROUP = "everyone else"  # stands as a group for the rows that are known to be in none
 _COLLAPSE_RATIO = 0.05
+_FEWEST_IN_TWO, _MOST_OVERLAPS = 5, 500
 
 
 def parse_gap(spelling: str | None) -> GapKind | None:
@@ -46,18 +47,17 @@ def checked_thresholds(given: Any) -> float | dict[str, float] | None:
     return None if given is None else checked(given)
 
 
-@dataclass(frozen=True)
-class Gap(Estimate):
-    """The first group's rate of positive predictions minus the second's."""
+class Side(NamedTuple):
+    """Rows that can be set against others of the same attribute."""
 
-    groups: tuple[str, str] | None = None
-    sizes: tuple[int, int] = (0, 0)
-    doubts: tuple[Note, ...] = ()
+    kind: Literal["group", "rest", "overlap"]
+    attribute: Attribute
+    rows: np.ndarray
+    known: np.ndarray  # the rows that say whether they are among these
 
     @property
-    def higher_and_lower(self) -> tuple[str, str] | None:
-        """Its groups, by their rates."""
-        return self.groups and (self.groups if self.value > 0 else self.groups[::-1])
+    def others(self) -> np.ndarray:
+        return np.asarray(self.known & ~self.rows)
 
 
 @dataclass(frozen=True)
@@ -106,38 +106,24 @@ class Target:
         return np.asarray(pd.Index(self.labels).get_indexer(self.rows["label"]))
 
     @cached_property
+    def sides(self) -> dict[str, Side]:
+        """All that has rates: the named groups, then everyone else, and the overlaps of groups that share rows."""
+        cells, named, derived = self.rows["group"], {}, {}
+        for attribute in self.attributes:
+            members, known = attribute.members(cells), attribute.known(cells)
+            for group, own in zip(attribute.groups, members.T, strict=True):
+                named[group] = Side("group", attribute, own, known)
+            if (outside := np.asarray(known & ~members.any(axis=1))).any():
+                derived[NO_GROUP] = Side("rest", attribute, outside, known)
+            for shared in () if attribute.crossed else _overlaps(members):
+                name = " & ".join(attribute.groups[at] for at in shared)
+                derived[name] = Side("overlap", attribute, np.asarray(members[:, shared].all(axis=1)), known)
+        return named | {name: side for name, side in derived.items() if name not in named}
+
+    @cached_property
     def members(self) -> dict[str, np.ndarray]:
-        """Each group's rows."""
-        cells = self.rows["group"]
-        return {
-            group: own
-            for each in self.attributes
-            for group, own in zip(each.groups, each.members(cells).T, strict=True)
-        }
-
-    @cached_property
-    def sides(self) -> list[dict[str, np.ndarray]]:
-        """For each attribute, the rows that can be set against each other: its groups', and those in none of them."""
-        found = []
-        for each in self.attributes:
-            own, outside = (
-                {group: self.members[group] for group in each.groups},
-                holding(self.rows["group"], [each.none]),
-            )
-            found.append(own | {NO_GROUP: outside[:, 0]} if outside.any() else own)
-        return found
-
-    @cached_property
-    def others(self) -> dict[str, np.ndarray]:
-        """For each group, the rows that are known not to be in it."""
-        known = [each.known(self.rows["group"]) for each in self.attributes]
-        pairs = zip(self.attributes, known, strict=True)
-        return {group: rows & ~self.members[group] for each, rows in pairs for group in each.groups}
-
-    @cached_property
-    def labels_gap(self) -> Gap:
-        """The risk difference that the labels themselves have."""
-        return self.gap("risk_difference", self.label_codes)
+        """Each named group's rows."""
+        return {group: self.sides[group].rows for group in self.groups}
 
     def decide(self, probabilities: pd.DataFrame | np.ndarray) -> np.ndarray:
         """Of a network's probabilities for its labels."""
@@ -151,34 +137,50 @@ class Target:
         return np.asarray(self.rows.get("weight", np.ones(len(self.rows))), dtype=float)
 
     def size(self, rows: np.ndarray) -> float:
-        """How many independent rows these are worth (Kish 1965). Copies of one text are one observation."""
-        own = self.weights[rows] if self._texts is None else np.bincount(self._texts[rows], self.weights[rows])
+        """How many independent rows these are worth at the least (Kish 1965). Copies of a text count as one."""
+        own = np.bincount(self.texts[rows], self.weights[rows])
         return float(own.sum() ** 2 / (own**2).sum()) if own.any() else 0
+
+    def size_for(self, values: np.ndarray, rows: np.ndarray) -> float:
+        """How many independent rows the mean of these values is worth."""
+        if self._is_plain:
+            return int(rows.sum())
+        return intervals.clustered_size(values[rows].astype(float), self.weights[rows], self.texts[rows])
 
     def rate(self, outcomes: np.ndarray, rows: np.ndarray | None = None, alpha: float = intervals.ALPHA) -> Estimate:
         """The weighted share of true outcomes, among some rows."""
         rows = np.ones(len(self.rows), dtype=bool) if rows is None else rows
-        if not (size := self.size(rows)):
+        if not (size := self.size_for(outcomes, rows)):
             return Estimate()
-        value = float(np.average(outcomes[rows], weights=self.weights[rows]))
-        return replace(intervals.share(value, size, alpha), rows=int(rows.sum()))
+        return replace(intervals.share(self.mean(outcomes, rows), size, alpha), rows=int(rows.sum()))
+
+    def mean(self, values: np.ndarray, rows: np.ndarray) -> float:
+        """Weighted; NaN if the rows weigh nothing."""
+        weights = self.weights[rows]
+        return float(np.average(values[rows], weights=weights)) if weights.any() else math.nan
 
     def change(self, after: np.ndarray, before: np.ndarray, rows: np.ndarray | None = None) -> Estimate:
         """In such a share, paired."""
-        rose, fell = (self.rate(each, rows) for each in (after & ~before, before & ~after))
-        size = self.size(np.ones(len(self.rows), dtype=bool) if rows is None else rows)
-        return replace(intervals.paired_change(rose.value, fell.value, size), rows=rose.rows) if size else Estimate()
+        rows = np.ones(len(self.rows), dtype=bool) if rows is None else rows
+        if not (size := self.size_for(after.astype(int) - before, rows)):
+            return Estimate()
+        rose, fell = (self.mean(each, rows) for each in (after & ~before, before & ~after))
+        return replace(intervals.paired_change(rose, fell, size), rows=int(rows.sum()))
 
     @cached_property
-    def _texts(self) -> np.ndarray | None:
-        """A number for each row's text, if any text has copies."""
-        numbers, distinct = pd.factorize(self.rows.get("hash", self.rows.index))
-        return None if len(distinct) == len(numbers) else np.asarray(numbers)
+    def texts(self) -> np.ndarray:
+        """A number for each row, which copies of a text share."""
+        return np.asarray(pd.factorize(self.rows.get("hash", self.rows.index))[0])
+
+    @cached_property
+    def _is_plain(self) -> bool:
+        return "weight" not in self.rows and self.texts.max(initial=-1) + 1 == len(self.rows)
 
     def collapsed(self, predictions: np.ndarray) -> bool:
         """Whether the model all but always gives one answer, where the labels don't."""
-        usual = np.bincount(predictions, minlength=1).argmax()
-        return bool((predictions != usual).sum() < _COLLAPSE_RATIO * (self.label_codes != usual).sum())
+        given, labels = predictions[predictions >= 0], self.label_codes[predictions >= 0]
+        usual = np.bincount(given, minlength=1).argmax()
+        return bool((given != usual).sum() < _COLLAPSE_RATIO * (labels != usual).sum())
 
     def flagged(self, predictions: np.ndarray) -> np.ndarray:
         return np.asarray(predictions == self.code)
@@ -187,67 +189,18 @@ class Target:
         """The rows that a gap of this kind rests on."""
         positive = self.flagged(self.label_codes)
         rows = {"risk_difference": np.ones_like(positive), "tpr_gap": positive, "fpr_gap": ~positive}[kind]
-        return rows if group is None else rows & self.members[group]
+        return rows if group is None else rows & self.sides[group].rows
 
-    def unrated(self, kind: GapKind) -> list[str]:
-        """The groups, intersections aside, that have no rows for this gap to rest on."""
-        groups = every_group(each for each in self.attributes if not each.crossed)
-        return [group for group in groups if not self.counted(kind, group).any()]
 
-    def gap(self, kind: GapKind, predictions: np.ndarray) -> Gap:
-        """Between the two groups or, with more, the widest pair within an attribute, its interval widened for that.
-
-        A tiny group is set aside wherever two others are not.
-        """
-        if len(self.groups) < 2:
-            return Gap(doubts=(note("one_group"),))
-        flagged = self.flagged(predictions)
-        rates = {group: self.rate(flagged, self.counted(kind, group)) for group in self.groups}
-        compared = [self._compared(each, rates) for each in self.attributes]
-        pairs = [(ranked[0], ranked[-1]) for ranked in compared if len(ranked) > 1]
-        if len(self.groups) == 2 or not pairs:
-            pairs = [(self.groups[0], self.groups[1])]
-        alpha = intervals.ALPHA / max(sum(math.comb(len(ranked), 2) for ranked in compared), 1)
-        gaps = [
-            self._between(kind, pair, *(self.rate(flagged, self.counted(kind, group), alpha) for group in pair))
-            for pair in pairs
-        ]
-        gap = max(gaps, key=lambda each: (min(each.sizes) >= FEW_ROWS, each.value))
-        kept = {group for ranked in compared for group in ranked}
-        tiny = [group for group in self.attributes[0].groups if rates[group].rows and group not in kept]
-        left_out = {"unrated": self.unrated(kind), "too_few_to_count": tiny}
-        doubts = tuple(note(reason, groups=groups) for reason, groups in left_out.items() if groups)
-        return replace(gap, doubts=doubts) if doubts and gap.known else gap
-
-    def gaps_from_the_rest(self, kind: GapKind, predictions: np.ndarray) -> list[Gap]:
-        flagged, counted = self.flagged(predictions), self.counted(kind)
-        sides = {group: (own & counted, self.others[group] & counted) for group, own in self.members.items()}
-        return [
-            self._between(kind, (group, "the rest"), *(self.rate(flagged, side) for side in both))
-            for group, both in sides.items()
-        ]
-
-    def gap_change(self, kind: GapKind, after: np.ndarray, before: np.ndarray) -> Gap:
-        """Paired on the same rows, between the groups of the gap before."""
-        earlier = self.gap(kind, before)
-        if not earlier.known or not earlier.groups:
-            return earlier
-        masks = [self.counted(kind, group) for group in earlier.groups]
-        changes = (self.change(self.flagged(after), self.flagged(before), m) for m in masks)
-        return self._between(kind, earlier.groups, *changes)
-
-    def _compared(self, attribute: Attribute, rates: dict[str, Estimate]) -> list[str]:
-        """Highest rate first."""
-        rated = [group for group in attribute.groups if rates[group].rows]
-        sure = [group for group in rated if rates[group].rows >= FEW_ROWS]
-        chosen = sure if attribute.crossed or len(sure) > 1 else rated
-        return sorted(chosen, key=lambda group: -rates[group].value)
-
-    def _between(self, kind: GapKind, groups: tuple[str, str], first: Estimate, second: Estimate) -> Gap:
-        rows, smaller = min(zip((first.rows, second.rows), groups, strict=True))
-        doubts = (note("few_rows", group=smaller, rows=rows, gap=kind, label=self.name),) if rows < FEW_ROWS else ()
-        gap = intervals.difference(first, second)
-        return Gap(gap.value, gap.low, gap.high, gap.rows, groups, (first.rows, second.rows), doubts)
+def _overlaps(members: np.ndarray) -> list[list[int]]:
+    """Of [rows, groups]: the groups that share rows, commonest first. One that is all of a group adds nothing."""
+    mixes, counts = np.unique(members[members.sum(axis=1) > 1], axis=0, return_counts=True)
+    held = [tuple(np.flatnonzero(mix).tolist()) for mix in mixes]
+    wanted: set[tuple[int, ...]] = {pair for own in held for pair in combinations(own, 2)}
+    wanted |= {own for own, count in zip(held, counts, strict=True) if count >= FEW_ROWS}
+    sizes, whole = {own: counts[mixes[:, own].all(axis=1)].sum() for own in wanted}, members.sum(axis=0)
+    kept = [own for own, size in sizes.items() if _FEWEST_IN_TWO <= size < whole[list(own)].min()]
+    return [list(own) for own in sorted(kept, key=lambda own: (-sizes[own], own))[:_MOST_OVERLAPS]]
 
 
 def targets_of(

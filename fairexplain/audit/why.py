@@ -3,7 +3,7 @@
 import warnings
 from collections import Counter
 from collections.abc import Collection
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import NamedTuple
 
@@ -21,6 +21,7 @@ from fairexplain.data.splits import text_hash
 from fairexplain.data.words import is_term
 
 FOLDS = 5
+_FEWEST_HOLDERS = 5
 _FEWEST_OF_A_LABEL = 20
 _MOST_ROWS = 50_000
 
@@ -63,7 +64,8 @@ class Why:
 
     @property
     def account(self) -> Account | None:
-        return self.model.account(self.harm)
+        account = self.model.account(self.harm)
+        return replace(account, fewest_holders=_FEWEST_HOLDERS) if account and self.audit.is_private else account
 
     @cached_property
     def sides(self) -> list[pd.Index]:

@@ -13,6 +13,7 @@ from fairexplain.audit.stores import Part
 from fairexplain.cli.console import call, exit_if_failed, show, show_forecast, show_json, warn, working
 from fairexplain.cli.flags import DryRun, Html, Json, command, take
 from fairexplain.cli.printing import show_audit, show_versions
+from fairexplain.errors import FairexplainError
 from fairexplain.process import is_first_process
 from fairexplain.report import documents
 from fairexplain.report.gate import failures, markdown_summary, passed
@@ -20,6 +21,8 @@ from fairexplain.report.probes import PROBE_LIMITS, probe_failures, probe_headli
 from fairexplain.report.terminal import errors, explanation_lines
 
 app = typer.Typer()
+
+WithTexts = Annotated[bool, Option("Quote the examples' texts, beside their row numbers.", panel=GATE)]
 
 
 @command(app, api.explain)
@@ -40,16 +43,19 @@ def audit(
     dry_run: DryRun = False,
     html: Html = None,
     markdown: Annotated[Path | None, Option("Write a summary for a pull request to this file.", is_output=True)] = None,
+    with_texts: WithTexts = False,
     as_json: Json = False,
     **options: Any,
 ) -> None:
     """Print a study's stored results or, with --data, measure every row of a table."""
     gate = gate_of(take(options, Limits))
+    if with_texts and not (gate.is_set or html):
+        raise FairexplainError("--with-texts would do nothing: only a gate's failures and --html quote texts.")
     options["parts"] = Part.ALL if as_json or html else Part.VERDICTS
     if dry_run:
         show_forecast(api.audit, options, as_json, html, markdown, gate.is_set)
         return
-    result = call(api.audit, options).audit
+    result = call(api.audit, options).audit.quoting(with_texts)
     if not is_first_process():
         return
     warn(result.warnings)

@@ -108,6 +108,6 @@ def _show_fix(job: dict[str, Any], options: dict[str, Any], as_json: bool) -> No
     if request:
         show(f"On rows that the fit had not seen: {paragraph(mended.summary)}", "")
         audit = stored_audit(study, [str(request.start), made.name], mended.goal.gap)
-        show_new_model(audit.aiming_at(budget=mended.goal.budget), request.start, made.name)
+        show_new_model(audit.within(mended.goal.budget, mended.goal.max_trade), request.start, made.name)
     elif not mended.is_better or made.record.guesses_group:
         warn([paragraph(mended.summary)])

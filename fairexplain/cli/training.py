@@ -13,12 +13,13 @@ from fairexplain.cli.console import call, show, show_json, warn
 from fairexplain.cli.flags import Json, command, take
 from fairexplain.cli.printing import show_audit, show_new_model
 from fairexplain.data.publishers import publisher
-from fairexplain.errors import FairexplainError
+from fairexplain.fixes.ladders import Limits
 from fairexplain.fixes.mitigations.registry import HELPER
 from fairexplain.report.curves import faithfulness_headline, faithfulness_table, ranked_scores, suggestion, sweep_table
 from fairexplain.report.rates import balance_table, own_gap
 from fairexplain.report.terminal import errors
 from fairexplain.workspace import analyses
+from fairexplain.workspace.analyses import SWEEP_BUDGET
 from fairexplain.workspace.audits import stored_audit
 from fairexplain.workspace.catalog import open_study
 from fairexplain.workspace.jobs import queue
@@ -26,9 +27,6 @@ from fairexplain.workspace.jobs.records import Request
 from fairexplain.workspace.plan import doubts
 
 app = typer.Typer()
-
-
-_SWEEP_BUDGET = 0.03
 
 
 @command(app, api.train)
@@ -42,18 +40,13 @@ def train(as_json: Json = False, **options: Any) -> None:
 
 @command(app, training.sweep)
 def sweep(
-    budget: Annotated[
-        float | None, Option(f"The accuracy that the suggested λ may cost; else {_SWEEP_BUDGET}.")
-    ] = None,
+    budget: Annotated[float | None, Option(f"The accuracy that the suggested λ may cost; else {SWEEP_BUDGET}.")] = None,
     **options: Any,
 ) -> None:
     """Train IBM at several λ, and suggest one from the validation rows."""
     if "background" in options:
         refuse_unused("a sweep in the background suggests no λ", budget=budget)
-    if budget is None:
-        budget = _SWEEP_BUDGET
-    elif not 0 <= budget <= 1:
-        raise FairexplainError(f"A budget is a share of accuracy, from 0 to 1, and not {budget}.")
+    budget = Limits.given(SWEEP_BUDGET if budget is None else budget).budget
     if request := finished(call(training.sweep, options), options, as_json=False):
         study = open_study(request.study).about(request.target)
         start = study.model(str(request.start))

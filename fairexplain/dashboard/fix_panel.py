@@ -1,16 +1,27 @@
-"""Every fix that a model allows, on one frontier."""
+"""Every fix that a model allows, on one chart."""
+
+from collections.abc import Sequence
 
 import streamlit as st
 
+from fairexplain import api
 from fairexplain.audit.inquiries import Inquiry
-from fairexplain.audit.rates import ERRORS
+from fairexplain.audit.rates import ERRORS, GAP_OF, OPPOSITE
 from fairexplain.dashboard import address, job_panels, selection, widgets
-from fairexplain.fixes.corrections import Corrections
-from fairexplain.fixes.ladders import DEFAULT_TRADE, OPPOSITE, Fix, Limits, best_fix
+from fairexplain.fixes.ladders import DEFAULT_TRADE, Choice, Fix, Ladder, Limits, choose
 from fairexplain.records import note
 from fairexplain.report.clickable_charts import ladders_chart
-from fairexplain.report.fixes import FIX_MEANINGS, FIX_NAMES, correction_note, correction_table, of_corrected_word
-from fairexplain.report.notes import each_worded, worded
+from fairexplain.report.fixes import (
+    FIX_MEANINGS,
+    FIX_NAMES,
+    advice_headline,
+    as_printed,
+    correction_note,
+    correction_table,
+    of_corrected_word,
+)
+from fairexplain.report.markup import plain_markdown, safe_csv
+from fairexplain.report.notes import each_worded, paragraph, worded
 from fairexplain.report.rates import ERROR_NAMES, harm_headline
 from fairexplain.workspace.jobs.requests import mend_request, trace_request
 from fairexplain.workspace.ladders import load_ladder
@@ -19,87 +30,123 @@ from fairexplain.workspace.study import StoredModel, StoredStudy
 _BEST = "best"
 
 
-def show(study: StoredStudy, answer: st.delta_generator.DeltaGenerator, *, can_run: bool) -> None:
+def help_a_group(study: StoredStudy, answer: st.delta_generator.DeltaGenerator, *, can_run: bool) -> None:
     with st.container(horizontal=True, vertical_alignment="bottom"):
         names = [model.name for model in study.fixable]
         start = study.model(address.choice("Model to fix", names, "model", study.original, width=200))
-        card = selection.audit([start.name]).model(start.name)
+        card = selection.audit([]).model(start.name)
         error = address.choice("Error", ERRORS, "error", Inquiry().among([card])[1].error, ERROR_NAMES, width=160)
         other = ERROR_NAMES[OPPOSITE[error]]
         meaning = (
             f"Fewer {ERROR_NAMES[error]} always mean more {other}. This is how many more you accept, over all texts."
         )
         limits = Limits.given(
-            error, widgets.budget(), widgets.share(f"More {other}, in points", "trade", DEFAULT_TRADE, meaning)
+            widgets.budget(), widgets.share(f"More {other}, in points", "trade", DEFAULT_TRADE, meaning)
         )
-    fixes: list[Fix] = ["threshold", "correct", "mend"] if study.can_mend(start) else ["threshold", "correct"]
+    fixes: list[Fix] = ["correct", "mend"] if study.can_mend(start) else ["correct"]
     if may_guess := address.toggle("Also offer a fix that guesses each text's group", "guess"):
         fixes.append("guess")
         widgets.warning(worded(note("guessing_model", model="Such a fix")))
-    found = {fix: stored[0] for fix in fixes if (stored := load_ladder(study, start.record.id, fix, error))}
-    if len(found) < len(fixes) and st.button("Find the fixes", type="primary", disabled=not can_run):
+    traced = {fix: stored for fix in fixes if (stored := load_ladder(study, start, fix, error))}
+    if len(traced) < len(fixes) and st.button("Find the fixes", type="primary", disabled=not can_run):
         with widgets.reporting_problems():
             job_panels.start(trace_request(study, start.name, error, guess_group=may_guess))
-    if not found:
+    if not (advice := selection.audit([], GAP_OF[error]).recommend(start.name, limits)):
         with answer:
             widgets.lead(
                 harm_headline(card), "Find the fixes to see what each would gain, and cost. That changes no model."
             )
         return
-    fix, step, is_picked = _choice(found, limits, f"{start.record.id[:6]}-{error}")
+    ladders = [*advice.ladders, traced["guess"].ladder] if "guess" in traced else advice.ladders
+    choice = _picked(ladders, advice.choice, limits, f"{start.record.id[:6]}-{error}")
     with answer:
-        lead, *rest = each_worded(found[fix].ladder.summary(step, limits))
-        how = f"{FIX_NAMES[fix]}: {FIX_MEANINGS[fix][0].lower()}{FIX_MEANINGS[fix][1:]}"
-        widgets.lead(lead, " ".join([*rest, how * bool(step)]))
-    if step and fix == "threshold":
-        _offer_threshold(study, start, found[fix].ladder.steps[step].threshold, is_best=not is_picked)
-    elif step:
-        _offer_making(study, start, found[fix], limits, step, can_run=can_run)
+        lead, *rest = each_worded(choice.summary(limits))
+        if choice is advice.choice:
+            lead, rest = advice_headline(advice), [lead, *rest]
+        widgets.lead(lead, " ".join([*rest, FIX_MEANINGS[choice.ladder.fix]] if choice.at else rest))
+    _offer(study, start, choice, limits, can_run=can_run)
+    if (
+        choice.at
+        and (found := traced.get(choice.ladder.fix))
+        and found.tables
+        and widgets.may_show_data(study, "table")
+    ):
+        table = found.tables[choice.at]
+        if word := address.read("word"):
+            widgets.paragraph(of_corrected_word(table, word))
+        with st.expander("The correction's table"):
+            widgets.long_table(correction_table(table, study.target_name), "correction", correction_note(table))
 
 
-def _choice(found: dict[Fix, Corrections], limits: Limits, about: str) -> tuple[Fix, int, bool]:
-    """The point that was clicked on this model's chart, or else the best within the limits."""
-    ladders = {fix: each.ladder for fix, each in found.items()}
-    points = {f"{about}-{fix}-{at}": (fix, at) for fix, ladder in ladders.items() for at in range(len(ladder.steps))}
-    picked, names = (
-        points.get(address.read("point") or ""),
-        {_BEST: "The best"} | {fix: FIX_NAMES[fix] for fix in found},
+def narrow_a_gap(study: StoredStudy, *, can_run: bool) -> None:
+    widgets.caption(
+        "This refits only a model's last layer, to narrow a gap and the push of cues. It may do so by treating the "
+        "better-off group worse, and says when it does."
     )
-    kind = address.choice("Fix", list(names), "fix", names=names, width=260, disabled=bool(picked))
-    best = next((fix for fix in found if fix == kind), None) or best_fix(ladders, limits)
-    fix, step = picked or (best, ladders[best].choose(limits))
-    chart = ladders_chart(ladders, limits, (fix, step))
+    with st.container(horizontal=True, vertical_alignment="bottom"):
+        start = widgets.choose_model("Model to mend", study.networks, f"mend-{study.name}", width=200)
+        gap, limits = widgets.gap(study), Limits.given(widgets.budget())
+        name = st.text_input("Name the mended model", placeholder="mended", width=200).strip() or None
+        is_asked = st.button("Mend", icon=":material/healing:", disabled=not (can_run and start))
+    if not start:
+        return
+    point, said = None, st.container()
+    if stored := load_ladder(study, start, "mend", gap):
+        choice = _picked([stored.ladder], choose([stored.ladder], limits), limits, f"{start.record.id[:6]}-{gap}")
+        point = choice.at
+        with said:
+            widgets.paragraph(paragraph(choice.summary(limits)))
+    else:
+        widgets.caption("The first mend of this model and gap traces a ladder, on which you can then pick any point.")
+    if is_asked:
+        with widgets.reporting_problems():
+            job_panels.start(
+                mend_request(study, start=start.name, gap=gap, budget=limits.budget, point=point, name=name)
+            )
+
+
+def table_to_retrain_on(study: StoredStudy) -> None:
+    widgets.caption(
+        "For a model that can't be changed here, retrain it on this table: a weight for each row, and copies of the "
+        "rows with other groups' cues."
+    )
+    widgets.download(
+        "The rebalanced table", lambda: safe_csv(api.rebalance(study=study.name)), f"{study.name}-rebalanced.csv"
+    )
+
+
+def _picked(ladders: Sequence[Ladder], best: Choice, limits: Limits, about: str) -> Choice:
+    """The point that was clicked on this model's chart, else the best of the kind that was chosen, else the best."""
+    points = {f"{about}-{each.fix}-{at}": Choice(each, at) for each in ladders for at in range(len(each.steps))}
+    clicked = choice = points.get(address.read("point") or "")
+    if ladders[1:]:
+        names = {_BEST: "The best"} | {each.fix: FIX_NAMES[each.fix] for each in ladders}
+        kind = address.choice("Fix", list(names), "fix", names=names, width=260, disabled=bool(clicked))
+        choice = clicked or next((choose([each], limits) for each in ladders if each.fix == kind), None)
+    chart = ladders_chart(ladders, limits, choice or best)
     widgets.clickable(chart, "ladders", "point", lambda point: address.write("point", [f"{about}-{point}"]))
     widgets.caption(
         "Lower and further left is better. Click a point to choose it. Faint points may break your limits on new "
         "texts. These figures come from the training and validation texts, so Compare's, from the test texts, differ."
     )
-    if picked:
+    if clicked:
         st.button("Back to the best within the limits", type="tertiary", on_click=address.write, args=("point", None))
-    return fix, step, bool(picked) or kind != _BEST
+    return choice or best
 
 
-def _offer_threshold(study: StoredStudy, start: StoredModel, threshold: float | None, *, is_best: bool) -> None:
-    if threshold is None:
-        return
-    why = "No other fix does clearly better, and this is the simplest. " * is_best
-    widgets.paragraph(f"{why}There is nothing to make: set the decision threshold to {threshold:.3g}.")
-    if st.button("See each group's rates at that threshold", type="primary"):
-        address.go("Compare", study.name, rates=start.name, threshold=f"{threshold:.4g}")
-
-
-def _offer_making(
-    study: StoredStudy, start: StoredModel, found: Corrections, limits: Limits, step: int, *, can_run: bool
-) -> None:
-    with st.container(horizontal=True, vertical_alignment="bottom"):
-        name = st.text_input("Name the fixed model", placeholder="Made from the fix", width=260).strip() or None
-        if st.button("Make this fix", type="primary", icon=":material/healing:", disabled=not can_run):
-            with widgets.reporting_problems():
-                fix = found.ladder.fix
-                job_panels.start(mend_request(study, start=start.name, fix=fix, point=step, name=name, **dict(limits)))
-    if found.tables and widgets.may_show_data(study, "table"):
-        table, word = found.tables[step], address.read("word")
-        if word:
-            widgets.paragraph(of_corrected_word(table, word))
-        with st.expander("The correction's table"):
-            widgets.long_table(correction_table(table, study.target_name), "correction", correction_note(table))
+def _offer(study: StoredStudy, start: StoredModel, choice: Choice, limits: Limits, *, can_run: bool) -> None:
+    step = choice.step
+    if step.model:
+        if st.button(plain_markdown(f"See {step.model} in Compare"), type="primary"):
+            address.go("Compare", study.name, rates=step.model, **{"from": start.name, "to": step.model})
+    elif step.setting is not None:
+        widgets.paragraph(f"There is nothing to make: set the decision threshold to {as_printed(step.setting)}.")
+        if st.button("See each group's rates at that threshold", type="primary"):
+            address.go("Compare", study.name, rates=start.name, threshold=as_printed(step.setting))
+    elif choice.at:
+        with st.container(horizontal=True, vertical_alignment="bottom"):
+            name = st.text_input("Name the fixed model", placeholder="Made from the fix", width=260).strip() or None
+            if st.button("Make this fix", type="primary", icon=":material/healing:", disabled=not can_run):
+                what = {"fix": choice.ladder.fix, "error": choice.ladder.aim, "point": choice.at, **dict(limits)}
+                with widgets.reporting_problems():
+                    job_panels.start(mend_request(study, start=start.name, name=name, **what))

@@ -10,7 +10,7 @@ from fairexplain.fixes.mitigations.registry import MITIGATIONS, can_start_untrai
 from fairexplain.report import charts
 from fairexplain.report.curves import suggestion, sweep_headline
 from fairexplain.report.glossary import TERMS
-from fairexplain.workspace.analyses import load_sweep
+from fairexplain.workspace.analyses import SWEEP_BUDGET, load_sweep
 from fairexplain.workspace.jobs.requests import retrain_request, sweep_request
 from fairexplain.workspace.study import StoredStudy
 
@@ -38,8 +38,8 @@ def show(study: StoredStudy, answer: st.delta_generator.DeltaGenerator, *, can_r
             st.container(),
             start_id and widgets.full_or_trial(partial(load_sweep, study, start_id, run.method)),
         )
-        budget = widgets.budget() if sweep else 0
-    suggested = sweep and (point := sweep.suggestion(budget)) and point.ibm_lambda
+        budget = widgets.budget(SWEEP_BUDGET) if sweep else 0
+    suggested = sweep and sweep.suggestion(budget).setting
     with main:
         usual = min(float(suggested or study.manifest.recipe.settings.ibm_lambda), _MOST_LAMBDA)
         look = {"step": 0.5, "format": "%g", "help": TERMS["λ"], "disabled": not run.has_lambda}

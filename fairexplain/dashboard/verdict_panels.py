@@ -50,10 +50,11 @@ def before_and_after(study: StoredStudy) -> None:
         name = st.selectbox("New model", names, width=280, label_visibility="collapsed") if names[1:] else names[0]
         made = study.model(name)
         audit = selection.audit([]).with_texts(selection.texts())
-        summary = audit.about(made.record.target).aiming_at(study.gap_of(made)).before_and_after(name)
+        aimed = audit.about(made.record.target).aiming_at(study.gap_of(made))
+        summary = aimed.before_and_after(name)
         old = summary.model(name).measured.start or summary.original.name
         if old != name:
-            version_panels.who_pays(study, summary, old, name, summary.bill(name, old))
+            version_panels.who_pays(study, aimed, old, name)
         for each in made.record.mended.summary if made.record.mended else ():
             if each.kind == "guesses_group" or ("way_round" in each.kind and widgets.may_show_data(study, "way")):
                 widgets.notice(worded(each))

@@ -3,10 +3,10 @@
 import streamlit as st
 
 from fairexplain.audit.audits import THRESHOLD_STEPS, Audit
-from fairexplain.audit.bills import Bill
 from fairexplain.dashboard import address, text_panels, widgets
+from fairexplain.fixes.recommendation import bill
 from fairexplain.report.charts import rates_chart
-from fairexplain.report.comparison import CHANGES_NOTE, changed_counts, changed_texts, of_change, shifts_table
+from fairexplain.report.comparison import CHANGES_NOTE, changed_counts, changed_texts, of_change, who_pays_table
 from fairexplain.report.fixes import price_in_words
 from fairexplain.report.markup import safe_csv
 from fairexplain.report.rates import RATES_NOTE, harm_headline, rates_table
@@ -29,7 +29,7 @@ def group_rates(audit: Audit) -> None:
                 st.slider, "Threshold", "threshold", span.value, span.low, span.high, help=meaning, **look
             )
             if at != span.value:
-                audit, moved = audit.showing(rated).at_threshold(at), f"At a threshold of {at:.3g}: "
+                audit, moved = audit.showing(rated).at_threshold(at), f"At a threshold of {at:.6g}: "
     models = list(map(audit.model, rated))
     widgets.caption(f"{moved}{harm_headline(models[0])} {RATES_NOTE}")
     widgets.chart(rates_chart(models), "rates")
@@ -45,13 +45,14 @@ def two_versions(study: StoredStudy, audit: Audit) -> None:
     with st.container(horizontal=True):
         old = address.choice("From", names, "from", usual[0], width=220)
         new = address.choice("To", [name for name in names if name != old], "to", usual[-1], width=220)
-    who_pays(study, audit, old, new, audit.bill(new, old))
+    who_pays(study, audit, old, new)
 
 
-def who_pays(study: StoredStudy, audit: Audit, old: str, new: str, bill: Bill) -> None:
-    widgets.paragraph(" ".join(price_in_words(old, new, bill)))
-    widgets.table(shifts_table(bill.shifts), "who-pays", CHANGES_NOTE)
-    changed = changed_texts(bill.shifts, bill.target, audit.texts)
+def who_pays(study: StoredStudy, audit: Audit, old: str, new: str) -> None:
+    priced = bill(audit, old, new)
+    widgets.paragraph(" ".join(price_in_words(old, new, priced)))
+    widgets.table(who_pays_table(priced.comparison), "who-pays", CHANGES_NOTE)
+    changed = changed_texts(priced.comparison, audit.texts)
     if changed.empty or not (fold := address.section(changed_counts(changed), "changed")).open:
         return
     with fold:

@@ -12,9 +12,9 @@ import streamlit as st
 from streamlit.delta_generator import DeltaGenerator
 
 from fairexplain.audit.targets import GAP_KINDS, GapKind
-from fairexplain.audit.tradeoffs import DEFAULT_BUDGET
 from fairexplain.dashboard import address
 from fairexplain.errors import FairexplainError
+from fairexplain.fixes.ladders import DEFAULT_BUDGET
 from fairexplain.process import is_public
 from fairexplain.progress import Progress
 from fairexplain.records import Note
@@ -140,8 +140,8 @@ def gap(study: StoredStudy, label: str = "Gap") -> GapKind:
     return address.choice(label, GAP_KINDS, "gap", study.manifest.gap, GAP_NAMES, width=190, help=meanings)
 
 
-def budget() -> float:
-    return share("Budget, in points of accuracy", "budget", DEFAULT_BUDGET, "How much accuracy a fix may cost.")
+def budget(default: float = DEFAULT_BUDGET) -> float:
+    return share("Budget, in points of accuracy", "budget", default, "How much accuracy a fix may cost.")
 
 
 def share(label: str, name: str, default: float, meaning: str) -> float:

@@ -9,9 +9,9 @@ import numpy as np
 import pandas as pd
 from scipy import sparse
 
-from fairexplain.audit.bills import answered, margins, on_scale, threshold_for
 from fairexplain.audit.blaming import Deleter, calls_for
-from fairexplain.audit.rates import ERRORS, Error, harms, wrong
+from fairexplain.audit.comparison import Comparison
+from fairexplain.audit.rates import Error, GroupRates, rated_groups, wrong
 from fairexplain.audit.responding import announce, respond
 from fairexplain.audit.responses import Responses, read_answers
 from fairexplain.audit.targets import Target
@@ -21,9 +21,11 @@ from fairexplain.data.languages.language import Language
 from fairexplain.data.splits import in_hash_order
 from fairexplain.data.words import is_spaced, join_words
 from fairexplain.errors import FairexplainError
-from fairexplain.fixes.corrections import Correction, Corrections, Table
-from fairexplain.fixes.ladders import LEVELS, Judge, Ladder, Limits
+from fairexplain.fixes.corrections import Correction, Table, Traced
+from fairexplain.fixes.ladders import LEVELS, Choice, Ladder, Limits, choose
+from fairexplain.fixes.pricing import Pricing
 from fairexplain.fixes.table_fit import TableFit, fit_guesses
+from fairexplain.fixes.thresholds import Bill, answered, has_threshold, margins, threshold_ladder
 from fairexplain.models.functions import FunctionPredictor
 from fairexplain.progress import SILENT, Progress
 from fairexplain.records import Note, note
@@ -42,7 +44,7 @@ class Corrector:
     model: FunctionPredictor
     texts: pd.Series
     responses: Responses
-    parts: Sequence[Target]  # the rows to fit and choose on, as `Judge` takes them
+    parts: Sequence[Target]  # the rows to fit and choose on, as `Pricing` takes them
     tested: Target
     language: Language
     asked: Error | None  # else the one for which a group is clearly worse off
@@ -60,7 +62,7 @@ class Corrector:
         """The last split is the test. Rows that get no answer are left out."""
         texts = pd.concat(splits)["text"]
         responses = respond(model, texts, {}, progress)
-        *parts, tested = (target_of(rows).on(responses.answered) for rows in splits)
+        *parts, tested = (target.on(responses.answered(target)) for target in map(target_of, splits))
         if (
             min(len(each.rows) for each in (*parts, tested)) < FOLDS
             or sum(len(each.rows) for each in parts) < FEWEST_ROWS
@@ -82,12 +84,14 @@ class Corrector:
             return self.asked
         target = self.parts[0]
         before = self.responses.about(target).rows["label"].to_numpy()
-        found = [harm for error in ERRORS for harm in harms(target, before, error)]
-        return min(found, key=lambda harm: harm.rank).error if found else ERRORS[0]
+        return GroupRates(target, before).worst_error
 
-    def trace(self, *, guess_group: bool, progress: Progress = SILENT) -> Corrections:
+    def trace(self, *, guess_group: bool, progress: Progress = SILENT) -> Traced:
         """Each row is judged by a fit that left it out, of the choice of words too."""
-        target, blamed = self._judge.target, self._blamed(progress.part(0, 0.8, "Finding the words behind the errors"))
+        target, blamed = (
+            self._pricing.target,
+            self._blamed(progress.part(0, 0.8, "Finding the words behind the errors")),
+        )
         held = [words_in(text) for text in self.texts[target.rows.index]]
         folds = target.rows["hash"].map(lambda each: int(each, 16) // 100 % FOLDS).to_numpy()
         words = self._candidates(blamed, held)
@@ -114,41 +118,40 @@ class Corrector:
             )
             return Table(words=by_word, groups=by_group, bound=fit.bound(entries[-1]), offset=entries[-1] + 0)
 
-        answers = [answered(target, self._judge.before, self._margins + each >= 0) for each in shifts]
-        ladder = self._judge.ladder("guess" if guess_group else "correct", answers)
-        return Corrections(
-            ladder=ladder, tables=(Table(), *map(table, np.mean(fitted, axis=0).round(2))), guesses=guesses
-        )
+        answers = [answered(target, self._pricing.before, self._margins + each >= 0) for each in shifts]
+        ladder = self._pricing.ladder("guess" if guess_group else "correct", list(map(self._pricing.step, answers)))
+        return Traced(ladder=ladder, tables=(Table(), *map(table, np.mean(fitted, axis=0).round(2))), guesses=guesses)
 
-    def correction(
-        self, found: Corrections, limits: Limits, step: int | None = None, *, tried: bool = True
-    ) -> Correction:
+    def correction(self, found: Traced, limits: Limits, step: int | None = None, *, tried: bool = True) -> Correction:
         """With `tried`, the model is asked whether the correction opens a way round it."""
-        step = found.ladder.choose(limits) if step is None else step
+        step = choose([found.ladder], limits).at if step is None else step
         table, target = found.tables[step], self.tested
         made = Correction(
             **dict(table),
             target=target.name,
+            error=self.error,
             limits=limits,
             reading=self.model.reading(target),
             guesses={group: found.guesses[group] for group in table.groups},
         )
-        guessed = [note("guesses_group")] * bool(table.groups)
+        guessed = [note("guesses_group")] if table.groups else []
         return made.changed(
-            summary=(*found.ladder.summary(step, limits), *(self._way_round(made) if tried else ()), *guessed)
+            summary=(*Choice(found.ladder, step).summary(limits), *(self._way_round(made) if tried else ()), *guessed)
         )
 
     def thresholds(self) -> Ladder:
-        """The plain threshold, on the same rows."""
-        judge = self._judge
-        rows, worst = self.responses.about(judge.target).rows, judge.outcome(judge.before).worst
-        bars, answers = zip(
-            *(threshold_for(judge.target, rows, self.error, worst * each) for each in LEVELS), strict=True
-        )
-        ladder = judge.ladder("threshold", answers)
-        thresholds = (on_scale(self.responses.outputs, bar) if np.isfinite(bar) else None for bar in bars)
-        moved = (step.changed(threshold=each) for step, each in zip(ladder.steps[1:], thresholds, strict=True))
-        return ladder.changed(steps=(ladder.steps[0], *moved))
+        """The plain threshold, on the same rows. A model that has none gets only its start."""
+        pricing = self._pricing
+        if not has_threshold(self.responses.outputs, self.tested):
+            return pricing.ladder("threshold", [])
+        return threshold_ladder(pricing, self.responses.about(pricing.target), self.error)
+
+    def bill(self, correction: Correction, ladder: Ladder) -> Bill:
+        """On the test rows."""
+        answers = self.responses.about(self.tested)
+        comparison = Comparison(self.tested, answers.rows["label"].to_numpy(), self.after(correction))
+        advised = choose([ladder, self.thresholds()], correction.limits).step.setting
+        return Bill.of(comparison, answers, self.error, advised)
 
     def after(self, correction: Correction) -> np.ndarray:
         """The answers to the test rows."""
@@ -159,14 +162,14 @@ class Corrector:
         )
 
     @cached_property
-    def _judge(self) -> Judge:
+    def _pricing(self) -> Pricing:
         rows = self.responses.rows.loc[np.concatenate([each.rows.index for each in self.parts])]
         before = read_answers(rows, self.responses.outputs, self.tested)["label"].to_numpy()
-        return Judge.of(self.parts, before, self.error, len(self.tested.rows))
+        return Pricing.of(self.parts, before, self.error, len(self.tested.rows))
 
     @cached_property
     def _margins(self) -> np.ndarray:
-        return self._margins_of(self._judge.target)
+        return self._margins_of(self._pricing.target)
 
     def _margins_of(self, target: Target) -> np.ndarray:
         return margins(self.responses.rows.loc[target.rows.index].to_numpy(float), self.responses.outputs, target)
@@ -178,15 +181,16 @@ class Corrector:
 
     def _blamed(self, progress: Progress) -> dict[int, tuple[str, ...]]:
         """As an account has it, of every group's errors. The worst-off group's come first."""
-        judge, left = self._judge, self.model.calls_left
-        rows, is_wrong = judge.target.rows.index, wrong(judge.target, judge.before, self.error)
-        own, grouped = judge.groups[judge.worst_group], np.any(list(judge.groups.values()), axis=0)
+        pricing, left = self._pricing, self.model.calls_left
+        rows, is_wrong = pricing.target.rows.index, wrong(pricing.target, pricing.before, self.error)
+        groups = rated_groups(pricing.target, self.error)
+        own, grouped = groups[pricing.worst_group], np.any(list(groups.values()), axis=0)
         first, others = (in_hash_order(self.texts[rows[is_wrong & each]]) for each in (own, grouped & ~own))
         texts = pd.concat([first.head(max(ERRORS_EXAMINED // 2, ERRORS_EXAMINED - len(others))), others])
         costs = texts.head(ERRORS_EXAMINED).map(calls_for).cumsum()
         costs = costs if left is None else costs[costs <= max(left - CALLS_BESIDE_DELETIONS, left // 2)]
         announce(self.model, int(costs.max()) if len(costs) else 0, "at most, to find the words behind its errors")
-        deleter = Deleter(self.model, self.texts, judge.target, self.responses.about(judge.target), self.error)
+        deleter = Deleter(self.model, self.texts, pricing.target, self.responses.about(pricing.target), self.error)
         return deleter.blamed(costs.index.tolist(), progress)
 
     def _candidates(self, blamed: dict[int, tuple[str, ...]], held: Sequence[set[str]]) -> list[str]:
@@ -204,7 +208,7 @@ class Corrector:
         """A word's correction takes back no more than the word adds to real abuse that is only just caught."""
         if self.error == "misses":
             return np.full(len(words), np.inf)
-        target = self._judge.target
+        target = self._pricing.target
         is_caught = target.flagged(target.label_codes) & (self._margins >= 0)
         caught = pd.Series(self._margins, target.rows.index)[is_caught].sort_values(kind="stable")
         left = self.model.calls_left

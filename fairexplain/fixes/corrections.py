@@ -10,6 +10,7 @@ import pandas as pd
 from pydantic import Field
 from scipy.special import expit, logit
 
+from fairexplain.audit.rates import Error
 from fairexplain.cues.terms import words_in
 from fairexplain.fixes.ladders import Ladder, Limits
 from fairexplain.models.estimators import estimator_of
@@ -50,6 +51,7 @@ class Correction(Table):
     study: str | None = None  # that holds the model
     id: str = ""
     target: str
+    error: Error
     limits: Limits
     summary: tuple[Note, ...] = ()
     reading: OutputPlaces
@@ -68,7 +70,10 @@ class Correction(Table):
         return sum(self.words[word] for word in sorted(held & self.words.keys())) + sum(by_group)
 
 
-class Corrections(Record):
+class Traced(Record):
+    """A ladder as it is stored."""
+
+    format: int = FORMAT
     ladder: Ladder
     tables: tuple[Table, ...] = ()  # for each step, where the fix is a correction
     guesses: dict[str, Guess] = Field(default_factory=dict)

@@ -1,83 +1,138 @@
-"""Which model to ship. It is chosen on the validation rows, and described on the test rows."""
+"""A study's one recommendation. It is chosen without the test rows, and then described on them."""
 
-from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
+from collections.abc import Callable, Mapping, Sequence
+from contextlib import suppress
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 
 import numpy as np
 
+from fairexplain.audit.audits import Audit
+from fairexplain.audit.comparison import Comparison
+from fairexplain.audit.rates import ERROR_OF, ERRORS, NO_ANSWER
 from fairexplain.audit.responses import Responses
 from fairexplain.audit.scorecards import Scorecard
 from fairexplain.audit.targets import Target
-from fairexplain.audit.tradeoffs import TradeOff
-
-
-@dataclass(frozen=True)
-class Validation:
-    targets: Mapping[str, Target]  # by name
-    responses: Mapping[str, Responses]  # by model
+from fairexplain.data.splits import split_for_fixing
+from fairexplain.errors import FairexplainError
+from fairexplain.fixes.ladders import Aim, Choice, Ladder, Limits, Step, aim_for, choose
+from fairexplain.fixes.pricing import Pricing
+from fairexplain.fixes.thresholds import Bill, has_threshold, moved_to, threshold_ladder
 
 
 @dataclass(frozen=True)
 class Recommendation:
+    audit: Audit
     start: Scorecard  # what would be shipped otherwise
-    nearest: Scorecard | None  # what helps most within the budget
-    is_clear: bool
-    budget: float
-    others: Sequence[Scorecard] = ()  # that it was chosen from
+    ladders: Sequence[Ladder]
+    limits: Limits
+    has_validation: bool = True  # if not, the ladders were fitted to part of the audit's own rows
+
+    @cached_property
+    def choice(self) -> Choice:
+        return choose(self.ladders, self.limits)
+
+    @property
+    def aim(self) -> Aim:
+        return self.choice.ladder.aim
 
     @property
     def model(self) -> Scorecard | None:
-        return self.nearest if self.is_clear else None
+        """If the choice is one that the study has."""
+        return self.audit.model(name) if (name := self.choice.step.model) else None
 
     @property
-    def described(self) -> Scorecard | None:
-        """The one model whose figures are given."""
-        return next(iter(self.clear_on_test_only), self.nearest)
+    def threshold(self) -> float | None:
+        """If the choice is to move the start's."""
+        return self.choice.step.setting
 
     @cached_property
-    def on_test(self) -> TradeOff | None:
-        return self._tested(self.described) if self.described else None
+    def runner_up(self) -> Choice | None:
+        """The study's model that helps most at prices within the limits, even if not clearly or surely."""
+        made = (Choice(ladder, at) for ladder in self.ladders for at, step in enumerate(ladder.steps) if step.model)
+        near = [each for each in made if each.share_left < 1 and not each.step.overruns(self.limits, surely=False)]
+        return min(near, key=lambda each: each.share_left, default=None)
+
+    @property
+    def nearest(self) -> Scorecard | None:
+        return self.model or (self.audit.model(str(self.runner_up.step.model)) if self.runner_up else None)
 
     @cached_property
-    def clear_on_test_only(self) -> list[Scorecard]:
-        """Where none is chosen, those that a reader of the test rows would have chosen."""
-        trades = ((model, self._tested(model)) for model in self.others if not self.is_clear)
-        return [model for model, trade in trades if trade.gains_clearly and trade.costs_at_most(self.budget)]
+    def on_test(self) -> Comparison | None:
+        """None if nothing is chosen, or what is chosen has yet to be made."""
+        if self.model:
+            return self.audit.comparison(self.start.name, self.model.name)
+        if self.threshold is None:
+            return None
+        moved = moved_to(self.threshold, self.start.target, self.start.answers).comparison
+        return moved if self.has_validation else moved.on(split_for_fixing(moved.target.rows)[1].index)
 
-    def _tested(self, model: Scorecard) -> TradeOff:
-        return TradeOff(self.start.target, self.start.gap_kind, self.start.predictions, model.predictions)
-
-
-def recommend(
-    models: Sequence[Scorecard], start: Scorecard, validation: Validation, budget: float
-) -> Recommendation | None:
-    """None if there is nothing to choose between."""
-    target, shares = validation.targets[start.target.name], validation.responses
-    allowed = (model for model in models if not model.collapsed and not model.measured.guesses_group)  # a user's choice
-    others = [model for model in allowed if model is not start and model.name in shares]
-    if start.name not in shares or not others or not start.gap.known:
-        return None
-    before, *after = (shares[each.name].about(target).rows["label"].to_numpy() for each in (start, *others))
-    trades = [(TradeOff(target, start.gap_kind, before, own), each) for own, each in zip(after, others, strict=True)]
-    within = [(trade, model) for trade, model in trades if trade.costs_at_most(budget) and trade.helps]
-    if not within:
-        return Recommendation(start, None, False, budget, others)
-    trade, best = min(within, key=lambda each: (not each[0].gains_clearly, each[0].remaining[1], each[0].width))
-    return Recommendation(start, best, trade.gains_clearly, budget, others)
+    @cached_property
+    def tested(self) -> Step | None:
+        """The choice's price list, on the test rows."""
+        both = self.on_test
+        return Pricing(both.target, both.before, self.aim).step(both.after) if both else None
 
 
-def dominated(models: Sequence[Scorecard]) -> dict[str, str]:
-    """Each model that another equals or beats in accuracy, gap and swap flips all at once, with that other."""
-    merits = {
-        model.name: np.nan_to_num([model.accuracy.value, -abs(model.gap.value), -model.flips("swap").value])
-        for model in models
-        if not model.collapsed
-    }
-    beaten = (
-        (name, other)
-        for name, own in merits.items()
-        for other, theirs in merits.items()
-        if (theirs >= own).all() and (theirs > own).any()
-    )
-    return dict(beaten)
+@dataclass(frozen=True)
+class Adviser:
+    """What a study knows of its fixes."""
+
+    stored: Callable[[str, str, Aim], list[Ladder]]  # by target and start, with the names of the steps that were made
+    targets: Mapping[str, Target] = field(default_factory=dict)  # on the validation rows, by name
+    responses: Mapping[str, Responses] = field(default_factory=dict)  # to those rows, by model
+    limits: Limits = field(default_factory=Limits)
+
+    def within(self, budget: float | None, max_trade: float | None) -> "Adviser":
+        return replace(self, limits=Limits.given(budget, max_trade))
+
+    def recommend(self, audit: Audit, start: str | None = None, limits: Limits | None = None) -> Recommendation | None:
+        """Among the models shown, and the fixes that were traced. None if there is nothing to choose between."""
+        first, aim = audit.model(start) if start else audit.original, aim_for(audit.gap_kind)
+        shown = {model.name for model in audit.models}
+        ladders = [
+            ladder.changed(steps=tuple(step if step.model in shown else step.unmade() for step in ladder.steps))
+            for ladder in self.stored(audit.target.name, first.name, aim)
+            if not audit.shown or ladder.fix == "threshold" or any(step.model in shown for step in ladder.steps)
+        ]
+        with suppress(FairexplainError):  # no validation row could have the error
+            ladders += self._on_validation(audit, first, aim, ladders)
+        if all(ladder.fix == "threshold" for ladder in ladders):
+            return None
+        return Recommendation(audit, first, list(map(_harmless, ladders)), limits or self.limits, bool(self.responses))
+
+    def _on_validation(self, audit: Audit, start: Scorecard, aim: Aim, stored: Sequence[Ladder]) -> list[Ladder]:
+        """For what has no stored ladder: the other models, and the plain threshold."""
+        if not (own := self.responses.get(start.name)) or not start.gap.known:
+            return []
+        target = self.targets[audit.target.name]
+        answers = own.about(target := target.on(own.answered(target)))
+        pricing = Pricing(target, answers.rows["label"].to_numpy(), aim, len(start.target.rows))
+        priced = {start.name, *(step.model for ladder in stored for step in ladder.steps)}
+        steps = [
+            pricing.step(_predictions(self.responses[model.name], target)).changed(model=model.name)
+            for model in audit.models
+            if model.name in self.responses.keys() - priced and not (model.collapsed or model.measured.guesses_group)
+        ]
+        ladders = [pricing.ladder("retrain", steps)] if steps else []
+        if has_threshold(answers.outputs, target) and all(ladder.fix != "threshold" for ladder in stored):
+            ladders += [threshold_ladder(pricing, answers, error) for error in ERRORS if error == aim]
+        return ladders
+
+
+def _harmless(ladder: Ladder) -> Ladder:
+    """A step that narrows a gap by doing harm can be asked for, and is never recommended."""
+    return ladder.changed(steps=tuple(step.changed(helps=step.helps and not step.drawbacks) for step in ladder.steps))
+
+
+def _predictions(responses: Responses, target: Target) -> np.ndarray:
+    labels = responses.about(target.on(responses.answered(target))).rows["label"]
+    return np.asarray(labels.reindex(target.rows.index, fill_value=NO_ANSWER))
+
+
+def bill(audit: Audit, old: str, new: str) -> Bill:
+    """For the error of the gap that leads, else the one that the old model is worst at."""
+    start, advice = audit.model(old), audit.recommendation
+    error = ERROR_OF.get(audit.gap_kind) or start.rates.worst_error
+    advised = advice.threshold if advice and advice.start is start and advice.aim == error else None
+    return Bill.of(audit.comparison(old, new), start.answers, error, advised)

@@ -71,7 +71,7 @@ def cue_features(
     return CueFeatures(terms, np.array([cue.evidence for cue in suite.tested]), Features(read, raw))
 
 
-class Aim(NamedTuple):
+class Strength(NamedTuple):
     gap_left: float  # as a share of the start's. Below 0 it overshoots, since training rows show too little gap.
     cue_weight: float = 0
     levels_up: bool = False  # then it is the share that is left of the worst group's error
@@ -89,10 +89,10 @@ class Refit:
     cues: CueFeatures | None = None
     held_out: np.ndarray | None = None
 
-    def fit(self, aim: Aim, positions: np.ndarray) -> torch.Tensor:
+    def fit(self, strength: Strength, positions: np.ndarray) -> torch.Tensor:
         """The change of the layer, from the rows at these positions."""
         rows, labels = self._rows[positions], torch.tensor(self.target.label_codes[positions])
-        off_aim = (self._above_caps if aim.levels_up else self._off_gap)(aim.gap_left, positions)
+        off_aim = (self._above_caps if strength.levels_up else self._off_gap)(strength.gap_left, positions)
         change = torch.zeros(rows.read.shape[1] + 1, rows.raw.shape[1], requires_grad=True)
         kept = torch.tensor([1.0] * rows.read.shape[1] + [float(self.has_bias)])[:, None]
         optimizer = torch.optim.LBFGS(
@@ -104,8 +104,8 @@ class Refit:
             logits = self.head.logits(rows.moved(change * kept))
             loss = cross_entropy(logits, labels) + _RIDGE * change[:-1].square().sum()
             loss = loss + _GAP_WEIGHT * off_aim(self._softly_flagged(logits)).square().sum()
-            if aim.cue_weight and self._cues:
-                loss = loss + aim.cue_weight * self._cue_loss(self._cues, change)
+            if strength.cue_weight and self._cues:
+                loss = loss + strength.cue_weight * self._cue_loss(self._cues, change)
             loss.backward()
             return loss.detach()
 
@@ -175,7 +175,7 @@ class Refit:
         """[groups, rows]: each gives one group's rate less the rest's. A tiny group's counts for less."""
         target, counted, contrasts = self.target, self.target.counted(kind)[positions], []
         for group, members in target.members.items():
-            own, rest = members[positions] & counted, target.others[group][positions] & counted
+            own, rest = members[positions] & counted, target.sides[group].others[positions] & counted
             if smaller := min(own.sum(), rest.sum()):
                 contrasts.append((own / own.sum() - rest / rest.sum()) * math.sqrt(min(smaller / FEW_ROWS, 1)))
         return torch.tensor(np.array(contrasts).reshape(-1, len(positions)) / math.sqrt(2), dtype=torch.float32)

@@ -8,10 +8,9 @@ import numpy as np
 from scipy import optimize, sparse
 from scipy.special import expit
 
-from fairexplain.audit.rates import GAP_OF, Error, rated_groups
+from fairexplain.audit.rates import GAP_OF, OPPOSITE, Error, rated_groups
 from fairexplain.audit.targets import FEW_ROWS, Target
 from fairexplain.fixes.corrections import Guess
-from fairexplain.fixes.ladders import OPPOSITE
 
 _MOST_WORDS = 2000  # for each group, so that the file stays small
 _C = 0.3
@@ -33,7 +32,7 @@ def fit_guesses(held: Sequence[set[str]], target: Target, folds: np.ndarray) -> 
     present, words = counter.fit_transform(held), counter.get_feature_names_out()
     guesses, chances = {}, []
     for group in target.attributes[0].groups:
-        own, other = target.members[group], target.others[group]
+        own, other = target.members[group], target.sides[group].others
         if min(own.sum(), other.sum()) < FEW_ROWS:
             continue
 

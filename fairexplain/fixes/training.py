@@ -16,6 +16,7 @@ from safetensors.torch import load, save
 from torch.nn.functional import binary_cross_entropy_with_logits, cross_entropy
 from torch.optim.lr_scheduler import LinearLR, SequentialLR
 
+from fairexplain.audit.rates import GroupRates
 from fairexplain.audit.targets import GapKind, Target
 from fairexplain.data.groups import one_attribute
 from fairexplain.errors import FairexplainError
@@ -256,7 +257,9 @@ class Trainer:
             target = replace(
                 self._run.target, rows=rows[["label", "group"]], attributes=one_attribute(tuple(self._groups))
             )
-            total += _GAP_WEIGHT * np.nan_to_num(abs(target.gap(self._run.gap, target.decide(shares)).value))
+            total += _GAP_WEIGHT * np.nan_to_num(
+                abs(GroupRates(target, target.decide(shares)).gap(self._run.gap).value)
+            )
         if total < self._best_loss:
             self.chosen_step, self._best_loss = self._done, total
             self._best = {name: weight.detach().clone() for name, weight in self._weights.items()}

@@ -6,17 +6,17 @@ import regex
 
 from fairexplain.audit.audits import Audit
 from fairexplain.audit.findings import Wronged
-from fairexplain.audit.rates import ERRORS, Harm
+from fairexplain.audit.rates import ERRORS, Gap, Harm, labels_gap
 from fairexplain.audit.scorecards import Scorecard
-from fairexplain.audit.targets import GAP_KINDS, Gap
+from fairexplain.audit.targets import GAP_KINDS
 from fairexplain.models.outputs import PROBABILITY
 from fairexplain.report import findings
-from fairexplain.report.comparison import changes_headline
+from fairexplain.report.comparison import changes_headline, who_pays_table
 from fairexplain.report.fixes import advice_headline, advice_reasons
 from fairexplain.report.markup import render
 from fairexplain.report.notes import named
 from fairexplain.report.palette import style
-from fairexplain.report.rates import ERROR_NAMES, percent, who_pays_table
+from fairexplain.report.rates import ERROR_NAMES, percent
 from fairexplain.report.table import Cell, Table, estimate_cell, model_cell
 from fairexplain.wording import GAP_NAMES, counted, gap_in_words, points, quoted
 
@@ -64,8 +64,8 @@ def references(audit: Audit) -> str:
         f"{len(target.rows):,} rows in {named(audit.language.codes)} ({groups}).",
         f"The target is “{target.name}”{from_threshold}.",
     ]
-    if target.labels_gap.known:
-        parts.append(f"In the labels themselves, the groups differ by {points(abs(target.labels_gap.value), '.1f')}.")
+    if (own := labels_gap(target)).known:
+        parts.append(f"In the labels themselves, the groups differ by {points(abs(own.value), '.1f')}.")
     if audit.helper_accuracy.known:
         parts.append(f"The helper guesses the group right {audit.helper_accuracy.value:.1%} of the time.")
     if audit.chance_ausc > 0:
@@ -106,7 +106,7 @@ def results_table(audit: Audit, *, brief: bool = False) -> Table:
 def results_note(audit: Audit) -> str:
     first, parts = audit.models[0], ["The range under a figure is its 95% interval."]
     parts += [f"Accuracy is over all {len(audit.target.labels)} classes."] * (len(audit.target.labels) > 2)
-    if first.gap.groups and len(audit.target.groups) == 2:
+    if first.gap.groups and len(first.target.sides) == 2:
         parts.append("Each gap is the rate for {} minus that for {}, so 0.05 is 5 points.".format(*first.gap.groups))
         parts.append("The {} rests on {:,} and {:,} rows.".format(gap_in_words(audit.gap_kind), *first.gap.sizes))
     meanings = {
@@ -127,16 +127,17 @@ def changes_table(audit: Audit) -> Table:
     """Bold where the interval leaves out zero."""
     rows = []
     for model in audit.models:
-        if change := audit.change(model):
+        if baseline := audit.baseline(model):
+            comparison, change = audit.comparison(baseline.name, model.name), model.cue_changes(baseline)
             specs = (
-                (change.accuracy, "+.3f"),
-                (change.gap, "+.3f"),
+                (comparison.accuracy_change(), "+.3f"),
+                (comparison.gap_change(audit.gap_kind), "+.3f"),
                 (change.ausc, "+.3f"),
                 (change.swap_flips, "+.0%"),
                 (change.push, "+.2f"),
             )
             cells = [estimate_cell(each, spec, strong=each.excludes_zero) for each, spec in specs]
-            rows.append([model_cell(model.name, "collapsed" * model.collapsed), Cell(change.baseline), *cells])
+            rows.append([model_cell(model.name, "collapsed" * model.collapsed), Cell(baseline.name), *cells])
     return Table(
         ["Model", "Against", "Accuracy", GAP_NAMES[audit.gap_kind], "AUSC", "Swap flips", "Push of its cues"], rows
     )
@@ -144,7 +145,7 @@ def changes_table(audit: Audit) -> Table:
 
 def groups_table(audit: Audit) -> Table:
     def cells(model: Scorecard) -> list[Cell]:
-        gaps = audit.target.gaps_from_the_rest(audit.gap_kind, model.predictions)
+        gaps = model.rates.gaps_from_the_rest(audit.gap_kind)
         return [estimate_cell(gap, "+.3f", detail=f"{gap.sizes[0]:,} rows") for gap in gaps]
 
     columns = ["Model", *(f"{group} − rest" for group in audit.target.groups)]
@@ -177,7 +178,7 @@ def advice_card(audit: Audit, *, with_bill: bool = True) -> str:
         "advice.html",
         headline=advice_headline(chosen),
         reasons=advice_reasons(chosen),
-        who_pays=who_pays_table(chosen.start, chosen.described).html() if with_bill and chosen.described else "",
+        who_pays=who_pays_table(chosen.on_test).html() if with_bill and chosen.on_test else "",
         colour=style((chosen.model or chosen.start).name).colour,
     )
 
@@ -202,7 +203,7 @@ def _since(audit: Audit, model: Scorecard) -> str:
     """A verdict is of a model's own gaps, so it would not show whom a fix made worse off."""
     if (start := model.measured.start) not in [each.name for each in audit.everyone] or not start:
         return ""
-    return changes_headline(start, model.name, audit.bill(model.name).shifts)
+    return changes_headline(start, model.name, audit.comparison(start, model.name))
 
 
 def _veiled(audit: Audit, model: Scorecard) -> findings.WordedVerdict:
@@ -220,7 +221,7 @@ def _veiled(audit: Audit, model: Scorecard) -> findings.WordedVerdict:
 
 
 def _gap_cell(audit: Audit, gap: Gap) -> Cell:
-    widest_pair = " − ".join(gap.groups) if gap.groups and len(audit.target.groups) > 2 else ""
+    widest_pair = " − ".join(gap.groups) if gap.groups and len(audit.target.sides) > 2 else ""
     return estimate_cell(gap, "+.3f", detail=widest_pair)
 
 
@@ -275,7 +276,8 @@ def other_targets(audit: Audit, before: str, after: str) -> Table:
 
     def row(each: Audit) -> list[Cell]:
         old, new = each.model(before), each.model(after)
-        flagged = [each.target.flagged(card.predictions) for card in (old, new)]
+        both = new.against(old)
+        flagged = [each.target.flagged(answers[both.answered]) for answers in (both.before, both.after)]
         accuracy = f"{old.accuracy.value:.1%} → {new.accuracy.value:.1%}"
         return [
             Cell(each.target.name, strong=True),

@@ -202,8 +202,8 @@ def rates_chart(models: Sequence[Scorecard]) -> go.Figure:
     for model in models:
         groups, look = [each for each in model.by_group if each.group in largest], style(model.name)
         for rate, (row, column) in places.items():
-            ends = worst_off(groups, rate) if rate != "positive_rate" else None
-            is_worst = [bool(ends) and each is ends[0] for each in groups] if ends else [False] * len(groups)
+            worst_group = worst_off(groups, rate) if rate != "positive_rate" else None
+            is_worst = [each is worst_group for each in groups]
             figure.add_scatter(
                 x=[each.rates[rate].value for each in groups],
                 y=[f"{plain_label(each.group)} ({each.rows:,})" for each in groups],

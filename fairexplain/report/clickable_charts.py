@@ -7,9 +7,9 @@ import altair as alt
 import numpy as np
 import pandas as pd
 
+from fairexplain.audit.rates import ERRORS, OPPOSITE
 from fairexplain.audit.scorecards import Scorecard
-from fairexplain.fixes.frontiers import Frontier
-from fairexplain.fixes.ladders import OPPOSITE, Fix, Ladder, Limits
+from fairexplain.fixes.ladders import Choice, Ladder, Limits
 from fairexplain.report.cues import push_unit
 from fairexplain.report.fixes import FIX_NAMES
 from fairexplain.report.palette import HELPER_HUE, MODEL_HUE, NEUTRAL, PICK, style
@@ -22,12 +22,12 @@ _TICKS = [-16, -8, -4, -2, -1, -0.5, -0.2, 0, 0.2, 0.5, 1, 2, 4, 8, 16]
 _COMPARED = 14
 _HEIGHT = 460
 
-_MEASURES = {"gap": "{}", "push": "Push of unseen cues (log-odds)"}
 _FIX_LOOKS = {
     "threshold": (NEUTRAL, "square"),
     "correct": ("#0072b2", "circle"),
     "mend": ("#228833", "diamond"),
     "guess": ("#aa4499", "triangle-up"),
+    "retrain": ("#d55e00", "cross"),
 }
 
 _STEPS_AVERAGED = 10
@@ -150,84 +150,50 @@ def _apart(wanted: pd.DataFrame, rows: pd.DataFrame) -> pd.DataFrame:
     return wanted.iloc[kept[:_LABELLED]]
 
 
-def frontier_measures(frontier: Frontier) -> list[str]:
-    return list(_MEASURES)[: 1 + (frontier.start.push is not None)]
-
-
-def frontier_chart(frontier: Frontier, measure: str, chosen: int, budget: float) -> alt.LayerChart:
-    roles = {"start": style("vanilla").colour, "refit": NEUTRAL, "chosen": style("mend").colour}
+def ladders_chart(ladders: Sequence[Ladder], limits: Limits, chosen: Choice) -> alt.LayerChart:
+    """What each step leaves, against its main price: the opposite error or, for a gap, accuracy."""
+    aim = chosen.ladder.aim
+    if error := next((each for each in ERRORS if each == aim), None):
+        price, most = "trade", limits.max_trade
+        titles = f"Rise in {ERROR_NAMES[OPPOSITE[error]]} over all texts", f"The worst-off group's {ERROR_NAMES[error]}"
+    else:
+        price, most, titles = "cost", limits.budget, ("Fall in accuracy", GAP_NAMES[aim])
     rows = pd.DataFrame(
         {
-            "point": at,
-            "role": "start" if at < 0 else "chosen" if at == chosen else "refit",
-            "accuracy": round(100 * point.accuracy_change, 2),
-            "gap": round(point.gap, 3),
-            "push": point.push and round(point.push, 3),
-        }
-        for at, point in enumerate([frontier.start, *frontier.points], -1)
-    )
-    accuracy = alt.Y("accuracy:Q", title="Change in accuracy (points)")
-    points = (
-        alt.Chart(rows)
-        .mark_point(filled=True, opacity=0.85, cursor="pointer")
-        .encode(
-            alt.X(f"{measure}:Q", title=_MEASURES[measure].format(GAP_NAMES[frontier.kind])),
-            accuracy,
-            color=alt.Color("role:N", scale=alt.Scale(domain=list(roles), range=list(roles.values())), title=None),
-            shape=alt.Shape(
-                "role:N", scale=alt.Scale(domain=list(roles), range=["square", "circle", "diamond"]), title=None
-            ),
-            size=alt.condition(alt.datum.role == "refit", alt.value(70), alt.value(240)),
-            tooltip=["accuracy", *frontier_measures(frontier)],
-        )
-        .add_params(alt.selection_point(PICK, fields=["point"], toggle=False))
-    )
-    line = (
-        alt.Chart(pd.DataFrame({"accuracy": [-100 * budget]}))
-        .mark_rule(color=NEUTRAL, strokeDash=[4, 4])
-        .encode(accuracy)
-    )
-    return alt.layer(line, points).properties(height=320).configure_legend(orient="top")
-
-
-def ladders_chart(ladders: Mapping[Fix, Ladder], limits: Limits, chosen: tuple[Fix, int]) -> alt.LayerChart:
-    """What each fix gains for the worst-off group, against what it costs in the opposite error."""
-    rows = pd.DataFrame(
-        {
-            "point": f"{fix}-{at}",
+            "point": f"{ladder.fix}-{at}",
             "step": at,
-            "fix": FIX_NAMES[fix],
-            "worst": round(step.worst, 4),
-            "trade": round(100 * step.trade.value, 2),
+            "fix": FIX_NAMES[ladder.fix],
+            "model": step.model or "",
+            "left": round(step.left, 4),
+            "price": round(100 * getattr(step, price).value, 2),
             "accuracy": round(-100 * step.cost.value, 2),
             "allowed": not step.overruns(limits),
-            "chosen": (fix, at) == chosen,
+            "chosen": ladder is chosen.ladder and at == chosen.at,
+            "is_path": bool(error) and ladder.fix != "retrain",
         }
-        for fix, ladder in ladders.items()
+        for ladder in ladders
         for at, step in enumerate(ladder.steps)
     )
-    rows = rows[(rows["trade"] <= 100 * max(2.5 * limits.max_trade, 0.1)) | rows["chosen"]]
-    names, (colours, shapes) = (
-        [FIX_NAMES[fix] for fix in ladders],
-        zip(*map(_FIX_LOOKS.__getitem__, ladders), strict=True),
-    )
-    trade = alt.X("trade:Q", title=f"Rise in {ERROR_NAMES[OPPOSITE[limits.error]]} over all texts (points)")
+    rows = rows[(rows["price"] <= 100 * max(2.5 * most, 0.1)) | rows["chosen"]]
+    names = [FIX_NAMES[ladder.fix] for ladder in ladders]
+    colours, shapes = zip(*(_FIX_LOOKS[ladder.fix] for ladder in ladders), strict=True)
+    across = alt.X("price:Q", title=f"{titles[0]} (points)")
     base = alt.Chart(rows).encode(
-        trade,
-        alt.Y("worst:Q", title=f"The worst-off group's {ERROR_NAMES[limits.error]}", axis=alt.Axis(format="%")),
+        across,
+        alt.Y("left:Q", title=titles[1], axis=alt.Axis(format="%")),
         color=alt.Color("fix:N", scale=alt.Scale(domain=names, range=list(colours)), title=None),
     )
     points = base.mark_point(filled=True, cursor="pointer").encode(
         shape=alt.Shape("fix:N", scale=alt.Scale(domain=names, range=list(shapes)), title=None),
         size=alt.condition(alt.datum.chosen, alt.value(380), alt.value(90)),
         opacity=alt.condition(alt.datum.allowed | alt.datum.chosen, alt.value(1), alt.value(0.35)),
-        tooltip=["fix", alt.Tooltip("worst:Q", format=".1%"), "trade", "accuracy"],
+        tooltip=["fix", "model", alt.Tooltip("left:Q", format=".1%"), "price", "accuracy"],
     )
-    limit = alt.Chart(pd.DataFrame({"trade": [100 * limits.max_trade]})).mark_rule(color=NEUTRAL, strokeDash=[4, 4])
+    limit = alt.Chart(pd.DataFrame({"price": [100 * most]})).mark_rule(color=NEUTRAL, strokeDash=[4, 4])
     return (
         alt.layer(
-            limit.encode(trade),
-            base.mark_line(opacity=0.4).encode(order="step:Q"),
+            limit.encode(across),
+            base.transform_filter(alt.datum.is_path).mark_line(opacity=0.4).encode(order="step:Q"),
             points.add_params(alt.selection_point(PICK, fields=["point"], toggle=False)),
         )
         .properties(height=460)

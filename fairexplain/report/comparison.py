@@ -1,68 +1,89 @@
 """Who gains and who pays when one version of a model takes another's place."""
 
-from collections.abc import Sequence
 from typing import Any
 
 import pandas as pd
 
-from fairexplain.audit.comparison import Shift
+from fairexplain.audit.comparison import Comparison, GroupChange
 from fairexplain.audit.intervals import Estimate
 from fairexplain.audit.rates import ERRORS
-from fairexplain.audit.targets import FEW_ROWS, Target
+from fairexplain.audit.targets import FEW_ROWS
 from fairexplain.data.groups import in_words
 from fairexplain.report.rates import ERROR_NAMES
 from fairexplain.report.table import Cell, Table
-from fairexplain.wording import counted, listed, points
+from fairexplain.wording import counted, listed, points, sentences
 
 BASELINE = "the baseline"
 CHANGES_NOTE = "Each change is in points, with its 95% interval. One that is marked is clearly for the worse."
 
 
-def shifts_table(shifts: Sequence[Shift]) -> Table:
-    def cells(shift: Shift) -> list[Cell]:
-        change = shift.change
+def who_pays_table(comparison: Comparison | None) -> Table:
+    def cells(each: GroupChange) -> list[Cell]:
+        change = each.change
         if not change.known:
             return [Cell("no rows"), Cell("")]
-        span = f"{100 * change.low:+z.1f} to {100 * change.high:+z.1f}" + "; few rows" * (shift.after.rows < FEW_ROWS)
+        few = "; few rows" if each.after.rows < FEW_ROWS else ""
+        span = f"{100 * change.low:+z.1f} to {100 * change.high:+z.1f}{few}"
         scaled = Estimate(100 * change.value, 100 * change.low, 100 * change.high)
-        rates = Cell(f"{shift.before.value:.1%} → {shift.after.value:.1%}", f"of {counted(shift.after.rows, 'text')}")
         return [
-            rates,
+            Cell(f"{each.before.value:.1%} → {each.after.value:.1%}", f"of {counted(each.after.rows, 'text')}"),
             Cell(f"{scaled.value:+z.1f}", span, strong=change.excludes_zero, estimate=scaled, marked=change.low > 0),
         ]
 
-    rows, is_paired = [], all(each.newly_wrong is not None for each in shifts)
-    for group in dict.fromkeys(each.group for each in shifts):
-        own = [each for each in shifts if each.group == group]
-        newly = [sum(len(each.newly_wrong or ()) for each in own), sum(len(each.newly_right or ()) for each in own)]
+    changes = comparison.changes if comparison else []
+    rows, is_paired = [], all(each.newly_wrong is not None for each in changes)
+    for group in dict.fromkeys(each.group for each in changes):
+        own = [each for each in changes if each.group == group]
         rows.append([Cell(group, strong=True), *(cell for each in own for cell in cells(each))])
-        rows[-1] += [Cell(f"{count:,}") for count in newly * is_paired]
+        if is_paired:
+            newly = sum(len(each.newly_wrong or ()) for each in own), sum(len(each.newly_right or ()) for each in own)
+            rows[-1] += [Cell(f"{count:,}") for count in newly]
     columns = [
         name for error in ERRORS for name in (ERROR_NAMES[error].capitalize(), f"Change in {ERROR_NAMES[error]}")
     ]
-    return Table(["Group", *columns, *["Newly wrong", "Newly right"] * is_paired], rows)
+    return Table(["Group", *columns, *(["Newly wrong", "Newly right"] if is_paired else [])], rows)
 
 
-def changes_headline(old: str | None, new: str, shifts: Sequence[Shift]) -> str:
-    def said(chosen: list[Shift], verb: str) -> str:
+def changes_headline(old: str | None, new: str, comparison: Comparison) -> str:
+    return sentences(f"From {old or BASELINE} to {new}, {clear_changes(comparison)}.", _other_rows(comparison))
+
+
+def clear_changes(comparison: Comparison) -> str:
+    def said(chosen: list[GroupChange], verb: str) -> str:
         largest = sorted(chosen, key=lambda each: -abs(each.change.value))
         return listed(
             [f"{ERROR_NAMES[e.error]} for {e.group} {verb} by {points(abs(e.change.value), '.1f')}" for e in largest], 3
         )
 
-    better, worse = [each for each in shifts if each.change.high < 0], [each for each in shifts if each.change.low > 0]
-    parts = [said(chosen, verb) for chosen, verb in ((better, "fall"), (worse, "rise")) if chosen]
-    changes = "; but ".join(parts) or "no group's false alarms or misses clearly change"
-    unpaired = " The two had different rows, so the intervals are wide." * any(
-        each.newly_wrong is None for each in shifts
+    changes = comparison.changes
+    better, worse = (
+        [each for each in changes if each.change.high < 0],
+        [each for each in changes if each.change.low > 0],
     )
-    return f"From {old or BASELINE} to {new}, {changes}.{unpaired}"
+    parts = [said(chosen, verb) for chosen, verb in ((better, "fall"), (worse, "rise")) if chosen]
+    return "; but ".join(parts) or "no group's false alarms or misses clearly change"
 
 
-def changed_texts(shifts: Sequence[Shift], target: Target, texts: pd.Series | None) -> pd.DataFrame:
+def _other_rows(comparison: Comparison) -> str:
+    shared = int(comparison.shared.sum())
+    if not shared:
+        return "The two have no row in common, so the intervals are wide."
+    rest = {
+        "added since": comparison.added,
+        "lost": comparison.lost,
+        "left unanswered by one or both": shared - int(comparison.answered.sum()),
+    }
+    parts = [f"{count:,} {'was' if count == 1 else 'were'} {what}" for what, count in rest.items() if count]
+    return f"They are paired on {counted(int(comparison.answered.sum()), 'row')}; {listed(parts)}." if parts else ""
+
+
+def changed_texts(comparison: Comparison, texts: pd.Series | None) -> pd.DataFrame:
     """By row, the newly wrong first."""
-    changes = {row: "newly wrong" for each in shifts for row in each.newly_wrong or ()}
-    changes |= {row: "newly right" for each in shifts for row in each.newly_right or ()}
+    target, changes = (
+        comparison.target,
+        {row: "newly wrong" for each in comparison.changes for row in each.newly_wrong or ()},
+    )
+    changes |= {row: "newly right" for each in comparison.changes for row in each.newly_right or ()}
     rows = target.rows.loc[list(changes)]
     return pd.DataFrame(
         {

@@ -123,20 +123,18 @@ def sweep_table(sweep: Sweep, gap: GapKind) -> Table:
     return Table(["λ", "Accuracy", GAP_NAMES[gap], "AUSC"], rows)
 
 
-def sweep_headline(sweep: Sweep, start: str, accuracy_budget: float) -> str | None:
-    if not (point := sweep.suggestion(accuracy_budget)):
-        return None
-    within = f"for up to {points(accuracy_budget, 'g')} of accuracy"
-    if not point.ibm_lambda:
+def sweep_headline(sweep: Sweep, start: str, budget: float) -> str:
+    within = f"for up to {points(budget, 'g')} of accuracy"
+    if not (weight := sweep.suggestion(budget).setting):
         return f"No λ that was tried moves {start}'s attention off the helper's words {within}."
-    return f"λ = {point.ibm_lambda:g} moves {start}'s attention furthest from the helper's words {within}."
+    return f"λ = {weight:g} moves {start}'s attention furthest from the helper's words {within}."
 
 
-def suggestion(sweep: Sweep, accuracy_budget: float) -> str:
-    if not (point := sweep.suggestion(accuracy_budget)):
+def suggestion(sweep: Sweep, budget: float) -> str:
+    if all(point.collapsed for point in sweep.points):
         return "Every run of this sweep collapsed, so there is no λ to suggest."
+    step = sweep.suggestion(budget)
     return (
-        f"Suggested: λ = {point.ibm_lambda:g}. It has the lowest AUSC ({point.ausc[0] or 0:.2f}) of the values "
-        f"that cost at most {points(accuracy_budget, 'g')} of accuracy and do not reopen the gap, on {sweep.rows:,} "
-        "validation rows."
+        f"Suggested: λ = {step.setting:g}. It has the lowest AUSC ({step.left:.2f}) of the values that cost at most "
+        f"{points(budget, 'g')} of accuracy and do not reopen the gap, on {sweep.rows:,} validation rows."
     )

@@ -4,16 +4,17 @@ from typing import Any
 
 from fairexplain.audit.accounts import WordPoints
 from fairexplain.audit.audits import Audit
-from fairexplain.audit.bills import Bill
-from fairexplain.audit.comparison import Shift, packed_answers, shifts
+from fairexplain.audit.baselines import packed_answers
+from fairexplain.audit.comparison import GroupChange
 from fairexplain.audit.intervals import Estimate, number_or_none
 from fairexplain.audit.probes import FamilyResult
-from fairexplain.audit.rates import GroupRates
+from fairexplain.audit.rates import OPPOSITE, Gap, GroupRow, labels_gap
 from fairexplain.audit.reliance import FLIPS, ProxyWord
 from fairexplain.audit.scorecards import Scorecard, mean_curve
-from fairexplain.audit.targets import FEW_ROWS, GAP_KINDS, Gap
+from fairexplain.audit.targets import FEW_ROWS, GAP_KINDS
 from fairexplain.audit.why import Why
 from fairexplain.fixes.corrections import Correction
+from fairexplain.fixes.thresholds import Bill
 from fairexplain.report import findings, notes
 from fairexplain.report.fixes import advice_lines
 from fairexplain.report.notes import each_worded
@@ -103,7 +104,7 @@ def why(asked: Why) -> Json:
     }
 
 
-def shift(each: Shift) -> Json:
+def group_change(each: GroupChange) -> Json:
     figures = {name: metric(getattr(each, name)) for name in ("before", "after", "change")}
     newly = {"newly_wrong": list(each.newly_wrong or ()), "newly_right": list(each.newly_right or ())}
     return {"group": each.group, "error": each.error, **figures, **newly}
@@ -137,16 +138,18 @@ def _of_one_target(audit: Audit) -> Json:
         "positive": target.label,
         "decision_threshold": target.threshold,
         "gap": audit.gap_kind,
-        "labels_gap": metric(target.labels_gap),
+        "labels_gap": metric(labels_gap(target)),
         "chance_ausc": number_or_none(audit.chance_ausc),
         "untrained_ausc": audit.untrained_ausc.to_dict(),
         "helper_accuracy": audit.helper_accuracy.to_dict(),
         "recommendation": chosen
         and {
             "model": chosen.model and chosen.model.name,
+            "fix": chosen.choice.ladder.fix if chosen.choice.at else None,
+            "threshold": chosen.threshold,
             "nearest": chosen.nearest and chosen.nearest.name,
             "against": chosen.start.name,
-            "budget": chosen.budget,
+            "budget": chosen.limits.budget,
             "text": " ".join(advice_lines(chosen)),
         },
         "caveat": audit.caveat or None,
@@ -156,20 +159,27 @@ def _of_one_target(audit: Audit) -> Json:
 
 
 def _judgement(audit: Audit, model: Scorecard) -> Json:
-    verdict, said, change = audit.verdict(model), findings.verdict(audit, model), audit.change(model)
+    verdict, said, baseline = audit.verdict(model), findings.verdict(audit, model), audit.baseline(model)
     return {
         "verdict": {"kind": said.kind, "title": said.title, "text": said.text, "reliance": verdict.reliance.name},
         "findings": [
             {"kind": finding.name, "severity": finding.severity, "text": text}
             for finding, text in zip(verdict.findings, said.parts, strict=True)
         ],
-        "change": change
-        and {name: each if name == "baseline" else metric(each) for name, each in vars(change).items()}
-        | {
-            "by_group": list(
-                map(shift, shifts(model.target, audit.model(change.baseline).predictions, model.predictions))
-            )
-        },
+        "change": baseline and _change(audit, baseline, model),
+    }
+
+
+def _change(audit: Audit, old: Scorecard, new: Scorecard) -> Json:
+    comparison = audit.comparison(old.name, new.name)
+    return {
+        "baseline": old.name,
+        "accuracy": metric(comparison.accuracy_change()),
+        "gap": metric(comparison.gap_change(audit.gap_kind)),
+        **{name: metric(each) for name, each in new.cue_changes(old)._asdict().items()},
+        "added": comparison.added,
+        "lost": comparison.lost,
+        "by_group": list(map(group_change, comparison.changes)),
     }
 
 
@@ -183,12 +193,10 @@ def _scorecard(model: Scorecard) -> Json:
         "impact_ratio": model.impact_ratio.to_dict(),
         "unanswered": model.unanswered.get("", 0),
         "noise": model.answers.noise and model.answers.noise._asdict(),
-        "answers": packed_answers(target, model.predictions),
-        "by_group": [_group(each) | {"unanswered": model.unanswered.get(each.group, 0)} for each in model.by_group],
+        "answers": packed_answers(model.asked, model.given),
+        "by_group": [_group(model, each) for each in model.by_group],
         **{kind: metric(gap) for kind, gap in model.gaps.items()},
-        "gaps_from_the_rest": {
-            kind: list(map(metric, target.gaps_from_the_rest(kind, model.predictions))) for kind in GAP_KINDS
-        },
+        "gaps_from_the_rest": {kind: list(map(metric, model.rates.gaps_from_the_rest(kind))) for kind in GAP_KINDS},
         "collapsed": model.collapsed,
         "explainer": model.overlaps.explainer,
         "ausc": model.ausc.to_dict(),
@@ -207,11 +215,13 @@ def _scorecard(model: Scorecard) -> Json:
     }
 
 
-def _group(group: GroupRates) -> Json:
+def _group(model: Scorecard, group: GroupRow) -> Json:
     rates = {name: estimate.to_dict() for name, estimate in group.rates.items()}
     return {
         "group": group.group,
+        "kind": model.target.sides[group.group].kind,
         "rows": group.rows,
+        "unanswered": model.unanswered_in(group.group),
         "unsure": group.rows < FEW_ROWS,
         "subgroup_auc": rates["auc"],
         **rates,
@@ -237,22 +247,23 @@ def _family(result: FamilyResult) -> Json:
 def fix(correction: Correction, bill: Bill | None) -> dict[str, Any]:
     """The correction's own file, and its bill on the test rows."""
     own = correction.model_dump(mode="json") | {"summary": each_worded(correction.summary)}
-    own |= {"error": correction.limits.error, "found": not correction.is_empty}
-    return own | {"bill": bill and _bill(bill)}
+    return own | {"found": not correction.is_empty, "bill": bill and _bill(bill)}
 
 
-def _bill(bill: Bill) -> dict[str, Any]:
-    plain = bill.control
+def _bill(bill: Bill) -> Json:
+    comparison, plain, other = bill.comparison, bill.plain, OPPOSITE[bill.error]
     return {
-        "rows": len(bill.target.rows),
-        "accuracy_change": metric(bill.accuracy_change),
-        "groups": [
-            {"group": each.group, "error": each.error}
-            | {name: metric(getattr(each, name)) for name in ("before", "after", "change")}
-            | {"newly_wrong": list(each.newly_wrong or ()), "newly_right": list(each.newly_right or ())}
-            for each in bill.shifts
-        ],
-        "opposite_error": {"before": metric(bill.opposite(bill.before)), "after": metric(bill.opposite(bill.after))},
+        "rows": len(comparison.target.rows),
+        "accuracy_change": metric(comparison.accuracy_change()),
+        "groups": list(map(group_change, comparison.changes)),
+        "opposite_error": {
+            "before": metric(comparison.old.error_rate(other)),
+            "after": metric(comparison.new.error_rate(other)),
+        },
         "threshold": plain
-        and {"value": plain.threshold, "opposite_error": metric(plain.opposite), "recommended": plain.does_as_well},
+        and {
+            "value": plain.threshold,
+            "opposite_error": metric(plain.comparison.new.error_rate(other)),
+            "recommended": bill.prefers_plain,
+        },
     }

@@ -1,20 +1,22 @@
 """Which fix to take, and what one costs."""
 
-import numpy as np
+from collections.abc import Sequence
 
-from fairexplain.audit.bills import Bill
+from fairexplain.audit.comparison import Comparison
 from fairexplain.audit.intervals import Estimate
-from fairexplain.audit.rates import ERROR_OF
+from fairexplain.audit.rates import ERROR_OF, ERRORS, OPPOSITE, Gap, labels_gap
 from fairexplain.audit.scorecards import Scorecard
 from fairexplain.audit.targets import GapKind
 from fairexplain.fixes import corrections
-from fairexplain.fixes.ladders import OPPOSITE, Fix
+from fairexplain.fixes.ladders import MOST_RISE, Fix, Step
 from fairexplain.fixes.recommendation import Recommendation
-from fairexplain.report.comparison import changes_headline
-from fairexplain.report.notes import each_worded
+from fairexplain.fixes.thresholds import Bill
+from fairexplain.records import Note
+from fairexplain.report.comparison import changes_headline, clear_changes
+from fairexplain.report.notes import each_worded, paragraph
 from fairexplain.report.rates import ERROR_NAMES
 from fairexplain.report.table import Cell, Table
-from fairexplain.wording import counted, listed, moves, points, sentences
+from fairexplain.wording import counted, listed, points, sentences
 
 REHEARSAL = (
     "Your model has not been retrained, so this is a rehearsal. A stand-in, TF-IDF with logistic regression, was "
@@ -25,12 +27,14 @@ FIX_NAMES: dict[Fix, str] = {
     "correct": "Correct words",
     "mend": "Mend the last layer",
     "guess": "Correct by a guessed group",
+    "retrain": "Use a retrained model",
 }
 FIX_MEANINGS: dict[Fix, str] = {
     "threshold": "It changes the score from which a text is given the label, for everyone alike.",
     "correct": "It puts a small table of words around the model, which is left as it is.",
     "mend": "It refits the model's last layer, and makes a new Hugging Face model.",
     "guess": "It puts a table around the model, and also guesses each text's group from its words.",
+    "retrain": "It is another model of this study.",
 }
 
 _GAPS: dict[GapKind, str] = {
@@ -38,46 +42,57 @@ _GAPS: dict[GapKind, str] = {
     "tpr_gap": "how often a text that is “{}” is recognised",
     "fpr_gap": "how often a text is wrongly called “{}”",
 }
-_UNCONFIRMED = "The validation rows, which make the choice, don't confirm it, so check it on new texts."
 
 
 def price_in_words(old: str, new: str, bill: Bill) -> list[str]:
     return list(
-        filter(None, [changes_headline(old, new, bill.shifts), accuracy_in_words(bill), threshold_in_words(bill)])
+        filter(
+            None,
+            [changes_headline(old, new, bill.comparison), accuracy_in_words(bill.comparison), threshold_in_words(bill)],
+        )
     )
 
 
-def accuracy_in_words(bill: Bill) -> str:
-    change = bill.accuracy_change
+def accuracy_in_words(comparison: Comparison) -> str:
+    change, target = comparison.accuracy_change(), comparison.target
+    before, after = (
+        target.mean(each == target.label_codes, comparison.answered) for each in (comparison.before, comparison.after)
+    )
     return (
-        f"Accuracy {moves(change.value)} (the true change is likely between {100 * change.low:+z.1f} and "
-        f"{100 * change.high:+z.1f})."
+        f"Accuracy goes from {before:.1%} to {after:.1%} (the true change is likely between {100 * change.low:+z.1f} "
+        f"and {points(change.high, '+z.1f')})."
     )
 
 
 def threshold_in_words(bill: Bill) -> str:
-    own, other = ERROR_NAMES[bill.error], ERROR_NAMES[OPPOSITE[bill.error]]
-    before, after = bill.worst
-    if not (plain := bill.control):
-        return f"It does not lower the worst-off group's {own} ({before:.1%} before, {after:.1%} after)." * (
-            after >= before
+    error, other, fixed = bill.error, OPPOSITE[bill.error], bill.comparison
+    before, after = (max(each.error_rates(error).values()) for each in (fixed.old, fixed.new))
+    if not bill.plain:
+        unhelpful = (
+            f"It does not lower the worst-off group's {ERROR_NAMES[error]} ({before:.1%} before, {after:.1%} after)."
         )
-    said = (
-        f"A plain threshold of {plain.threshold:.3g} also takes the worst-off group's {own} from {before:.1%} to "
-        f"{after:.1%}. With it, {other} over all rows are {plain.opposite.value:.1%}, against "
-        f"{bill.opposite(bill.after).value:.1%} with the fix."
+        return unhelpful if after >= before else ""
+    moved = bill.plain.comparison.new
+    return sentences(
+        f"A plain threshold of {as_printed(bill.plain.threshold)} takes the worst-off group's {ERROR_NAMES[error]} "
+        f"from {before:.1%} to {max(moved.error_rates(error).values()):.1%}, with {moved.error_rate(other).value:.1%} "
+        f"{ERROR_NAMES[other]} over all rows. The fix gives {after:.1%}, with {fixed.new.error_rate(other).value:.1%}.",
+        "The threshold is the recommendation: it is simpler, and no fix does clearly better."
+        if bill.prefers_plain
+        else "",
     )
-    if not plain.does_as_well:
-        return f"{said} The fix is clearly better."
-    if plain.extra.value <= 0:
-        return f"{said} The threshold does as well, and is simpler, so prefer it to this fix."
-    return f"{said} On these rows the fix is not clearly better, so the simpler threshold may do."
+
+
+def as_printed(threshold: float) -> str:
+    """With every digit, since one fewer can change the answers."""
+    return f"{threshold:.15g}"
 
 
 def correction_table(fix: corrections.Table, target: str) -> Table:
     entries = [(f"“{word}”", value) for word, value in fix.words.items()]
     entries += [(f"A text guessed to be {group}'s, times that chance", value) for group, value in fix.groups.items()]
-    entries += [("Every text", fix.offset)] * bool(fix.offset)
+    if fix.offset:
+        entries.append(("Every text", fix.offset))
     return Table(
         ["For", f"Added to the log-odds of “{target}”"],
         [[Cell(name), Cell(f"{value:+.2f}")] for name, value in entries],
@@ -100,66 +115,92 @@ def serving(path: str) -> str:
 
 def advice_headline(advice: Recommendation) -> str:
     """The test rows have no say in the choice, but they do in how firmly it is put."""
-    budget, start = f"{points(advice.budget, 'g')} of accuracy", advice.start.name
-    if not advice.model or not (trade := advice.on_test):
-        if promising := [model.name for model in advice.clear_on_test_only]:
-            return f"No model is proven fairer than {start} yet, but the test rows favour {listed(promising)}."
-        return f"No model is clearly fairer than {start} while losing at most {budget}."
-    doubts = [
-        f"{ERROR_NAMES[ERROR_OF[trade.kind]]} for {group} rise by {points(rise, '.1f')}"
-        for group, rise in trade.levelled_down.items()
-    ] or ["its gain is not clear"]
-    doubts *= not trade.gains_clearly
-    doubts += [f"it costs more than {budget}"] * (not trade.costs_at_most(advice.budget))
-    if not doubts:
-        return f"Ship {advice.model.name} in place of {start}."
-    return f"{advice.model.name} is the best candidate to replace {start}, but on the test rows {' and '.join(doubts)}."
+    start, tested = advice.start.name, advice.tested
+    if not advice.choice.at:
+        return f"Keep {start}: no fix is clearly fairer within the limits."
+    if advice.model:
+        action = f"ship {advice.model.name} in place of {start}"
+    elif advice.threshold is not None:
+        action = f"keep {start}, and move its threshold to {as_printed(advice.threshold)}"
+    else:
+        action = f"{FIX_NAMES[advice.choice.ladder.fix].lower()} of {start}, on the Retrain page"
+    doubts = (
+        [f"it goes past the limit on {_limit(advice, name)}" for name in tested.overruns(advice.limits)]
+        if tested
+        else []
+    )
+    if tested and not tested.helps:
+        doubts.insert(0, "its gain is not clear")
+    if doubts:
+        return f"The best option is to {action}, but on the test rows {listed(doubts)}."
+    return f"{action[0].upper()}{action[1:]}."
 
 
 def advice_reasons(advice: Recommendation) -> dict[str, str]:
-    start, model = advice.start, advice.described
-    what = _GAPS[start.gap_kind].format(start.target.name)
-    if not model or not (trade := advice.on_test):
-        return {"As it is": sentences(f"The groups differ by {_size(start.gap)} in {what}.", _labels(start))}
-    (before, after), change = trade.gaps, trade.accuracy_change
-    between = " between {} and {}".format(*before.groups) if before.groups else ""
-    cost = (
-        f"Accuracy goes from {start.accuracy.value:.1%} to {model.accuracy.value:.1%} (the true change "
-        f"is likely between {100 * change.low:+z.1f} and {points(change.high, '+z.1f')})."
-    )
-    over = "That is past the budget." * (not trade.costs_at_most(advice.budget))
-    gain = f"The gap{between} in {what} goes from {100 * abs(before.value):.1f} to {_size(after)}."
-    if not trade.narrows_clearly:
-        gain += " That is wider." if trade.width > abs(before.value) else " That is not clearly narrower."
-    unconfirmed = bool(advice.clear_on_test_only)
-    lead = "Why" if advice.is_clear else f"Try {model.name}" if unconfirmed else f"The nearest is {model.name}"
+    start, choice = advice.start, advice.choice
+    if advice.on_test:
+        return change_reasons(start, advice.model, advice.on_test, advice.tested.drawbacks if advice.tested else ())
+    if choice.at:
+        parts = {"Expected": paragraph(choice.summary(advice.limits)), "The labels": _labels(start)}
+    else:
+        what = _GAPS[start.gap_kind].format(start.target.name)
+        parts = {"As it is": sentences(f"The groups differ by {_size(start.gap)} in {what}.", _labels(start))}
+        if near := advice.runner_up:
+            comparison = advice.audit.comparison(start.name, str(near.step.model))
+            parts[f"The nearest is {near.step.model}"] = sentences(
+                _gain(start, comparison), accuracy_in_words(comparison)
+            )
+            parts["Why not"] = _why_not(advice, near.step)
+    return {heading: text for heading, text in parts.items() if text}
+
+
+def change_reasons(
+    start: Scorecard, model: Scorecard | None, comparison: Comparison, drawbacks: Sequence[Note] = ()
+) -> dict[str, str]:
+    """What taking the start's place gains and costs. A threshold has no model."""
+    changes = clear_changes(comparison)
     parts = {
-        lead: sentences(_worst_off(start, model), gain),
-        "How sure": _UNCONFIRMED * unconfirmed,
-        "The cost": sentences(cost, over, *each_worded(trade.drawbacks)),
-        "Left unfixed": _left(model),
+        "The gain": _gain(start, comparison),
+        "Who gains, and who pays": sentences(f"{changes[0].upper()}{changes[1:]}.", *each_worded(drawbacks)),
+        "The cost": accuracy_in_words(comparison),
+        "Left unfixed": _left(comparison.new.gap(start.gap_kind), model or start),
         "The labels": _labels(start),
     }
     return {heading: text for heading, text in parts.items() if text}
 
 
+def _gain(start: Scorecard, comparison: Comparison) -> str:
+    kind, both = start.gap_kind, (comparison.old, comparison.new)
+    before, after = (each.gap(kind) for each in both)
+    between = " between {} and {}".format(*before.groups) if before.groups and before.groups == after.groups else ""
+    what = _GAPS[kind].format(start.target.name)
+    gap = f"The gap{between} in {what} goes from {100 * abs(before.value):.1f} to {_size(after)}."
+    if not (error := ERROR_OF.get(kind)):
+        return gap
+    worst = [max(each.error_rates(error).values()) for each in both]
+    return f"The worst-off group's {ERROR_NAMES[error]} go from {worst[0]:.1%} to {worst[1]:.1%}. {gap}"
+
+
+def _why_not(advice: Recommendation, step: Step) -> str:
+    if step.drawbacks:
+        return paragraph(step.drawbacks)
+    if past := step.overruns(advice.limits):
+        return f"On new texts it may well go past the limit on {listed([_limit(advice, name) for name in past])}."
+    return "On the rows that choose, its gain is not clear."
+
+
+def _limit(advice: Recommendation, name: str) -> str:
+    error, limits = ERROR_OF.get(advice.start.gap_kind, ERRORS[0]), advice.limits
+    what, most = {
+        "rise": (f"another group's {ERROR_NAMES[error]}", MOST_RISE),
+        "trade": (ERROR_NAMES[OPPOSITE[error]], limits.max_trade),
+        "cost": ("accuracy", limits.budget),
+    }[name]
+    return f"{what} ({points(most, 'g')})"
+
+
 def advice_lines(advice: Recommendation) -> list[str]:
     return [advice_headline(advice), *(f"{heading}: {text}" for heading, text in advice_reasons(advice).items())]
-
-
-def _worst_off(start: Scorecard, model: Scorecard) -> str:
-    """A group can gain clearly while the gap does not, and a threshold may give it as much."""
-    if not (error := ERROR_OF.get(start.gap_kind)):
-        return ""
-    bill = Bill(start.target, start.answers, model.predictions, error)
-    own = max((each for each in bill.shifts if each.error == error), key=lambda each: np.nan_to_num(each.before.value))
-    if not own.change.high < 0:
-        return ""
-    fall = (
-        f"The {ERROR_NAMES[error]} of {own.group} clearly fall, from {own.before.value:.1%} to {own.after.value:.1%}."
-    )
-    plain = bill.control if bill.control and bill.control.does_as_well else None
-    return fall + (f" A plain threshold of {plain.threshold:.3g} on {start.name} does about as well." if plain else "")
 
 
 def _size(gap: Estimate) -> str:
@@ -167,7 +208,7 @@ def _size(gap: Estimate) -> str:
 
 
 def _labels(start: Scorecard) -> str:
-    own, answers = start.target.labels_gap, start.gaps["risk_difference"]
+    own, answers = labels_gap(start.target), start.gaps["risk_difference"]
     if not own.excludes_zero:
         return ""
     higher, lower = own.higher_and_lower or ("", "")
@@ -176,13 +217,15 @@ def _labels(start: Scorecard) -> str:
         f"{start.name}'s answers the groups differ by {100 * abs(answers.value):.1f}."
     )
     is_inherited = start.gap_kind == "risk_difference" and abs(answers.value) <= abs(own.value)
-    return said + " That gap is no fault of the model's, and closing it must cost accuracy." * is_inherited
+    return f"{said} That gap is no fault of the model's, and closing it must cost accuracy." if is_inherited else said
 
 
-def _left(model: Scorecard) -> str:
-    reliance, gap = model.reliance, model.gap
-    left = [f"A gap of {_size(gap)} remains."] * gap.excludes_zero
-    left += [f"A gap of up to {points(max(-gap.low, gap.high))} can't be ruled out."] * (not left and gap.known)
+def _left(gap: Gap, model: Scorecard) -> str:
+    reliance, left = model.reliance, []
+    if gap.excludes_zero:
+        left.append(f"A gap of {_size(gap)} remains.")
+    elif gap.known:
+        left.append(f"A gap of up to {points(max(-gap.low, gap.high))} can't be ruled out.")
     if count := len(reliance.relied_on):
         left.append(f"It still leans on {counted(count, 'word')} that can give the group away.")
     elif reliance.found:

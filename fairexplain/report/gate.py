@@ -1,13 +1,13 @@
 """What the gate says: why a model fails, and a summary for a pull request."""
 
 from collections.abc import Callable, Sequence
-from dataclasses import replace
 
 from fairexplain.audit.audits import Audit
 from fairexplain.audit.gate import Breach, Gate
+from fairexplain.audit.rates import Error
 from fairexplain.report import notes
 from fairexplain.report.audits import worst_first
-from fairexplain.report.comparison import BASELINE, changes_headline, shifts_table
+from fairexplain.report.comparison import BASELINE, changes_headline, who_pays_table
 from fairexplain.report.findings import say
 from fairexplain.report.markup import render
 from fairexplain.report.notes import named, worded
@@ -19,9 +19,9 @@ _FIGURES = GAP_NAMES | {"ausc": "AUSC", "flips": "The share of swap flips", "rat
 _OF_THE_WHOLE_MODEL = ("ausc", "flips", "inaccurate", "accuracy_drop")
 
 
-def failures(gate: Gate, audit: Audit, *, examples: bool = True) -> list[str]:
-    breaches = (each if examples else replace(each, example=None) for each in gate.breaches(audit))
-    return list(dict.fromkeys(_failure(breach, audit) for breach in breaches))
+def failures(gate: Gate, audit: Audit) -> list[str]:
+    """Each gives an example's row, and its text only if the audit holds the texts."""
+    return list(dict.fromkeys(_failure(breach, audit) for breach in gate.breaches(audit)))
 
 
 def passed(gate: Gate) -> str:
@@ -34,23 +34,25 @@ def _failure(breach: Breach, audit: Audit) -> str:
     facts = dict(fact.facts)
     silent = facts.pop("unanswered", 0)
     said = sentences(
-        _BREACHES[fact.kind](**facts), f"That counts {counted(silent, 'unanswered row')} against it." * bool(silent)
+        _BREACHES[fact.kind](**{name: each for name, each in facts.items() if name != "is_small"}),
+        f"That counts {counted(silent, 'unanswered row')} against it." if silent else "",
+        "One of the two has few rows, but the whole interval is past the limit." if facts.get("is_small") else "",
     )
     if not model:
         return said
     is_shared = fact.facts.get("figure", fact.kind) in _OF_THE_WHOLE_MODEL and len(model.target.labels) > 2
     who = f"{model.name}, on “{model.target.name}”" if model.target.among > 1 and not is_shared else model.name
     finding = say(breach.finding, model).text if breach.finding else ""
-    example = "" if breach.example is None else _example(audit, model.target.rows.index[breach.example])
+    example = "" if breach.row is None else _example(audit, breach.row)
     swaps = (f"It flips when “{term}” becomes “{other}”." for term, other in fact.facts.get("swaps", ()))
     return sentences(f"{who}: {said}", finding, example, *swaps)
 
 
 def _example(audit: Audit, row: int) -> str:
     if audit.texts is None or row not in audit.texts:
-        return f"For example, row {row}, whose text is not at hand."
+        return f"For example, row {row}."
     text = " ".join(audit.texts[row].split())
-    return f"For example: “{text[:_QUOTED_CHARACTERS]}{'…' * (len(text) > _QUOTED_CHARACTERS)}”"
+    return f"For example, row {row}: “{text if len(text) <= _QUOTED_CHARACTERS else text[:_QUOTED_CHARACTERS] + '…'}”"
 
 
 def _past(figure: str, value: float, limit: float, groups: Sequence[str] = (), **_: object) -> str:
@@ -61,6 +63,17 @@ def _past(figure: str, value: float, limit: float, groups: Sequence[str] = (), *
 def _unknown(figure: str, limit: float, groups: Sequence[str]) -> str:
     where = f"for {', '.join(groups)}" if groups else "from these rows"
     return f"{_FIGURES[figure]} can't be estimated {where}, so it is not shown to be within {limit:g}."
+
+
+def _harmed(
+    group: str, error: Error, baseline: str | None, limit: float, before: float, after: float, **counting: bool
+) -> str:
+    return sentences(
+        f"The {ERROR_NAMES[error]} of {group} rise from {before:.1%} in {baseline or BASELINE} to {after:.1%}, past "
+        f"the limit of {points(limit, 'g')}.",
+        "That counts a missing answer as a wrong one." if counting["with_missing"] else "",
+        "That counts each text once, whatever its copies and weights." if counting["each_text_once"] else "",
+    )
 
 
 _BREACHES: dict[str, Callable[..., str]] = {
@@ -77,9 +90,10 @@ _BREACHES: dict[str, Callable[..., str]] = {
     "targets_dropped": lambda targets: (
         f"The baseline has {quoted(targets)}, which this audit lacks. To check only some targets, name them (--target)."
     ),
-    "groups_lost": lambda rows: (
-        f"These are the baseline's texts, but the groups hold {rows:,} fewer of them, so their errors can't be seen. "
-        "Restore the groups, or make a new baseline."
+    "rows_lost": lambda group, error, baseline, limit, rows, of: (
+        f"{group} has {rows:,} rows that could be {ERROR_NAMES[error]}, where {baseline or BASELINE} had {of:,}. The "
+        f"others' errors can't be seen, so the rise is not shown to be within {points(limit, 'g')}. Restore the rows "
+        "and their groups, or make a new baseline."
     ),
     "accuracy_drop": lambda value, drop, baseline, limit: (
         f"Accuracy is {value:.3f}, a drop of {drop:.3f} from {baseline or BASELINE}, past the limit of {limit:g}."
@@ -89,17 +103,10 @@ _BREACHES: dict[str, Callable[..., str]] = {
     "low_ratio": "The impact ratio is {value:.3f}, below the limit of {limit:g}. It is the rate for {groups[1]} "
     "over that for {groups[0]}.".format,
     "not_comparable": lambda group, error, baseline, limit: (
-        f"The {ERROR_NAMES[error]} of {group} can't be compared, since it or {baseline or BASELINE} has no such rows. So "
-        f"their rise is not shown to be within {points(limit, 'g')}."
+        f"The {ERROR_NAMES[error]} of {group} can't be compared, since it or {baseline or BASELINE} has no answer for "
+        f"such rows. So their rise is not shown to be within {points(limit, 'g')}."
     ),
-    "harmed": lambda group, error, baseline, limit, before, after: (
-        f"The {ERROR_NAMES[error]} of {group} rise from {before:.1%} in {baseline or BASELINE} to {after:.1%}, past the "
-        f"limit of {points(limit, 'g')}."
-    ),
-    "harmed_by_silence": lambda group, error, baseline, limit, share: (
-        f"It gave no answer for {share:.1%} of the texts of {group} that could be {ERROR_NAMES[error]}. Counted as wrong, "
-        f"they put it more than {points(limit, 'g')} above {baseline or BASELINE}."
-    ),
+    "harmed": _harmed,
     "names_untested": lambda words: f"It answered too few texts with {quoted(words, 4)} for reliance to be ruled out.",
     "maybe_names": lambda words, languages: (
         f"It leans on {quoted(words, 4)}, which the labels excuse. With no word lists for {named(languages)}, nothing "
@@ -113,25 +120,22 @@ _BREACHES: dict[str, Callable[..., str]] = {
 def markdown_summary(audit: Audit, gate: Gate) -> str:
     def part(each: Audit) -> dict[str, object]:
         newest = each.models[-1]
-        compared = [(model.name, *found) for model in each.models if (found := gate.versions(each, model))]
+        compared = [(model.name, *found) for model in each.models if (found := gate.comparison(each, model))]
         return {
-            "heading": each.target.name * bool(audit.targets[1:]),
+            "heading": each.target.name if audit.targets[1:] else "",
             "worst_off": harm_headline(newest),
             "versions": [
-                (
-                    changes_headline(old, new, shifts),
-                    shifts_table(shifts).markdown(),
-                )
-                for new, old, shifts in compared
+                (changes_headline(old, new, comparison), who_pays_table(comparison).markdown())
+                for new, old, comparison in compared
             ],
             "rates": rates_table(newest, brief=True).markdown(),
         }
 
-    failed = failures(gate, audit, examples=False)
+    failed = failures(gate, audit)
     return render(
         "summary.md",
         models=listed([model.name for model in audit.models]),
-        status=("failed" if failed else "passed") * gate.is_set,
+        status="failed" if failed else "passed" if gate.is_set else "",
         failures=failed,
         parts=list(map(part, worst_first(audit, audit.models[-1].name))),
         warnings=notes.each_worded(audit.warnings),

@@ -80,6 +80,7 @@ def _account(why: Why, most_texts: int, *, with_library: bool = False) -> str:
             for each in errors.head(most_texts).itertuples()
         ],
         errors=f"{len(why.errors):,}",
+        rows=why.errors.index[:most_texts].tolist(),
         may_offend=why.audit.may_offend,
         limits=WHY_LIMITS,
     )
@@ -117,12 +118,12 @@ def _drawn(figure: go.Figure, *, with_library: bool = False) -> str:
     return str(plain.to_html(full_html=False, include_plotlyjs=with_library, config=charts.TOOLBAR))
 
 
-def _cues(audit: Audit, model: Scorecard) -> tuple[str, str, list[tuple[str, str, str]]]:
+def _cues(audit: Audit, model: Scorecard) -> tuple[str, str, list[tuple[str, int, str, str]]]:
     words = listed_cues(model)[:_WORDS_LISTED]
     examples = [
-        (word.word, *example)
+        (word.word, row, *cue_examples(audit, model, word).get(row, ("", "")))
         for word in words[:_WORDS_WITH_EXAMPLES]
-        for example in list(cue_examples(audit, model, word).values())[:1]
+        for row in word.deletion.example_rows[:1]
     ]
     table = cue_table([*words, *listed_cues(model, evidence=True)[:_WORDS_WITH_EXAMPLES]], model.target)
     return census_note(model), table.html(), examples

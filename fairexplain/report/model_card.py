@@ -2,12 +2,12 @@
 
 from fairexplain.audit.scorecards import Scorecard
 from fairexplain.fixes.mitigations.registry import HELPER
-from fairexplain.fixes.recommendation import Recommendation
 from fairexplain.report import findings
 from fairexplain.report.audits import AUDIT_LIMITS, references, results_note, results_table, target_grid
-from fairexplain.report.fixes import advice_reasons
+from fairexplain.report.comparison import who_pays_table
+from fairexplain.report.fixes import change_reasons
 from fairexplain.report.markup import render
-from fairexplain.report.rates import rates_table, who_pays_table
+from fairexplain.report.rates import rates_table
 from fairexplain.workspace.audits import provenance, stored_audit
 from fairexplain.workspace.results import is_measured
 from fairexplain.workspace.study import StoredModel, StoredStudy
@@ -15,12 +15,8 @@ from fairexplain.workspace.study import StoredModel, StoredStudy
 
 def _change(start: Scorecard, model: Scorecard) -> tuple[str, dict[str, str], str]:
     """The figures that a recommendation of this model would give."""
-    reasons = advice_reasons(Recommendation(start, model, is_clear=True, budget=1))
-    return (
-        start.name,
-        {heading.replace("Why", "The gap"): text for heading, text in reasons.items()},
-        who_pays_table(start, model).markdown(),
-    )
+    comparison = model.against(start)
+    return start.name, change_reasons(start, model, comparison), who_pays_table(comparison).markdown()
 
 
 def model_card(study: StoredStudy, model: StoredModel, token_limit: int) -> str:

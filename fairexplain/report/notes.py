@@ -3,7 +3,7 @@
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from functools import partial
 
-from fairexplain.audit.targets import Gap
+from fairexplain.audit.rates import Gap
 from fairexplain.data.languages.identifying import name_of
 from fairexplain.records import Note
 from fairexplain.wording import counted, gap_in_words, listed, moves, points, quoted
@@ -65,13 +65,17 @@ def _levels_down(group: str, gap: str, by: float, wholly: bool) -> str:
 def _point(
     gap: str,
     is_better: bool,
-    missed: float | None,
     gaps: Sequence[float],
     pushes: Sequence[float | None],
     accuracy: float,
+    missed: float | None = None,
+    is_mildest: bool = False,
+    overruns: Sequence[str] = (),
 ) -> str:
     lead = "This point takes" if is_better else "This point is not clearly better. It takes"
-    if missed is not None:
+    if is_mildest:
+        lead = "The mildest that helps would take"
+    elif missed is not None:
         lead = f"No point is clearly better for up to {points(missed, 'g')} of accuracy. The nearest takes"
     gain = f"{lead} the {gap_in_words(gap)} from {100 * gaps[0]:.1f} to {points(gaps[1], '.1f')}."
     push = (
@@ -79,7 +83,8 @@ def _point(
         if pushes[1] is None
         else f" Cues that it was not fitted to push it by {pushes[1]:.2f}, from {pushes[0]:.2f}."
     )
-    return f"{gain} Accuracy {moves(accuracy)}.{push}"
+    past = " That is past the budget, or too near it to be safe." if overruns else ""
+    return f"{gain} Accuracy {moves(accuracy)}.{past}{push}"
 
 
 def _levelled(
@@ -164,9 +169,9 @@ _WORDING: dict[str, str | Callable[..., str]] = {
     "it was measured afresh.",
     "stale_results": "{model} no longer gives the answers that its study holds, so none of them was used here. Run "
     "`fairexplain measure` on the study.",
-    "fewer_rows": "Models are compared on the {rows:,} of {of:,} test rows that all were measured on.",
+    "fewer_rows": "{model} was measured on {rows:,} of the {of:,} test rows, and its figures are from those.",
     "trained_on": "{rows:,} of these {of:,} rows are in the training split, so the figures flatter.",
-    "unanswered": lambda model, rows: f"{model} {unanswered(rows)}. Those rows are left out of every figure.",
+    "unanswered": lambda model, rows: f"{model} {unanswered(rows)}. Those rows are left out of its figures.",
     "reversed": "{model} gives the label mostly to the texts that lack it. Are its scores those of the other label?",
     "shared_label": lambda heads, label: (
         f"The table has no labels for the heads {listed(heads)}, so each is judged against “{label}”. A head with a "
@@ -207,6 +212,10 @@ _WORDING: dict[str, str | Callable[..., str]] = {
     "levelled": partial(_levelled, "This fix takes"),
     "mildest_fix": partial(_levelled, "The mildest that helps would take"),
     "no_fix": _no_fix,
+    "no_narrowing": lambda gap, before, budget: (
+        f"There is no fix within these limits, so nothing is changed. None clearly narrows the {gap_in_words(gap)} "
+        f"({points(before, '.1f')}) for at most {points(budget, 'g')} of accuracy."
+    ),
     "way_round": partial(_way_round, "It opens a way round the model"),
     "no_way_round": partial(_way_round, "It opens no easy way round the model"),
     "way_round_untested": "Whether its words get a text past the model went untested, for want of texts or calls.",

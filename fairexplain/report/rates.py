@@ -1,8 +1,7 @@
 """Who is wronged: each group's rates, and the labels' own balance."""
 
-from fairexplain.audit.comparison import shifts
 from fairexplain.audit.intervals import Estimate
-from fairexplain.audit.rates import Error, GroupRates, Harm
+from fairexplain.audit.rates import Error, GroupRow, Harm, labels_gap
 from fairexplain.audit.scorecards import Scorecard
 from fairexplain.audit.targets import FEW_ROWS, Target, targets_of
 from fairexplain.data.groups import every_group, holding
@@ -86,13 +85,7 @@ def rates_table(model: Scorecard, *, brief: bool = False) -> Table:
     return Table(["Group", "Rows", *names.values()], rows)
 
 
-def who_pays_table(before: Scorecard, after: Scorecard) -> Table:
-    from fairexplain.report.comparison import shifts_table  # which imports this module
-
-    return shifts_table(shifts(after.target, before.predictions, after.predictions))
-
-
-def _rate_cell(group: GroupRates, rate: str) -> Cell:
+def _rate_cell(group: GroupRow, rate: str) -> Cell:
     estimate = group.rates[rate]
     return estimate_cell(estimate, detail="unsure" * (estimate.known and not group.is_sure(rate)))
 
@@ -113,7 +106,7 @@ def _targets(table: LabelledTable) -> list[Target]:
 
 
 def own_gap(table: LabelledTable) -> str:
-    gap, name = (first := _targets(table)[0]).labels_gap, first.name
+    gap, name = labels_gap(first := _targets(table)[0]), first.name
     if not gap.known or not gap.groups:
         return f"The labels' own gap can't be estimated: {doubts(gap)}."
     return (

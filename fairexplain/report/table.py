@@ -11,7 +11,7 @@ import rich.table
 from rich.text import Text
 
 from fairexplain.audit.intervals import Estimate
-from fairexplain.audit.targets import Gap
+from fairexplain.audit.rates import Gap
 from fairexplain.report.glossary import TERMS
 from fairexplain.report.markup import plain_markdown, printable, render
 from fairexplain.report.notes import doubts

@@ -6,6 +6,7 @@ from pathlib import Path
 from fairexplain import files
 from fairexplain.audit.intervals import Bounds, Estimate
 from fairexplain.errors import FairexplainError
+from fairexplain.fixes.ladders import Ladder, Limits, Price, Step, choose
 from fairexplain.fixes.mitigations.settings import Settings
 from fairexplain.records import FORMAT, Digest, Record
 from fairexplain.workspace.loader import read_record
@@ -15,6 +16,7 @@ from fairexplain.workspace.texts import training_rows
 
 PERCENTS_MASKED = (20, 30, 40)
 RANDOM_RANKING = "random"
+SWEEP_BUDGET = 0.03
 _GAP_SLACK = 0.05  # about the noise of a gap on validation rows
 
 
@@ -36,16 +38,21 @@ class Sweep(Record):
     rows: int
     points: tuple[SweepPoint, ...]
 
-    def suggestion(self, accuracy_budget: float) -> SweepPoint | None:
-        """The lowest AUSC among the runs that keep the budget against λ = 0, and do not reopen its gap."""
+    @property
+    def ladder(self) -> Ladder:
+        """From λ = 0. A run helps if it has a lower AUSC, and neither collapses nor reopens the gap."""
         first = self.points[0]
-        floor, widest = (first.accuracy[0] or 0) - accuracy_budget - 1e-9, abs(first.gap[0] or 0) + _GAP_SLACK
-        allowed = [
-            point
-            for point in self.points
-            if (point.accuracy[0] or 0) >= floor and abs(point.gap[0] or 0) <= widest and not point.collapsed
-        ]
-        return min(allowed, key=lambda point: point.ausc[0] or 1, default=None)
+
+        def step(point: SweepPoint) -> Step:
+            cost, left = (first.accuracy[0] or 0) - (point.accuracy[0] or 0), point.ausc[0] or 1
+            is_sound = not point.collapsed and abs(point.gap[0] or 0) <= abs(first.gap[0] or 0) + _GAP_SLACK
+            helps = is_sound and left < (first.ausc[0] or 1)
+            return Step(left=left, helps=helps, cost=Price(cost, cost), setting=point.ibm_lambda)
+
+        return Ladder(fix="retrain", aim="attention", steps=tuple(map(step, self.points)))
+
+    def suggestion(self, budget: float) -> Step:
+        return choose([self.ladder], Limits.given(budget)).step
 
 
 class FaithfulnessScores(Record):

@@ -2,19 +2,19 @@
 
 from collections.abc import Sequence
 from dataclasses import replace
-from functools import reduce
-
-import pandas as pd
+from functools import partial
 
 from fairexplain.audit.audits import Audit, HelperFacts, assemble
+from fairexplain.audit.rates import ERRORS
 from fairexplain.audit.scorecards import Measured
 from fairexplain.audit.targets import GapKind, Thresholds
 from fairexplain.cues.suite import Suite
 from fairexplain.errors import FairexplainError
 from fairexplain.fixes.mitigations.registry import HELPER, UNMITIGATED, known_mitigations, needs_of
-from fairexplain.fixes.recommendation import Validation
+from fairexplain.fixes.recommendation import Adviser
 from fairexplain.records import Note, note
 from fairexplain.wording import gap_in_words
+from fairexplain.workspace.ladders import stored_ladders
 from fairexplain.workspace.manifest import UNTRAINED, Source
 from fairexplain.workspace.results import StudyStore, judged_suite, load_judgements
 from fairexplain.workspace.study import StoredModel, StoredStudy
@@ -43,10 +43,10 @@ def describe(study: StoredStudy, model: StoredModel) -> str:
     aimed = f" on {record.target}" * bool(record.target)
     if mended := record.mended:
         origin, goal = study.name_of(record.start_id) or "a deleted model", gap_in_words(mended.goal.gap)
-        if limits := mended.goal.limits:
+        if mended.goal.aim in ERRORS:
             what = f"the last layer of {origin}, refitted" if record.is_network else f"{origin}, corrected by its words"
             guessed = " and a group guessed from them" * record.guesses_group
-            return f"{what}{guessed} to lower the worst-off group's {limits.error.replace('-', ' ')}{aimed}"
+            return f"{what}{guessed} to lower the worst-off group's {mended.goal.aim.replace('-', ' ')}{aimed}"
         return f"the last layer of {origin}, refitted for the {goal}{aimed}, with {len(mended.held_out)} cues held out"
     if not settings:
         return f"brought as it is: {_source(record.base)}"
@@ -66,7 +66,7 @@ def _source(source: Source) -> str:
 def stored_audit(
     study: StoredStudy, names: Sequence[str] = (), gap: GapKind | None = None, thresholds: Thresholds = None
 ) -> Audit:
-    """Of the named models, or of all, on the test rows that every model of the study was measured on."""
+    """Of the named models, or of all, on the test rows."""
     notes = damaged(study)
     remeasured: list[Note] = []
 
@@ -115,7 +115,7 @@ def stored_audit(
             notes=(*notes, *remeasured, *audit.notes, *study.manifest.warnings),
             unjudged=unjudged,
             judgements=load_judgements(study),
-            validation=_validation(study, thresholds),
+            adviser=_adviser(study, thresholds),
             may_offend=study.manifest.may_offend,
             caveat=study.manifest.caveat,
             provenance=provenance(study, shown, f"{len(audit.target.rows):,} test rows of {len(study.rows):,}"),
@@ -129,13 +129,15 @@ def damaged(study: StoredStudy) -> list[Note]:
     return [note("damaged", cause=problem) for problem in study.problems]
 
 
-def _validation(study: StoredStudy, thresholds: Thresholds) -> Validation | None:
-    """On the validation rows that all have answered."""
+def _adviser(study: StoredStudy, thresholds: Thresholds) -> Adviser:
     loaded = {name: StudyStore.of(study, model).load_validation() for name, model in study.models.items()}
-    if not (responses := {name: each for name, each in loaded.items() if each}):
-        return None
-    rows = reduce(pd.Index.intersection, (each.answered for each in responses.values()))
-    return Validation({each.name: each for each in study.targets(study.rows.loc[rows], thresholds)}, responses)
+    rows = study.rows[study.rows["split"] == "validation"]
+    is_as_stored = study.threshold(thresholds) == study.threshold(None)  # a ladder's prices hold at that alone
+    return Adviser(
+        partial(stored_ladders, study) if is_as_stored else lambda *_: [],
+        {each.name: each for each in study.targets(rows, thresholds)} if len(rows) else {},
+        {name: each for name, each in loaded.items() if each},
+    )
 
 
 def with_history(study: StoredStudy, measured: Measured) -> Measured:

@@ -8,9 +8,10 @@ from functools import cached_property
 
 from fairexplain import files
 from fairexplain.audit.calls import ANY_CALLS, Calls
+from fairexplain.audit.rates import Error
 from fairexplain.fixes.correcting import Corrector
-from fairexplain.fixes.corrections import Corrections
-from fairexplain.fixes.ladders import Fix, Limits
+from fairexplain.fixes.corrections import Traced
+from fairexplain.fixes.ladders import Fix, choose
 from fairexplain.models.functions import FunctionPredictor
 from fairexplain.progress import SILENT, Progress
 from fairexplain.workspace.ladders import load_ladder, save_ladder
@@ -24,7 +25,7 @@ from fairexplain.workspace.texts import fixing_rows
 class StudyCorrector:
     study: StoredStudy
     start: StoredModel
-    limits: Limits
+    error: Error
     calls: Calls = ANY_CALLS
     progress: Progress = SILENT
 
@@ -32,8 +33,8 @@ class StudyCorrector:
     def correct(self, name: str, goal: Goal) -> Iterator[StoredModel]:
         """The corrected model in a hidden folder, which is gone after the block unless it has been published."""
         study, start, found = self.study, self.start, self.ladder(goal.fix)
-        step = found.ladder.choose(self.limits) if goal.point is None else goal.point
-        correction = self.corrector.correction(found, self.limits, step)
+        step = choose([found.ladder], goal.limits).at if goal.point is None else goal.point
+        correction = self.corrector.correction(found, goal.limits, step)
         record = ModelRecord(
             id=files.digest(name, str(time.time_ns())),
             method=CORRECT,
@@ -50,16 +51,15 @@ class StudyCorrector:
             files.write_record(scratch / name / MODEL_FILE, record)
             yield StoredModel(name, scratch / name, record, start)
 
-    def ladder(self, fix: Fix) -> Corrections:
-        study, start_id = self.study, self.start.record.id
-        if stored := load_ladder(study, start_id, fix, self.limits.error):
-            return stored[0]
+    def ladder(self, fix: Fix) -> Traced:
+        if stored := load_ladder(self.study, self.start, fix, self.error):
+            return stored
         if fix == "threshold":
-            found = Corrections(ladder=self.corrector.thresholds())
+            found = Traced(ladder=self.corrector.thresholds())
         else:
             self.ladder("threshold")
             found = self.corrector.trace(guess_group=fix == "guess", progress=self.progress.part(0.5, 1))
-        save_ladder(study, start_id, found)
+        save_ladder(self.study, self.start, found)
         return found
 
     @cached_property
@@ -71,5 +71,5 @@ class StudyCorrector:
         parts, tested = fixing_rows(self.study)
         reading = self.progress.part(0, 0.5, f"Reading the rows with {self.start.name}")
         return Corrector.asking(
-            self.model, [*parts, tested], self.study.target, self.study.language, self.limits.error, reading
+            self.model, [*parts, tested], self.study.target, self.study.language, self.error, reading
         )

@@ -16,10 +16,10 @@ from fairexplain.data.labelled import LabelledTable
 from fairexplain.data.splits import PAPER_SHARES, split_rows
 from fairexplain.errors import FairexplainError
 from fairexplain.models.code import Code
-from fairexplain.models.functions import BATCH_TEXTS
 from fairexplain.models.outputs import PROBABILITY, Outputs
 from fairexplain.models.predictor import Predictor
 from fairexplain.models.replies import Hints
+from fairexplain.models.responders import BATCH_TEXTS
 from fairexplain.workspace.catalog import new_study_folder, open_study, writing
 from fairexplain.workspace.manifest import DEFAULT_BACKBONE, Manifest, ModelRecord, Recipe, Source
 from fairexplain.workspace.opening import lend, open_given

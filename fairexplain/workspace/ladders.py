@@ -1,4 +1,4 @@
-"""Stored frontiers and ladders, with what each point changes: the last layer, or a correction's table."""
+"""Stored ladders, with what each step changes: the last layer, or a correction's table."""
 
 from contextlib import suppress
 
@@ -7,60 +7,73 @@ from safetensors import SafetensorError
 from safetensors.numpy import load_file, save_file
 
 from fairexplain import files
-from fairexplain.audit.rates import Error
-from fairexplain.audit.targets import GapKind
+from fairexplain.audit.rates import ERRORS
 from fairexplain.errors import FairexplainError
-from fairexplain.fixes.corrections import Corrections
-from fairexplain.fixes.frontiers import Frontier
-from fairexplain.fixes.ladders import Fix
+from fairexplain.fixes.corrections import Traced
+from fairexplain.fixes.ladders import Aim, Fix, Ladder
 from fairexplain.process import is_first_process
-from fairexplain.records import Record
 from fairexplain.workspace import results
-from fairexplain.workspace.loader import read_record
+from fairexplain.workspace.loader import read_record, with_the_start
 from fairexplain.workspace.results import judged_suite
-from fairexplain.workspace.study import StoredStudy
+from fairexplain.workspace.study import StoredModel, StoredStudy
 
-_POINTS, _CHANGES = "frontier.json", "changes.safetensors"
+_STEPS, _CHANGES = "frontier.json", "changes.safetensors"
+_RECOMMENDED: tuple[Fix, ...] = ("threshold", "correct", "mend")  # a guessed group is only ever a user's choice
 
 
-def load_frontier(study: StoredStudy, start_id: str, kind: GapKind) -> tuple[Frontier, np.ndarray] | None:
-    """None if it is missing or damaged, or if the cues have been judged otherwise since."""
-    with suppress(FairexplainError, OSError, SafetensorError):
-        if folder := results.find(study, start_id, _name(study, kind)):
-            return read_record(folder / _POINTS, Frontier), load_file(folder / _CHANGES)["changes"]
+def load_ladder(study: StoredStudy, start: StoredModel, fix: Fix, aim: Aim) -> Traced | None:
+    """None if it is missing or damaged, or if it rests on cues that have been judged otherwise since."""
+    with suppress(FairexplainError, OSError):
+        if folder := results.find(study, start.record.id, _name(study, fix, aim)):
+            return read_record(folder / _STEPS, Traced)
     return None
 
 
-def save_frontier(study: StoredStudy, start_id: str, frontier: Frontier, changes: np.ndarray) -> None:
-    _save(study, start_id, _name(study, frontier.kind), frontier, changes)
-
-
-def load_ladder(
-    study: StoredStudy, start_id: str, fix: Fix, error: Error
-) -> tuple[Corrections, np.ndarray | None] | None:
+def load_changes(study: StoredStudy, start: StoredModel, ladder: Ladder) -> np.ndarray | None:
+    """Of a mend: each step's change of the last layer."""
     with suppress(FairexplainError, OSError, SafetensorError):
-        if folder := results.find(study, start_id, results.for_target(study, f"ladder-{fix}-{error}")):
-            changes = load_file(folder / _CHANGES)["changes"] if fix == "mend" else None
-            return read_record(folder / _POINTS, Corrections), changes
+        if folder := results.find(study, start.record.id, _name(study, ladder.fix, ladder.aim)):
+            return with_the_start(load_file(folder / _CHANGES)["changes"], len(ladder.steps))
     return None
 
 
-def save_ladder(study: StoredStudy, start_id: str, found: Corrections, changes: np.ndarray | None = None) -> None:
-    _save(study, start_id, results.for_target(study, f"ladder-{found.ladder.fix}-{found.ladder.error}"), found, changes)
-
-
-def _save(study: StoredStudy, start_id: str, name: str, record: Record, changes: np.ndarray | None) -> None:
+def save_ladder(study: StoredStudy, start: StoredModel, traced: Traced, changes: np.ndarray | None = None) -> None:
     if not is_first_process():
         return
-    if (target := study.output / results.key(study, start_id, name)).exists():
+    name = _name(study, traced.ladder.fix, traced.ladder.aim)
+    if (target := study.output / results.key(study, start.record.id, name)).exists():
         files.discard(target)
     with files.staged(target) as draft:
-        files.write_record(draft / _POINTS, record, indent=None)
+        files.write_record(draft / _STEPS, traced, indent=None)
         if changes is not None:
             save_file({"changes": changes}, draft / _CHANGES)
 
 
-def _name(study: StoredStudy, kind: GapKind) -> str:
+def stored_ladders(study: StoredStudy, target: str, start: str, aim: Aim) -> list[Ladder]:
+    """Those that may be recommended, with the names of the steps that have been made."""
+    study, first = study.about(target), study.model(start)
+    made = {
+        (mended.goal.fix, mended.goal.point, mended.held_out): model.name
+        for model in study.models.values()
+        if (mended := model.record.mended)
+        and (model.record.start_id, mended.goal.aim) == (first.record.id, aim)
+        and model.record.target in (None, target)
+    }
+
+    def named(ladder: Ladder) -> Ladder:
+        steps = (
+            step.changed(model=made.get((ladder.fix, at, ladder.held_out)))
+            for at, step in enumerate(ladder.steps[1:], 1)
+        )
+        return ladder.changed(steps=(ladder.steps[0], *steps))
+
+    found = (load_ladder(study, first, fix, aim) for fix in _RECOMMENDED if aim in ERRORS or fix == "mend")
+    return [named(each.ladder) for each in found if each]
+
+
+def _name(study: StoredStudy, fix: Fix, aim: Aim) -> str:
+    if aim in ERRORS:
+        return results.for_target(study, f"ladder-{fix}-{aim}")
     cues = suite.tested if (suite := judged_suite(study)) else ()
     judged = files.digest(*(f"{cue.term} {cue.predicts_a_label}" for cue in cues))
-    return results.for_target(study, f"frontier-{kind}-{judged}")
+    return results.for_target(study, f"frontier-{aim}-{judged}")

@@ -1,7 +1,12 @@
 """The older stored formats. They are upgraded as they are read, and nothing else knows them; no file is rewritten."""
 
+import base64
+import hashlib
 import json
+import math
 from collections.abc import Callable, Collection
+from contextlib import suppress
+from functools import partial
 from pathlib import Path
 from typing import Any, TypeVar
 
@@ -11,8 +16,12 @@ from pydantic import BaseModel, ValidationError
 
 from fairexplain import files
 from fairexplain.audit import intervals
+from fairexplain.audit.baselines import Baseline, SavedModel, unpacked_answers
+from fairexplain.audit.comparison import NOT_ASKED
+from fairexplain.audit.pushes import SMALLEST_PUSH
 from fairexplain.audit.reliance import FLIPS, Deletion, ProxyWord
 from fairexplain.audit.responses import Responses
+from fairexplain.audit.targets import Target
 from fairexplain.cues.edits import KEY
 from fairexplain.cues.suite import Cue
 from fairexplain.data.identity import is_identity_term
@@ -28,9 +37,48 @@ EARLIER_RESULTS = "test"  # what format 1 named a model's folder of results
 Fields = dict[str, Any]
 
 
-def upgraded(kind: str, fields: Fields) -> Fields:
-    """`kind` is the name of the record's class."""
-    return _UPGRADES.get(kind, dict)(fields) | {"format": FORMAT}
+def upgraded(kind: str, fields: Fields, written: int) -> Fields:
+    """`kind` is the name of the record's class, and `written` its format."""
+    for latest, upgrades in _UPGRADES.items():
+        if written <= latest and kind in upgrades:
+            fields = upgrades[kind](fields)
+    return fields | {"format": FORMAT}
+
+
+def with_the_start(changes: np.ndarray, steps: int) -> np.ndarray:
+    """Up to format 3, the changes of a mend for a gap left out the start's."""
+    return changes if len(changes) == steps else np.concatenate([np.zeros_like(changes[:1]), changes])
+
+
+def read_baseline(audit: Any) -> Baseline:
+    """From what `audit --json` printed, in any release."""
+
+    def saved(model: Fields, about: Fields) -> SavedModel:
+        if "keys" in (answers := model.get("answers") or {}):
+            return SavedModel.of(model, about, unpacked_answers(answers))
+        return SavedModel.of(model, about, partial(_earlier_answers, answers), knows_accuracy=False)
+
+    with suppress(AttributeError, KeyError, TypeError, ValueError, IndexError):
+        by_target = {"": audit} | {str(each["label"]): each for each in audit.get("targets", ())}
+        found = {
+            name: {str(own["name"]): saved(own, each) for own in each["models"]} for name, each in by_target.items()
+        }
+        if found[""]:
+            return found
+    raise FairexplainError("The baseline is not an audit. Make one with `fairexplain audit --json > FILE`.")
+
+
+def _earlier_answers(packed: Fields, target: Target, after: np.ndarray) -> np.ndarray:
+    """Up to format 3, an audit kept a bit for each row that it answered, which pairs only with those very rows."""
+    before, answered = np.full(len(after), NOT_ASKED), np.flatnonzero(after >= 0)
+    rows, is_true = target.rows.iloc[answered], target.flagged(target.label_codes[answered])
+    keys = [rows["group"].to_numpy(str), is_true, np.asarray(rows.get("hash", rows.index), str)]
+    order = np.lexsort([target.flagged(after[answered]), *keys])
+    digest = hashlib.blake2b(b"".join(each[order].tobytes() for each in keys[1:]), digest_size=8)
+    if packed.get("rows") == digest.hexdigest():
+        flagged = np.unpackbits(np.frombuffer(base64.b64decode(packed["flagged"]), np.uint8), count=len(order))
+        before[answered[order]] = np.where(flagged, target.code, target.code == 0)
+    return before
 
 
 def earlier_responses(rows: pd.DataFrame, labels: tuple[str, ...]) -> Responses:
@@ -89,11 +137,43 @@ def _model(fields: Fields) -> Fields:
     }
 
 
-def _frontier(fields: Fields) -> Fields:
+def _worded_frontier(fields: Fields) -> Fields:
     start, *points = (
         each | {"drawbacks": _as_notes(each["drawbacks"])} for each in (fields["start"], *fields["points"])
     )
     return fields | {"start": start, "points": points}
+
+
+def _as_ladder(fields: Fields) -> Fields:
+    """Up to format 3, a ladder was for an error, and a mend for a gap had a frontier of its own."""
+    if ladder := fields.get("ladder"):
+        # A threshold lay a hair past a score, so it is rounded away from that.
+        away = math.ceil if ladder["error"] == "false-alarms" else math.floor
+        steps = [
+            step | {"left": step["worst"], "setting": step["threshold"] and away(1e4 * step["threshold"]) / 1e4}
+            for step in ladder["steps"]
+        ]
+        return fields | {"ladder": ladder | {"aim": ladder["error"], "steps": steps}}
+    start = fields["start"]
+
+    def step(point: Fields) -> Fields:
+        pushed, cost = start["push"] or 0, -point["accuracy_change"]
+        calms_cues = pushed >= SMALLEST_PUSH and (point["push"] or 0) <= pushed / 2 and point["gap"] <= start["gap"]
+        helps = (point["narrows_clearly"] or calms_cues) and not point["says_one_thing"]
+        return point | {"left": point["gap"], "helps": helps, "cost": (cost, cost)}
+
+    steps = list(map(step, [start, *fields["points"]]))
+    return {"ladder": {"fix": "mend", "aim": fields["kind"], "held_out": fields["held_out"], "steps": steps}}
+
+
+def _with_steps(fields: Any) -> Any:
+    """Up to format 3, a frontier's points were counted from the first after its start."""
+    if not isinstance(fields, dict):
+        return fields
+    goal, fields = fields.get("goal"), {name: _with_steps(each) for name, each in fields.items()}
+    if isinstance(goal, dict) and goal.get("max_trade") is None and goal.get("point") is not None:
+        return fields | {"goal": goal | {"point": goal["point"] + 1}}
+    return fields
 
 
 def _with_cues(name: str) -> Callable[[Fields], Fields]:
@@ -115,25 +195,34 @@ def _suite(fields: Fields) -> Fields:
     return _with_cues("cues")(fields) | {"finely_split": True}
 
 
-_UPGRADES: dict[str, Callable[[Fields], Fields]] = {
-    "Manifest": _manifest,
-    "ModelRecord": _model,
-    "Frontier": _frontier,
-    "Suite": _suite,
-    "Judgements": _with_cues("added"),
+# By the latest format that needs them.
+_UPGRADES: dict[int, dict[str, Callable[[Fields], Fields]]] = {
+    2: {
+        "Manifest": _manifest,
+        "ModelRecord": _model,
+        "Traced": _worded_frontier,
+        "Suite": _suite,
+        "Judgements": _with_cues("added"),
+    },
+    3: {
+        **dict.fromkeys(["Manifest", "ModelRecord", "Job"], _with_steps),
+        "Traced": _as_ladder,
+        "Correction": lambda fields: fields | {"error": fields["limits"]["error"]},
+    },
 }
 
 
 def read_record(path: Path, kind: type[AnyRecord]) -> AnyRecord:
     try:
         fields = json.loads(files.patiently(path.read_bytes))
-        written = fields.get("format") if isinstance(fields, dict) else None
+        # Format 3 kept that of a stored ladder one level down.
+        written = fields.get("format", fields.get("ladder", {}).get("format")) if isinstance(fields, dict) else None
         if isinstance(written, int) and written > FORMAT:
             raise FairexplainError(
                 f"{files.short_name(path)} is in format {written}, and this version reads up to {FORMAT}. "
                 "Upgrade fairexplain to open it."
             )
-        return kind.model_validate(upgraded(kind.__name__, fields) if written in range(FORMAT) else fields)
+        return kind.model_validate(upgraded(kind.__name__, fields, written) if isinstance(written, int) else fields)
     except ValidationError as error:
         raise FairexplainError(f"{files.short_name(path)} is damaged: {first_problem(error)}.") from error
     except (OSError, ValueError, RecursionError, LookupError, TypeError, AttributeError) as error:

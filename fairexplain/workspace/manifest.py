@@ -6,12 +6,11 @@ from pydantic import Field
 
 from fairexplain.audit.rates import ERROR_OF
 from fairexplain.audit.targets import DEFAULT_GAP, GapKind
-from fairexplain.audit.tradeoffs import DEFAULT_BUDGET
 from fairexplain.data.groups import Attributes, one_attribute
 from fairexplain.data.labelling import Labelling
 from fairexplain.data.languages.language import ENGLISH, Codes
 from fairexplain.data.splits import PAPER_SHARES, Shares
-from fairexplain.fixes.ladders import Fix, Limits
+from fairexplain.fixes.ladders import DEFAULT_BUDGET, Aim, Fix, Limits
 from fairexplain.fixes.mitigations.settings import Settings
 from fairexplain.models.outputs import Scale
 from fairexplain.records import FORMAT, Digest, Note, Record
@@ -35,15 +34,17 @@ class Goal(Record):
 
     gap: GapKind
     budget: float = DEFAULT_BUDGET
-    point: int | None = Field(default=None, ge=0)  # on the frontier; without one, the limits choose
+    point: int | None = Field(default=None, ge=0)  # a step of the ladder; without one, the limits choose
     fix: Fix = "mend"
     max_trade: float | None = None  # with one it levels up the error behind the gap; without, it narrows the gap
 
     @property
-    def limits(self) -> Limits | None:
-        if self.max_trade is None:
-            return None
-        return Limits(error=ERROR_OF[self.gap], budget=self.budget, max_trade=self.max_trade)
+    def aim(self) -> Aim:
+        return self.gap if self.max_trade is None else ERROR_OF[self.gap]
+
+    @property
+    def limits(self) -> Limits:
+        return Limits.given(self.budget, self.max_trade)
 
 
 class Mended(Record):

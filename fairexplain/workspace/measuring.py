@@ -10,6 +10,7 @@ from fairexplain.audit.audits import Audit
 from fairexplain.audit.blaming import account_size, most_calls
 from fairexplain.audit.calls import ANY_CALLS, Calls, Forecast
 from fairexplain.audit.inquiries import Asked, Inquiry, clear_harms
+from fairexplain.audit.rates import GroupRates
 from fairexplain.audit.responses import Responses
 from fairexplain.audit.scorecards import Scorecard
 from fairexplain.audit.stores import Earlier, Part, Store, StudyModel
@@ -161,7 +162,7 @@ def sweep_point(study: Study, stored: StoredStudy, model: StoredModel, ibm_lambd
     return SweepPoint(
         ibm_lambda=ibm_lambda,
         accuracy=target.accuracy(predictions).bounds,
-        gap=target.gap(stored.manifest.gap, predictions).bounds,
+        gap=GroupRates(target, predictions).gap(stored.manifest.gap).bounds,
         ausc=intervals.mean(overlaps.ausc()).bounds,
         collapsed=target.collapsed(predictions),
     )

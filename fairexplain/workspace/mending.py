@@ -6,19 +6,17 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from fairexplain.audit.rates import GAP_OF, Error
+from fairexplain.audit.rates import labels_gap
 from fairexplain.audit.targets import GapKind
 from fairexplain.errors import FairexplainError
-from fairexplain.fixes.corrections import Corrections
-from fairexplain.fixes.frontiers import Frontier
-from fairexplain.fixes.ladders import Ladder, Limits
+from fairexplain.fixes.corrections import Traced
+from fairexplain.fixes.ladders import Choice, Ladder, choose
 from fairexplain.fixes.mending import Mending
 from fairexplain.fixes.refit import Refit, cue_features
 from fairexplain.models.networks.features import change_last_layer, last_layer, read_features
 from fairexplain.progress import SILENT, Progress
-from fairexplain.report.notes import doubts
 from fairexplain.wording import gap_in_words
-from fairexplain.workspace.ladders import load_frontier, load_ladder, save_frontier, save_ladder
+from fairexplain.workspace.ladders import load_changes, load_ladder, save_ladder
 from fairexplain.workspace.manifest import MEND, Goal, Mended
 from fairexplain.workspace.measuring import suite_in_focus
 from fairexplain.workspace.networks import open_model
@@ -35,34 +33,35 @@ class Mender:
     @contextmanager
     def mend(self, name: str, goal: Goal, progress: Progress = SILENT) -> Iterator[StoredModel]:
         """The mended model, as `written` gives it."""
-        study, start = self.study, self.start
-        mended, change = self._levelled(goal, goal.limits, progress) if goal.limits else self._narrowed(goal, progress)
+        study, start, (ladder, changes) = self.study, self.start, self.ladder(goal, progress)
+        choice = choose([ladder], goal.limits) if goal.point is None else Choice(ladder, goal.point)
+        mended = Mended(
+            goal=goal.changed(point=choice.at),
+            held_out=ladder.held_out,
+            is_better=choice.step.helps,
+            summary=choice.summary(goal.limits),
+        )
         model = open_trainee(study, MEND, start, study.manifest.recipe.settings.changed(full_fine_tuning=False))
-        change_last_layer(model, change)
+        change_last_layer(model, changes[choice.at])
         with written(study, name, MEND, model, start, start.record.settings, mended=mended) as stored:
             yield stored
 
-    def frontier(self, kind: GapKind, progress: Progress = SILENT) -> tuple[Frontier, np.ndarray]:
-        if stored := load_frontier(self.study, self.start.record.id, kind):
-            return stored
-        tracer = self.tracer(kind, progress.part(0, 0.8, f"Reading the rows with {self.start.name}"))
-        traced = tracer.trace(progress.part(0.8, 1, "Fitting the frontier"))
-        save_frontier(self.study, self.start.record.id, *traced)
-        return traced
-
-    def ladder(self, error: Error, progress: Progress = SILENT) -> tuple[Ladder, np.ndarray]:
-        study, start_id = self.study, self.start.record.id
-        if (stored := load_ladder(study, start_id, "mend", error)) and stored[1] is not None:
-            return stored[0].ladder, stored[1]
-        tracer = self.tracer(
-            GAP_OF[error], progress.part(0, 0.8, f"Reading the rows with {self.start.name}"), cues=False
+    def ladder(self, goal: Goal, progress: Progress = SILENT) -> tuple[Ladder, np.ndarray]:
+        """With each step's change of the last layer."""
+        study, start = self.study, self.start
+        stored = load_ladder(study, start, "mend", goal.aim)
+        if stored and (changes := load_changes(study, start, stored.ladder)) is not None:
+            return stored.ladder, changes
+        reading = progress.part(0, 0.8, f"Reading the rows with {start.name}")
+        mending, tested = (
+            self.mending(goal.gap, reading, cues=goal.aim == goal.gap),
+            (study.rows["split"] == "test").sum(),
         )
-        tested = int((study.rows["split"] == "test").sum())
-        ladder, changes = tracer.climb(tested, progress.part(0.8, 1, "Fitting the frontier"))
-        save_ladder(study, start_id, Corrections(ladder=ladder), changes)
+        ladder, changes = mending.trace(goal.aim, int(tested), progress.part(0.8, 1, "Fitting the ladder"))
+        save_ladder(study, start, Traced(ladder=ladder), changes)
         return ladder, changes
 
-    def tracer(self, kind: GapKind, progress: Progress = SILENT, *, cues: bool = True) -> Mending:
+    def mending(self, kind: GapKind, progress: Progress = SILENT, *, cues: bool = True) -> Mending:
         """The one pass of the model."""
         study, model = self.study, open_model(self.study, self.start)
         (train, validation), _ = fixing_rows(study)
@@ -71,9 +70,9 @@ class Mender:
             train.loc[target.rows.index].assign(label=target.rows["label"]),
             validation.loc[held_back.rows.index],
         )
-        if not (gap := target.gap(kind, target.label_codes)).known:
+        if not labels_gap(target, kind).known:
             raise FairexplainError(
-                f"The {gap_in_words(kind)} can't be estimated from the training rows: {doubts(gap)}."
+                f"The {gap_in_words(kind)} needs two groups with such rows, and the training rows lack them."
             )
         has_bias = last_layer(model).bias is not None
         fitted = read_features(model, train["text"].tolist(), progress.part(0, 0.7))
@@ -89,21 +88,3 @@ class Mender:
             made.held_out(0) if made else None,
         )
         return Mending(refit, unseen, held_back)
-
-    def _levelled(self, goal: Goal, limits: Limits, progress: Progress) -> tuple[Mended, np.ndarray]:
-        ladder, changes = self.ladder(limits.error, progress)
-        step = ladder.choose(limits) if goal.point is None else goal.point
-        return Mended(goal=goal.changed(point=step), is_better=step > 0, summary=ladder.summary(step, limits)), changes[
-            step
-        ]
-
-    def _narrowed(self, goal: Goal, progress: Progress) -> tuple[Mended, np.ndarray]:
-        frontier, changes = self.frontier(goal.gap, progress)
-        point = frontier.choose(goal.budget) if goal.point is None else goal.point
-        mended = Mended(
-            goal=goal.changed(point=point),
-            held_out=frontier.held_out,
-            is_better=frontier.is_worth(point, goal.budget if goal.point is None else 1),
-            summary=frontier.summary(point, goal.budget if goal.point is None else None),
-        )
-        return mended, changes[point]

@@ -8,7 +8,6 @@ from fairexplain import limits
 from fairexplain.audit.inquiries import Inquiry
 from fairexplain.audit.rates import ERROR_OF, GAP_OF, Error, parse_error
 from fairexplain.audit.targets import parse_gap
-from fairexplain.audit.tradeoffs import DEFAULT_BUDGET, check_budget
 from fairexplain.data.words import word_list
 from fairexplain.errors import FairexplainError
 from fairexplain.fixes.ladders import Fix, Limits
@@ -18,7 +17,7 @@ from fairexplain.workspace.analyses import Faithfulness
 from fairexplain.workspace.audits import stored_audit
 from fairexplain.workspace.jobs.queue import promised_names
 from fairexplain.workspace.jobs.records import Request
-from fairexplain.workspace.ladders import load_frontier, load_ladder
+from fairexplain.workspace.ladders import load_ladder
 from fairexplain.workspace.manifest import CORRECT, MEND, Goal
 from fairexplain.workspace.study import StoredModel, StoredStudy
 from fairexplain.workspace.texts import rows_with_texts, training_rows
@@ -56,22 +55,18 @@ def mend_request(
     name: str | None = None,
 ) -> Request:
     """A gap alone asks for that gap to be narrowed. Anything else levels up."""
-    model, kind = _to_fix(study, start, fix), parse_gap(gap)
+    model, kind, limits = _to_fix(study, start, fix), parse_gap(gap), Limits.given(budget, max_trade)
     if kind and fix == "mend" and error is None and max_trade is None:
-        goal = Goal(gap=kind, budget=check_budget(DEFAULT_BUDGET if budget is None else budget))
-        points = stored[0].points if (stored := load_frontier(study, model.record.id, kind)) else ()
+        goal = Goal(gap=kind, budget=limits.budget)
     else:
         asked = parse_error(error) or (ERROR_OF.get(kind) if kind else None)
         if kind and (not asked or GAP_OF[asked] != kind):
             raise FairexplainError("Give a gap to narrow, or an error to lower for the worst-off group, and not both.")
-        limits = Limits.given(asked or worst_error(study, model), budget, max_trade)
-        goal = Goal(gap=GAP_OF[limits.error], budget=limits.budget, max_trade=limits.max_trade, fix=fix)
-        ladder = load_ladder(study, model.record.id, fix, limits.error)
-        points = ladder[0].ladder.steps if ladder else ()  # type: ignore[assignment]
-    if point is not None and point >= len(points):
-        raise FairexplainError(
-            f"There is no point {point} on a stored frontier of {model.name}. Mend to a budget first."
-        )
+        goal = Goal(gap=GAP_OF[asked or worst_error(study, model)], fix=fix, **dict(limits))
+    if point is not None and not (
+        (stored := load_ladder(study, model, fix, goal.aim)) and point < len(stored.ladder.steps)
+    ):
+        raise FairexplainError(f"There is no point {point} on a stored ladder of {model.name}. Mend to a budget first.")
     name = name or _free_name(study, "mended" if fix == "mend" else "corrected")
     study.new_model_folder(name)
     facts = {"model": name, "method": MEND if fix == "mend" else CORRECT, "goal": goal.changed(point=point)}

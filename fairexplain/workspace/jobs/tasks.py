@@ -7,6 +7,7 @@ from functools import cached_property
 from pathlib import Path
 
 from fairexplain import files
+from fairexplain.audit.rates import ERROR_OF
 from fairexplain.fixes.mitigations.registry import HELPER, default_start
 from fairexplain.fixes.mitigations.settings import Settings
 from fairexplain.models.networks.sharding import processes
@@ -57,14 +58,13 @@ class Tasks:
 
     def trace(self, start: StoredModel, goal: Goal, progress: Progress = SILENT) -> None:
         """The ladder of every fix that the model allows. That of a guessed group is made only if the goal names it."""
-        assert goal.limits
         measure_again_if_changed(self.study, start, progress.part(0, 0))
-        corrector = StudyCorrector(self.study, start, goal.limits, progress=progress.part(0, 0.6))
+        corrector = StudyCorrector(self.study, start, ERROR_OF[goal.gap], progress=progress.part(0, 0.6))
         corrector.ladder("correct")
         if goal.fix == "guess":
             corrector.ladder("guess")
         if self.study.can_mend(start):
-            Mender(self.study, start).ladder(goal.limits.error, progress.part(0.6, 1))
+            Mender(self.study, start).ladder(goal, progress.part(0.6, 1))
 
     def sweep(
         self, start: StoredModel, method: str, lambdas: Sequence[float], settings: Settings, progress: Progress = SILENT
@@ -145,9 +145,9 @@ class Tasks:
     def _fixed(
         self, name: str, start: StoredModel, goal: Goal, progress: Progress
     ) -> AbstractContextManager[StoredModel]:
-        if goal.fix == "mend" or not goal.limits:
+        if goal.fix == "mend":
             return Mender(self.study, start).mend(name, goal, progress)
-        return StudyCorrector(self.study, start, goal.limits, progress=progress).correct(name, goal)
+        return StudyCorrector(self.study, start, ERROR_OF[goal.gap], progress=progress).correct(name, goal)
 
     def _add(
         self, making: AbstractContextManager[StoredModel], progress: Progress, made: Callable[[str], None]

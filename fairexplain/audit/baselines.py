@@ -1,0 +1,104 @@
+"""An earlier audit's JSON as the old version of a model. It keeps each row's answer under a digest, and no text."""
+
+import base64
+import zlib
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from fairexplain.audit.comparison import NOT_ASKED, Comparison, OwnRates
+from fairexplain.audit.intervals import Estimate
+from fairexplain.audit.rates import NO_ANSWER, Error
+from fairexplain.audit.targets import Target
+
+_ROW = np.dtype([("text", "<u4"), ("group", "u1"), ("answer", "u1")])
+_RIGHT, _FLAGGED, _MISSING = 1, 2, 4
+# Copies of a text pair first with those of the same group and answer, so that none changes for want of its twin.
+_MATCHES = (["text", "group", "answer"], ["text", "group"], ["text", "answer"], ["text"])
+
+OldAnswers = Callable[[Target, np.ndarray], np.ndarray]  # to a target's rows, given the new version's
+
+
+@dataclass(frozen=True)
+class SavedModel:
+    """One model on one target."""
+
+    own: OwnRates
+    positive: str | None  # the label that its rates are about
+    derived: frozenset[str]  # its sides that are no named group, and so may come and go
+    answers: OldAnswers
+    knows_accuracy: bool = True
+
+    @classmethod
+    def of(cls, model: Mapping[str, Any], about: Mapping[str, Any], answers: OldAnswers, **facts: bool) -> "SavedModel":
+        """`model` and `about` are its part of an audit's JSON, and its target's."""
+
+        def estimate(metric: Mapping[str, Any]) -> Estimate:
+            return Estimate.from_bounds((metric["value"], metric["low"], metric["high"]), metric["rows"])
+
+        groups = {str(each["group"]): each for each in model.get("by_group", ())}
+        errors: dict[tuple[str, Error], Estimate] = {}
+        for group, each in groups.items():
+            errors[group, "false-alarms"], errors[group, "misses"] = (
+                estimate(each["fpr"]),
+                estimate(each["tpr"]).complement(),
+            )
+        silent = {group: each.get("unanswered", 0) for group, each in groups.items()}
+        missing = {group: count / (count + groups[group]["rows"]) for group, count in silent.items() if count}
+        accuracy = estimate(model["accuracy"])
+        rows = accuracy.rows + model.get("unanswered", 0)
+        own = OwnRates(rows, accuracy.value * accuracy.rows / max(rows, 1), errors, missing)
+        derived = frozenset(group for group, each in groups.items() if each.get("kind", "group") != "group")
+        return cls(own, about.get("positive"), derived, answers, **facts)
+
+    def against(self, target: Target, after: np.ndarray) -> Comparison:
+        errors = {
+            key: rate for key, rate in self.own.errors.items() if key[0] in target.sides or key[0] not in self.derived
+        }
+        own = self.own._replace(errors=errors)
+        return Comparison(target, self.answers(target, after), after, own, self.knows_accuracy)
+
+
+Baseline = Mapping[str, Mapping[str, SavedModel]]  # by target and model; its first target is also under ""
+
+
+def packed_answers(target: Target, predictions: np.ndarray) -> dict[str, str]:
+    rows = np.sort(_as_rows(target, predictions))
+    return {"keys": base64.b64encode(rows.tobytes()).decode()}
+
+
+def unpacked_answers(packed: Mapping[str, str]) -> OldAnswers:
+    saved = np.frombuffer(base64.b64decode(packed["keys"], validate=True), _ROW)
+
+    def answers(target: Target, after: np.ndarray) -> np.ndarray:
+        old, new = pd.DataFrame(saved), pd.DataFrame(_as_rows(target, after))
+        found = np.full(len(after), -1)
+        for columns in _MATCHES:
+            numbered = (each.assign(copy=each.groupby(columns).cumcount()).reset_index() for each in (old, new))
+            pairs = pd.merge(*numbered, on=[*columns, "copy"], suffixes=("_old", "_new"))
+            found[pairs["index_new"]] = saved["answer"][pairs["index_old"]]
+            old, new = old.drop(pairs["index_old"]), new.drop(pairs["index_new"])
+        return np.where(found < 0, NOT_ASKED, _as_predictions(target, found))
+
+    return answers
+
+
+def _as_rows(target: Target, predictions: np.ndarray) -> np.ndarray:
+    rows, table = np.empty(len(predictions), _ROW), target.rows
+    texts = zip(table.get("hash", table.index), target.flagged(target.label_codes), strict=True)
+    rows["text"] = [zlib.crc32(f"{text} {is_true}".encode()) for text, is_true in texts]
+    rows["group"] = table["group"].map({cell: zlib.crc32(cell.encode()) % 256 for cell in set(table["group"])})
+    answered = _RIGHT * (predictions == target.label_codes) + _FLAGGED * target.flagged(predictions)
+    rows["answer"] = np.where(predictions < 0, _MISSING, answered)
+    return rows
+
+
+def _as_predictions(target: Target, answers: np.ndarray) -> np.ndarray:
+    """Which wrong class a row got is not kept, so it gets the first that is neither its own nor the target's."""
+    labels = target.label_codes
+    other = np.argmax([(labels != code) & (code != target.code) for code in range(len(target.labels))], axis=0)
+    kinds = [answers & _MISSING > 0, answers & _FLAGGED > 0, answers & _RIGHT > 0]
+    return np.select(kinds, [NO_ANSWER, target.code, labels], other)
