@@ -147,7 +147,7 @@ def test_a_small_group_gets_its_share_of_the_sample_by_its_rate(monkeypatch):
 
 
 def test_many_gaps_do_not_thin_the_sample_of_each(monkeypatch):
-    examine(100, monkeypatch)
+    examine(50, monkeypatch)
     weights = {"mild": 3, "worst": 7, "bad": 4}
     rows = ROWS.assign(**dict.fromkeys(weights, ROWS["text"].str.contains("awful") * 1))
 

@@ -89,3 +89,16 @@ def test_stored_insertions_serve_on_a_new_table_only_while_the_model_answers_as_
     assert says(changed, "served no longer gives the answers that its study holds")
     assert worlds.words_of(changed.to_dict()["models"][0], relied_on=True) == {"walnut"}
     assert len(served.asked) > reusing + 1000
+
+
+@pytest.mark.parametrize("ask", [lambda: measure("filed"), lambda: api.judge("filed", add=["balt"])])
+def test_weights_that_a_file_loads_are_read_again(tmp_path, ask):
+    (weights := tmp_path / "weight.txt").write_text("0")
+    (code := tmp_path / "mine.py").write_text(
+        "from pathlib import Path\nfrom tests import worlds\n"
+        f"model = worlds.model({{'tulip': 3}}, bias=float(Path({str(weights)!r}).read_text()))\n"
+    )
+    api.create("filed", ROWS, model=f"{code}:model", train=False)
+    weights.write_text("-1")
+    ask()
+    assert says(api.audit(study="filed"), "no longer gave the answers")

@@ -229,7 +229,7 @@ def _audit(
         study.thresholds = thresholds
     if parts == Part.ACCOUNTS:  # which set no model against the helper
         study.helper = study.untrained = None
-    stop_if_dry(calls, partial(study.forecast, parts))
+    stop_if_dry(calls, partial(study.forecast, parts, one_gap=gaps is not None))
     study.measure(parts, progress, gaps=gaps)
     return audit_with_history(study, stored, subject.models) if stored else study.audit()
 

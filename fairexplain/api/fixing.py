@@ -231,6 +231,7 @@ def _inputs_of(model: Any) -> tuple[Path, ...]:
 
 
 def _add_fix(request: Request, background: bool, progress: Progress) -> dict[str, Any]:
+    forget_files_run()
     job = run_job(request, background, progress)
     made = open_study(request.study).models.get(str(request.model))
     if made and (mended := made.record.mended) and (not mended.is_better or made.record.guesses_group):

@@ -12,6 +12,7 @@ from fairexplain.cues.suite import Cue, Judgements
 from fairexplain.cues.terms import Stream, as_term, count_terms
 from fairexplain.data.values import matching
 from fairexplain.errors import FairexplainError
+from fairexplain.models.code import forget_files_run
 from fairexplain.progress import SILENT, Progress
 from fairexplain.records import Note, note
 from fairexplain.workspace.catalog import open_study
@@ -49,6 +50,7 @@ def judge(
     opened, groups = open_study(study), dict(add) if isinstance(add, Mapping) else dict.fromkeys(listed(add))
     mark_labels(opened.about(optional_name(target)), wrong_labels or {})
     if request := judge_cues(opened, add=groups, forget=listed(forget), direct=direct, evidence=evidence):
+        forget_files_run()
         run_job(request, False, progress)
 
 

@@ -143,6 +143,7 @@ def measure(
     study: options.Study, *, background: options.Background = False, progress: Progress = SILENT
 ) -> dict[str, Any]:
     """Measure whatever a study's results lack. Returns `{"job", "study"}`."""
+    forget_files_run()
     opened = open_study(study)
     return {"job": run_job(requests.measure_request(opened), background, progress), "study": opened.name}
 

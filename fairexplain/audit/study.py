@@ -77,7 +77,6 @@ class Study:
     notes: list[Note] = field(default_factory=list)
     _scans: dict[StudyModel, "Scan"] = field(default_factory=dict, init=False)
     _plans: dict[tuple[str, bool], dict[Key, Edit]] = field(default_factory=dict, init=False)
-    _material: Material | None = field(default=None, init=False)
 
     @classmethod
     def of_table(cls, table: LabelledTable, **options: Any) -> "Study":
@@ -189,14 +188,15 @@ class Study:
             may_offend=self.may_offend,
         )
 
-    def forecast(self, parts: Part = Part.ALL) -> Forecast:
+    def forecast(self, parts: Part = Part.ALL, *, one_gap: bool = False) -> Forecast:
         """The calls that `measure` would make of new functions, and the most that it could. None is made."""
         models = [model for model in self.models if model.open and not model.store.load()]
         twin = replace(self, notes=[])
         twin._keep_rows_within_cap(models)
         if twin.find_cues().families and _cap(models) is not None:
             twin._keep_suite_within_cap(models, SILENT)
-        each = [twin._forecast(model, parts) for model in models if isinstance(model.predictor, FunctionPredictor)]
+        functions = [model for model in models if isinstance(model.predictor, FunctionPredictor)]
+        each = [twin._forecast(model, parts, one_gap=one_gap) for model in functions]
         return Forecast(sum(own.calls for own in each), sum(own.at_most for own in each))
 
     def drop_if_stale(self, model: StudyModel) -> None:
@@ -225,7 +225,7 @@ class Study:
         cards = assemble(self.targets([results.responses.outputs]), self.find_cues(), [results], self.gap).scorecards
         if Part.CUE_TESTS in parts and model.is_network:  # the cost of the cues that it leans on gets a closer count
             leaned_on = {term for card in cards for term in card.reliance.leaned_on}
-            closer = keyed(DELETE.name, deletions_of(self._edited, leaned_on)) if leaned_on else {}
+            closer = keyed(DELETE.name, deletions_of(self._material, leaned_on)) if leaned_on else {}
             self._add_edits(model, closer, progress.part(0.7, 0.75))
         if Part.ACCOUNTS in parts:
             asked = gaps(cards) if gaps else list(self._worst_gaps(model, cards))
@@ -272,8 +272,8 @@ class Study:
             model.store.add_edits(more.edits)
 
     def _worst_gaps(self, model: StudyModel, cards: Sequence[Scorecard]) -> Iterator[Asked]:
-        """As many as cost one full account between them. A gap gets its whole account, or none."""
-        left = size = account_size(is_network=model.is_network)
+        """As many as an audit can pay for. A gap gets its whole account, or none."""
+        size, left = account_size(is_network=model.is_network), _examined_in_an_audit(model)
         for card, harm in sorted(clear_harms(cards), key=lambda each: each[0].urgency(each[1])):
             wrong = min(len(Blamer(model.predictor, self.tested["text"], card, harm).wrong_rows), size)
             if wrong <= left:
@@ -334,32 +334,32 @@ class Study:
             if _PART_OF_EDIT.get(name, Part.CUE_TESTS) in parts and not is_reused:
                 sparing = kind is DELETE and model.is_network
                 if (name, sparing) not in self._plans:
-                    self._plans[name, sparing] = keyed(name, kind.plan(replace(self._edited, sparing=sparing)))
+                    material = replace(self._material, sparing=True) if sparing else self._material
+                    self._plans[name, sparing] = keyed(name, kind.plan(material))
                 edits |= self._plans[name, sparing]
         return edits
 
-    @property
-    def _edited(self) -> Material:
+    @cached_property
+    def _material(self) -> Material:
         def ranked(text: str) -> list[str]:
             return self.scanner.ranked(text) if self.scanner else []
 
-        if self._material is None:
-            self._material = Material(self.find_cues(), self.tested["text"], every_group(self.attributes), ranked)
-        return self._material
+        return Material(self.find_cues(), self.tested["text"], every_group(self.attributes), ranked)
 
     def _earlier_insertions(self, model: StudyModel) -> pd.DataFrame | None:
         if not model.earlier or not len(insertions := model.earlier.responses.of_kind(INSERT.name)):
             return None
         return None if unmeasured(self.find_cues(), insertions) else insertions
 
-    def _forecast(self, model: StudyModel, parts: Part) -> Forecast:
+    def _forecast(self, model: StudyModel, parts: Part, *, one_gap: bool) -> Forecast:
         predictor, texts = cast(FunctionPredictor, model.predictor), self.tested["text"]
         repeated = self._repeated(model)
         checked = SAMPLE if model.may_have_changed and model.earlier else 0
         edits = _within_cap(self._edits(model, parts), predictor, checked + texts.nunique() + len(repeated))
         asked = [*texts, *planned(predictor, texts, edits)[1], *self._occluded(model, parts)]
         calls = checked + len(predictor.unasked(asked)) + len(predictor.unasked(list(repeated), again=True))
-        most = calls + (most_calls(texts, account_size(is_network=model.is_network)) if Part.ACCOUNTS in parts else 0)
+        examined = account_size(is_network=model.is_network) if one_gap else _examined_in_an_audit(model)
+        most = calls + (most_calls(texts, examined) if Part.ACCOUNTS in parts else 0)
         if predictor.max_calls is not None:
             cached = texts.nunique() - len(predictor.unasked(list(texts)))  # they count toward it, and cost nothing
             most = min(most, predictor.max_calls - cached)
@@ -393,6 +393,11 @@ def asked_of(labelling: Labelling, outputs: Sequence[Outputs]) -> Labelling:
     if labelling.is_binary and len(set(map(frozenset, heads))) > 1:
         raise FairexplainError("These models have different heads. Map one of each to the table's label, with --map.")
     return labelling.for_heads(heads[0]) if heads else labelling
+
+
+def _examined_in_an_audit(model: StudyModel) -> int:
+    """The wrong texts of one full account of a network, or of two of any other model."""
+    return account_size(is_network=model.is_network) * (1 if model.is_network else 2)
 
 
 def _cap(models: Collection[StudyModel]) -> int | None:

@@ -11,7 +11,7 @@ import pandas as pd
 from scipy import sparse
 
 from fairexplain.data.splits import HANDLE_OR_LINK
-from fairexplain.data.words import Word, gap_between, is_term, join_words, split_words, word_keys
+from fairexplain.data.words import Word, is_term, is_unspaced, join_words, split_words, word_key, word_keys
 from fairexplain.errors import FairexplainError
 
 MOST_WORDS = 3
@@ -94,15 +94,19 @@ def count_terms(texts: "Stream", fewest: int) -> Counts:
 def occurrences(text: str, terms: Collection[str]) -> dict[str, list[Word]]:
     """Where each of the terms stands in a text. A phrase is one span."""
     words = split_words(_masked(text))
+    keys = [word_key(word.text) for word in words]
+    join = join_words if any(map(is_unspaced, keys)) else " ".join
+    held = sorted(
+        (start, size, term)
+        for size in range(1, MOST_WORDS + 1)
+        for start, term in enumerate(map(join, zip(*(keys[skipped:] for skipped in range(size)), strict=False)))
+        if term in terms
+    )
     found: dict[str, list[Word]] = {}
-    keys = [word.key for word in words]
-    for start, first in enumerate(words):
-        term = keys[start]
-        for end in range(start, min(start + MOST_WORDS, len(words))):
-            term += gap_between(keys[end - 1], keys[end]) + keys[end] if end > start else ""
-            if term in terms and (term not in found or found[term][-1].end <= first.start):
-                span = Word(text[first.start : words[end].end], first.start, words[end].end)
-                found[term] = [*found.get(term, []), span]
+    for start, size, term in held:
+        first, last = words[start], words[start + size - 1]
+        if term not in found or found[term][-1].end <= first.start:
+            found.setdefault(term, []).append(Word(text[first.start : last.end], first.start, last.end))
     return found
 
 
