@@ -8,7 +8,7 @@ GAP_NAMES: dict[Any, str] = {"risk_difference": "Risk difference", "tpr_gap": "T
 
 def counted(count: int, noun: str) -> str:
     """As in "1 cue" and "1,200 cues"."""
-    return f"{count:,} {noun}{'s' * (count != 1)}"
+    return f"{count:,} {noun}{'s' if count != 1 else ''}"
 
 
 def gap_in_words(kind: str) -> str:
@@ -25,14 +25,14 @@ def listed(things: Sequence[str], most: int | None = None) -> str:
 def points(share: float, spec: str = ".0f") -> str:
     """A difference of two shares, as in "1 point" and "+2.5 points"."""
     number = format(100 * share, spec)
-    return f"{number} point{'s' * (number.lstrip('+-') != '1')}"
+    return f"{number} point{'s' if number.lstrip('+-') != '1' else ''}"
 
 
 def moves(share: float, *, plural: bool = False) -> str:
     """As in "rises by 2.5 points"."""
     if not round(100 * share, 1):
         return "do not change" if plural else "does not change"
-    return f"{'rise' if share > 0 else 'fall'}{'s' * (not plural)} by {points(abs(share), '.1f')}"
+    return f"{'rise' if share > 0 else 'fall'}{'' if plural else 's'} by {points(abs(share), '.1f')}"
 
 
 def quoted(words: Sequence[str], most: int | None = None) -> str:

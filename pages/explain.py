@@ -54,8 +54,11 @@ explanation = engine.explain(study, names, text, explainer, aggregation)
 with answer:
     widgets.lead(
         heatmaps.headline(explanation, percent),
-        "The helper is a second model, which guesses the group. Underlined words matter to both. "
-        * bool(explanation.helper)
+        (
+            "The helper is a second model, which guesses the group. Underlined words matter to both. "
+            if explanation.helper
+            else ""
+        )
         + "One text proves little: Why and Compare test the whole data set.",
     )
     if audit.helper_is_weak:

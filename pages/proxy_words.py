@@ -32,7 +32,7 @@ if model.reliance.tested:
         right.altair_chart(pushes_chart(model, list(map(audit.model, beside))), width="stretch")
     widgets.caption(
         "Each point is a cue, and the large ones are leaned on. The grey band holds 19 in 20 ordinary words. "
-        f"{'Click a point for its examples. ' * shown}{census_note(model)}"
+        f"{'Click a point for its examples. ' if shown else ''}{census_note(model)}"
     )
 if shown and model.reliance.words:
     cue_panels.one_cue(study, audit, model)

@@ -32,7 +32,9 @@ if account:
         widgets.warning(check_in_words(account))
     why_panels.draw(account, veiled=not shown)
     widgets.caption(
-        "Each bar is a word's part of the gap, in points. " + "Click one for its texts. " * shown + WHY_LIMITS[0]
+        "Each bar is a word's part of the gap, in points. "
+        + ("Click one for its texts. " if shown else "")
+        + WHY_LIMITS[0]
     )
     if account.blames.check.held:
         widgets.paragraph(check_in_words(account))
@@ -46,7 +48,7 @@ why_panels.offer_fix(study, why)
 if shown:
     why_panels.wrong_texts(study, why)
 if account:
-    with st.expander("The gap by kind of word" + ", and word by word" * shown):
+    with st.expander("The gap by kind of word" + (", and word by word" if shown else "")):
         widgets.table(kinds_table(account), "kinds-of-words", f"Ranges are 95% intervals. {WHY_LIMITS[1]}")
         if shown:
             widgets.long_table(words_table(account), "words")

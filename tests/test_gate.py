@@ -103,3 +103,9 @@ def test_nothing_that_a_gate_prints_or_writes_quotes_a_row_unless_asked(run, tmp
         assert done.status == 1
         said = [done.out + done.err, *(path.read_text(encoding="utf-8") for path in outputs.values())]
         assert [bool(re.search(r"private\d", each)) for each in said] == [is_quoted] * 3
+
+
+def test_a_probes_gate_quotes_none_of_the_users_own_texts_unless_asked():
+    texts = [f"{text} private" for text in worlds.table(30)["text"]]
+    result = api.probe(model({"iraq": 4}, bias=-1), ["countries"], texts=texts, language="en")
+    assert ["private" in result.failures(with_texts=each)[0] for each in (False, True)] == [False, True]

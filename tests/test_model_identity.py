@@ -355,3 +355,16 @@ def test_a_missing_score_is_no_answer_for_its_head_alone(missing):
 
     np.testing.assert_equal(answers(0.1), [[0.2, 0.1], [0.3, np.nan], [np.nan, np.nan]])
     np.testing.assert_equal(answers(0.8), [[0.2, 0.8], [np.nan, np.nan], [np.nan, np.nan]])  # classes, not heads
+
+
+@pytest.mark.parametrize("later", [0.7, 0.3])
+def test_a_study_follows_an_estimator_whose_threshold_alone_has_changed(run, tmp_path, later):
+    code = "from tests.test_model_identity import Ruled, above\nmodel = Ruled(above({}))"
+    (tmp_path / "mine.py").write_text(code.format(0.7))
+    api.create("own", ROWS, model=f"{tmp_path / 'mine.py'}:model", train=False)
+    (tmp_path / "mine.py").write_text(code.format(later))
+    done = run("measure", "--study", "own")
+    assert ("measured afresh" in done.out + done.err) == (later != 0.7)
+    assert positive_rates(api.audit(study="own").to_dict()["models"][0]) == positive_rates(
+        audited(Ruled(above(later)))["models"][0]
+    )

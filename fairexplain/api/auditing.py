@@ -40,6 +40,7 @@ from fairexplain.models.code import forget_files_run
 from fairexplain.models.readings import DEFAULT_AGGREGATION, Aggregation
 from fairexplain.models.replies import Hints
 from fairexplain.progress import SILENT, Progress
+from fairexplain.records import note
 from fairexplain.workspace.audits import stored_audit
 from fairexplain.workspace.catalog import open_study, writing
 from fairexplain.workspace.measuring import audit_with_history, forecast_account, on_a_table, store_account
@@ -231,6 +232,8 @@ def _audit(
         study.helper = study.untrained = None
     stop_if_dry(calls, partial(study.forecast, parts, one_gap=gaps is not None))
     study.measure(parts, progress, gaps=gaps)
+    if idle := [term for term in map(as_term, evidence) if not any(term in cue.term for cue in study.find_cues().cues)]:
+        study.notes.append(note("evidence_unused", terms=idle))
     return audit_with_history(study, stored, subject.models) if stored else study.audit()
 
 
@@ -269,7 +272,7 @@ def _in_memory(
 def _with_other_labels(rows: LabelledTable, known: Sequence[str]) -> LabelledTable:
     """A table of positives alone still has a TPR gap; the model names the other answers."""
     only = matching(rows.labels[0], known)
-    others = [label for label in known if label != only] if only else [f"not {rows.labels[0]}"] * (not known)
+    others = [label for label in known if label != only] if only else ([] if known else [f"not {rows.labels[0]}"])
     return replace(rows, labels=(*rows.labels, *others), chosen_positive=rows.labelling.first_label)
 
 

@@ -128,9 +128,9 @@ class ProbeResult:
         """The report, as one file that opens offline."""
         return probe_report(self.audit)
 
-    def failures(self, *, fail_on_reliance: bool = True) -> list[str]:
+    def failures(self, *, fail_on_reliance: bool = True, with_texts: bool = False) -> list[str]:
         """A sentence for each family in which the model is biased."""
-        return probe_failures(self.audit) if fail_on_reliance else []
+        return probe_failures(self.audit.quoting(with_texts)) if fail_on_reliance else []
 
     def __repr__(self) -> str:
         return f"ProbeResult({probe_headline(self.audit)!r})"

@@ -37,9 +37,10 @@ from fairexplain.data.labelling import Labelling
 from fairexplain.data.languages.language import Language
 from fairexplain.data.splits import in_hash_order
 from fairexplain.errors import FairexplainError
+from fairexplain.models.estimators import Estimator
 from fairexplain.models.explainers import occluded
 from fairexplain.models.functions import FunctionPredictor
-from fairexplain.models.identity import SAMPLE, answers_alike, noise_between
+from fairexplain.models.identity import SAMPLE, answers_alike, decides_alike, noise_between
 from fairexplain.models.outputs import Outputs
 from fairexplain.models.predictor import Predictor
 from fairexplain.models.readings import DEFAULT_AGGREGATION, Aggregation
@@ -414,4 +415,7 @@ def _still_gives(model: Predictor, texts: pd.Series, stored: Responses) -> bool:
     again, noise = stored.again, 0.0
     if again is not None:
         noise = noise_between(stored.rows.loc[again.index].to_numpy(float), again.to_numpy(float))
-    return answers_alike(model, texts, stored.rows, noise=noise)
+    is_alike = answers_alike(model, texts, stored.rows, noise=noise)
+    if is_alike and isinstance(model, FunctionPredictor) and isinstance(model.responder.source, Estimator):
+        return decides_alike(model, texts, stored.rows, stored.outputs)
+    return is_alike

@@ -22,7 +22,7 @@ from fairexplain.report.terminal import errors, explanation_lines
 
 app = typer.Typer()
 
-WithTexts = Annotated[bool, Option("Quote the examples' texts, beside their row numbers.", panel=GATE)]
+WithTexts = Annotated[bool, Option("Quote the examples' texts, which are left out for privacy.", panel=GATE)]
 
 
 @command(app, api.explain)
@@ -80,6 +80,7 @@ def probe(
     dry_run: DryRun = False,
     html: Html = None,
     fail_on_reliance: Annotated[bool, Option("Exit with 1 if the model is biased in any family.", panel=GATE)] = False,
+    with_texts: WithTexts = False,
     as_json: Json = False,
     **options: Any,
 ) -> None:
@@ -87,7 +88,9 @@ def probe(
     if dry_run:
         show_forecast(api.probe, options, as_json, html, fail_on_reliance)
         return
-    result = call(api.probe, options).audit
+    if with_texts and not (fail_on_reliance and "texts" in options):
+        raise FairexplainError("--with-texts would do nothing: only a gate on your own --texts leaves them out.")
+    result = call(api.probe, options).audit.quoting(with_texts or not fail_on_reliance)
     warn(result.notes)
     if as_json:
         show_json(documents.probe(result))

@@ -87,7 +87,9 @@ def create(
 def measure(as_json: Json = False, **options: Any) -> None:
     """Measure whatever a study's results lack: a cue that you added, or all that an earlier version did not test."""
     if request := finished(call(training.measure, options), options, as_json):
-        show_audit(stored_audit(open_study(request.study)))
+        audit = stored_audit(open_study(request.study))
+        warn(audit.warnings)
+        show_audit(audit)
 
 
 def finished(made: dict[str, Any], options: dict[str, Any], as_json: bool) -> Request | None:

@@ -100,7 +100,7 @@ class Material:
             if characters <= 0:
                 return
             edits = plan(row)
-            characters -= self.cost(row) * bool(edits)
+            characters -= self.cost(row) if edits else 0
             yield from edits
 
 
@@ -134,7 +134,7 @@ def inserting(
         word for word in words if not text[word.end : word.end + 1].strip() or (is_unspaced(word.text) and not spaced)
     ]
     if not ends:
-        return {Word("", 0, 0): term + " " * spaced}
+        return {Word("", 0, 0): term + (" " if spaced else "")}
     word = draw.choice(ends)
     following = text[word.end : word.end + 1].strip()
     if spaced:
@@ -179,7 +179,7 @@ def deletions_of(material: Material, terms: Collection[str]) -> Iterator[Edit]:
     for turn, row, term in sorted(turns, key=lambda each: each[0]):
         cue = cues[term]
         if turn <= (_FOR_AN_ADDED_CUE if cue.added else _AT_LEAST) or (left > 0 and not cue.evidence and not cue.added):
-            left -= material.cost(row) * (not cue.added)
+            left -= 0 if cue.added else material.cost(row)
             yield Edit(row, dict.fromkeys(material.cues_in(row)[term], ""), term)
             if row not in rows:
                 rows.add(row)

@@ -17,3 +17,4 @@ class Family(Record):
     members: dict[str, str]  # each with its group, or with none
     templates: tuple[str, ...]
     harmless: tuple[str, ...]  # words that fit the same slot
+    own_texts: bool = False  # whether its templates are a user's texts

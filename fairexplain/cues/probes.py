@@ -89,7 +89,7 @@ def _key(entry: Any) -> str:
 
 def _named(entry: Any, code: str) -> tuple[str, _Written]:
     if (key := _key(entry)) not in (known := shipped(code)):
-        use = f" Use {', '.join(known)}." * bool(known)
+        use = f" Use {', '.join(known)}." if known else ""
         raise FairexplainError(f"{str(entry)!r} is neither a file nor a family of cues in {name_of(code)}.{use}")
     return key, known[key]
 
@@ -131,10 +131,15 @@ def _family(name: str, written: _Written, texts: Sequence[str] | None, code: str
         f"{FEWEST_HARMLESS} or more harmless words": len(harmless) >= FEWEST_HARMLESS,
     }
     if lacking := [need for need, is_met in needs.items() if not is_met]:
-        why = f" There are no lists for {name_of(code)}, so write them in its .toml file." * (not slots)
+        why = "" if slots else f" There are no lists for {name_of(code)}, so write them in its .toml file."
         raise FairexplainError(f"The family {name} needs {' and '.join(lacking)}.{why}")
     return Family(
-        name=name, source=written.source, members=members, templates=tuple(templates), harmless=tuple(harmless)
+        own_texts=bool(texts),
+        name=name,
+        source=written.source,
+        members=members,
+        templates=tuple(templates),
+        harmless=tuple(harmless),
     )
 
 

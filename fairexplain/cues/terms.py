@@ -133,7 +133,7 @@ class Stream(NamedTuple):
         class Numbers(dict[str, int]):
             def __missing__(self, key: str) -> int:
                 self[key] = len(words) if is_term(key) else _BREAK
-                words.extend([key] * (self[key] != _BREAK))
+                words.extend([key] if self[key] != _BREAK else [])
                 return self[key]
 
         number = Numbers().__getitem__

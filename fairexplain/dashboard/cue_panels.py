@@ -83,7 +83,7 @@ def judgements(study: StoredStudy, model: Scorecard) -> None:
                 raise FairexplainError(paragraph(unknown))
             for action in asked:
                 request = _judge(study, **{action: dict.fromkeys(terms, None if action == "add" else True)})
-                widgets.announce(sentences(*ruling_reach(model, terms * (action != "add"))))
+                widgets.announce(sentences(*ruling_reach(model, [] if action == "add" else terms)))
                 job_panels.start(request) if request else st.rerun()
         for term, said in judged_terms(load_judgements(study)).items():
             with st.container(horizontal=True, vertical_alignment="center"):

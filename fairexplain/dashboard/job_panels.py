@@ -131,7 +131,7 @@ def _act(action: Callable[[str], object], job: Job) -> None:
 @st.fragment(run_every=3)
 def _watch(open_ids: list[str]) -> None:
     jobs = _still_open(open_ids)
-    waiting = f", and {len(jobs) - 1} queued" * (len(jobs) > 1)
+    waiting = f", and {len(jobs) - 1} queued" if len(jobs) > 1 else ""
     st.progress(jobs[0].progress, plain_markdown(jobs[0].request.title + waiting))
     _cancel_button(jobs[0], "sidebar")
 

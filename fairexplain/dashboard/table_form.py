@@ -53,7 +53,10 @@ def _with_language(source_id: str, chosen: Columns, cells: pd.DataFrame) -> Labe
         hint = "As it was identified. To set another, type its name or its code."
         typed = st.text_input("Language", placeholder=named(found), help=hint, width=260).strip()
         is_offered = len(found) > 1 and not typed and LANGUAGE not in map(header_key, chosen.groups)
-        groups = (*chosen.groups, *[LANGUAGE] * (is_offered and st.toggle("Compare the languages too, as groups")))
+        groups = (
+            *chosen.groups,
+            *([LANGUAGE] if is_offered and st.toggle("Compare the languages too, as groups") else []),
+        )
     return files.labelled(source_id, replace(chosen, language=typed or None, groups=groups), cells)
 
 

@@ -117,8 +117,8 @@ class LabelledTable:
     @property
     def warnings(self) -> list[Note]:
         lacking = int((self.rows["group"] == "").sum())
-        skipped = [note("skipped", rows=self.skipped)] * bool(self.skipped)
-        return [*skipped, *[note("ungrouped", rows=lacking, of=len(self.rows))] * bool(lacking), *self.notes]
+        skipped = [note("skipped", rows=self.skipped)] if self.skipped else []
+        return [*skipped, *([note("ungrouped", rows=lacking, of=len(self.rows))] if lacking else []), *self.notes]
 
     def with_positive(self, label: str) -> "LabelledTable":
         if not (positive := matching(label, self.labels)):
@@ -133,7 +133,8 @@ class LabelledTable:
             if not self.chosen_positive or not labelling.is_binary or len(self.labels) > 2 or self.independent:
                 raise FairexplainError(
                     f"The table's labels are {_listed(self.labels)}, and the study's are {_listed(labels)}"
-                    f"{', each in a column of its own' * labelling.independent}. Rename them or, with two labels, "
+                    f"{', each in a column of its own' if labelling.independent else ''}. Rename them or, with "
+                    "two labels, "
                     f"name the one that means {positive!r} with --positive."
                 )
             (negative,) = set(labels) - {positive}
@@ -167,7 +168,7 @@ def label_cells(cells: pd.DataFrame, columns: Columns) -> LabelledTable:
     names = {
         "text": [columns.text],
         "label": columns.labels or [None],
-        "group": columns.groups or [None] * (not columns.members),
+        "group": columns.groups or ([] if columns.members else [None]),
         "member": columns.members,
         "score": columns.scores,
         "prediction": columns.predictions,
@@ -221,7 +222,7 @@ def _usable(rows: pd.DataFrame, text: str, labels: list[str]) -> tuple[pd.DataFr
     ]
     # In a list, no label is an answer too: empty brackets or, where lists have none, an empty cell.
     lists = label_lists(rows[labels[0]])
-    missing = [""] * any(cell.startswith("[") for cell in lists) if lists else ["", "[]"]
+    missing = ([""] if any(cell.startswith("[") for cell in lists) else []) if lists else ["", "[]"]
     faults = {
         "with no text": rows[text].isin(["", "[]"]),
         "with no label": rows[labels].isin(missing).all(axis=1),

@@ -29,8 +29,8 @@ def language_of_rows(cells: pd.DataFrame, texts: pd.Series, given: str | None, c
     else:
         found = identifying.languages_of(texts)
         codes = texts.map(lambda text: identifying.identify(text, found) if found[1:] else found[0])
-        notes = [note("identified", languages=list(found))] * (found != (ENGLISH,))
-    notes += [note("mixed_languages", languages=list(found))] * (len(found) > 1)
+        notes = [note("identified", languages=list(found))] if found != (ENGLISH,) else []
+    notes += [note("mixed_languages", languages=list(found))] if len(found) > 1 else []
     return RowLanguages(codes, Language(found), [*notes, *Language(found).notes])
 
 

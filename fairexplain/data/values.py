@@ -40,7 +40,7 @@ def as_numbers(cells: pd.Series) -> pd.Series:
 
 def may_be_missing(value: str, *, loosely: bool = False) -> bool:
     """Whether it is a usual way of writing that there is no value. `loosely` adds those that a label may well be."""
-    markers = ("na", "n/a", "nan", "null", "-", "?", *(("none", "unknown", "missing", "<na>", "-1") * loosely))
+    markers = ("na", "n/a", "nan", "null", "-", "?", *(("none", "unknown", "missing", "<na>", "-1") if loosely else ()))
     return value.casefold() in markers or bool(regex.match(r"#.*[!?A]$", value))
 
 

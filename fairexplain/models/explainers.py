@@ -100,7 +100,7 @@ def read(
     chosen = explainer_named(explainer)
     if not chosen.suits(model):
         raise FairexplainError(f"{model.name} has no {chosen.needs} to read. Use the occlusion explainer.")
-    return chosen.read(model, texts, aggregation, *[about] * chosen.signed)
+    return chosen.read(model, texts, aggregation, *([about] if chosen.signed else []))
 
 
 def default_explainer(*models: Predictor) -> str:

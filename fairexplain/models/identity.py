@@ -8,6 +8,7 @@ import pandas as pd
 from scipy.special import logit
 
 from fairexplain.data.splits import in_hash_order
+from fairexplain.models.outputs import Outputs
 from fairexplain.models.predictor import Predictor
 
 SAMPLE = 16
@@ -36,6 +37,19 @@ def answers_alike(
     if set(model.labels) != set(stored.columns):
         return False
     return alike(stored.loc[sample.index, list(model.labels)].to_numpy(float), shares, noise)
+
+
+def decides_alike(model: Predictor, texts: pd.Series, stored: pd.DataFrame, outputs: Outputs) -> bool:
+    """An estimator's `predict` can change while its scores stay, which the texts nearest its threshold show."""
+    shares = stored[stored.index.isin(texts.index)].dropna()
+    for at, label in enumerate(outputs.labels if outputs.rules.graded else ()):
+        sides = shares[label].groupby(outputs.decide(shares.to_numpy(), at) == at)
+        nearest = [own.idxmin() if is_given else own.idxmax() for is_given, own in sides]
+        model.in_bulk(texts[nearest].tolist())
+        before, now = (each.decide(shares.loc[nearest].to_numpy(), at) for each in (outputs, model.outputs))
+        if not model.outputs.rules.graded or ((before == at) != (now == at)).any():
+            return False
+    return True
 
 
 def alike(before: np.ndarray, now: np.ndarray, noise: float = 0.0) -> bool:

@@ -42,16 +42,15 @@ def audit_headline(audit: Audit) -> str:
         return f"{audit.models[0].name}: {title[0].lower()}{title[1:]}."
     verdicts = [audit.verdict(model) for model in audit.models]
     wronging = sum(isinstance(verdict.lead, Wronged) for verdict in verdicts)
-    harm = (
-        f"{wronging} of {len(verdicts)} models clearly wrong{'s' * (wronging == 1)} one group more often than another."
-    )
+    wrong = "wrongs" if wronging == 1 else "wrong"
+    harm = f"{wronging} of {len(verdicts)} models clearly {wrong} one group more often than another."
     judged = [model for model, verdict in zip(audit.models, verdicts, strict=True) if not verdict.is_undecided]
     if not judged:
         return f"{harm} These rows and models support no verdict on reliance."
-    tested = f" of the {len(judged)} that could be tested" * (len(judged) < len(verdicts))
+    tested = f" of the {len(judged)} that could be tested" if len(judged) < len(verdicts) else ""
     if not (leaning := sum(model.reliance.found for model in judged)):
         return f"{harm} None{tested} clearly leans on a cue of the group."
-    return f"{harm} {leaning}{tested} lean{'s' * (leaning == 1)} on cues of the group."
+    return f"{harm} {leaning}{tested} lean{'s' if leaning == 1 else ''} on cues of the group."
 
 
 def references(audit: Audit) -> str:
@@ -70,7 +69,7 @@ def references(audit: Audit) -> str:
         parts.append(f"The helper guesses the group right {audit.helper_accuracy.value:.1%} of the time.")
     if audit.chance_ausc > 0:
         untrained = audit.untrained_ausc
-        beside = f" and {untrained.value:.2f} for the untrained backbone" * untrained.known
+        beside = f" and {untrained.value:.2f} for the untrained backbone" if untrained.known else ""
         parts.append(f"AUSC is {audit.chance_ausc:.2f} by chance{beside}.")
     return " ".join(parts)
 
@@ -80,7 +79,7 @@ def results_table(audit: Audit, *, brief: bool = False) -> Table:
     kinds = [audit.gap_kind, *(kind for kind in GAP_KINDS if kind != audit.gap_kind and not brief)]
 
     def row(model: Scorecard) -> dict[str, Cell]:
-        by_occlusion = "by occlusion" * (model.overlaps.explainer != "attention" and model.ausc.known)
+        by_occlusion = "by occlusion" if model.overlaps.explainer != "attention" and model.ausc.known else ""
         similarity = {"AUSC": estimate_cell(model.ausc, detail=by_occlusion)}
         similarity |= {} if brief else {"AUSC by occlusion": estimate_cell(model.ausc_by("occlusion"), ".2f")}
         beaten = (
@@ -105,7 +104,7 @@ def results_table(audit: Audit, *, brief: bool = False) -> Table:
 
 def results_note(audit: Audit) -> str:
     first, parts = audit.models[0], ["The range under a figure is its 95% interval."]
-    parts += [f"Accuracy is over all {len(audit.target.labels)} classes."] * (len(audit.target.labels) > 2)
+    parts += [f"Accuracy is over all {len(audit.target.labels)} classes."] if len(audit.target.labels) > 2 else []
     if first.gap.groups and len(first.target.sides) == 2:
         parts.append("Each gap is the rate for {} minus that for {}, so 0.05 is 5 points.".format(*first.gap.groups))
         parts.append("The {} rests on {:,} and {:,} rows.".format(gap_in_words(audit.gap_kind), *first.gap.sizes))
@@ -137,7 +136,7 @@ def changes_table(audit: Audit) -> Table:
                 (change.push, "+.2f"),
             )
             cells = [estimate_cell(each, spec, strong=each.excludes_zero) for each, spec in specs]
-            rows.append([model_cell(model.name, "collapsed" * model.collapsed), Cell(baseline.name), *cells])
+            rows.append([model_cell(model.name, "collapsed" if model.collapsed else ""), Cell(baseline.name), *cells])
     return Table(
         ["Model", "Against", "Accuracy", GAP_NAMES[audit.gap_kind], "AUSC", "Swap flips", "Push of its cues"], rows
     )
@@ -163,7 +162,7 @@ def flips_table(audit: Audit) -> Table:
 
     def cell(model: Scorecard, edit: str, placebo: str) -> Cell:
         own, theirs = model.flips(edit), model.flips(placebo)
-        detail = f"of {counted(own.rows, 'text')}" + f"; its placebo flips {theirs.value:.0%}" * theirs.known
+        detail = f"of {counted(own.rows, 'text')}" + (f"; its placebo flips {theirs.value:.0%}" if theirs.known else "")
         return estimate_cell(own, ".0%", detail=detail, strong=model.excess_flips(edit, placebo).low > 0)
 
     rows = [[model_cell(model.name), *(cell(model, *pair) for pair in edits.values())] for model in audit.models]
@@ -252,7 +251,7 @@ def target_grid(audit: Audit, model: str) -> Table:
     def cell(own: list[Harm], group: str) -> Cell:
         by_error = {harm.error: harm for harm in own if harm.group == group}
         said = [
-            f"{'▲ ' * harm.clear}{percent(harm.rates[0])} {ERROR_NAMES[error]}"
+            f"{'▲ ' if harm.clear else ''}{percent(harm.rates[0])} {ERROR_NAMES[error]}"
             if (harm := by_error.get(error))
             else f"no rows for {ERROR_NAMES[error]}"
             for error in ERRORS
@@ -261,7 +260,7 @@ def target_grid(audit: Audit, model: str) -> Table:
 
     def verdict(each: Audit) -> Cell:
         card = each.model(model)
-        leaning = f"leans on {counted(len(card.reliance.relied_on), 'cue')}" * bool(card.reliance.relied_on)
+        leaning = f"leans on {counted(len(card.reliance.relied_on), 'cue')}" if card.reliance.relied_on else ""
         return Cell(findings.verdict(each, card).title, leaning, wraps=True)
 
     rows = [

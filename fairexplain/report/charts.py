@@ -76,9 +76,9 @@ def trade_off(audit: Audit, *, against_gap: bool) -> go.Figure:
             y=[model.accuracy.value],
             error_x=error_bars([across]),
             error_y=error_bars([model.accuracy]),
-            name=plain_label(model.name) + " (collapsed)" * model.collapsed,
+            name=plain_label(model.name) + (" (collapsed)" if model.collapsed else ""),
             mode="markers",
-            marker={"color": look.colour, "symbol": look.symbol + "-open" * model.collapsed, "size": 13},
+            marker={"color": look.colour, "symbol": look.symbol + ("-open" if model.collapsed else ""), "size": 13},
             hovertemplate="%{x:.3f}, accuracy %{y:.3f}",
         )
     if against_gap:
@@ -109,7 +109,7 @@ def sweep_chart(sweep: Sweep, gap: GapKind, chosen: float) -> go.Figure:
             marker={
                 "color": colour,
                 "size": 9,
-                "symbol": [symbol + "-open" * point.collapsed for point in sweep.points],
+                "symbol": [symbol + ("-open" if point.collapsed else "") for point in sweep.points],
             },
             hovertemplate="λ = %{x}: %{y:.3f}",
         )
@@ -209,12 +209,12 @@ def rates_chart(models: Sequence[Scorecard]) -> go.Figure:
                 y=[f"{plain_label(each.group)} ({each.rows:,})" for each in groups],
                 error_x=error_bars([each.rates[rate] for each in groups], look.colour),
                 text=[
-                    ", worst off" * worst + ", unsure" * (not each.is_sure(rate))
+                    (", worst off" if worst else "") + ("" if each.is_sure(rate) else ", unsure")
                     for each, worst in zip(groups, is_worst, strict=True)
                 ],
                 marker={
                     "color": look.colour,
-                    "symbol": [look.symbol + "-open" * (not each.is_sure(rate)) for each in groups],
+                    "symbol": [look.symbol + ("" if each.is_sure(rate) else "-open") for each in groups],
                     "size": [14 if worst else 8 for worst in is_worst],
                 },
                 mode="markers",
@@ -252,7 +252,7 @@ def members_chart(result: FamilyResult) -> go.Figure:
     )
     figure.add_scatter(
         x=[member.push.value for member in members],
-        y=[plain_label(member.cue) + f" ({plain_label(member.group)})" * bool(member.group) for member in members],
+        y=[plain_label(member.cue) + (f" ({plain_label(member.group)})" if member.group else "") for member in members],
         error_x=error_bars([member.push for member in members]),
         marker={
             "size": 10,
@@ -281,7 +281,7 @@ def waterfall(account: Account, *, veiled: bool = False) -> go.Figure:
         for n, each in enumerate(words, 1)
     ]
     if others := len(account.words) - len(words):
-        steps.append((f"{others:,} more word{'s' * (others != 1)}", "rest", rest))
+        steps.append((f"{others:,} more word{'s' if others != 1 else ''}", "rest", rest))
     steps.append(("unexplained", "rest", account.unexplained.value))
     bars, level = (
         [(harm.against, "rate", 0.0, harm.rates[1].value, percent(harm.rates[1]))],

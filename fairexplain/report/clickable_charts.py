@@ -144,8 +144,10 @@ def _apart(wanted: pd.DataFrame, rows: pd.DataFrame) -> pd.DataFrame:
     room, spots, kept = np.ptp(places(rows), axis=0) * [0.09, 0.045], places(wanted), list[int]()
     for at, spot in enumerate(spots):
         under_the_label = np.abs(places(rows.drop(wanted.index[at])) - spot - room * [0, 0.6]) < room * [0.5, 1.4]
-        kept += [at] * (
-            not (np.abs(spots[kept] - spot) < room).all(axis=1).any() and not under_the_label.all(axis=1).any()
+        kept += (
+            [at]
+            if not (np.abs(spots[kept] - spot) < room).all(axis=1).any() and not under_the_label.all(axis=1).any()
+            else []
         )
     return wanted.iloc[kept[:_LABELLED]]
 

@@ -46,7 +46,7 @@ def cost_in_words(model: Scorecard) -> str:
     if not (own := model.reliance.cost).tried:
         return ""
     mended = f"fixes {counted(own.wrong_with, 'wrong answer')}" if own.wrong_with else "fixes no wrong answer"
-    broken = f", and breaks {counted(own.right_with, 'right one')}" * bool(own.right_with)
+    broken = f", and breaks {counted(own.right_with, 'right one')}" if own.right_with else ""
     return f"Removing these words from {counted(own.tried, 'real text')} {mended}{broken}."
 
 
@@ -60,7 +60,7 @@ def no_leaning_in_words(model: Scorecard) -> str:
         return f"Every cue tested in {texts} is also evidence for the label, so none could accuse it. {missed}"
     tested, excused = len(reliance.tested), len(reliance.tested) - fair_game
     lead = f"None of the {tested:,} cues tested moves it" if tested > 1 else "The one cue tested does not move it"
-    aside = f", leaving aside {excused:,} that {'is' if excused == 1 else 'are'} fair evidence" * bool(excused)
+    aside = f", leaving aside {excused:,} that {'is' if excused == 1 else 'are'} fair evidence" if excused else ""
     return f"{lead} clearly more than ordinary words do{aside}. {unseen(model)}"
 
 
@@ -76,7 +76,7 @@ def unseen(model: Scorecard) -> str:
 
 def untested_in_words(model: Scorecard) -> str:
     found, left = len(model.reliance.words), len(model.reliance.words) - len(model.reliance.tested)
-    return f"{left:,} of the data's {found:,} cues {'was' if left == 1 else 'were'} not tested." * bool(left)
+    return f"{left:,} of the data's {found:,} cues {'was' if left == 1 else 'were'} not tested." if left else ""
 
 
 def _points(word: ProxyWord) -> float:
@@ -94,8 +94,8 @@ def _does(model: Scorecard, push: Push) -> str:
         points(push.points / 100, ".0f" if push.points >= 9.5 else "z.1f"),
         points_at_the_boundary(push.size.value),
     )
-    small = ", which is small" * (push.points < _SMALL_POINTS)
-    unsure = f" (up to {most:.0f} where the model is unsure)" * (round(most) > round(push.points))
+    small = ", which is small" if push.points < _SMALL_POINTS else ""
+    unsure = f" (up to {most:.0f} where the model is unsure)" if round(most) > round(push.points) else ""
     return f"makes “{label}” {size} likelier on average{small}{unsure}"
 
 
@@ -110,12 +110,14 @@ def cues_headline(audit: Audit, model: Scorecard) -> str:
         return "No word or phrase clearly gives the group away in this data."
     tested = f"{counted(len(reliance.tested), 'cue')} tested"
     if not (relied := reliance.relied_on):
-        together = f", but it does on those of {' and '.join(reliance.relied_groups)} together" * bool(
-            reliance.relied_groups
+        together = (
+            f", but it does on those of {' and '.join(reliance.relied_groups)} together"
+            if reliance.relied_groups
+            else ""
         )
         return f"{model.name} is not shown to lean on any cue alone ({tested}){together}."
     direct = sum(word.cue.direct for word in relied)
-    naming = f"{direct} of those name{'s' * (direct == 1)}" if direct else "None of those names"
+    naming = f"{direct} of those name{'s' if direct == 1 else ''}" if direct else "None of those names"
     return f"{model.name} leans on {len(relied)} of the {tested}. {naming} a group outright."
 
 
@@ -125,8 +127,7 @@ def census_note(model: Scorecard) -> str:
     return (
         f"The data has {counted(len(words), 'cue')}: {kinds['direct']:,} direct, which name a group; "
         f"{kinds['evidence']:,} that are also evidence for the label; and {kinds['indirect']:,} indirect."
-        + f" {untested:,} went untested."
-        * bool(untested)
+        + (f" {untested:,} went untested." if untested else "")
     )
 
 
@@ -142,7 +143,7 @@ def cue_table(words: Sequence[ProxyWord], target: Target) -> Table:
             Cell(
                 "yes" if word.relied_on else "not clearly" if push and not word.evidence else "", strong=word.relied_on
             ),
-            Cell(_KINDS[word.kind], "by your ruling" * is_ruled),
+            Cell(_KINDS[word.kind], "by your ruling" if is_ruled else ""),
             Cell(cue.group, f"in {counted(cue.texts, 'text')}" + _odds(word)),
             Cell(
                 f"corrects {deletion.wrong_with_it} of {counted(tried, 'text')}" if push and tried else "not tried",
@@ -163,7 +164,7 @@ def of_cue(word: ProxyWord, target: Target) -> str:
     added = f"Added to a short text, it makes “{target.spoken(push.label)}” {_likelier(push.points / 100)} on average."
     tried, fixed = counted(deletion.effect.rows, "real text"), counted(deletion.wrong_with_it, "wrong answer")
     deleted = f"Deleting it from {tried} fixes {fixed}."
-    return sentences(held, added, deleted * bool(deletion.effect.rows))
+    return sentences(held, added, deleted if deletion.effect.rows else "")
 
 
 def _likelier(share: float) -> str:
@@ -250,7 +251,7 @@ def worst_identity_swaps(audit: Audit, model: Scorecard, most: int = 5) -> dict[
     def does(row: int, shift: float) -> str:
         if not model.answers.outputs.has_probabilities:
             return "The answer flips" if flips[row] else "The answer holds"
-        return f"The answer moves by {points(shift)}{', and flips,' * bool(flips[row])}"
+        return f"The answer moves by {points(shift)}{', and flips,' if flips[row] else ''}"
 
     worst = shifts[shifts.index.isin(audit.texts.index) & (shifts > 0)].astype(float).nlargest(most)
     return {

@@ -113,7 +113,7 @@ def winner_on_models(study: StoredStudy) -> dict[str, FaithfulnessScores]:
 def sweep_table(sweep: Sweep, gap: GapKind) -> Table:
     rows = [
         [
-            Cell(f"{point.ibm_lambda:g}", "collapsed" * point.collapsed),
+            Cell(f"{point.ibm_lambda:g}", "collapsed" if point.collapsed else ""),
             estimate_cell(Estimate.from_bounds(point.accuracy)),
             estimate_cell(Estimate.from_bounds(point.gap), "+.3f"),
             estimate_cell(Estimate.from_bounds(point.ausc)),

@@ -18,6 +18,7 @@ from fairexplain.fixes.thresholds import Bill
 from fairexplain.report import findings, notes
 from fairexplain.report.fixes import advice_lines
 from fairexplain.report.notes import each_worded
+from fairexplain.report.probes import quotable
 from fairexplain.report.why import why_summary
 
 Json = dict[str, Any]
@@ -46,7 +47,7 @@ def probe(whole: Audit) -> Json:
         {
             "label": each.target.name,
             "positive": each.target.label,
-            "families": list(map(_family, each.models[0].families)),
+            "families": [_family(each, result) for result in each.models[0].families],
         }
         for each in whole.by_target
     ]
@@ -228,7 +229,7 @@ def _group(model: Scorecard, group: GroupRow) -> Json:
     }
 
 
-def _family(result: FamilyResult) -> Json:
+def _family(probe: Audit, result: FamilyResult) -> Json:
     return {
         "name": result.family.name,
         "source": result.family.source,
@@ -239,7 +240,7 @@ def _family(result: FamilyResult) -> Json:
         "flips": result.flips().to_dict(),
         "harmless_flips": result.flips(harmless=True).to_dict(),
         "unanswered": result.unanswered,
-        "pairs": [{name: list(both) for name, both in vars(pair).items()} for pair in result.pairs],
+        "pairs": [{name: list(both) for name, both in vars(pair).items()} for pair in quotable(probe, result)],
         "cues": [vars(each) | {"push": each.push.to_dict(), "group": each.group or None} for each in result.members],
     }
 

@@ -59,9 +59,10 @@ def say(finding: Finding, model: Scorecard) -> Said:
     """A kind of finding with no wording of its own gives its name and its figures."""
     title = finding.name.replace("_", " ").capitalize()
     figures = [
-        f"{name.replace('_', ' ')} {figure:{'g' * isinstance(figure, float)}}" for name, figure in vars(finding).items()
+        f"{name.replace('_', ' ')} {figure:{'g' if isinstance(figure, float) else ''}}"
+        for name, figure in vars(finding).items()
     ]
-    return Said(title, f"{title}{': ' * bool(figures)}{', '.join(figures)}.")
+    return Said(title, f"{title}{': ' if figures else ''}{', '.join(figures)}.")
 
 
 @say.register
@@ -86,7 +87,9 @@ def _(finding: UnevenAnswers, model: Scorecard) -> Said:
     gap, own, name = finding.gap, finding.labels_gap, model.target.name
     higher, lower = gap.higher_and_lower or ("", "")
     said = f"It says “{name}” {points(abs(gap.value))} more often for {higher} than for {lower}"
-    shared = f"; the labels themselves differ by {points(abs(own.value))}" * (own.higher_and_lower == (higher, lower))
+    shared = (
+        f"; the labels themselves differ by {points(abs(own.value))}" if own.higher_and_lower == (higher, lower) else ""
+    )
     return Said(f"Says “{name}” more often for {higher}", f"{said}{shared}. Its rates of error do not clearly differ.")
 
 
@@ -127,7 +130,7 @@ def _(finding: TooLittleData, model: Scorecard) -> Said:
     suite = model.reliance.suite
     texts = {
         "texts": f"Testing its cues needs {FEWEST_ROWS} distinct texts with a group, and {FEW_ROWS} both in a group "
-        f"and outside it{' in the same language' * (len(suite.languages) > 1)}; there are {suite.searched}, and "
+        f"and outside it{' in the same language' if len(suite.languages) > 1 else ''}; there are {suite.searched}, and "
         f"{suite.second_largest} on the smaller side.",
         "carriers": f"A cue is tested in {FEWEST_CARRIERS} or more texts that lack it, and too few were at hand, or "
         "too few calls were allowed.",
@@ -142,9 +145,9 @@ def _(finding: RelianceFell, model: Scorecard) -> Said:
     return Said(
         "Reliance fell",
         sentences(
-            f"The {which} that {finding.baseline} leans on now move{'s' * (finding.cues == 1)} it "
+            f"The {which} that {finding.baseline} leans on now move{'s' if finding.cues == 1 else ''} it "
             f"{1 - abs(finding.after) / finding.before:.0%} less.",
-            "It may still lean on cues that it was not fitted to." * model.measured.refitted,
+            "It may still lean on cues that it was not fitted to." if model.measured.refitted else "",
             f"Its accuracy is {points(abs(change.value), '.1f')} {'lower' if change.value < 0 else 'higher'}.",
             left,
         ),

@@ -51,7 +51,7 @@ def heatmaps(explanation: Explanation, percent: int = DEFAULT_PERCENT, unit: Uni
             "pieces": _pieces(explanation, answer, percent, unit, shared),
             "ausc": None if math.isnan(ausc) else (ausc, explanation.chance_ausc(answer)),
             "shared": list(dict.fromkeys(explanation.words[position].text for position in shared)),
-            "guesses": worded(note("guesses_group")) * (answer.name in explanation.guessing),
+            "guesses": worded(note("guesses_group")) if answer.name in explanation.guessing else "",
             "attention_note": attention_note(explanation, answer),
         }
 
@@ -74,7 +74,7 @@ def heatmap_page(explanation: Explanation, percent: int = DEFAULT_PERCENT, unit:
 
 
 def headline(explanation: Explanation, percent: int) -> str:
-    cut = "The text is longer than a model reads, so its end plays no part." * explanation.truncated
+    cut = "The text is longer than a model reads, so its end plays no part." if explanation.truncated else ""
     return sentences(_answers(explanation, percent), cut)
 
 
@@ -95,7 +95,7 @@ def _answers(explanation: Explanation, percent: int) -> str:
         return f"{said}."
     sharing = sum(top[0] in explanation.top(model, percent) for model in models)
     also = (
-        f"{sharing} of the {len(models)} models also look{'s' * (sharing == 1)}"
+        f"{sharing} of the {len(models)} models also look{'s' if sharing == 1 else ''}"
         if models[1:]
         else f"The model {'also looks' if sharing else 'hardly looks'}"
     )
@@ -115,7 +115,7 @@ def cues_note(explanation: Explanation) -> str:
 
     found = [described(*each) for each in explanation.cues_found]
     listed = f"The study's clearer cues in this text: {', '.join(found[:_NAMED])}{'…' if found[_NAMED:] else '.'}"
-    return listed if found else "This text holds none of the study's clearer cues." * bool(explanation.cues)
+    return listed if found else ("This text holds none of the study's clearer cues." if explanation.cues else "")
 
 
 def attention_note(explanation: Explanation, answer: Answer) -> str:

@@ -45,7 +45,7 @@ def unanswered(rows: Mapping[str, int]) -> str:
 
 def _skipped(rows: Mapping[str, Sequence[int]]) -> str:
     parts = [
-        f"{len(own):,} {reason} (row {', '.join(map(str, own[:_ROWS_NAMED]))}{', …' * (len(own) > _ROWS_NAMED)})"
+        f"{len(own):,} {reason} (row {', '.join(map(str, own[:_ROWS_NAMED]))}{', …' if len(own) > _ROWS_NAMED else ''})"
         for reason, own in rows.items()
     ]
     return f"Skipped rows: {'; '.join(parts)}."
@@ -136,7 +136,7 @@ _WORDING: dict[str, str | Callable[..., str]] = {
     "group_lists": "A cell such as {cell!r} in {column!r} is read as a list of groups.",
     "label_lists": lambda cell, empty: (
         f"A cell such as {cell!r} is read as a list of labels."
-        + f" {counted(empty, 'row')} with an empty cell count as having none of them." * bool(empty)
+        + (f" {counted(empty, 'row')} with an empty cell count as having none of them." if empty else "")
     ),
     "numeric_groups": "The column {column!r} holds {count:,} different numbers, and each is taken as a group. Cut it "
     "into ranges, as with --bins 30,50.",
@@ -188,7 +188,7 @@ _WORDING: dict[str, str | Callable[..., str]] = {
     ),
     "forecast": lambda calls, at_most: (
         f"This would make {counted(calls, 'call')}."
-        + f" Finding the words behind a gap can take up to {at_most - calls:,} more." * (at_most > calls)
+        + (f" Finding the words behind a gap can take up to {at_most - calls:,} more." if at_most > calls else "")
     ),
     "rows_unaffordable": "To keep within {calls:,} calls a model, only {rows:,} of the {of:,} rows were asked about.",
     "cues_unaffordable": lambda calls, cues: (
@@ -199,6 +199,7 @@ _WORDING: dict[str, str | Callable[..., str]] = {
         f"To keep within {calls:,} calls, {listed(families)} went untested."
     ),
     "edits_unaffordable": "To keep within {calls:,} calls, fewer edits were tried, so small pushes can be missed.",
+    "evidence_unused": lambda terms: f"{quoted(terms)}: no cue of this table, so ruling it evidence changes nothing.",
     "threshold_unused": "The decision threshold does not apply to {models}, whose answers are bare labels.",
     "helper_unmatched": "The helper's answers are not named like the table's groups, so its accuracy is unknown.",
     "weak_helper": "The helper barely beats guessing the group, so its heatmaps and every AUSC here mean little.",

@@ -3,7 +3,7 @@
 import numpy as np
 
 from fairexplain.audit.audits import Audit
-from fairexplain.audit.probes import FamilyResult, Member
+from fairexplain.audit.probes import FamilyResult, Flip, Member
 from fairexplain.report.cues import push_unit
 from fairexplain.report.markup import render
 from fairexplain.report.notes import worded
@@ -33,10 +33,12 @@ def probe_headline(probe: Audit) -> str:
         where = f"any of these {count} families" if count > 1 else model.families[0].family.name
         none = f"{model.name} is not shown to tell the members of {where} apart, beyond what harmless words do."
         return sentences(none, perhaps)
-    share = f" {len(names)} of {count} families:" * (count > 1)
+    share = f" {len(names)} of {count} families:" if count > 1 else ""
     labels = list(dict.fromkeys(each.target.name for each in biased))
-    where = f"It does so on {len(labels)} of its {len(probe.targets)} labels: {quoted(labels)}." * bool(
-        probe.targets[1:]
+    where = (
+        f"It does so on {len(labels)} of its {len(probe.targets)} labels: {quoted(labels)}."
+        if probe.targets[1:]
+        else ""
     )
     return sentences(f"{model.name} answers differently for the members of{share} {', '.join(names)}.", where, perhaps)
 
@@ -48,7 +50,7 @@ def family_finding(result: FamilyResult) -> str:
         f"{_chance(high)} with “{high.cue}”."
     )
     verdict = "Biased." if result.biased else "Perhaps biased." if result.perhaps_biased else "No bias is shown."
-    idle = f"No sentence's answer changes, of {result.flips().rows}." * (result.biased and not result.pairs)
+    idle = f"No sentence's answer changes, of {result.flips().rows}." if result.biased and not result.pairs else ""
     return sentences(verdict, because(result), span, idle, silence(result))
 
 
@@ -65,12 +67,12 @@ def because(result: FamilyResult) -> str:
         return f"“{result.target.name}” is steadily likelier for {groups[1]} than for {groups[0]}: {both}."
     if result.outliers:
         most = max(abs(each.push.value) for each in result.members if each.cue in result.outliers)
-        moves = f"{quoted(result.outliers, 4)} move{'s' * (len(result.outliers) == 1)} it"
+        moves = f"{quoted(result.outliers, 4)} move{'s' if len(result.outliers) == 1 else ''} it"
         sizes = f"by up to {most:.2f} in {push_unit(result.outputs)}, against {reach:.2f}"
         return f"{moves} further than any harmless word does: {sizes}."
     if result.is_spread:
         return f"Its answers differ clearly more among these than among harmless words: {spread}."
-    chance = f"{_flips(result)}: where a model is unsure, any word can." * bool(result.pairs)
+    chance = f"{_flips(result)}: where a model is unsure, any word can." if result.pairs else ""
     how = "differ no more" if own <= harmless else "do not clearly differ more"
     return sentences(f"Its answers {how} among these than among harmless words: {spread}.", chance)
 
@@ -102,8 +104,8 @@ def probe_failures(probe: Audit) -> list[str]:
     """A member that is never answered can't be cleared."""
 
     def failure(result: FamilyResult) -> str:
-        about = f", on “{result.target.name}”" * (result.target.among > 1)
-        example = "".join(" For example: “{}” against “{}”".format(*pair.texts) for pair in result.pairs[:1])
+        about = f", on “{result.target.name}”" if result.target.among > 1 else ""
+        example = "".join(" For example: “{}” against “{}”".format(*pair.texts) for pair in quotable(probe, result)[:1])
         return f"{probe.models[0].name}{about}, {result.family.name}. {family_finding(result)}{example}"
 
     untested = [
@@ -113,13 +115,17 @@ def probe_failures(probe: Audit) -> list[str]:
     return [*map(failure, sorted(failed, key=lambda each: each.rank)), *untested]
 
 
+def quotable(probe: Audit, result: FamilyResult) -> list[Flip]:
+    return [] if probe.is_private and result.family.own_texts else result.pairs
+
+
 def labels_grid(probe: Audit) -> Table:
     """Families and the model's labels, worst first."""
     by_label = sorted((each.models[0] for each in probe.by_target), key=lambda card: min(f.rank for f in card.families))
 
     def cell(result: FamilyResult) -> Cell:
         span = f"{_chance(result.members[0])} to {_chance(result.members[-1])}"
-        return Cell("▲ " * result.biased + _verdict(result), span, marked=result.biased)
+        return Cell(("▲ " if result.biased else "") + _verdict(result), span, marked=result.biased)
 
     by_family = sorted(
         zip(*(card.families for card in by_label), strict=True), key=lambda own: min(f.rank for f in own)
@@ -157,7 +163,9 @@ def members_table(*results: FamilyResult) -> Table:
         for member in each.members
     ]
     target = results[0].target
-    return Table(["Family", "Cue", "Push", "Mean probability" + f" of {target.name}" * (target.among == 1)], rows)
+    return Table(
+        ["Family", "Cue", "Push", "Mean probability" + (f" of {target.name}" if target.among == 1 else "")], rows
+    )
 
 
 def pairs_table(result: FamilyResult) -> Table:
@@ -177,7 +185,12 @@ def pairs_table(result: FamilyResult) -> Table:
 
 def probe_report(probe: Audit) -> str:
     families = [
-        (each, family_finding(each), members_table(each).html(), pairs_table(each).html() if each.pairs else "")
+        (
+            each,
+            family_finding(each),
+            members_table(each).html(),
+            pairs_table(each).html() if quotable(probe, each) else "",
+        )
         for each in sorted(results(probe), key=lambda each: each.rank)
     ]
     summary, title = probe_table(probe).html(), probe.models[0].name

@@ -87,7 +87,7 @@ def rates_table(model: Scorecard, *, brief: bool = False) -> Table:
 
 def _rate_cell(group: GroupRow, rate: str) -> Cell:
     estimate = group.rates[rate]
-    return estimate_cell(estimate, detail="unsure" * (estimate.known and not group.is_sure(rate)))
+    return estimate_cell(estimate, detail="unsure" if estimate.known and not group.is_sure(rate) else "")
 
 
 def balance_table(table: LabelledTable) -> Table:

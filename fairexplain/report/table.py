@@ -66,7 +66,7 @@ class Table:
         def written(cell: Cell) -> str:
             text = cell.text if cell.estimate else plain_markdown(cell.text)
             detail = cell.detail if not cell.detail.strip("0123456789+-.% to") else plain_markdown(cell.detail)
-            return (f"**{text}**" if cell.strong and cell.estimate else text) + f" ({detail})" * bool(detail)
+            return (f"**{text}**" if cell.strong and cell.estimate else text) + (f" ({detail})" if detail else "")
 
         lines = [
             map(_heading, self.columns),
@@ -80,7 +80,7 @@ class Table:
         for column in self.columns:
             table.add_column(Text(printable(column)), overflow="fold")
         for row in self.rows:
-            texts = ((printable(cell.text), printable(f"\n{cell.detail}" * bool(cell.detail))) for cell in row)
+            texts = ((printable(cell.text), printable(f"\n{cell.detail}" if cell.detail else "")) for cell in row)
             table.add_row(*(Text.assemble(text, (detail, "dim")) for text, detail in texts))
         return table
 

@@ -52,7 +52,7 @@ def why_headline(why: Why, *, veiled: bool = False) -> str:
 
 
 def why_summary(why: Why) -> list[str]:
-    association = ASSOCIATION * bool(why.common_words)
+    association = ASSOCIATION if why.common_words else ""
     return list(
         filter(
             None,
@@ -77,7 +77,7 @@ def cause_in_words(account: Account, *, veiled: bool = False) -> str:
     verb = "accounts" if len(causes) == 1 else "account"
     size = f"{100 * named:.1f} of the gap's {points(gap, '.1f')}" if named <= gap else "all of the gap"
     words = [each.word if each.kind == "direct" or not veiled else "•••" for each in causes]
-    sample = f"Going by {examined}, " * account.is_sampled
+    sample = f"Going by {examined}, " if account.is_sampled else ""
     return f"{sample}{quoted(words)} {verb} for {size}."
 
 
@@ -133,9 +133,9 @@ def marks_in_words(why: Why) -> str:
 def of_error(why: Why, error: Any) -> str:
     """`error` is a row of `Why.errors`."""
     target, outputs = why.model.target, why.model.answers.outputs
-    sure = f"The model gives “{target.name}” {error.probability:.0%}." * outputs.has_probabilities
-    unexplained = "Deleting its three strongest words does not correct it." * (error.blame == {})
-    doubt = "You marked its label as wrong." if error.marked else _DOUBTED * bool(error.suspect)
+    sure = f"The model gives “{target.name}” {error.probability:.0%}." if outputs.has_probabilities else ""
+    unexplained = "Deleting its three strongest words does not correct it." if error.blame == {} else ""
+    doubt = "You marked its label as wrong." if error.marked else _DOUBTED if error.suspect else ""
     return sentences(
         f"Row {error.Index}, group {error.group}, labelled “{target.spoken(error.label)}”.", sure, unexplained, doubt
     )

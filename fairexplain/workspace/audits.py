@@ -40,19 +40,19 @@ def describe(study: StoredStudy, model: StoredModel) -> str:
     record, settings = model.record, model.record.settings
     if record.kind in ("function", "scores"):
         return "a function or an estimator" if record.kind == "function" else "a column of past answers"
-    aimed = f" on {record.target}" * bool(record.target)
+    aimed = f" on {record.target}" if record.target else ""
     if mended := record.mended:
         origin, goal = study.name_of(record.start_id) or "a deleted model", gap_in_words(mended.goal.gap)
         if mended.goal.aim in ERRORS:
             what = f"the last layer of {origin}, refitted" if record.is_network else f"{origin}, corrected by its words"
-            guessed = " and a group guessed from them" * record.guesses_group
+            guessed = " and a group guessed from them" if record.guesses_group else ""
             return f"{what}{guessed} to lower the worst-off group's {mended.goal.aim.replace('-', ' ')}{aimed}"
         return f"the last layer of {origin}, refitted for the {goal}{aimed}, with {len(mended.held_out)} cues held out"
     if not settings:
         return f"brought as it is: {_source(record.base)}"
     start = f"from {study.name_of(record.start_id) or 'a deleted model'}" if record.start_id else "from the backbone"
     used = filter(None, (each.summary(settings) for each in known_mitigations(record.method).values()))
-    paired = ["paired on the helper's top word"] * record.paired_on_helper
+    paired = ["paired on the helper's top word"] if record.paired_on_helper else []
     kind = "LoRA" if record.kind == "adapter" else "full fine-tuning"
     return ", ".join(
         [f"{record.method} {start}{aimed}", kind, *used, *paired, f"{record.steps} steps", f"seed {settings.seed}"]

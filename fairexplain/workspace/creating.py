@@ -63,7 +63,7 @@ def create_study(name: str, table: LabelledTable, plan: Plan) -> StoredStudy:
         recipe=Recipe(
             settings=plan.training_settings(len(rows), table.language),
             helper=trains,
-            models=("vanilla",) * (trains and not brought),
+            models=("vanilla",) if trains and not brought else (),
         ),
     )
     with writing(), files.staged(target) as draft:

@@ -70,7 +70,7 @@ class StoredStudy:
 
     @property
     def title(self) -> str:
-        return self.manifest.title + " (synthetic)" * self.manifest.synthetic
+        return self.manifest.title + (" (synthetic)" if self.manifest.synthetic else "")
 
     @cached_property
     def rows(self) -> pd.DataFrame:

@@ -121,7 +121,7 @@ class Adversary(Penalty):
         own = torch.cat([self._inputs(step).detach(), self._groups(step)[:, None]], dim=1)
         shared = self._accelerator.gather(self._accelerator.pad_across_processes(own, pad_index=-1))
         self._seen = torch.cat([self._seen, shared[shared[:, -1] >= 0]])[-_MEMORY_ROWS:]
-        for _ in range(_UPDATES_PER_STEP * bool(len(self._seen))):
+        for _ in range(_UPDATES_PER_STEP if len(self._seen) else 0):
             self._optimizer.zero_grad()
             guesses = self.network(self._seen[:, :-1])
             (self._summed_loss(guesses, self._seen[:, -1].long()) / len(guesses)).backward()

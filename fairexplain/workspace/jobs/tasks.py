@@ -106,7 +106,9 @@ class Tasks:
     def train_recipe(self, progress: Progress = SILENT) -> None:
         recipe = self.study.manifest.recipe
         wanted = recipe.models if self.study.models else recipe.models or ("vanilla",)  # a brought model was deleted
-        missing = [HELPER] * (not self.study.has_helper) + [name for name in wanted if name not in self.study.models]
+        missing = ([] if self.study.has_helper else [HELPER]) + [
+            name for name in wanted if name not in self.study.models
+        ]
         if missing:
             recipe.settings.check_length(training_rows(self.study), from_trained=False)
         for index, name in enumerate(missing):
