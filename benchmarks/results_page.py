@@ -28,7 +28,7 @@ def pages() -> dict[Path, str]:
     studies = {name: open_study(name) for name in ("dialect", *paper.MAIN, "demo")}
     audits = {name: stored_audit(study, study.manifest.recipe.models) for name, study in studies.items()}
     environment = jinja2.Environment(
-        loader=jinja2.FileSystemLoader(Path(__file__).parent),
+        loader=jinja2.FileSystemLoader(Path(__file__).parent / "templates"),
         undefined=jinja2.StrictUndefined,
         trim_blocks=True,
         lstrip_blocks=True,
