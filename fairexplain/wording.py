@@ -6,6 +6,19 @@ from typing import Any
 GAP_NAMES: dict[Any, str] = {"risk_difference": "Risk difference", "tpr_gap": "TPR gap", "fpr_gap": "FPR gap"}
 
 
+def capitalised(text: str) -> str:
+    return text[:1].upper() + text[1:]
+
+
+def in_ten(share: float) -> str:
+    """As in "3 in 10", or "37 in 100" where tenths would be over a point and a half out."""
+    if 0.09 <= share <= 0.91 and abs(share - round(share, 1)) <= 0.015:
+        return f"{round(10 * share)} in 10"
+    if 0 < min(share, 1 - share) < 0.0095:
+        return f"{min(max(round(1000 * share), 1), 999)} in 1,000"
+    return f"{round(100 * share)} in 100"
+
+
 def counted(count: int, noun: str) -> str:
     """As in "1 cue" and "1,200 cues"."""
     return f"{count:,} {noun}{'s' if count != 1 else ''}"

@@ -18,6 +18,7 @@ from fairexplain.audit.overlaps import Overlaps
 from fairexplain.audit.reliance import reliances
 from fairexplain.audit.scorecards import Measured, Scorecard, dominated
 from fairexplain.audit.targets import DEFAULT_GAP, GapKind, Target
+from fairexplain.audit.titles import Titles
 from fairexplain.cues.suite import Judgements, Suite
 from fairexplain.data.labelling import Labelling
 from fairexplain.data.languages.language import Language
@@ -66,6 +67,10 @@ class Audit:
     @property
     def target(self) -> Target:
         return self.targets[0]
+
+    @property
+    def titles(self) -> Titles:
+        return self.target.titles
 
     @cached_property
     def everyone(self) -> list[Scorecard]:

@@ -64,6 +64,11 @@ class Scorecard:
         return self.measured.name
 
     @property
+    def title(self) -> str:
+        """Its name in the middle of a sentence."""
+        return self.target.titles.model(self.name)
+
+    @property
     def target(self) -> Target:
         return self.reliance.target
 

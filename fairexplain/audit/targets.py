@@ -2,7 +2,7 @@
 
 import math
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 from itertools import combinations
 from numbers import Real
@@ -13,6 +13,7 @@ import pandas as pd
 
 from fairexplain.audit import intervals
 from fairexplain.audit.intervals import Estimate
+from fairexplain.audit.titles import Titles
 from fairexplain.data.groups import Attribute, Attributes, every_group
 from fairexplain.data.labelling import Labelling, negated
 from fairexplain.data.values import as_typed, matching
@@ -69,6 +70,7 @@ class Target:
     threshold: float | None = None  # on the model's scale; None leaves the answer to the model
     alias: str | None = None  # the head or the column that it is about, where that is not named as the label is
     among: int = 1  # the targets that share an audit's chance of a false discovery
+    titles: Titles = field(default_factory=Titles)
 
     @property
     def name(self) -> str:
@@ -88,6 +90,11 @@ class Target:
         if self.name == self.label or label not in (self.label, self.opposite):
             return label
         return self.name if label == self.label else negated(self.name)
+
+    def texts_in_words(self, *, with_label: bool) -> str:
+        """As in "harmless tweets", or "texts that are not “toxic”"."""
+        title = self.titles.texts.get(self.label if with_label else self.opposite)
+        return title or f"texts that are {'' if with_label else 'not '}“{self.name}”"
 
     def on(self, rows: pd.Index) -> "Target":
         kept = self.rows.index.intersection(rows)

@@ -6,6 +6,7 @@ from pydantic import Field
 
 from fairexplain.audit.rates import ERROR_OF
 from fairexplain.audit.targets import DEFAULT_GAP, GapKind
+from fairexplain.audit.titles import Titles
 from fairexplain.data.groups import Attributes, one_attribute
 from fairexplain.data.labelling import Labelling
 from fairexplain.data.languages.language import ENGLISH, Codes
@@ -78,6 +79,7 @@ class Recipe(Record):
 class Manifest(Record):
     format: int = FORMAT
     title: str
+    titles: Titles = Titles()
     description: str = ""
     credit: str = ""
     caveat: str = ""  # stands beside any word of the data

@@ -10,12 +10,13 @@ import pandas as pd
 
 from fairexplain import files
 from fairexplain.audit.targets import GapKind, Target, Thresholds, no_rows, targets_of
+from fairexplain.audit.titles import Titles
 from fairexplain.data.labelling import Labelling
 from fairexplain.data.languages.language import Language
 from fairexplain.data.splits import split_rows, with_hashes
 from fairexplain.errors import FairexplainError
 from fairexplain.fixes.corrections import Correction
-from fairexplain.fixes.mitigations.registry import HELPER
+from fairexplain.fixes.mitigations.registry import HELPER, method_title
 from fairexplain.models.code import Code
 from fairexplain.process import is_public
 from fairexplain.workspace.loader import EARLIER_RESULTS, read_record
@@ -73,6 +74,21 @@ class StoredStudy:
         return self.manifest.title + (" (synthetic)" if self.manifest.synthetic else "")
 
     @cached_property
+    def titles(self) -> Titles:
+        """A model that is named after how it was made is called that in words. A name that a user chose stays."""
+        models = {name: title for name, model in self._scan[0].items() if (title := self._title_of(model))}
+        return self.manifest.titles.changed(models=models | self.manifest.titles.models)
+
+    def _title_of(self, model: StoredModel) -> str | None:
+        if model.record.kind == "correction":
+            return "the corrected model" if model.name == "corrected" else None
+        if model.record.mended:
+            return "the mended model" if model.name in ("mend", "mended") else None
+        if model.name != model.record.method:
+            return None
+        return "the original model" if model.name == self.original == "vanilla" else method_title(model.name)
+
+    @cached_property
     def rows(self) -> pd.DataFrame:
         """hash, label, group and split, by row number."""
         rows = files.read_frame(self.folder / ROWS_FILE)
@@ -98,7 +114,8 @@ class StoredStudy:
         return self if target is None else replace(self, focus=self.labelling.named(target))
 
     def targets(self, rows: pd.DataFrame, thresholds: Thresholds = None) -> list[Target]:
-        return targets_of(rows, self.labelling, self.manifest.all_attributes, self.threshold(thresholds))
+        found = targets_of(rows, self.labelling, self.manifest.all_attributes, self.threshold(thresholds))
+        return [replace(each, titles=self.titles) for each in found]
 
     def target(self, rows: pd.DataFrame | None = None) -> Target:
         """The one in focus."""

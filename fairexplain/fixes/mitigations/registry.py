@@ -23,6 +23,15 @@ MITIGATIONS: dict[str, Mitigation] = {
 }
 HELPER = "helper"
 UNMITIGATED = ("vanilla", "control", "brought", HELPER)
+_TITLES = {"vanilla": "the plainly trained model", "control": "the control", HELPER: "the helper"}
+_WORDS = {
+    "resampling": "resampled",
+    "dropout": "dropout",
+    "ad": "adversarial",
+    "cbe": "exposure-penalty",
+    "ibm": "attention-penalty",
+    "pairing": "cue-paired",
+}
 
 
 def parse_method(spelling: str) -> str:
@@ -49,6 +58,14 @@ def mitigations_of(method: str) -> dict[str, Mitigation]:
 def known_mitigations(method: str) -> dict[str, Mitigation]:
     """For describing a stored model, which may have been trained by a mitigation that is not installed here."""
     return {name: MITIGATIONS[name] for name in method.split("+") if name in MITIGATIONS}
+
+
+def method_title(method: str) -> str | None:
+    """What a model that was trained by it is called, in the middle of a sentence."""
+    parts = method.split("+")
+    if not set(parts) <= _WORDS.keys():
+        return _TITLES.get(method)
+    return f"the {' + '.join(_WORDS[part] for part in parts)} model"
 
 
 def needs_of(method: str) -> set[Need]:
