@@ -8,6 +8,7 @@ import pytest
 from scipy import sparse, stats
 from statsmodels.stats.contingency_tables import StratifiedTable
 
+from fairexplain import api
 from fairexplain.cues.association import associate, p_of_one
 from fairexplain.cues.edits import EDITS, Material, check_kind, keyed
 from fairexplain.cues.probes import probe_suite
@@ -157,3 +158,13 @@ def test_a_rebalanced_table_unties_label_from_group_and_cue(suite):
     )
     before, after = ((each.loc[each["text"].str.contains("tulip"), "group"] == "a").mean() for each in (rows, table))
     assert after < 0.75 < before == 1
+
+
+def test_a_ruling_on_one_cue_changes_no_verdict_on_another():
+    def leaned_on():
+        (model,) = api.audit(study="dialect", models=["vanilla"]).to_dict()["models"]
+        return [each["word"] for each in model["proxy_words"] if each["relied_on"]]
+
+    before = leaned_on()
+    api.judge("dialect", evidence={before[0]: True})
+    assert leaned_on() == [cue for cue in before if before[0] not in cue.split()]

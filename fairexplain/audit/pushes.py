@@ -76,7 +76,8 @@ class Pushes:
         self._noise = answers.noise.spread if answers.noise else 0
         self.carriers = placebos.index.unique("row").sort_values()
         self.terms, self._placebos = (list(each.index.unique("term")) for each in (cues, placebos))
-        self.fair_game = [term for term in self.terms if not suite.by_term[term].evidence]
+        # As the data has it, so that a ruling on one cue changes no other's verdict.
+        self.fair_game = [term for term in self.terms if not suite.by_term[term].as_found.evidence]
         self._kept: dict[str, Push | None] = {}
         self.possible = len(self.carriers) >= FEWEST_CARRIERS and len(self._placebos) >= _FEWEST_PLACEBOS
         terms = [*self.terms, *self._placebos] if self.possible else []

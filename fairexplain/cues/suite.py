@@ -30,6 +30,7 @@ class Cue(Record):
     evidence_for: tuple[str, ...] = ()  # the labels that it predicts within groups
     by_another_word: bool = False  # it is evidence for holding a word that is so, and that is no name or spelling
     ruled_evidence: bool | None = None  # by the user, whatever the data says
+    found_direct: bool | None = None  # what `direct` was before the user's ruling
     tested: bool = True
     added: bool = False  # by the user
 
@@ -37,6 +38,13 @@ class Cue(Record):
     def evidence(self) -> bool:
         """That the labels tie a group's name or spelling to harm is their bias, and no excuse."""
         return self.predicts_a_label and (bool(self.ruled_evidence) or not self._is_the_group_itself)
+
+    @property
+    def as_found(self) -> "Cue":
+        """Before any ruling."""
+        if self.found_direct is None:
+            return self
+        return self.model_copy(update={"direct": self.found_direct, "ruled_evidence": None, "found_direct": None})
 
     @property
     def predicts_a_label(self) -> bool:
@@ -115,7 +123,7 @@ class Suite(Record):
             direct, evidence = (_ruling(cue.term, rulings) for rulings in (judgements.direct, judgements.evidence))
             if direct is None and evidence is None:
                 return cue
-            return cue.changed(direct=direct, ruled_evidence=evidence)
+            return cue.changed(direct=direct, ruled_evidence=evidence, found_direct=cue.as_found.direct)
 
         return self.with_cues(map(ruled, (*self.cues, *judgements.added)))
 
