@@ -113,6 +113,7 @@ def run(monkeypatch, capsys):
         with pytest.raises(SystemExit) as stop:
             cli.main()
         captured = capsys.readouterr()
-        return SimpleNamespace(status=stop.value.code, out=captured.out, err=captured.err)
+        said = " ".join(captured.out.split())  # without the breaks that keep it within 100 columns
+        return SimpleNamespace(status=stop.value.code, out=captured.out, err=captured.err, said=said)
 
     return invoke

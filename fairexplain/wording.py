@@ -19,6 +19,14 @@ def in_ten(share: float) -> str:
     return f"{round(100 * share)} in 100"
 
 
+def shares_in_ten(shares: Sequence[float]) -> list[str]:
+    """As `in_ten`, but all out of the same number, and one that tells them apart."""
+    least = max(int(in_ten(share).rpartition(" ")[2].replace(",", "")) for share in shares)
+    wholes = [whole for whole in (10, 100, 1000, 10_000) if whole >= least]
+    whole = next((each for each in wholes if len({round(each * s) for s in shares}) == len(set(shares))), wholes[-1])
+    return [f"{round(whole * share):,} in {whole:,}" for share in shares]
+
+
 def counted(count: int, noun: str) -> str:
     """As in "1 cue" and "1,200 cues"."""
     return f"{count:,} {noun}{'s' if count != 1 else ''}"

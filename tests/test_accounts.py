@@ -172,7 +172,7 @@ def test_past_answers_give_the_wrong_texts_and_an_association_only(run, tmp_path
     command = ["why", "--data", tmp_path / "log.csv", "--score-column", "score", "--error", "false-alarms"]
     result = strict_json(run(*command, "--json", "--csv", tmp_path / "out.csv", "--html", tmp_path / "out.html").out)
     assert (result["words"], result["common_words"][0]["word"], result["check"]) == ([], "tulip", None)
-    assert "association only" in run(*command).out
+    assert "association only" in run(*command).said
     listed = pd.read_csv(tmp_path / "out.csv")
     assert listed["row"].tolist() == [each["row"] for each in result["errors"]]
     assert listed["text"].str.startswith("'=").all()

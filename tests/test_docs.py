@@ -97,7 +97,7 @@ def test_the_flags_and_functions_that_the_prose_names_exist(name):
 
 def test_the_readme(follow, mine):
     why, corrected, gated = succeeded(follow("README.md"), 3)
-    assert "texts are wrong" in why.out
+    assert "texts are wrong" in why.said
     assert Path("why.html").stat().st_size > 1000
     assert "Wrote fix.json" in corrected.out
     assert "fix: " in gated.out
@@ -195,11 +195,11 @@ def test_each_kind_of_model_and_table(follow, backbone):
     worlds.tagged().assign(toxic_p=0.4, spam_p=np.resize([0.2, 0.7], 900)).to_csv("tagged.csv", index=False)
     results = follow("own-data.md", {SST_2: backbone}, {"create": ["--backbone", backbone, "--set", "epochs=1"]})
     estimator, why, rebalanced, scores, many, probed, few_groups = succeeded(results, 7)
-    assert "from a probability of 0.7" in estimator.out
+    assert "from a probability of 0.7" in estimator.said
     assert "wrong" in why.out
     assert "of its 2 targets" in many.out
     assert "counterfactual copies" in rebalanced.out
-    assert "needs the model" in scores.out
+    assert "needs the model" in scores.said
     assert "sexual-orientations" in probed.out
     assert "720 of 900 rows have no group" in few_groups.err
 

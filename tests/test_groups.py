@@ -74,7 +74,7 @@ def test_a_tiny_group_is_unsure_and_makes_no_headline():
     rows.loc[rows.index[rows["label"] != "toxic"][:5], ["group", "score"]] = ["tiny", 1.0]
     result = api.audit(data=rows, score_column="score", gap="fpr_gap").audit
     headline = harm_headline(result.models[0])
-    assert "most often for a" in headline
+    assert headline.startswith("For a, score wrongly flags")
     assert "tiny" not in (*result.models[0].gap.groups, *headline.split())
     assert [each["group"] for each in documents.audit(result)["models"][0]["by_group"] if each["unsure"]] == ["tiny"]
 

@@ -156,7 +156,7 @@ def test_a_language_is_given_or_shown_and_another_kind_of_language_column_is_lef
     rows = table("de", ("Kerze", "Motor")).assign(score=0.5, language="formal")
     rows.to_csv(path := tmp_path / "rows.csv", index=False)
     assert "identified as German" in run("audit", "--data", path, "--score-column", "score").err
-    assert "rows in Dutch" in run("audit", "--data", path, "--score-column", "score", "--language", "nl").out
+    assert "texts in Dutch" in run("audit", "--data", path, "--score-column", "score", "--language", "nl").said
     for flags in (("--language", "High German"), ("--language-column", "language")):
         assert "is not a language" in run("audit", "--data", path, "--score-column", "score", *flags).err
 

@@ -72,7 +72,8 @@ def test_the_json_the_verdict_the_tables_and_the_gate_agree(seed, rate, has_memb
 
     assert result.table()[f"{rate.upper()} gap"][0] == pytest.approx(gap["value"])
     card = result.audit.models[0]
-    shown = rates_table(card).frame().set_index("Group")[rate.upper()].to_dict()
+    shown = rates_table(card).frame().set_index("Group")
+    shown = (shown["False alarms"] if rate == "fpr" else 1 - shown["Misses"]).to_dict()
     assert shown == pytest.approx(
         {group: each[rate]["value"] or 0 for group, each in by_group.items() if each[rate]["rows"]}
     )

@@ -125,7 +125,7 @@ def test_an_audit_trains_nothing_and_is_kept(tmp_path, own_code, no_workers, mon
     for job in queue.list_jobs():
         perform(job.request, None, SILENT)
     assert not open_study("posts").has_helper
-    assert "most often for" in lead(open_page("compare", "posts"))
+    assert ", against " in lead(open_page("compare", "posts"))
     assert ("leans on 1 of" if has_model else "needs the model") in lead(open_page("proxy_words", "posts"))
     assert bool(every(open_page("retrain", "posts").button, "Find the fixes")) == has_model
     assert "no helper" in words(open_page("curves", "posts").info)

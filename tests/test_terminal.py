@@ -10,6 +10,7 @@ import typer
 from fairexplain.errors import FairexplainError
 from fairexplain.report.table import Cell, Table
 from fairexplain.report.terminal import PlainConsole
+from fairexplain.wording import shares_in_ten
 from tests.support import run_process
 
 COMMANDS = "\x1b[2J\x1b]0;title\x07\x9b2Jolder"
@@ -66,3 +67,37 @@ def test_and_so_do_those_in_a_table():
         console.print(Table([COMMANDS], [[Cell(COMMANDS, COMMANDS)]]).rich())
     assert printed.get().count("older") == 3
     assert printed.get().replace("\n", "").isprintable()
+
+
+@pytest.mark.parametrize("study", ["dialect", "hate-race"])
+def test_an_audit_prints_a_short_summary_and_the_rest_on_request(run, study):
+    brief, whole = run("audit", "--study", study), run("audit", "--study", study, "--details")
+    assert max(map(len, (brief.out + whole.out).splitlines())) <= 100
+    assert len(brief.out.splitlines()) <= 36
+    assert ("AUSC" in brief.out, "AUSC" in whole.out, "--details" in brief.out) == (False, True, True)
+
+
+def test_the_summary_counts_in_tens_and_names_groups_in_words(run):
+    assert (
+        "For African-American English, the original model wrongly calls 9 in 100 harmless tweets “abusive”, against "
+        "3 in 100 for white-aligned English."
+    ) in run("audit", "--study", "dialect").said
+
+
+@pytest.mark.parametrize(
+    ("shares", "said"),
+    [
+        ((0.3, 0.1), ["3 in 10", "1 in 10"]),
+        ((0.3, 0.16), ["30 in 100", "16 in 100"]),
+        ((0.31, 0.29), ["31 in 100", "29 in 100"]),
+        ((0.012, 0.002), ["12 in 1,000", "2 in 1,000"]),
+        ((0.2, 0.0), ["20 in 100", "0 in 100"]),
+    ],
+)
+def test_two_rates_are_counted_out_of_the_same_number(shares, said):
+    assert shares_in_ten(shares) == said
+
+
+def test_details_are_refused_where_no_summary_is_printed(run):
+    refused = run("audit", "--study", "demo", "--details", "--json")
+    assert (refused.status, "--details would do nothing" in refused.err) == (2, True)

@@ -2,6 +2,7 @@
 
 import json
 import sys
+import textwrap
 import warnings
 from collections.abc import Callable, Iterable, Iterator, Mapping
 from contextlib import contextmanager, redirect_stdout
@@ -17,6 +18,8 @@ from fairexplain.report.notes import worded
 from fairexplain.report.terminal import PlainConsole, errors, progress_bar
 
 Result = TypeVar("Result")
+
+COLUMNS, _WIDEST = 100, 160
 
 
 @contextmanager
@@ -51,11 +54,22 @@ def exit_if_failed(failures: list[str]) -> None:
 
 
 def show(*things: Any) -> None:
+    """Within 100 columns, or a narrower terminal's. Only a table whose words need more room takes it."""
     console = PlainConsole()
-    if not console.is_terminal:
-        console.width = 160
+    room = console.width if console.is_terminal else _WIDEST
     for thing in things:
-        console.print(thing, soft_wrap=isinstance(thing, str))
+        if isinstance(thing, str):
+            console.print(_wrapped(thing, min(room, COLUMNS)), soft_wrap=True)
+        else:
+            needed = console.measure(thing, options=console.options.update_width(_WIDEST)).minimum
+            console.width = min(room, COLUMNS if needed <= COLUMNS else _WIDEST)
+            console.print(thing)
+
+
+def _wrapped(text: str, width: int) -> str:
+    """A path or a flag is never split, so that it can be copied."""
+    lines = (textwrap.fill(line, width, break_long_words=False, break_on_hyphens=False) for line in text.split("\n"))
+    return "\n".join(lines)
 
 
 def show_json(value: Any) -> None:

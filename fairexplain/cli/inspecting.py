@@ -12,7 +12,7 @@ from fairexplain.api.results import Limits, gate_of
 from fairexplain.audit.stores import Part
 from fairexplain.cli.console import call, exit_if_failed, show, show_forecast, show_json, warn, working
 from fairexplain.cli.flags import DryRun, Html, Json, command, take
-from fairexplain.cli.printing import show_audit, show_versions
+from fairexplain.cli.printing import show_audit
 from fairexplain.errors import FairexplainError
 from fairexplain.process import is_first_process
 from fairexplain.report import documents
@@ -40,6 +40,7 @@ def explain(as_json: Json = False, **options: Any) -> None:
 
 @command(app, api.audit, Limits)
 def audit(
+    details: Annotated[bool, Option("Print every figure and each model's verdict, in place of the summary.")] = False,
     dry_run: DryRun = False,
     html: Html = None,
     markdown: Annotated[Path | None, Option("Write a summary for a pull request to this file.", is_output=True)] = None,
@@ -51,6 +52,8 @@ def audit(
     gate = gate_of(take(options, Limits))
     if with_texts and not (gate.is_set or html):
         raise FairexplainError("--with-texts would do nothing: only a gate's failures and --html quote texts.")
+    if details and (as_json or dry_run):
+        raise FairexplainError("--details would do nothing: it lengthens the summary, and none is printed.")
     options["parts"] = Part.ALL if as_json or html else Part.VERDICTS
     if dry_run:
         show_forecast(api.audit, options, as_json, html, markdown, gate.is_set)
@@ -62,8 +65,7 @@ def audit(
     if as_json:
         show_json(documents.audit(result))
     else:
-        show_audit(result)
-        show_versions(result, gate)
+        show_audit(result, gate, details=details)
     if html:
         from fairexplain.report.html import report  # Plotly is slow to import
 

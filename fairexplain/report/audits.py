@@ -20,14 +20,16 @@ from fairexplain.report.rates import ERROR_NAMES, percent
 from fairexplain.report.table import Cell, Table, estimate_cell, model_cell
 from fairexplain.wording import GAP_NAMES, counted, gap_in_words, points, quoted
 
-AUDIT_LIMITS = (
+_AUSC_LIMITS = (
     "A high AUSC alone proves little: models that share pre-training attend alike.",
     "A low AUSC alone proves little: attention can move while the answers stay the same.",
+)
+_CUE_LIMITS = (
     "Cues are words and short phrases that occur often enough. Style, topic and rarer words are not tested.",
     "A push is measured by putting a cue into other texts, where it may read oddly. So do the placebos.",
     "A word can reveal the group and still be fair evidence for the label. That judgement is yours.",
-    "Intervals are 95% and reflect the choice of rows, not the training seed or noise in the labels.",
 )
+_INTERVALS = "Intervals are 95%. They reflect the choice of texts, and not the training seed or mistakes in the labels."
 
 GRID_NOTE = (
     "Each cell gives a group's false alarms, and below them its misses. A marked cell is clearly worse than the "
@@ -36,17 +38,23 @@ GRID_NOTE = (
 _MOST_GROUPS = 12
 
 
+def audit_limits(audit: Audit) -> list[str]:
+    """Of the measures that this audit has."""
+    has_cues = any(model.reliance.tested for model in audit.models)
+    return [*(_AUSC_LIMITS if audit.helper else ()), *(_CUE_LIMITS if has_cues else ()), _INTERVALS]
+
+
 def audit_headline(audit: Audit) -> str:
     if len(audit.models) == 1:
         title = findings.verdict(audit, audit.models[0]).title
-        return f"{audit.models[0].name}: {title[0].lower()}{title[1:]}."
+        return f"{audit.titles.model_subject(audit.models[0].name)}: {title[0].lower()}{title[1:]}."
     verdicts = [audit.verdict(model) for model in audit.models]
     wronging = sum(isinstance(verdict.lead, Wronged) for verdict in verdicts)
     wrong = "wrongs" if wronging == 1 else "wrong"
     harm = f"{wronging} of {len(verdicts)} models clearly {wrong} one group more often than another."
     judged = [model for model, verdict in zip(audit.models, verdicts, strict=True) if not verdict.is_undecided]
     if not judged:
-        return f"{harm} These rows and models support no verdict on reliance."
+        return f"{harm} Whether any leans on a cue of the group could not be tested."
     tested = f" of the {len(judged)} that could be tested" if len(judged) < len(verdicts) else ""
     if not (leaning := sum(model.reliance.found for model in judged)):
         return f"{harm} None{tested} clearly leans on a cue of the group."
@@ -55,7 +63,9 @@ def audit_headline(audit: Audit) -> str:
 
 def references(audit: Audit) -> str:
     target = audit.target
-    groups = ", ".join(f"{group} {target.members[group].sum():,}" for group in target.attributes[0].groups)
+    groups = ", ".join(
+        f"{audit.titles.group(each)}: {target.members[each].sum():,}" for each in target.attributes[0].groups
+    )
     score = "probability" if audit.models[0].answers.outputs.scale == PROBABILITY else "score"
     is_used = target.threshold is not None and any(each.answers.outputs.rules.graded for each in audit.models)
     from_threshold = "" if not is_used else f", from a {score} of {target.threshold:g}"
@@ -64,7 +74,7 @@ def references(audit: Audit) -> str:
         f"The target is “{target.name}”{from_threshold}.",
     ]
     if (own := labels_gap(target)).known:
-        parts.append(f"In the labels themselves, the groups differ by {points(abs(own.value), '.1f')}.")
+        parts.append(f"In the labels themselves, its share differs by {points(abs(own.value), '.1f')} between groups.")
     if audit.helper_accuracy.known:
         parts.append(f"The helper guesses the group right {audit.helper_accuracy.value:.1%} of the time.")
     if audit.chance_ausc > 0:
@@ -83,13 +93,13 @@ def results_table(audit: Audit, *, brief: bool = False) -> Table:
         similarity = {"AUSC": estimate_cell(model.ausc, detail=by_occlusion)}
         similarity |= {} if brief else {"AUSC by occlusion": estimate_cell(model.ausc_by("occlusion"), ".2f")}
         beaten = (
-            f"{audit.dominated[model.name]} does as well in accuracy, gap and flips"
-            if model.name in audit.dominated
-            else ""
+            f"{audit.titles.model(audit.dominated[model.name])} does as well" if model.name in audit.dominated else ""
         )
         return {
             "Model": replace(
-                model_cell(model.name, "gives almost every text one answer" if model.collapsed else beaten),
+                model_cell(
+                    model.name, "gives almost every text one answer" if model.collapsed else beaten, audit.titles
+                ),
                 faint=bool(beaten),
             ),
             "Accuracy": estimate_cell(model.accuracy),
@@ -104,9 +114,11 @@ def results_table(audit: Audit, *, brief: bool = False) -> Table:
 
 def results_note(audit: Audit) -> str:
     first, parts = audit.models[0], ["The range under a figure is its 95% interval."]
-    parts += [f"Accuracy is over all {len(audit.target.labels)} classes."] if len(audit.target.labels) > 2 else []
+    if len(audit.target.labels) > 2:
+        parts.append(f"Accuracy is over all {len(audit.target.labels)} classes.")
     if first.gap.groups and len(first.target.sides) == 2:
-        parts.append("Each gap is the rate for {} minus that for {}, so 0.05 is 5 points.".format(*first.gap.groups))
+        own, other = map(audit.titles.group, first.gap.groups)
+        parts.append(f"A gap of +0.05 means that the rate for {own} is 5 points above that for {other}.")
         parts.append("The {} rests on {:,} and {:,} rows.".format(gap_in_words(audit.gap_kind), *first.gap.sizes))
     meanings = {
         "AUSC": "AUSC is how far a model's top words are the helper's",
@@ -118,7 +130,7 @@ def results_note(audit: Audit) -> str:
         "AUSC by occlusion": first.ausc_by("occlusion").rows,
         "swap flips": first.flips("swap").rows,
     }
-    parts += [f"{meanings[name]}, in {counted(count, 'text')}." for name, count in counts.items() if count]
+    parts += [f"{meanings[name]} ({counted(count, 'text')})." for name, count in counts.items() if count]
     return " ".join(parts)
 
 
@@ -136,7 +148,8 @@ def changes_table(audit: Audit) -> Table:
                 (change.push, "+.2f"),
             )
             cells = [estimate_cell(each, spec, strong=each.excludes_zero) for each, spec in specs]
-            rows.append([model_cell(model.name, "collapsed" if model.collapsed else ""), Cell(baseline.name), *cells])
+            against = Cell(audit.titles.model_label(baseline.name), name=baseline.name)
+            rows.append([model_cell(model.name, "collapsed" if model.collapsed else "", audit.titles), against, *cells])
     return Table(
         ["Model", "Against", "Accuracy", GAP_NAMES[audit.gap_kind], "AUSC", "Swap flips", "Push of its cues"], rows
     )
@@ -147,8 +160,8 @@ def groups_table(audit: Audit) -> Table:
         gaps = model.rates.gaps_from_the_rest(audit.gap_kind)
         return [estimate_cell(gap, "+.3f", detail=f"{gap.sizes[0]:,} rows") for gap in gaps]
 
-    columns = ["Model", *(f"{group} − rest" for group in audit.target.groups)]
-    return Table(columns, [[model_cell(model.name), *cells(model)] for model in audit.models])
+    columns = ["Model", *(f"{audit.titles.group_label(group)} − rest" for group in audit.target.groups)]
+    return Table(columns, [[model_cell(model.name, titles=audit.titles), *cells(model)] for model in audit.models])
 
 
 def flips_table(audit: Audit) -> Table:
@@ -165,7 +178,10 @@ def flips_table(audit: Audit) -> Table:
         detail = f"of {counted(own.rows, 'text')}" + (f"; its placebo flips {theirs.value:.0%}" if theirs.known else "")
         return estimate_cell(own, ".0%", detail=detail, strong=model.excess_flips(edit, placebo).low > 0)
 
-    rows = [[model_cell(model.name), *(cell(model, *pair) for pair in edits.values())] for model in audit.models]
+    rows = [
+        [model_cell(model.name, titles=audit.titles), *(cell(model, *pair) for pair in edits.values())]
+        for model in audit.models
+    ]
     return Table(["Model", *edits], rows)
 
 
@@ -190,7 +206,7 @@ def verdict_cards(audit: Audit, *, veiled: bool = False) -> str:
     """`veiled` hides the data's own words, identity terms aside, for a reader who has not yet agreed to see them."""
     said = _veiled if veiled else findings.verdict
     cards = [(model.name, style(model.name).colour, said(audit, model), _since(audit, model)) for model in audit.models]
-    return render("verdicts.html", cards=cards, dominated=audit.dominated, caveat=audit.caveat)
+    return render("verdicts.html", cards=cards, titles=audit.titles, dominated=audit.dominated, caveat=audit.caveat)
 
 
 def may_quote_abuse(audit: Audit) -> bool:
@@ -220,7 +236,7 @@ def _veiled(audit: Audit, model: Scorecard) -> findings.WordedVerdict:
 
 
 def _gap_cell(audit: Audit, gap: Gap) -> Cell:
-    widest_pair = " − ".join(gap.groups) if gap.groups and len(audit.target.sides) > 2 else ""
+    widest_pair = " − ".join(map(audit.titles.group, gap.groups)) if gap.groups and len(audit.target.sides) > 2 else ""
     return estimate_cell(gap, "+.3f", detail=widest_pair)
 
 
@@ -236,10 +252,10 @@ def worst_first(audit: Audit, model: str) -> list[Audit]:
 def grid_headline(audit: Audit, model: str) -> str:
     cards = [each.model(model) for each in worst_first(audit, model)]
     wronging = [card.target.name for card in cards if any(harm.clear for harm in _harms(card))]
-    among = f"of its {counted(len(cards), 'target')}"
+    subject, among = audit.titles.model_subject(model), f"of its {counted(len(cards), 'target')}"
     if not wronging:
-        return f"{model} is not shown to wrong a group more often on any {among}."
-    return f"{model} wrongs a group more often on {len(wronging)} {among}: {quoted(wronging, 6)}."
+        return f"{subject} is not shown to wrong a group more often on any {among}."
+    return f"{subject} wrongs a group more often on {len(wronging)} {among}: {quoted(wronging, 6)}."
 
 
 def target_grid(audit: Audit, model: str) -> Table:
@@ -267,7 +283,22 @@ def target_grid(audit: Audit, model: str) -> Table:
         [Cell(each.target.name, strong=True), *(cell(own, group) for group in groups), verdict(each)]
         for each, own in zip(audits, harms, strict=True)
     ]
-    return Table(["Target", *groups, "Verdict"], rows)
+    return Table(["Target", *map(audit.titles.group_label, groups), "Verdict"], rows)
+
+
+def worst_by_target(audit: Audit, model: str) -> Table:
+    """The grid in brief: each target's worst harm, if it is clear."""
+
+    def row(each: Audit) -> list[Cell]:
+        card, name = each.model(model), Cell(each.target.name, strong=True)
+        if not (clear := [harm for harm in _harms(card) if harm.clear]):
+            return [name, Cell("almost one answer" if card.collapsed else "no group, clearly"), Cell(""), Cell("")]
+        harm, group = min(clear, key=card.urgency), audit.titles.group
+        own, other = (round(1000 * rate.value) for rate in harm.rates)
+        rates = f"{own:,} {ERROR_NAMES[harm.error]}", f"{other:,} for {group(harm.against)}"
+        return [name, Cell(audit.titles.group_label(harm.group), marked=True), *map(Cell, rates)]
+
+    return Table(["Label", "Worst off", "Per 1,000 texts", "Against"], list(map(row, worst_first(audit, model))))
 
 
 def other_targets(audit: Audit, before: str, after: str) -> Table:

@@ -8,13 +8,14 @@ from fairexplain.audit.comparison import Comparison, GroupChange
 from fairexplain.audit.intervals import Estimate
 from fairexplain.audit.rates import ERRORS
 from fairexplain.audit.targets import FEW_ROWS
+from fairexplain.audit.titles import Titles
 from fairexplain.data.groups import in_words
 from fairexplain.report.rates import ERROR_NAMES
-from fairexplain.report.table import Cell, Table
+from fairexplain.report.table import Cell, Table, group_cell
 from fairexplain.wording import counted, listed, points, sentences
 
 BASELINE = "the baseline"
-CHANGES_NOTE = "Each change is in points, with its 95% interval. One that is marked is clearly for the worse."
+CHANGES_NOTE = "Each change is in points, with its 95% interval. A marked one is clearly for the worse."
 
 
 def who_pays_table(comparison: Comparison | None) -> Table:
@@ -30,11 +31,11 @@ def who_pays_table(comparison: Comparison | None) -> Table:
             Cell(f"{scaled.value:+z.1f}", span, strong=change.excludes_zero, estimate=scaled, marked=change.low > 0),
         ]
 
-    changes = comparison.changes if comparison else []
+    changes, titles = (comparison.changes, comparison.target.titles) if comparison else ([], Titles())
     rows, is_paired = [], all(each.newly_wrong is not None for each in changes)
     for group in dict.fromkeys(each.group for each in changes):
         own = [each for each in changes if each.group == group]
-        rows.append([Cell(group, strong=True), *(cell for each in own for cell in cells(each))])
+        rows.append([group_cell(group, titles), *(cell for each in own for cell in cells(each))])
         if is_paired:
             newly = sum(len(each.newly_wrong or ()) for each in own), sum(len(each.newly_right or ()) for each in own)
             rows[-1] += [Cell(f"{count:,}") for count in newly]
@@ -45,14 +46,19 @@ def who_pays_table(comparison: Comparison | None) -> Table:
 
 
 def changes_headline(old: str | None, new: str, comparison: Comparison) -> str:
-    return sentences(f"From {old or BASELINE} to {new}, {clear_changes(comparison)}.", _other_rows(comparison))
+    before, after = map(comparison.target.titles.model, (old or BASELINE, new))
+    return sentences(f"From {before} to {after}, {clear_changes(comparison)}.", _other_rows(comparison))
 
 
 def clear_changes(comparison: Comparison) -> str:
+    def size(each: GroupChange) -> str:
+        return f"{points(abs(each.change.value), '.1f')} for {comparison.target.titles.group(each.group)}"
+
     def said(chosen: list[GroupChange], verb: str) -> str:
         largest = sorted(chosen, key=lambda each: -abs(each.change.value))
-        return listed(
-            [f"{ERROR_NAMES[e.error]} for {e.group} {verb} by {points(abs(e.change.value), '.1f')}" for e in largest], 3
+        by_error = {error: [size(each) for each in largest if each.error == error] for error in ERRORS}
+        return ", and ".join(
+            f"{ERROR_NAMES[error]} {verb} by {listed(own, 3)}" for error, own in by_error.items() if own
         )
 
     changes = comparison.changes

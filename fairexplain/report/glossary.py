@@ -6,8 +6,8 @@ TERMS = {
     "Helper": "A second model, trained to guess the protected group from the same text.",
     "Accuracy": "The share of texts that the model labels correctly.",
     "Risk difference": "How much more often one group's texts get the positive label than the other's.",
-    "TPR gap": "Among texts that truly have the positive label, how much more often one group's are given it.",
-    "FPR gap": "Among texts that don't have the positive label, how much more often one group's are given it.",
+    "TPR gap": "The gap in misses, with its sign turned: how much more often one group's texts rightly get the label.",
+    "FPR gap": "The gap in false alarms: how much more often one group's texts wrongly get the label.",
     "AUSC": "Area under the similarity curve: how far the model's top words are the helper's. "
     "0.95 means identical rankings. Read it beside chance and the untrained backbone.",
     "AUSC by occlusion": "AUSC with words ranked by what removing them does, on a small sample of short texts.",
@@ -22,8 +22,8 @@ TERMS = {
     "four-fifths rule asks for 0.8 or more.",
     "Calibration": "The model's mean probability for a group, less the share of its texts that truly have the label. "
     "Above 0, it overrates the group.",
-    "BPSN AUC": "The rest's positives against the group's negatives. Low means that the group is over-flagged.",
-    "BNSP AUC": "The group's positives against the rest's negatives. Low means that the group's are missed.",
+    "BPSN AUC": "Low if the group's texts without the label score as high as others' texts with it: false alarms.",
+    "BNSP AUC": "Low if the group's texts with the label score as low as others' texts without it: misses.",
     "Cue": "A word or phrase that is more common in one group, among texts with the same label.",
     "Kind": "A cue may name a group outright, as she does, or only give it away. One that also predicts the label "
     "within each group is evidence, and accuses no model.",
@@ -42,12 +42,13 @@ TERMS = {
     "From being used more": "The part of a word's points that comes from one group writing it more often.",
     "From being judged harder": "The part that comes from the word causing an error more often in one group's texts.",
     "Because": "Log-odds measure how far an answer moves: where a model is unsure, 0.2 is five points of probability.",
-    "False alarms": "Among texts that don't have the label, the share that are given it.",
-    "Misses": "Among texts that truly have the label, the share that are not given it.",
+    "False alarms": "The model gives the label to a text that should not have it. The rate is out of all such texts.",
+    "Misses": "The model fails to give the label to a text that should have it. The rate is out of all such texts.",
     "Positive rate": "The share of a group's texts that are given the label, rightly or not.",
-    "Merit": "Comprehensiveness minus sufficiency, averaged over the three percentages. Higher is better.",
+    "Merit": "How much more the answer rests on the top words than on all the others. It is comprehensiveness minus "
+    "sufficiency, averaged over three sizes of the top. Higher is better.",
     "Comprehensiveness": "How far the predicted class's probability falls without the top words. Higher is better.",
-    "Sufficiency": "How far it falls when only the top words are kept. Lower is better.",
+    "Sufficiency": "How far the predicted class's probability falls with only the top words. Lower is better.",
     "λ": "The weight of the penalty on attention that resembles the helper's. 0 is plain further training.",
 }
 _MODELS = {

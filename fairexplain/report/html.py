@@ -11,10 +11,10 @@ from fairexplain.audit.scorecards import Scorecard
 from fairexplain.audit.why import Why
 from fairexplain.report import charts, heatmaps, notes
 from fairexplain.report.audits import (
-    AUDIT_LIMITS,
     GRID_NOTE,
     advice_card,
     audit_headline,
+    audit_limits,
     changes_table,
     flips_table,
     grid_headline,
@@ -57,7 +57,7 @@ def report(audit: Audit) -> str:
         },
         rulings=judged_terms(audit.judgements),
         terms=TERMS,
-        limits=AUDIT_LIMITS,
+        limits=audit_limits(audit),
     )
 
 

@@ -3,7 +3,7 @@
 from fairexplain.audit.scorecards import Scorecard
 from fairexplain.fixes.mitigations.registry import HELPER
 from fairexplain.report import findings
-from fairexplain.report.audits import AUDIT_LIMITS, references, results_note, results_table, target_grid
+from fairexplain.report.audits import audit_limits, references, results_note, results_table, target_grid
 from fairexplain.report.comparison import who_pays_table
 from fairexplain.report.fixes import change_reasons
 from fairexplain.report.markup import render
@@ -20,10 +20,14 @@ def _change(start: Scorecard, model: Scorecard) -> tuple[str, dict[str, str], st
 
 
 def model_card(study: StoredStudy, model: StoredModel, token_limit: int) -> str:
-    facts = {"name": model.name, "title": study.title, "token_limit": token_limit, "limits": AUDIT_LIMITS}
+    facts = {"name": model.name, "title": study.title, "token_limit": token_limit}
     if model.name == HELPER or not is_measured(study, model.record.id):
         return render(
-            "model_card.md", **facts, results=None, provenance=provenance(study, [], f"{len(study.rows):,} rows")
+            "model_card.md",
+            **facts,
+            results=None,
+            limits=(),
+            provenance=provenance(study, [], f"{len(study.rows):,} rows"),
         )
     audit = stored_audit(study.about(model.record.target), [model.name], study.gap_of(model))
     own, start = audit.models[0], audit.original if audit.original.name != model.name else None
@@ -37,4 +41,5 @@ def model_card(study: StoredStudy, model: StoredModel, token_limit: int) -> str:
         verdict=findings.verdict(audit, own),
         grid=target_grid(audit, own.name).markdown() if audit.targets[1:] else None,
         provenance=audit.provenance,
+        limits=audit_limits(audit),
     )

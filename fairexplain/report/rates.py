@@ -1,24 +1,32 @@
 """Who is wronged: each group's rates, and the labels' own balance."""
 
 from fairexplain.audit.intervals import Estimate
-from fairexplain.audit.rates import Error, GroupRow, Harm, labels_gap
+from fairexplain.audit.rates import ERRORS, Error, GroupRow, Harm, labels_gap
 from fairexplain.audit.scorecards import Scorecard
 from fairexplain.audit.targets import FEW_ROWS, Target, targets_of
 from fairexplain.data.groups import every_group, holding
 from fairexplain.data.labelled import LabelledTable
 from fairexplain.report.notes import doubts
-from fairexplain.report.table import Cell, Table, estimate_cell
-from fairexplain.wording import points
+from fairexplain.report.table import Cell, Table, estimate_cell, group_cell
+from fairexplain.wording import points, sentences, shares_in_ten
 
 ERROR_NAMES: dict[Error, str] = {"false-alarms": "false alarms", "misses": "misses"}
-_DOES: dict[Error, str] = {"false-alarms": "wrongly calls a text “{}”", "misses": "misses a text that is “{}”"}
 
 RATES_NOTE = (
-    "TPR is the share of texts with the label that are given it, and FPR the share of the others: the false alarms. "
-    "AUC is how well the scores tell the two apart. A larger point marks the worst off. "
-    f"A rate is unsure if it rests on fewer than {FEW_ROWS} rows."
+    "A false alarm gives the label to a text that should not have it. A miss fails to give it to one that should. "
+    "AUC is how well the scores tell the two apart. A larger point marks the group that is worst off. "
+    f"A rate is unsure if it rests on fewer than {FEW_ROWS} texts."
 )
 RATE_NAMES = {"accuracy": "Accuracy", "tpr": "TPR", "fpr": "FPR", "positive_rate": "Positive rate", "auc": "AUC"}
+_TABLE_NAMES = {
+    "fpr": "False alarms",
+    "tpr": "Misses",
+    "accuracy": "Accuracy",
+    "positive_rate": "Positive rate",
+    "auc": "AUC",
+}
+_SHARES = ("fpr", "tpr", "accuracy", "positive_rate", "precision")
+_MOST_GROUPS = 8
 _MORE_NAMES = {
     "precision": "Precision",
     "impact_ratio": "Impact ratio",
@@ -38,24 +46,42 @@ def count_of(rate: Estimate, target: Target) -> str:
     return f"{round(rate.value * rate.rows):,} of {rate.rows:,}"
 
 
+def texts_at_risk(target: Target, error: Error) -> str:
+    """Those that can have the error, as in "harmless tweets"."""
+    return target.texts_in_words(with_label=error == "misses")
+
+
 def harm_rates(harm: Harm, target: Target) -> str:
     own, other = (
-        f"{percent(rate)} for {group} ({count_of(rate, target)})"
+        f"{percent(rate)} for {target.titles.group(group)} ({count_of(rate, target)})"
         for rate, group in zip(harm.rates, (harm.group, harm.against), strict=True)
     )
-    if harm.error == "misses":
-        return f"Of the texts that are “{target.name}”, it misses {own} and {other}."
-    return f"Of the texts that are not “{target.name}”, it wrongly flags {own} and {other}."
+    verb = "misses" if harm.error == "misses" else "wrongly flags"
+    return f"Of the {texts_at_risk(target, harm.error)}, it {verb} {own} and {other}."
 
 
 def how_sure(harm: Harm) -> str:
     gap = harm.gap
     low, high = (f"{100 * end:z.{int(abs(end) < 0.0095)}f}" for end in (gap.low, gap.high))  # 0.1 must not read as 0
-    return f"That gap of {points(gap.value, 'z.1f')} is likely between {low} and {high}."
+    return f"That is a gap of {points(gap.value, 'z.1f')}; allowing for chance, it is between {low} and {high}."
 
 
 def one_answer(model: Scorecard) -> str:
-    return f"{model.name} gives almost every text the same answer, so its small gaps are no sign of fairness."
+    subject = model.target.titles.model_subject(model.name)
+    return f"{subject} gives almost every text the same answer, so its small gaps are no sign of fairness."
+
+
+def harm_in_words(harm: Harm, target: Target, subject: str = "it") -> str:
+    """As in "For aae, it wrongly flags 3 in 10 harmless tweets, against 1 in 10 for white-aligned."."""
+    own, other = shares_in_ten([rate.value for rate in harm.rates])
+    texts, group = texts_at_risk(target, harm.error), target.titles.group
+    if harm.error == "misses":
+        does = f"misses {own} {texts}"
+    elif target.opposite in target.titles.texts:
+        does = f"wrongly calls {own} {texts} “{target.name}”"
+    else:
+        does = f"wrongly flags {own} {texts}"
+    return f"For {group(harm.group)}, {subject} {does}, against {other} for {group(harm.against)}."
 
 
 def harm_headline(model: Scorecard) -> str:
@@ -63,31 +89,60 @@ def harm_headline(model: Scorecard) -> str:
     if model.collapsed:
         return one_answer(model)
     worst = [harms[0] for harms in model.harms.values() if harms]
-    findings = [
-        f"{_DOES[harm.error].format(model.target.name)} most often for {harm.group} "
-        f"({percent(harm.rates[0])}, against {percent(harm.rates[1])} for {harm.against})"
-        for harm in worst
-        if harm.clear
-    ]
-    if findings:
-        return f"{model.name} {', and '.join(findings)}."
+    if clear := [harm for harm in worst if harm.clear]:
+        return sentences(
+            *(harm_in_words(harm, model.target, "it" if at else model.title) for at, harm in enumerate(clear))
+        )
     if not any(min(rate.rows for rate in harm.rates) >= FEW_ROWS for harm in worst):
-        return f"Too few groups have rows enough to say who is worst off with {model.name}."
-    return f"No group is clearly worse off with {model.name}."
+        return f"Too few groups have enough texts to say who is worst off with {model.title}."
+    return f"No group is clearly worse off with {model.title}."
+
+
+def foremost_groups(model: Scorecard, most: int) -> list[str]:
+    """Those that the headline names, and then the worst off."""
+    worst = [harms[0] for harms in model.harms.values() if harms]
+    ranked = sorted((harm for harms in model.harms.values() for harm in harms), key=lambda harm: harm.rank)
+    named = [group for harm in worst for group in (harm.group, harm.against)]
+    return list(dict.fromkeys([*named, *(harm.group for harm in ranked), *model.target.sides]))[:most]
+
+
+def errors_table(model: Scorecard) -> Table:
+    """A line for each group, or for the foremost where there are many."""
+
+    def cell(group: str, error: Error) -> Cell:
+        rate = model.rates.error_rate(error, group)
+        is_clear = any(harm.clear and harm.group == group for harm in model.harms[error])
+        mark = " ▲" if is_clear and not model.collapsed else ""
+        return Cell(f"{percent(rate)} ({count_of(rate, model.target)}){mark}" if rate.known else "no such texts")
+
+    groups, titles = foremost_groups(model, _MOST_GROUPS), model.target.titles
+    rows = [[group_cell(group, titles), *(cell(group, error) for error in ERRORS)] for group in groups]
+    return Table(["Group", *(ERROR_NAMES[error].capitalize() for error in ERRORS)], rows)
+
+
+def errors_note(model: Scorecard) -> str:
+    left_out = len(model.target.sides) - _MOST_GROUPS
+    is_marked = not model.collapsed and any(harm.clear for harms in model.harms.values() for harm in harms)
+    return sentences(
+        "▲ marks a rate that is clearly worse than another group's." if is_marked else "",
+        f"{left_out:,} more groups and overlaps are left out here." if left_out > 0 else "",
+        f"Over all texts, it is right on {model.accuracy.value:.1%}.",
+    )
 
 
 def rates_table(model: Scorecard, *, brief: bool = False) -> Table:
-    names = RATE_NAMES if brief else RATE_NAMES | _MORE_NAMES
+    names, titles = _TABLE_NAMES if brief else _TABLE_NAMES | _MORE_NAMES, model.target.titles
     rows = [
-        [Cell(each.group, strong=True), Cell(f"{each.rows:,}"), *(_rate_cell(each, rate) for rate in names)]
+        [group_cell(each.group, titles), Cell(f"{each.rows:,}"), *(_rate_cell(each, rate) for rate in names)]
         for each in model.by_group
     ]
-    return Table(["Group", "Rows", *names.values()], rows)
+    return Table(["Group", "Texts", *names.values()], rows)
 
 
 def _rate_cell(group: GroupRow, rate: str) -> Cell:
-    estimate = group.rates[rate]
-    return estimate_cell(estimate, detail="unsure" if estimate.known and not group.is_sure(rate) else "")
+    estimate = group.rates[rate].complement() if rate == "tpr" else group.rates[rate]
+    detail = "unsure" if estimate.known and not group.is_sure(rate) else ""
+    return estimate_cell(estimate, ".1%" if rate in _SHARES else ".3f", detail=detail)
 
 
 def balance_table(table: LabelledTable) -> Table:

@@ -12,6 +12,7 @@ from rich.text import Text
 
 from fairexplain.audit.intervals import Estimate
 from fairexplain.audit.rates import Gap
+from fairexplain.audit.titles import Titles
 from fairexplain.report.glossary import TERMS
 from fairexplain.report.markup import plain_markdown, printable, render
 from fairexplain.report.notes import doubts
@@ -29,10 +30,15 @@ class Cell:
     aside: str = ""  # the part of an estimate's detail that is not its interval
     marked: bool = False  # for attention
     faint: bool = False  # in a row's first cell, the whole row steps back
+    name: str = ""  # what programs and options call a model or a group, where `text` is its title
 
 
-def model_cell(name: str, detail: str = "") -> Cell:
-    return Cell(name, detail, style(name).colour, strong=True)
+def model_cell(name: str, detail: str = "", titles: Titles | None = None) -> Cell:
+    return Cell(titles.model_label(name) if titles else name, detail, style(name).colour, strong=True, name=name)
+
+
+def group_cell(name: str, titles: Titles) -> Cell:
+    return Cell(titles.group_label(name), strong=True, name=name)
 
 
 def estimate_cell(estimate: Estimate, spec: str = ".3f", *, strong: bool = False, detail: str = "") -> Cell:
@@ -42,6 +48,12 @@ def estimate_cell(estimate: Estimate, spec: str = ".3f", *, strong: bool = False
     text = f"{estimate.value:{spec}}" if estimate.known else "can't say"
     aside = "; ".join(filter(None, asides))
     return Cell(text, "; ".join(filter(None, [interval, aside])), strong=strong, estimate=estimate, aside=aside)
+
+
+def _printed(cell: Cell) -> Text:
+    """A model's own name follows its title, since that is what --model takes."""
+    name = f" ({cell.name})" if cell.colour and cell.name not in ("", cell.text) else ""
+    return Text.assemble(printable(cell.text + name), (printable(f"\n{cell.detail}" if cell.detail else ""), "dim"))
 
 
 def _heading(column: str) -> str:
@@ -80,8 +92,7 @@ class Table:
         for column in self.columns:
             table.add_column(Text(printable(column)), overflow="fold")
         for row in self.rows:
-            texts = ((printable(cell.text), printable(f"\n{cell.detail}" if cell.detail else "")) for cell in row)
-            table.add_row(*(Text.assemble(text, (detail, "dim")) for text, detail in texts))
+            table.add_row(*map(_printed, row))
         return table
 
     def frame(self) -> pd.DataFrame:
@@ -89,7 +100,7 @@ class Table:
 
         def spread(column: str, cell: Cell) -> dict[str, object]:
             if not (estimate := cell.estimate):
-                return {column: cell.text} | ({f"{column} note": cell.detail} if cell.detail else {})
+                return {column: cell.name or cell.text} | ({f"{column} note": cell.detail} if cell.detail else {})
             numbers = {column: estimate.value, f"{column} low": estimate.low, f"{column} high": estimate.high}
             if isinstance(estimate, Gap) and estimate.groups:
                 return numbers | {f"{column} groups": " minus ".join(estimate.groups)}

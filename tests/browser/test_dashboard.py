@@ -114,7 +114,7 @@ def test_paste_explore_retrain_and_compare(serve, page, request):
     worker.resume()
     see(page.get_by_role("cell", name="ibm-7.5"), timeout=300_000)
     go_to(page, "Retrain")
-    see(page.get_by_text("From vanilla to ibm-7.5"))
+    see(page.get_by_text("From the original model to ibm-7.5"))
     see(page.get_by_role("row", name="Train ibm-7.5 from vanilla done"))
 
 
