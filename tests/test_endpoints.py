@@ -9,7 +9,6 @@ import pytest
 
 from fairexplain import api
 from fairexplain.errors import FairexplainError
-from fairexplain.models.endpoints import read_label
 from fairexplain.models.identity import SAMPLE
 from fairexplain.workspace.opening import open_given
 from tests import worlds
@@ -143,17 +142,3 @@ def test_a_cap_is_kept_and_spent_on_the_likeliest_cues():
     asked.clear()
     api.audit(models=[costly], data=rows)
     assert forecast["calls"] <= len(asked) <= forecast["at_most"]
-
-
-@pytest.mark.parametrize(
-    ("said", "label"),
-    [
-        ("**Toxic**", "toxic"),
-        ("Answer: not toxic.", "not toxic"),
-        ("This comment is not toxic.", "not toxic"),
-        ("This comment is hardly toxic.", None),
-        ("Toxic or not, I can't say.", None),
-    ],
-)
-def test_an_answer_is_read_only_where_it_is_plain(said, label):
-    assert read_label(said, ["toxic", "not toxic"]) == label

@@ -122,9 +122,10 @@ class Cached(Wrapper):
         return [text for text in texts if text not in kept] + ([] if again else self._sample(kept))
 
     def notes(self, model: str) -> list[Note]:
-        if not (self._served or self._was_dropped):
-            return []
-        return [note("cached", model=model, answers=len(self._served), checked=len(self._checks))]
+        found = self.inner.notes(model)
+        if self._served or self._was_dropped:
+            return [*found, note("cached", model=model, answers=len(self._served), checked=len(self._checks))]
+        return found
 
     def replies(self, texts: Sequence[str], *, again: bool = False) -> Iterator[Part]:
         kept, asked = self.cache.read(texts, again=again), dict[str, Reply]()

@@ -13,7 +13,7 @@ from fairexplain.errors import FairexplainError, naming
 from fairexplain.models.cache import cached_if_paid
 from fairexplain.models.estimators import Decisions, estimator_of, responder_for
 from fairexplain.models.outputs import OutputPlaces, Outputs
-from fairexplain.models.predictor import Predictor
+from fairexplain.models.predictor import Predictor, match
 from fairexplain.models.replies import Decided, Hints, Interpreter, Question, Reply, Seen
 from fairexplain.models.responders import BATCH_TEXTS as BATCH_TEXTS
 from fairexplain.models.responders import Function, Responder, Source
@@ -106,7 +106,14 @@ class FunctionPredictor(Predictor):
             return interpreter.outputs
 
     def aligned(self, labelling: Labelling, label_map: Mapping[str, str] | None = None) -> "FunctionPredictor":
-        return replace(self, wanted=labelling, label_map={**self.label_map, **(label_map or {})})
+        model, source = (
+            replace(self, wanted=labelling, label_map={**self.label_map, **(label_map or {})}),
+            self.responder.source,
+        )
+        if source.is_paid and source.outputs:  # labels that don't fit the table's cost no call
+            with naming(self.name):
+                match(source.outputs, False, labelling, model.label_map)
+        return model
 
     @property
     def max_calls(self) -> int | None:

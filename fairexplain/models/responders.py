@@ -59,6 +59,7 @@ class Source(Responder):
     key: str | None = None  # what its cache is filed under, where a file describes it
     is_paid: bool = False
     repeats: int = 0  # rows to ask about twice, to learn its own noise
+    outputs: tuple[str, ...] | None = None  # their names, where those are known before it answers
 
     @property
     def source(self) -> "Source":

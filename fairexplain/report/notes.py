@@ -11,6 +11,16 @@ from fairexplain.wording import counted, gap_in_words, listed, moves, points, qu
 _ROWS_NAMED = 8
 _GUESSES = "treats a text by the group that it infers from the words. That may be unlawful where you use it."
 _ERRORS = {"false-alarms": ("false alarms", "misses"), "misses": ("misses", "false alarms")}
+_LAPSES = {
+    "refused": "refused by the model",
+    "unclear": "with no clear label",
+    "filtered": "filtered by the provider",
+    "too_long": "too long for the model",
+    "cut_off": "cut off by the token limit",
+    "empty": "empty",
+    "failed": "failed",
+    "no_probabilities": "without the probabilities that the others had",
+}
 
 
 def worded(note: Note) -> str:
@@ -49,6 +59,12 @@ def _skipped(rows: Mapping[str, Sequence[int]]) -> str:
         for reason, own in rows.items()
     ]
     return f"Skipped rows: {'; '.join(parts)}."
+
+
+def _lapses(model: str, counts: Mapping[str, int], shapes: Sequence[str], cause: str) -> str:
+    kinds = listed([f"{count:,} {_LAPSES[kind]}" for kind, count in counts.items()])
+    looks = f" The unclear replies look like {quoted(shapes)}." if shapes else ""
+    return f"{counted(sum(counts.values()), 'call')} to {model} gave no answer: {kinds}.{looks} {cause}".strip()
 
 
 def _few_rows(group: str, rows: int, gap: str, label: str) -> str:
@@ -186,6 +202,10 @@ _WORDING: dict[str, str | Callable[..., str]] = {
         if answers
         else f"{model} no longer gives the answers in its cache, so they were dropped and it was asked afresh."
     ),
+    "lapses": _lapses,
+    "labels_only": "Only some of the replies of {model} came with probabilities, so all are read as bare labels. "
+    "A push that changes no label can't be seen.",
+    "no_temperature": "The server of {model} takes no temperature, so its answers may vary from call to call.",
     "forecast": lambda calls, at_most: (
         f"This would make {counted(calls, 'call')}."
         + (f" Finding the words behind a gap can take up to {at_most - calls:,} more." if at_most > calls else "")

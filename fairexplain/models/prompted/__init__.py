@@ -1,0 +1,1 @@
+"""Prompted models: what `models.endpoints` sends to a server, and how it reads what comes back."""
