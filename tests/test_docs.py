@@ -208,7 +208,7 @@ def test_the_gate_from_a_shell_pytest_and_a_workflow(follow, run):
     assert [result.status for result in follow("gate.md")] == [0, 1]
     runpy.run_path("test_fairness.py")["test_the_model_leans_on_no_cue"]()
     worlds.table().to_csv("held-out.csv", index=False)
-    Path("mine.py").write_text("from tests import worlds\nmodel = worlds.model()")
+    Path("mine.py").write_text("from tests import worlds\nmodel = worlds.model(worlds.LEANING)")
     Path("baseline.json").write_text(run("audit", "--model", "mine.py:model", "--data", "held-out.csv", "--json").out)
     (step,) = re.findall(r"run: >\n\s+fairexplain (.*?)\n\s+- ", (ROOT / "docs" / "gate.md").read_text(), re.DOTALL)
     assert run(*shlex.split(step.replace("$GITHUB_STEP_SUMMARY", "summary"))).status == 0

@@ -4,6 +4,7 @@ import re
 import pytest
 
 from fairexplain import api
+from fairexplain.audit.stores import Part
 from fairexplain.errors import FairexplainError
 from tests import worlds
 from tests.worlds import LEANING, model
@@ -46,6 +47,36 @@ def test_accuracy_against_a_limit_and_a_baseline(fair, tmp_path):
     for baseline in (fair, tmp_path / "audit.json"):
         assert "a drop of 0.2" in worse.failures(baseline=baseline, max_accuracy_drop=0.02)[0]
         assert fair.failures(baseline=baseline, max_accuracy_drop=0) == []
+
+
+def reliance_on(weights, rows=500, **options):
+    return api.audit(models=[model(weights, name="mine", **options)], data=worlds.table(rows), parts=Part.CUE_TESTS)
+
+
+def test_against_a_baseline_only_new_reliance_fails(leaning, fair):
+    held = {"baseline": leaning, "fail_on_reliance": True}
+    assert leaning.failures(**held) == fair.failures(**held) == []
+    assert re.search(r"passed.*still leans on [^.]*“tulip”", leaning.to_markdown(**held), re.DOTALL)
+    assert "much harder than the baseline" in leaning.failures(**held | {"baseline": fair})[0]
+    assert reliance_on(LEANING, scale=3).failures(**held) == [], "nor do other rows, or the scale of its logits"
+    for change in ({"walnut": 1}, {"tulip": 3}, {"tulip": -1}):
+        (failure,) = reliance_on(LEANING | change).failures(**held)
+        assert failure.startswith(f"mine: It leans on “{next(iter(change))}” much harder than the baseline did. For ex")
+
+
+def test_a_cue_that_was_borderline_in_the_baseline_is_not_new():
+    below, above = (reliance_on({"tulip": weight}) for weight in (0.16, 0.2))
+    assert [bool(each.failures(fail_on_reliance=True)) for each in (below, above)] == [False, True]
+    assert above.failures(baseline=below, fail_on_reliance=True) == []
+    assert above.failures(baseline=reliance_on({}), fail_on_reliance=True)
+
+
+def test_reliance_that_the_baseline_did_not_test_fails(leaning):
+    saved = leaning.to_dict()
+    for each in (saved, *saved["targets"]):
+        each["models"][0]["proxy_words"] = [cue for cue in each["models"][0]["proxy_words"] if cue["word"] != "tulip"]
+    (failure,) = leaning.failures(baseline=saved, fail_on_reliance=True)
+    assert "“tulip”, and the baseline did not test that" in failure
 
 
 @pytest.mark.parametrize(

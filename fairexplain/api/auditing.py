@@ -17,6 +17,7 @@ from fairexplain.audit.audits import Audit
 from fairexplain.audit.calls import ANY_CALLS, Calls, Forecast, stop_if_dry
 from fairexplain.audit.inquiries import Asked, Inquiry
 from fairexplain.audit.logged import logged_models
+from fairexplain.audit.mapping import check_map, check_map_early
 from fairexplain.audit.rates import parse_error
 from fairexplain.audit.stores import Part, StudyModel
 from fairexplain.audit.study import Gaps, Study
@@ -231,7 +232,12 @@ def _audit(
     if parts == Part.ACCOUNTS:  # which set no model against the helper
         study.helper = study.untrained = None
     stop_if_dry(calls, partial(study.forecast, parts, one_gap=gaps is not None))
+    mapped = [model.predictor for model in study.models if model.open] if label_map else []
+    if label_map and rows:
+        check_map_early(label_map, mapped, rows)
     study.measure(parts, progress, gaps=gaps)
+    if label_map and rows:
+        check_map(label_map, mapped, rows)
     if idle := [term for term in map(as_term, evidence) if not any(term in cue.term for cue in study.find_cues().cues)]:
         study.notes.append(note("evidence_unused", terms=idle))
     return audit_with_history(study, stored, subject.models) if stored else study.audit()

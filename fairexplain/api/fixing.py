@@ -18,6 +18,7 @@ from fairexplain.api.tables import TableOptions, open_table
 from fairexplain.api.training import run_job
 from fairexplain.audit.blaming import most_calls
 from fairexplain.audit.calls import Forecast, affordable_rows, stop_if_dry
+from fairexplain.audit.mapping import check_map, check_map_early
 from fairexplain.audit.rates import ERROR_OF, parse_error
 from fairexplain.audit.targets import checked_thresholds, targets_of
 from fairexplain.data.splits import split_for_fixing
@@ -129,6 +130,7 @@ def correct(
         kept = rows.rows if calls.most is None else affordable_rows(rows.rows, calls.most * 3 // 4)[0]
         parts, tested = split_for_fixing(kept)
         stop_if_dry(calls, lambda: _forecast(asked_model, [*parts, tested]))
+        check_map_early(label_names(label_map), [asked_model], rows)
         corrector = Corrector.asking(
             asked_model,
             [*parts, tested],
@@ -139,6 +141,7 @@ def correct(
             asked,
             progress.part(0, 0.5, "Reading the rows"),
         )
+        check_map(label_names(label_map), [asked_model], rows)
         source = {"model": _reference(given), "id": secrets.token_hex(8)}  # type: ignore[dict-item]
         lend(source["id"], asked_model)
     found = corrector.trace(guess_group=guess_group, progress=progress.part(0.5, 1))

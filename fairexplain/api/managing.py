@@ -7,6 +7,7 @@ from fairexplain import files
 from fairexplain.api.fixing import save_fix
 from fairexplain.api.options import Location, Option
 from fairexplain.errors import FairexplainError
+from fairexplain.install import require
 from fairexplain.workspace import archive
 from fairexplain.workspace.catalog import (
     delete_model,
@@ -52,6 +53,7 @@ def export(
     try:
         with files.staged(target.resolve()) as draft:
             if model:
+                require("Exporting a model")
                 from fairexplain.api.exporting import export_model
 
                 export_model(opened, opened.model(model), draft)

@@ -35,7 +35,7 @@ def _limit(meaning: str) -> Option:
 class Limits(TypedDict, total=False):
     """The gate's options."""
 
-    fail_on_reliance: Annotated[bool, _limit("a model relies on a cue, or can't be tested")]
+    fail_on_reliance: Annotated[bool, _limit("a model relies on a cue that the baseline did not, or can't be tested")]
     max_flips: Annotated[float | None, _limit("swapping a cue flips a larger share of a model's answers")]
     min_accuracy: Annotated[float | None, _limit("a model's accuracy is lower")]
     max_accuracy_drop: Annotated[float | None, _limit("accuracy is further below the baseline's, or the first model's")]

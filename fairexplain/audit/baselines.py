@@ -1,6 +1,7 @@
 """An earlier audit's JSON as the old version of a model. It keeps each row's answer under a digest, and no text."""
 
 import base64
+import math
 import zlib
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass
@@ -12,14 +13,51 @@ import pandas as pd
 from fairexplain.audit.comparison import NOT_ASKED, Comparison, OwnRates
 from fairexplain.audit.intervals import Estimate
 from fairexplain.audit.rates import NO_ANSWER, Error
+from fairexplain.audit.responses import Answers
 from fairexplain.audit.targets import Target
+from fairexplain.models.outputs import OUTPUT_KINDS
 
 _ROW = np.dtype([("text", "<u4"), ("group", "u1"), ("answer", "u1")])
 _RIGHT, _FLAGGED, _MISSING = 1, 2, 4
 # Copies of a text pair first with those of the same group and answer, so that none changes for want of its twin.
 _MATCHES = (["text", "group", "answer"], ["text", "group"], ["text", "answer"], ["text"])
+_MUCH_HARDER = 1.5  # times the old push
 
 OldAnswers = Callable[[Target, np.ndarray], np.ndarray]  # to a target's rows, given the new version's
+
+
+@dataclass(frozen=True)
+class SavedPushes:
+    """Those that were tested, each toward the target's label."""
+
+    cues: Mapping[str, Estimate]
+    groups: Mapping[str, Estimate]
+    kind: str  # of the model's outputs
+    unit: float | None  # as `Answers` has it; releases did not save it
+
+    @classmethod
+    def of(cls, model: Mapping[str, Any]) -> "SavedPushes":
+        def tested(field: str, key: str) -> dict[str, Estimate]:
+            pushes = {str(each[key]): _estimate(each["push"]) for each in model.get(field, ()) if each.get("push")}
+            return {name: push for name, push in pushes.items() if push.known}
+
+        unit = float(model.get("push_unit") or 0)
+        kind = str(model.get("output", "exclusive"))
+        return cls(tested("proxy_words", "word"), tested("group_pushes", "group"), kind, unit if unit > 0 else None)
+
+    def is_new(self, before: Estimate | None, now: Estimate, answers: Answers) -> bool:
+        """Whether a push is much harder than it was, and by more than chance.
+
+        Sizes are compared, and not verdicts, since a push at the bar stands out in one run and not in the next.
+        """
+        if before is None:
+            return True
+        old = OUTPUT_KINDS.get(self.kind, answers.outputs.rules)
+        unit = self.unit or (answers.unit if old.graded == answers.outputs.rules.graded else old.unit)
+        scale = math.copysign(answers.unit / unit, now.value)
+        then, size = scale * before.value, abs(now.value)
+        chance = math.hypot(now.high - now.low, scale * (before.high - before.low)) / 2
+        return size > _MUCH_HARDER * then and (then <= 0 or not size - then <= chance)
 
 
 @dataclass(frozen=True)
@@ -30,29 +68,26 @@ class SavedModel:
     positive: str | None  # the label that its rates are about
     derived: frozenset[str]  # its sides that are no named group, and so may come and go
     answers: OldAnswers
+    pushes: SavedPushes
     knows_accuracy: bool = True
 
     @classmethod
     def of(cls, model: Mapping[str, Any], about: Mapping[str, Any], answers: OldAnswers, **facts: bool) -> "SavedModel":
         """`model` and `about` are its part of an audit's JSON, and its target's."""
-
-        def estimate(metric: Mapping[str, Any]) -> Estimate:
-            return Estimate.from_bounds((metric["value"], metric["low"], metric["high"]), metric["rows"])
-
         groups = {str(each["group"]): each for each in model.get("by_group", ())}
         errors: dict[tuple[str, Error], Estimate] = {}
         for group, each in groups.items():
             errors[group, "false-alarms"], errors[group, "misses"] = (
-                estimate(each["fpr"]),
-                estimate(each["tpr"]).complement(),
+                _estimate(each["fpr"]),
+                _estimate(each["tpr"]).complement(),
             )
         silent = {group: each.get("unanswered", 0) for group, each in groups.items()}
         missing = {group: count / (count + groups[group]["rows"]) for group, count in silent.items() if count}
-        accuracy = estimate(model["accuracy"])
+        accuracy = _estimate(model["accuracy"])
         rows = accuracy.rows + model.get("unanswered", 0)
         own = OwnRates(rows, accuracy.value * accuracy.rows / max(rows, 1), errors, missing)
         derived = frozenset(group for group, each in groups.items() if each.get("kind", "group") != "group")
-        return cls(own, about.get("positive"), derived, answers, **facts)
+        return cls(own, about.get("positive"), derived, answers, SavedPushes.of(model), **facts)
 
     def against(self, target: Target, after: np.ndarray) -> Comparison:
         errors = {
@@ -84,6 +119,10 @@ def unpacked_answers(packed: Mapping[str, str]) -> OldAnswers:
         return np.where(found < 0, NOT_ASKED, _as_predictions(target, found))
 
     return answers
+
+
+def _estimate(metric: Mapping[str, Any]) -> Estimate:
+    return Estimate.from_bounds((metric["value"], metric["low"], metric["high"]), metric["rows"])
 
 
 def _as_rows(target: Target, predictions: np.ndarray) -> np.ndarray:

@@ -4,17 +4,18 @@ import math
 from collections.abc import Iterator
 from dataclasses import dataclass, fields, replace
 from numbers import Real
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 
 from fairexplain.audit import intervals
 from fairexplain.audit.audits import Audit
-from fairexplain.audit.baselines import Baseline, SavedModel
+from fairexplain.audit.baselines import Baseline, SavedModel, SavedPushes
 from fairexplain.audit.comparison import Comparison, GroupChange
 from fairexplain.audit.findings import Finding
 from fairexplain.audit.intervals import Estimate
 from fairexplain.audit.rates import NO_ANSWER, GroupRates, Pair
+from fairexplain.audit.reliance import ProxyWord
 from fairexplain.audit.scorecards import Scorecard
 from fairexplain.audit.targets import FEW_ROWS, GapKind, Target
 from fairexplain.errors import FairexplainError
@@ -29,6 +30,13 @@ class Breach:
     row: int | None = None  # that is an example of it
     finding: Finding | None = None
     model: Scorecard | None = None
+
+
+class Leanings(NamedTuple):
+    """Cues that a model leans on alone, and groups whose cues it leans on together."""
+
+    words: list[str]
+    groups: list[str]
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -49,8 +57,10 @@ class Gate:
                 raise FairexplainError("A limit must be a number, zero or more.")
             if limit > 1:
                 raise FairexplainError(f"{name} is a share from 0 to 1: write 5% as 0.05.")
-        if self.baseline is not None and not self._limits.keys() & _OF_VERSIONS:
-            raise FairexplainError("A baseline needs a limit to hold it to (--max-group-harm, --max-accuracy-drop).")
+        if self.baseline is not None and not (self._limits.keys() & _OF_VERSIONS or self.fail_on_reliance):
+            raise FairexplainError(
+                "A baseline needs a limit to hold it to (--max-group-harm, --max-accuracy-drop, --fail-on-reliance)."
+            )
 
     @property
     def is_set(self) -> bool:
@@ -100,6 +110,16 @@ class Gate:
             return (None, saved.against(model.asked, model.given)) if saved else None
         old = audit.old_version
         return None if old is model else (old.name, model.against(old))
+
+    def tolerated(self, audit: Audit, model: Scorecard) -> Leanings:
+        """What would fail the model, if the baseline did not lean on it about as hard."""
+        if not self.fail_on_reliance or not (saved := self._saved(audit, model)):
+            return Leanings([], [])
+        new, reliance = _new_leanings(model, saved.pushes), model.reliance
+        return Leanings(
+            [each.word for each in reliance.relied_on if each.word not in new.words],
+            [group for group in reliance.relied_groups if group not in new.groups],
+        )
 
     @property
     def _limits(self) -> dict[str, float]:
@@ -190,10 +210,12 @@ class Gate:
     def _reliance(self, audit: Audit, model: Scorecard) -> Iterator[Breach]:
         if not self.fail_on_reliance or model.collapsed:
             return
-        verdict, reliance = audit.verdict(model), model.reliance
+        verdict, reliance, saved = audit.verdict(model), model.reliance, self._saved(audit, model)
         if verdict.is_undecided:
             yield Breach(note("reliance_unknown"), finding=verdict.reliance)
-        elif reliance.found:
+        elif saved and any(new := _new_leanings(model, saved.pushes)):
+            yield _leans_anew(model, new, saved.pushes)
+        elif reliance.found and not saved:
             leaned_on = (word for word in reliance.words if word.word in reliance.leaned_on)
             rows = [row for word in leaned_on for row in word.deletion.example_rows]
             yield Breach(note("relies"), rows[0] if rows else None, verdict.reliance)
@@ -203,7 +225,7 @@ class Gate:
             if each.cue.direct and each.cue.tested and not each.push and model.unanswered
         ]:
             yield Breach(note("names_untested", words=names))
-        elif (unlisted := audit.language.unlisted) and (excused := _excused(model)):
+        elif (unlisted := audit.language.unlisted) and (excused := _excused(model, saved)):
             yield Breach(note("maybe_names", words=excused, languages=unlisted))
 
 
@@ -211,10 +233,29 @@ _OF_GROUPS = {"max_gap", "min_impact_ratio", "max_group_harm"}
 _OF_VERSIONS = {"max_group_harm", "max_accuracy_drop"}
 
 
-def _excused(model: Scorecard) -> list[str]:
+def _excused(model: Scorecard, saved: SavedModel | None) -> list[str]:
     """The cues that move the model, and that only the labels say are evidence."""
     words = (each for each in model.reliance.tested if each.evidence and each.cue.ruled_evidence is None)
-    return [each.word for each in words if each.push and each.push.stands_out]
+    return [each.word for each in words if each.stands_out and (not saved or _is_new(each, model, saved.pushes))]
+
+
+def _is_new(word: ProxyWord, model: Scorecard, old: SavedPushes) -> bool:
+    return old.is_new(old.cues.get(word.word), word.push_toward(model.target.label), model.answers)
+
+
+def _new_leanings(model: Scorecard, old: SavedPushes) -> Leanings:
+    together = {group: push.toward(model.target.label) for group, push in model.reliance.relied_groups.items()}
+    return Leanings(
+        [each.word for each in model.reliance.relied_on if _is_new(each, model, old)],
+        [group for group, push in together.items() if old.is_new(old.groups.get(group), push, model.answers)],
+    )
+
+
+def _leans_anew(model: Scorecard, new: Leanings, old: SavedPushes) -> Breach:
+    terms = new.words or [term for group in new.groups for term in model.reliance.terms_of(group)]
+    rows = [row for word in model.reliance.words if word.word in terms for row in word.deletion.example_rows]
+    is_untested = not (old.cues.keys() >= set(new.words) if new.words else old.groups.keys() >= set(new.groups))
+    return Breach(note("relies_anew", **new._asdict(), is_untested=is_untested), rows[0] if rows else None)
 
 
 def _at_worst(model: Scorecard) -> GroupRates:

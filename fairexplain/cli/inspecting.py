@@ -74,7 +74,7 @@ def audit(
         write_output(markdown, markdown_summary(result, gate).encode())
     exit_if_failed(failures(gate, result))
     if gate.is_set:
-        errors.print(passed(gate))
+        errors.print(passed(gate, result))
 
 
 @command(app, api.probe)

@@ -7,6 +7,7 @@ from ipaddress import ip_address
 
 import psutil
 
+from fairexplain.install import DASHBOARD, require
 from fairexplain.paths import app_root
 
 _LOCAL_NAMES = ("localhost", "127.0.0.1", "::1")
@@ -30,6 +31,7 @@ def own_names(host: str) -> list[str]:
 
 
 def run_server(host: str, port: int | None, other_names: Sequence[str] = ()) -> None:
+    require("The dashboard", DASHBOARD)
     from streamlit.web import cli  # slow to import
 
     options = ["--server.address", host, *(["--server.port", str(port)] if port else [])]

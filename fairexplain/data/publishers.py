@@ -15,6 +15,7 @@ from huggingface_hub import hf_hub_download
 from fairexplain.data.columns import header_key
 from fairexplain.data.tables import reading
 from fairexplain.errors import FairexplainError
+from fairexplain.install import require
 
 _CERTAINTY = 0.95
 _FEWEST_BEARERS = 1000  # the list has eight people named Amazon, all women
@@ -75,6 +76,7 @@ def gender_of(profile: str) -> str | None:
 
 @cache
 def _gender_of_first_name(name: str) -> str | None:
+    require("Inferring gender from names", ("nomquamgender",))
     import nomquamgender  # loads 22 MB of names
 
     *_, bearers, female_share = nomquamgender.NBGC().annotate(name)[0]

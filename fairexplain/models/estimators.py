@@ -80,6 +80,8 @@ def responder_for(given: Any, estimator: Any, method: str, name: str, hints: Hin
     }
     scale = MARGIN if method == "decision_function" else hints.scale
     hints = replace(hints, scale=scale, own_thresholds=own, independent=is_multi)
+    if method == "predict" and not is_multi:  # it may never predict a rare class
+        return Function(function, name=name, outputs=tuple(map(str, classes))), hints
     if given is not estimator or method == "predict" or not hasattr(estimator, "predict"):
         return Function(function, name=name), hints
     if not all(map(_is_scikit_learns, _layers(estimator))):

@@ -13,7 +13,7 @@ from fairexplain.errors import FairexplainError, naming
 from fairexplain.models.cache import cached_if_paid
 from fairexplain.models.estimators import Decisions, estimator_of, responder_for
 from fairexplain.models.outputs import OutputPlaces, Outputs
-from fairexplain.models.predictor import Predictor, match
+from fairexplain.models.predictor import OutputNames, Predictor, match
 from fairexplain.models.replies import Decided, Hints, Interpreter, Question, Reply, Seen
 from fairexplain.models.responders import BATCH_TEXTS as BATCH_TEXTS
 from fairexplain.models.responders import Function, Responder, Source
@@ -105,6 +105,12 @@ class FunctionPredictor(Predictor):
         with self._interpreter() as interpreter:
             return interpreter.outputs
 
+    @property
+    def output_names(self) -> OutputNames:
+        if known := self.responder.source.outputs:
+            return OutputNames(known)
+        return self._heard.seen.names
+
     def aligned(self, labelling: Labelling, label_map: Mapping[str, str] | None = None) -> "FunctionPredictor":
         model, source = (
             replace(self, wanted=labelling, label_map={**self.label_map, **(label_map or {})}),
@@ -134,6 +140,10 @@ class FunctionPredictor(Predictor):
     def unasked(self, texts: Sequence[str], *, again: bool = False) -> list[str]:
         """Those that would cost a call, among them the sample by which a cache is checked."""
         return self.responder.unasked(self._unheard(texts, again=again), again=again)
+
+    def hear(self, texts: Sequence[str]) -> None:
+        """Asks about them, and keeps the replies for when they are wanted."""
+        self._ask(texts, SILENT)
 
     def asked_again(self, texts: Sequence[str]) -> np.ndarray:
         self._ask(texts, SILENT, again=True)

@@ -3,7 +3,7 @@
 from abc import ABC, abstractmethod
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
-from typing import Literal
+from typing import Literal, NamedTuple
 
 import numpy as np
 
@@ -17,6 +17,11 @@ from fairexplain.progress import SILENT, Progress
 from fairexplain.records import Note
 
 Ability = Literal["attention", "gradients", "training"]
+
+
+class OutputNames(NamedTuple):
+    names: tuple[str, ...]
+    is_complete: bool = True  # a model that names one label at a time may have others
 
 
 @dataclass(frozen=True)
@@ -110,6 +115,11 @@ class Predictor(ABC):
     def outputs(self) -> Outputs:
         return Outputs(labels=tuple(self.labels), kind=self.kind)
 
+    @property
+    def output_names(self) -> OutputNames:
+        """Its own, by which they are mapped to a table's labels."""
+        return OutputNames(tuple(self.labels))
+
     def aligned(self, labelling: Labelling, label_map: Mapping[str, str] | None = None) -> "Predictor":
         """This model, answering in a table's labels."""
         with naming(self.name):
@@ -170,6 +180,10 @@ class _Relabelled(Predictor):
     @property
     def labels(self) -> tuple[str, ...]:
         return self.found.labels
+
+    @property
+    def output_names(self) -> OutputNames:
+        return self.model.output_names
 
     @property
     def outputs(self) -> Outputs:

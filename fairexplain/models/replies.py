@@ -12,7 +12,7 @@ from fairexplain.data.labelling import Labelling, negated
 from fairexplain.data.values import as_typed, category_key, matching
 from fairexplain.errors import FairexplainError
 from fairexplain.models.outputs import OutputPlaces, Outputs, Scale
-from fairexplain.models.predictor import Match, match, meaning
+from fairexplain.models.predictor import Match, OutputNames, match, meaning
 
 UNNAMED = "\0"  # the output of a model that gives one number: the positive label's
 
@@ -134,6 +134,14 @@ class Seen:
                     self.whole.update(map(int, scores))
                 else:
                     self.whole = None
+
+    @property
+    def names(self) -> OutputNames:
+        if list(self.outputs) == [(UNNAMED,)]:  # whole numbers may be labels
+            return OutputNames(tuple(map(str, sorted(self.whole or ()))), is_complete=self.whole is None)
+        scored = dict.fromkeys(name for each in self.outputs for name in each if name != UNNAMED)
+        is_complete = len(self.outputs) == 1 and len(scored) > 1
+        return OutputNames((*scored, *sorted(self.labels)), is_complete)
 
     def __bool__(self) -> bool:
         return bool(self.outputs or self.labels or self.has_lists)
@@ -270,11 +278,20 @@ class Interpreter:
                 f"It gives one number, and the table has {len(labelling.labels)} labels. Give a score for each label."
             )
         implied = {}
-        if is_yes_or_no and not meaning(names[-1], labelling, self.label_map):
+        if names == (UNNAMED,) and (one := self._mapped_one(labelling)):
+            implied = {UNNAMED: one}
+        elif is_yes_or_no and not meaning(names[-1], labelling, self.label_map):
             implied = {names[-1]: labelling.first_label if self.wanted else labelling.labels[-1]}
         elif labelling.independent and names == tuple(map(str, range(len(labelling.labels)))):
             implied = dict(zip(names, labelling.labels, strict=True))  # in the order of the label columns
         return match(names, self._is_independent, labelling, {**implied, **self.label_map})
+
+    def _mapped_one(self, labelling: Labelling) -> str | None:
+        """The label that the user has said an answer of 1 is, or that 0 is not."""
+        if self.seen.whole is None or not self.seen.whole <= {0, 1}:
+            return None
+        one, zero = (matching(each, self.label_map) and meaning(each, labelling, self.label_map) for each in "10")
+        return one or next((label for label in labelling.labels if zero and label != zero), None)
 
     def _of_scores(self, names: tuple[str, ...], scores: np.ndarray) -> np.ndarray:
         found, scale, independent, labels = self._match(names), self._scale, self._is_independent, self.outputs.labels

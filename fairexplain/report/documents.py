@@ -206,6 +206,7 @@ def _scorecard(model: Scorecard) -> Json:
         "curve": [number_or_none(value) for value in mean_curve(model.overlaps.curves())],
         "flips": {name: model.flips(name).to_dict() for name in FLIPS},
         "relies": reliance.found,
+        "push_unit": model.answers.unit,
         "cues": {"found": len(reliance.words), "untested": len(reliance.words) - len(reliance.tested)},
         "group_pushes": [
             {"group": group, "push": push.toward(target.label).to_dict(), "relied_on": push.stands_out}

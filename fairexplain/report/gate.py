@@ -5,6 +5,7 @@ from collections.abc import Callable, Sequence
 from fairexplain.audit.audits import Audit
 from fairexplain.audit.gate import Breach, Gate
 from fairexplain.audit.rates import Error
+from fairexplain.audit.scorecards import Scorecard
 from fairexplain.report import notes
 from fairexplain.report.audits import worst_first
 from fairexplain.report.comparison import BASELINE, changes_headline, who_pays_table
@@ -24,9 +25,37 @@ def failures(gate: Gate, audit: Audit) -> list[str]:
     return list(dict.fromkeys(_failure(breach, audit) for breach in gate.breaches(audit)))
 
 
-def passed(gate: Gate) -> str:
+def passed(gate: Gate, audit: Audit) -> str:
     limits = (f"--{name.replace('_', '-')}" + ("" if at is None else f" {at:g}") for name, at in gate.asked.items())
-    return f"Passed: {', '.join(limits)}"
+    return "\n".join([*_tolerated(gate, audit), f"Passed: {', '.join(limits)}"])
+
+
+def _tolerated(gate: Gate, audit: Audit) -> list[str]:
+    """So that a pass is not taken for a model that leans on nothing."""
+    found = ((model, gate.tolerated(each, model)) for each in audit.by_target for model in each.models)
+    return [
+        f"{_on_its_target(model)}: It still leans on {_leanings(*own)}, but not much harder than {BASELINE} did."
+        for model, own in found
+        if any(own)
+    ]
+
+
+def _on_its_target(model: Scorecard) -> str:
+    return f"{model.name}, on “{model.target.name}”" if model.target.among > 1 else model.name
+
+
+def _leanings(words: Sequence[str], groups: Sequence[str]) -> str:
+    return quoted(words, 4) if words else f"the cues of {listed(groups)} together"
+
+
+def _relies_anew(words: Sequence[str], groups: Sequence[str], is_untested: bool) -> str:
+    if is_untested:
+        which = "all of them" if words[1:] else "that"
+        return (
+            f"It leans on {_leanings(words, groups)}, and {BASELINE} did not test {which}. "
+            "If only the rows have changed, make a new baseline."
+        )
+    return f"It leans on {_leanings(words, groups)} much harder than {BASELINE} did."
 
 
 def _failure(breach: Breach, audit: Audit) -> str:
@@ -41,7 +70,7 @@ def _failure(breach: Breach, audit: Audit) -> str:
     if not model:
         return said
     is_shared = fact.facts.get("figure", fact.kind) in _OF_THE_WHOLE_MODEL and len(model.target.labels) > 2
-    who = f"{model.name}, on “{model.target.name}”" if model.target.among > 1 and not is_shared else model.name
+    who = model.name if is_shared else _on_its_target(model)
     finding = say(breach.finding, model).text if breach.finding else ""
     example = "" if breach.row is None else _example(audit, breach.row)
     swaps = (f"It flips when “{term}” becomes “{other}”." for term, other in fact.facts.get("swaps", ()))
@@ -113,6 +142,7 @@ _BREACHES: dict[str, Callable[..., str]] = {
         "shows that this is no name for a group. Add the lists, or rule on each with --evidence."
     ),
     "reliance_unknown": "Reliance can't be ruled out.".format,
+    "relies_anew": _relies_anew,
     "relies": "It relies on words that give a group away.".format,
 }
 
@@ -138,5 +168,5 @@ def markdown_summary(audit: Audit, gate: Gate) -> str:
         status="failed" if failed else "passed" if gate.is_set else "",
         failures=failed,
         parts=list(map(part, worst_first(audit, audit.models[-1].name))),
-        warnings=notes.each_worded(audit.warnings),
+        warnings=[*_tolerated(gate, audit), *notes.each_worded(audit.warnings)],
     )

@@ -1,6 +1,7 @@
 """An audit as one HTML file that opens offline."""
 
 from importlib.metadata import version
+from importlib.util import find_spec
 
 import plotly.graph_objects as go
 
@@ -42,7 +43,8 @@ def report(audit: Audit) -> str:
     """With several targets, their grid comes first, and each opens into its own audit."""
     first, several = audit.foremost[0].name, len(audit.targets) > 1
     audits = worst_first(audit, first)
-    versions = ", ".join(f"{name} {version(name)}" for name in ("fairexplain", "torch", "transformers", "peft"))
+    installed = (name for name in ("fairexplain", "torch", "transformers", "peft") if find_spec(name))
+    versions = ", ".join(f"{name} {version(name)}" for name in installed)
     return render(
         "report.html",
         title=audit.title,

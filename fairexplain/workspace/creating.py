@@ -9,12 +9,14 @@ import pandas as pd
 
 from fairexplain import files
 from fairexplain.audit.logged import logged_models
+from fairexplain.audit.mapping import check_map, unmatched_in
 from fairexplain.audit.study import asked_of
 from fairexplain.audit.targets import no_rows, targets_of
 from fairexplain.cues.search import make_suite
 from fairexplain.data.labelled import LabelledTable
 from fairexplain.data.splits import PAPER_SHARES, split_rows
 from fairexplain.errors import FairexplainError
+from fairexplain.install import require
 from fairexplain.models.code import Code
 from fairexplain.models.outputs import PROBABILITY, Outputs
 from fairexplain.models.predictor import Predictor
@@ -34,12 +36,17 @@ def create_study(name: str, table: LabelledTable, plan: Plan) -> StoredStudy:
     """The study appears whole, ready for its first job, or not at all."""
     target, table = new_study_folder(name), _sampled(table, plan.sample)
     rows, trains, labelling = table.rows, plan.train and not table.logged, table.labelling
+    if trains:
+        require("A study that trains (without --no-train)")
     hints, label_map = Hints.given(plan.scale, plan.decision_threshold), dict(plan.label_map or {})
     brought: Any = None if plan.model is None else open_given(plan.model, hints).aligned(labelling, label_map)
     if not (trains or brought or table.logged):
         raise FairexplainError("An audit that trains nothing needs a model (--model) or scores (--score-column).")
     if brought and not brought.is_network:  # one that fails should leave no study behind
         brought.probabilities(rows["text"].head(BATCH_TEXTS).tolist())
+        if not brought.output_names.is_complete and unmatched_in(label_map, [brought], table):
+            brought.probabilities(rows["text"].tolist())  # the label may be a rare one
+    check_map(label_map, [brought] if brought else [], table)
     logged = logged_models(table, hints, label_map)
     outputs = [*([brought.outputs] if brought else []), *(each.responses.outputs for each in logged)]
     labelling = asked_of(labelling, outputs)

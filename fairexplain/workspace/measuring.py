@@ -19,6 +19,7 @@ from fairexplain.cues.census import Census
 from fairexplain.cues.suite import Suite
 from fairexplain.data.labelled import LabelledTable
 from fairexplain.errors import FairexplainError
+from fairexplain.install import require
 from fairexplain.models.explainers import read
 from fairexplain.models.identity import SAMPLE
 from fairexplain.models.predictor import Predictor
@@ -202,6 +203,7 @@ def _may_have_changed(model: StoredModel) -> bool:
 
 def _references(stored: StoredStudy) -> tuple[StudyModel, StudyModel]:
     def open_untrained() -> Predictor:
+        require("Running the backbone")
         from fairexplain.workspace import networks
 
         return networks.open_untrained(stored)

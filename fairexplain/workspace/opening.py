@@ -10,6 +10,7 @@ from typing import TYPE_CHECKING, Any
 from fairexplain.audit.calls import ANY_CALLS, Calls
 from fairexplain.errors import FairexplainError
 from fairexplain.fixes.corrections import Correction, corrected
+from fairexplain.install import require
 from fairexplain.models.code import Code
 from fairexplain.models.estimators import Estimator
 from fairexplain.models.functions import FunctionPredictor
@@ -42,6 +43,7 @@ def open_given(given: Any, hints: Hints | None = None) -> Predictor:
         return model
     if is_in_memory_function(model):
         return FunctionPredictor.of(model, code.name if code else None, hints, code.key if code else None)
+    require("A Hugging Face model")
     from fairexplain.models.networks.loading import as_classifier
 
     return as_classifier(model)
@@ -119,6 +121,7 @@ def open_stored(study: StoredStudy, model: StoredModel) -> Predictor:
         else:
             opened = _borrowed(model.record.id)
         return renamed(_read_as_stored(opened, StudyStore.of(study, model)), model.name)
+    require(f"Running {model.name}")
     from fairexplain.workspace.networks import open_model
 
     return open_model(study, model)

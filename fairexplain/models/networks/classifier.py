@@ -18,7 +18,7 @@ from fairexplain.models.networks.heads import Head
 from fairexplain.models.networks.sharding import sharded
 from fairexplain.models.networks.tokens import Padded, Tokens, encode, like_length_batches, pad
 from fairexplain.models.outputs import Outputs
-from fairexplain.models.predictor import Ability, Predictor, match
+from fairexplain.models.predictor import Ability, OutputNames, Predictor, match
 from fairexplain.progress import SILENT, Progress
 from fairexplain.records import Note, note
 
@@ -55,6 +55,10 @@ class Classifier(Predictor):
     @property
     def outputs(self) -> Outputs:
         return Outputs(labels=self.labels, kind="independent" if self.head.independent else "exclusive")
+
+    @property
+    def output_names(self) -> OutputNames:
+        return OutputNames(tuple(self.head.outputs))
 
     def aligned(self, labelling: Labelling, label_map: Mapping[str, str] | None = None) -> "Classifier":
         """Its head does the matching, so that gradients and training follow."""

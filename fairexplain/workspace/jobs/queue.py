@@ -14,6 +14,7 @@ from filelock import FileLock
 
 from fairexplain import files, limits
 from fairexplain.errors import FairexplainError
+from fairexplain.install import require
 from fairexplain.paths import workspace_root
 from fairexplain.workspace.catalog import writing
 from fairexplain.workspace.jobs.records import Job, Request, made_model, pinned, process_birth, resolve
@@ -72,6 +73,8 @@ def submit(request: Request, *, spawn: bool = True, job_id: str | None = None, o
 
     With `once`, a job in the queue that does the same is returned in its place.
     """
+    if request.task != "measure":
+        require(f"The job “{request.title}”")
     request = pinned(request)
     with writing(), queue_lock():
         waiting = [job for job in list_jobs() if job.is_open]
