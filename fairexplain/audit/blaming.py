@@ -22,7 +22,7 @@ from fairexplain.audit.scorecards import Scorecard
 from fairexplain.audit.targets import Target
 from fairexplain.cues.terms import distinct_words, words_in
 from fairexplain.data.splits import in_hash_order, text_hash
-from fairexplain.data.words import Word, remove_words
+from fairexplain.data.words import Word, is_term, remove_words
 from fairexplain.models.predictor import Predictor
 from fairexplain.progress import SILENT, Progress
 
@@ -43,7 +43,7 @@ def account_size(*, is_network: bool) -> int:
 
 def calls_for(text: str) -> int:
     """The most that one wrong text takes, with its part of the check."""
-    words = len(distinct_words(text))
+    words = sum(map(is_term, words_in(text)))
     size = _span_size(words)
     tried = words if words <= _LONG else math.ceil(words / size) + _SPANS_OPENED * size
     return tried + MOST_BLAMED - 1 + 2 * CHECKED_FOR_AN_ERROR

@@ -11,7 +11,7 @@ import pandas as pd
 from scipy import sparse
 
 from fairexplain.data.splits import HANDLE_OR_LINK
-from fairexplain.data.words import Word, is_term, is_unspaced, join_words, split_words, word_key, word_keys
+from fairexplain.data.words import Word, is_term, is_unspaced, join_words, split_words, word_key, word_keys, word_spans
 from fairexplain.errors import FairexplainError
 
 MOST_WORDS = 3
@@ -93,20 +93,21 @@ def count_terms(texts: "Stream", fewest: int) -> Counts:
 
 def occurrences(text: str, terms: Collection[str]) -> dict[str, list[Word]]:
     """Where each of the terms stands in a text. A phrase is one span."""
-    words = split_words(_masked(text))
-    keys = [word_key(word.text) for word in words]
-    join = join_words if any(map(is_unspaced, keys)) else " ".join
+    masked = _masked(text)
+    spans, is_ascii = word_spans(masked), masked.isascii()
+    keys = word_keys(masked) if is_ascii else [word_key(masked[start:end]) for start, end in spans]
+    join = " ".join if is_ascii or not any(map(is_unspaced, keys)) else join_words
     held = sorted(
-        (start, size, term)
+        (at, size, term)
         for size in range(1, MOST_WORDS + 1)
-        for start, term in enumerate(map(join, zip(*(keys[skipped:] for skipped in range(size)), strict=False)))
+        for at, term in enumerate(map(join, zip(*(keys[skipped:] for skipped in range(size)), strict=False)))
         if term in terms
     )
     found: dict[str, list[Word]] = {}
-    for start, size, term in held:
-        first, last = words[start], words[start + size - 1]
-        if term not in found or found[term][-1].end <= first.start:
-            found.setdefault(term, []).append(Word(text[first.start : last.end], first.start, last.end))
+    for at, size, term in held:
+        start, end = spans[at][0], spans[at + size - 1][1]
+        if term not in found or found[term][-1].end <= start:
+            found.setdefault(term, []).append(Word(text[start:end], start, end))
     return found
 
 

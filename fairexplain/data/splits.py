@@ -3,6 +3,7 @@
 import hashlib
 import unicodedata
 from collections.abc import Iterable
+from functools import lru_cache
 
 import pandas as pd
 import regex
@@ -26,6 +27,7 @@ class _LettersAndDigits(dict[int, int | None]):
 _LETTERS_AND_DIGITS = _LettersAndDigits()
 
 
+@lru_cache(maxsize=2**15)  # each sample of a table sorts it by this
 def text_hash(text: str) -> str:
     unmasked = HANDLE_OR_LINK.sub("", unicodedata.normalize("NFKC", text))
     # A text of emoji alone has no letters, and must not collide with every other such text.

@@ -69,6 +69,13 @@ def word_keys(text: str) -> list[str]:
     return _ASCII_WORD.findall(text.lower()) if text.isascii() else [word.key for word in _words(text)]
 
 
+def word_spans(text: str) -> list[tuple[int, int]]:
+    """Where each word starts and ends. Quicker than `split_words`, where few of the words are wanted."""
+    if text.isascii():
+        return [match.span() for match in _ASCII_WORD.finditer(text)]
+    return [(word.start, word.end) for word in _words(text)]
+
+
 def is_term(word: str) -> bool:
     """Whether it has a letter or is an emoji, and so could be a cue."""
     return any(map(str.isalpha, word)) or (not word.isascii() and bool(_EMOJI.search(word)))
