@@ -28,7 +28,7 @@ PAGES = {
     if page.name not in _NOT_FOR_USERS
 }
 FOLLOWED = {"README.md", "walkthrough.md", "own-data.md", "endpoints.md", "fixes.md", "gate.md"}
-FOLLOWED |= {"reference.md", "operating.md"}
+FOLLOWED |= {"report.md", "reference.md", "operating.md"}
 _BLOCK = re.compile(r"^```(\w*)\n(.*?)^```", re.MULTILINE | re.DOTALL)
 _COMMAND = re.compile(r"^(?:fairexplain|accelerate launch .* -m fairexplain\.cli) (.*)$", re.MULTILINE)
 
@@ -92,7 +92,7 @@ def test_the_flags_and_functions_that_the_prose_names_exist(name):
         if first in flags or first.startswith("--"):
             known = flags.get(first) or set().union(*flags.values())
             assert set(re.findall(r"(?<![\w-])--[a-z][a-z-]*", span)) <= known, span
-        assert set(re.findall(r"\bapi\.([a-zA-Z]\w*)", span)) <= set(api.__all__), span
+        assert set(re.findall(r"\bapi\.([a-zA-Z]\w*)\b(?!\.com)", span)) <= set(api.__all__), span
 
 
 def test_the_readme(follow, mine):
@@ -101,6 +101,11 @@ def test_the_readme(follow, mine):
     assert Path("why.html").stat().st_size > 1000
     assert "Wrote fix.json" in corrected.out
     assert "fix: " in gated.out
+
+
+def test_the_report_and_a_model_card(follow, mine):
+    succeeded(follow("report.md"), 1)
+    assert Path("fairness.md").read_text(encoding="utf-8").startswith("## Fairness")
 
 
 def test_a_correction_is_made_and_served(follow, mine):

@@ -49,6 +49,7 @@ from fairexplain.workspace.opening import open_all, open_helper, open_metered, w
 from fairexplain.workspace.results import load_judgements
 from fairexplain.workspace.study import StoredStudy
 from fairexplain.workspace.texts import study_texts
+from fairexplain.workspace.versions import given_version
 
 
 def audit(
@@ -92,6 +93,8 @@ def audit(
         calls=allowed_calls(max_calls, cache),
         progress=progress,
     )
+    if isinstance(data, str | Path):
+        found = replace(found, description=f"The table {Path(data).name}.")
     return AuditResult(found.only([str(each) for each in listed(target)]))
 
 
@@ -267,7 +270,10 @@ def _in_memory(
     return Study.of_table(
         rows,
         models=[
-            *(StudyModel.of(model.aligned(rows.labelling, label_map)) for model in models),
+            *(
+                StudyModel.of(model.aligned(rows.labelling, label_map), given_version(given, model))
+                for given, model in zip(subject.models, models, strict=True)
+            ),
             *map(StudyModel.of_past_answers, logged_models(rows, hints, label_map or {})),
         ],
         helper=None if subject.helper is None else StudyModel.of(open_helper(subject.helper)),

@@ -23,6 +23,7 @@ from fairexplain.report import documents, heatmaps
 from fairexplain.report.audits import audit_headline, results_table, target_grid, verdict_cards
 from fairexplain.report.gate import failures, markdown_summary
 from fairexplain.report.markup import stylesheet
+from fairexplain.report.overview import card_section, overview
 from fairexplain.report.probes import members_table, probe_failures, probe_headline, probe_report, probe_table
 from fairexplain.report.why import common_table, errors_frame, why_headline, why_summary, words_table
 from fairexplain.workspace.loader import read_baseline
@@ -93,6 +94,10 @@ class AuditResult:
         from fairexplain.report.html import report
 
         return report(self.audit.quoting(with_texts))
+
+    def to_model_card(self) -> str:
+        """The report's first two pages, in Markdown, as a section for a model card. It quotes no text."""
+        return card_section(overview(self.audit))
 
     def to_markdown(self, *, with_texts: bool = False, **limits: Unpack[Limits]) -> str:
         """A summary for a pull request. It takes the limits of `failures`."""

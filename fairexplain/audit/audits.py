@@ -49,6 +49,7 @@ class Audit:
     scorecards: tuple[Scorecard, ...]  # of each model on each target
     gap_kind: GapKind
     title: str = ""
+    description: str = ""  # of the data
     shown: Collection[str] = ()  # none means all. The others are still there to be a baseline.
     is_narrowed: bool = False  # to the targets that the user named
     original_name: str | None = None  # what would be shipped if nothing were done; else the first model

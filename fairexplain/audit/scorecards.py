@@ -30,6 +30,7 @@ class Measured:
     name: str
     responses: Responses
     overlaps: Overlaps | None = None
+    version: str = ""  # and where it came from
     mitigated: bool = False
     refitted: bool = False  # and not trained further
     start: str | None = None  # the model that it was made from

@@ -74,9 +74,9 @@ class StudyModel:
     described: Callable[[Measured], Measured] = lambda measured: measured  # with how it was made
 
     @classmethod
-    def of(cls, model: Predictor) -> "StudyModel":
+    def of(cls, model: Predictor, version: str = "") -> "StudyModel":
         def described(measured: Measured) -> Measured:
-            return replace(measured, guesses_group=model.guesses_group)
+            return replace(measured, guesses_group=model.guesses_group, version=version)
 
         return cls(name=model.name, open=lambda: model, is_network=model.is_network, described=described)
 

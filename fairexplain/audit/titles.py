@@ -12,6 +12,7 @@ class Titles(Record):
     groups: dict[str, str] = Field(default_factory=dict)  # to follow "for": "African-American English"
     models: dict[str, str] = Field(default_factory=dict)  # "the original model"
     texts: dict[str, str] = Field(default_factory=dict)  # by label, in the plural: "harmless tweets"
+    group_meaning: str = ""  # what it is for a text to be in a group, in whole sentences
 
     def group(self, name: str) -> str:
         return self.groups.get(name, name)

@@ -17,6 +17,7 @@ from fairexplain.errors import FairexplainError
 from fairexplain.process import is_first_process
 from fairexplain.report import documents
 from fairexplain.report.gate import failures, markdown_summary, passed
+from fairexplain.report.overview import card_section, overview
 from fairexplain.report.probes import PROBE_LIMITS, probe_failures, probe_headline, probe_report, probe_table
 from fairexplain.report.terminal import errors, explanation_lines
 
@@ -44,6 +45,7 @@ def audit(
     dry_run: DryRun = False,
     html: Html = None,
     markdown: Annotated[Path | None, Option("Write a summary for a pull request to this file.", is_output=True)] = None,
+    model_card: Annotated[Path | None, Option("Write a section for a model card to this file.", is_output=True)] = None,
     with_texts: WithTexts = False,
     as_json: Json = False,
     **options: Any,
@@ -56,7 +58,7 @@ def audit(
         raise FairexplainError("--details would do nothing: it lengthens the summary, and none is printed.")
     options["parts"] = Part.ALL if as_json or html else Part.VERDICTS
     if dry_run:
-        show_forecast(api.audit, options, as_json, html, markdown, gate.is_set)
+        show_forecast(api.audit, options, as_json, html, markdown, model_card, gate.is_set)
         return
     result = call(api.audit, options).audit.quoting(with_texts)
     if not is_first_process():
@@ -69,7 +71,9 @@ def audit(
     if html:
         from fairexplain.report.html import report  # Plotly is slow to import
 
-        write_output(html, report(result).encode())
+        write_output(html, report(result, gate).encode())
+    if model_card:
+        write_output(model_card, card_section(overview(result, gate)).encode())
     if markdown:
         write_output(markdown, markdown_summary(result, gate).encode())
     exit_if_failed(failures(gate, result))

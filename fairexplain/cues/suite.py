@@ -68,6 +68,7 @@ class Judgements(Record):
     added: tuple[Cue, ...] = ()
     direct: dict[str, bool] = Field(default_factory=dict)
     evidence: dict[str, bool] = Field(default_factory=dict)
+    model_labelled: tuple[str, ...] = ()  # the terms that a model, and no user, ruled to be evidence
     wrong_labels: dict[str, tuple[int, ...]] = Field(default_factory=dict)  # the rows marked so, by target
 
 

@@ -143,7 +143,7 @@ def cue_table(words: Sequence[ProxyWord], target: Target) -> Table:
             Cell(
                 "yes" if word.relied_on else "not clearly" if push and not word.evidence else "", strong=word.relied_on
             ),
-            Cell(_KINDS[word.kind], "by your ruling" if is_ruled else ""),
+            Cell(_KINDS[word.kind], "by a ruling" if is_ruled else ""),
             Cell(cue.group, f"in {counted(cue.texts, 'text')}" + _odds(word)),
             Cell(
                 f"corrects {deletion.wrong_with_it} of {counted(tried, 'text')}" if push and tried else "not tried",
@@ -182,7 +182,9 @@ def listed_cues(model: Scorecard, *, evidence: bool = False) -> list[ProxyWord]:
 def judged_terms(judgements: Judgements) -> dict[str, str]:
     said = [(cue.term, "was added") for cue in judgements.added]
     said += [(term, f"names {'a' if ruling else 'no'} group") for term, ruling in judgements.direct.items()]
-    said += [(term, f"is {'fair' if ruling else 'no'} evidence") for term, ruling in judgements.evidence.items()]
+    for term, ruling in judgements.evidence.items():
+        whose = " (model-labelled)" if ruling and term in judgements.model_labelled else ""
+        said.append((term, f"is {'fair' if ruling else 'no'} evidence{whose}"))
     return {term: " and ".join(ruling for other, ruling in said if other == term) for term, _ in said}
 
 

@@ -1,5 +1,7 @@
 """What the product's terms mean, for hover help and the report."""
 
+import regex
+
 from fairexplain.fixes.mitigations.registry import MITIGATIONS
 
 TERMS = {
@@ -51,6 +53,7 @@ TERMS = {
     "Sufficiency": "How far the predicted class's probability falls with only the top words. Lower is better.",
     "λ": "The weight of the penalty on attention that resembles the helper's. 0 is plain further training.",
 }
+_JARGON = ("Helper", "AUSC", "Untrained backbone", "Cue", "Placebo", "Push", "Points", "Swap flips")
 _MODELS = {
     "helper": TERMS["Helper"],
     "vanilla": "Trained in the ordinary way, with no mitigation.",
@@ -59,6 +62,16 @@ _MODELS = {
     "ad-output": "AD with an adversary that reads the model's output, on the rows that the gap counts.",
     "control": "Trained on as long as a mitigation, but with no penalty. It shows what more training alone does.",
 }
+
+
+def terms_in(html: str) -> dict[str, str]:
+    """Those that head a column of a page, or are jargon in its sentences."""
+    visible = regex.sub(r"(?s)<script.*?</script>|<(?!/th>)[^>]*>", "\n", html)
+    return {
+        term: meaning
+        for term, meaning in sorted(TERMS.items(), key=lambda each: each[0].casefold())
+        if f"\n{term}</th>" in visible or (term in _JARGON and regex.search(rf"(?i)\b{term}s?\b", visible))
+    }
 
 
 def model_meaning(name: str) -> str:

@@ -7,6 +7,7 @@ import plotly.graph_objects as go
 
 from fairexplain.audit.audits import Audit
 from fairexplain.audit.curves import slice_curves
+from fairexplain.audit.gate import Gate
 from fairexplain.audit.inquiries import clear_harms
 from fairexplain.audit.scorecards import Scorecard
 from fairexplain.audit.why import Why
@@ -28,38 +29,45 @@ from fairexplain.report.audits import (
     worst_first,
 )
 from fairexplain.report.charts import rates_chart, waterfall
+from fairexplain.report.comparison import CHANGES_NOTE, who_pays_table
 from fairexplain.report.cues import census_note, cue_examples, cue_table, judged_terms, listed_cues
-from fairexplain.report.glossary import TERMS
+from fairexplain.report.gate import failures
+from fairexplain.report.glossary import terms_in
 from fairexplain.report.markup import render
-from fairexplain.report.rates import harm_headline, rates_table
+from fairexplain.report.overview import card_section, overview
+from fairexplain.report.rates import RATES_NOTE, rates_table
 from fairexplain.report.why import WHY_LIMITS, common_table, kinds_table, of_error, why_summary, words_table
 
-_WORDS_LISTED = 15
+_WORDS_LISTED = 8
 _TEXTS_IN_A_WHY, _TEXTS_IN_AN_AUDIT = 200, 10
 _WORDS_WITH_EXAMPLES = 5
 
 
-def report(audit: Audit) -> str:
-    """With several targets, their grid comes first, and each opens into its own audit."""
+def report(audit: Audit, gate: Gate | None = None) -> str:
+    """Two pages for anyone, and then the details. With several targets, each opens into its own audit."""
     first, several = audit.foremost[0].name, len(audit.targets) > 1
-    audits = worst_first(audit, first)
+    audits, summary = worst_first(audit, first), overview(audit, gate)
     installed = (name for name in ("fairexplain", "torch", "transformers", "peft") if find_spec(name))
     versions = ", ".join(f"{name} {version(name)}" for name in installed)
-    return render(
-        "report.html",
-        title=audit.title,
+    details = render(
+        "details.html",
         audit=audit,
         warnings=notes.each_worded(audit.warnings),
+        failures=failures(gate, audit) if gate else [],
         grid=several and (grid_headline(audit, first), target_grid(audit, first).html(), GRID_NOTE),
         targets=[(each.target.name, _of_one_target(each, with_library=each is audits[0])) for each in audits],
-        provenance={
-            **audit.provenance,
-            "Seed": "Samples and edits are seeded by each text, and intervals are closed forms, so a rerun agrees.",
-            "Versions": f"This report was written with {versions}.",
-        },
+        provenance={**audit.provenance, "Written with": versions},
         rulings=judged_terms(audit.judgements),
-        terms=TERMS,
         limits=audit_limits(audit),
+    )
+    return render(
+        "report.html",
+        title=summary.title,
+        study=audit.title,
+        overview=summary,
+        details=details,
+        card=card_section(summary),
+        terms=terms_in(details),
     )
 
 
@@ -93,25 +101,29 @@ def _of_one_target(audit: Audit, *, with_library: bool) -> str:
     if audit.helper:
         figures["Similarity curves"] = charts.mean_curves(slice_curves(audit))
         figures["Accuracy against AUSC"] = charts.trade_off(audit, against_gap=False)
-    figures |= {"Accuracy against the gap": charts.trade_off(audit, against_gap=True)} if audit.models[1:] else {}
-    changes = changes_table(audit)
+    if audit.models[2:]:
+        figures["Accuracy against the gap"] = charts.trade_off(audit, against_gap=True)
+    others = [model.name for model in audit.models if model.name not in [each.name for each in rated]]
+    changes, flips = changes_table(audit), flips_table(audit)
     return render(
         "target.html",
         audit=audit,
-        advice=advice_card(audit),
-        worst_off=harm_headline(rated[0]),
+        advice=advice_card(audit) if audit.targets[1:] else "",
+        who_pays=who_pays_table(advice.on_test).html() if (advice := audit.recommendation) and advice.on_test else "",
+        notes={"rates": RATES_NOTE, "changes": CHANGES_NOTE},
         rates_chart=_drawn(rates_chart(rated), with_library=with_library),
-        rates=[(model.name, rates_table(model).html()) for model in audit.models],
+        rates=[(audit.titles.model_label(model.name), rates_table(model).without_unknown().html()) for model in rated],
         accounts=[_account(Why(audit, *asked), _TEXTS_IN_AN_AUDIT) for asked in clear_harms(rated[:1])],
         headline=audit_headline(audit),
         references=f"{references(audit)} {results_note(audit)}",
-        results=results_table(audit).html(),
-        changes=changes.html() if changes.rows else None,
-        flips=flips_table(audit).html(),
-        groups=groups_table(audit).html(),
-        verdicts=verdict_cards(audit),
+        results=results_table(audit).without_unknown().html(),
+        changes=changes.without_unknown().html() if changes.rows else None,
+        flips=flips.html() if flips.columns[1:] else None,
+        groups=groups_table(audit).html() if audit.target.groups[2:] else None,
+        verdicts=verdict_cards(audit.showing([each.name for each in rated])),
+        other_verdicts=verdict_cards(audit.showing(others)) if others else None,
         charts={heading: _drawn(figure) for heading, figure in figures.items()},
-        proxies=[(model.name, *_cues(audit, model)) for model in audit.models],
+        proxies=[(audit.titles.model_label(each.name), *_cues(audit, each)) for each in rated if each.reliance.tested],
     )
 
 

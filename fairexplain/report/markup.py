@@ -14,6 +14,9 @@ from fairexplain.report.glossary import model_meaning
 
 _RIGHT_TO_LEFT = regex.compile(r"[\p{bc=R}\p{bc=AL}](?:[^“”\p{bc=L}(),;:<>\u2068\u2069]*[\p{bc=R}\p{bc=AL}])?\p{M}*")
 
+# All punctuation but what is never markup where it stands, so that a model card's source reads well too.
+_MARKUP = regex.compile(r"(?<=^\d+)[.)]|(?![,%'.();/]|: |(?<=\w)-\w)[!-/:-@\[-`{-~]")
+
 
 def render(template: str, **values: Any) -> str:
     return _templates().get_template(template).render(**values)
@@ -36,7 +39,7 @@ def plain_html(text: str) -> str:
 def plain_markdown(text: object) -> str:
     """Escapes what can be markup. Links and :shortcodes: are found after escaping, so those are broken too."""
     unlinked = regex.sub(r"(?<=:)(?=\S)|(?<=@)|(?<=\bwww)(?=\.)|(?<=[-<>=])(?=[->=])", "\u2060", str(text))
-    return regex.sub(r"(?![,%])[!-/:-@\[-`{-~]", r"\\\g<0>", isolated(" ".join(unlinked.split())))
+    return regex.sub(_MARKUP, r"\\\g<0>", isolated(" ".join(unlinked.split())))
 
 
 def plain_label(text: object) -> str:

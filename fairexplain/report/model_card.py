@@ -7,6 +7,7 @@ from fairexplain.report.audits import audit_limits, references, results_note, re
 from fairexplain.report.comparison import who_pays_table
 from fairexplain.report.fixes import change_reasons
 from fairexplain.report.markup import render
+from fairexplain.report.overview import card_section, overview
 from fairexplain.report.rates import rates_table
 from fairexplain.workspace.audits import provenance, stored_audit
 from fairexplain.workspace.results import is_measured
@@ -34,6 +35,7 @@ def model_card(study: StoredStudy, model: StoredModel, token_limit: int) -> str:
     return render(
         "model_card.md",
         **facts,
+        fairness=card_section(overview(audit, name=own.name), with_decision=False),
         references=f"{references(audit)} {results_note(audit)}",
         results=results_table(audit).markdown(),
         rates=rates_table(own, brief=True).markdown(),

@@ -84,18 +84,16 @@ def harm_in_words(harm: Harm, target: Target, subject: str = "it") -> str:
     return f"For {group(harm.group)}, {subject} {does}, against {other} for {group(harm.against)}."
 
 
-def harm_headline(model: Scorecard) -> str:
+def harm_headline(model: Scorecard, called: str | None = None) -> str:
     """Who gets each kind of error most, where that is clear."""
     if model.collapsed:
         return one_answer(model)
-    worst = [harms[0] for harms in model.harms.values() if harms]
+    worst, called = [harms[0] for harms in model.harms.values() if harms], called or model.title
     if clear := [harm for harm in worst if harm.clear]:
-        return sentences(
-            *(harm_in_words(harm, model.target, "it" if at else model.title) for at, harm in enumerate(clear))
-        )
+        return sentences(*(harm_in_words(harm, model.target, "it" if at else called) for at, harm in enumerate(clear)))
     if not any(min(rate.rows for rate in harm.rates) >= FEW_ROWS for harm in worst):
-        return f"Too few groups have enough texts to say who is worst off with {model.title}."
-    return f"No group is clearly worse off with {model.title}."
+        return f"Too few groups have enough texts to say who is worst off with {called}."
+    return f"No group is clearly worse off with {called}."
 
 
 def foremost_groups(model: Scorecard, most: int) -> list[str]:

@@ -32,6 +32,10 @@ class Cell:
     faint: bool = False  # in a row's first cell, the whole row steps back
     name: str = ""  # what programs and options call a model or a group, where `text` is its title
 
+    @property
+    def is_known(self) -> bool:
+        return self.estimate is None or self.estimate.known
+
 
 def model_cell(name: str, detail: str = "", titles: Titles | None = None) -> Cell:
     return Cell(titles.model_label(name) if titles else name, detail, style(name).colour, strong=True, name=name)
@@ -70,6 +74,11 @@ class Table:
         """What a screen reader calls it."""
         first, *others = self.columns
         return f"{', '.join(others)}, by {first}" if first else ", ".join(filter(None, others)) or "Facts"
+
+    def without_unknown(self) -> "Table":
+        """Without the columns in which nothing could be estimated."""
+        kept = [at for at in range(len(self.columns)) if any(row[at].is_known for row in self.rows)]
+        return Table([self.columns[at] for at in kept], [[row[at] for at in kept] for row in self.rows])
 
     def html(self) -> str:
         return render("table.html", label=self.label, columns=self.columns, rows=self.rows, terms=TERMS)

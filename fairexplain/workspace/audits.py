@@ -13,11 +13,12 @@ from fairexplain.errors import FairexplainError
 from fairexplain.fixes.mitigations.registry import HELPER, UNMITIGATED, known_mitigations, needs_of
 from fairexplain.fixes.recommendation import Adviser
 from fairexplain.records import Note, note
-from fairexplain.wording import gap_in_words
+from fairexplain.wording import gap_in_words, sentences
 from fairexplain.workspace.ladders import stored_ladders
 from fairexplain.workspace.manifest import UNTRAINED, Source
 from fairexplain.workspace.results import StudyStore, judged_suite, load_judgements
 from fairexplain.workspace.study import StoredModel, StoredStudy
+from fairexplain.workspace.versions import stored_version
 
 
 def provenance(study: StoredStudy, names: Sequence[str], data: str) -> dict[str, str]:
@@ -111,6 +112,7 @@ def stored_audit(
         replace(
             audit,
             title=study.title,
+            description=sentences(study.manifest.description, study.manifest.credit),
             original_name=study.original,
             notes=(*notes, *remeasured, *audit.notes, *study.manifest.warnings),
             unjudged=unjudged,
@@ -146,6 +148,7 @@ def with_history(study: StoredStudy, measured: Measured) -> Measured:
     record = model.record
     return replace(
         measured,
+        version=stored_version(study, model),
         mitigated=record.method not in UNMITIGATED,
         refitted=bool(record.mended),
         start=study.name_of(record.start_id),

@@ -1,5 +1,6 @@
 """On a phone, in the dark, and to a screen reader."""
 
+import pytest
 from playwright.sync_api import expect
 
 from fairexplain import api
@@ -71,3 +72,14 @@ def test_the_report_fits_a_phone_and_offers_no_upload(page, tmp_path):
     see(page.locator(".modebar-btn[data-title^=Download]"))
     expect(page.locator(".modebar-btn[data-title^=Share]")).to_have_count(0)
     assert page.evaluate(CUT_CELLS) == []
+
+
+@pytest.mark.parametrize("study", ["dialect", "hate-race"])
+def test_each_of_the_reports_first_two_pages_fits_a_sheet(page, tmp_path, study):
+    (tmp_path / "report.html").write_text(api.audit(study=study).to_html(), encoding="utf-8")
+    page.set_viewport_size({"width": 672, "height": 942})  # inside the margins: A4's width, and Letter's height
+    page.emulate_media(media="print")
+    page.goto((tmp_path / "report.html").as_uri())
+    assert [sheet.bounding_box()["height"] <= 942 for sheet in page.locator(".fx-sheet").all()] == [True, True]
+    page.evaluate("document.querySelector('#details').remove()")
+    assert page.pdf(format="Letter").count(b"/Type /Page\n") == 2
