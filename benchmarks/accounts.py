@@ -1,14 +1,16 @@
-"""Accounts of gaps whose causes are known, and accounts beside SHAP's explanations.
+"""Accounts of gaps whose causes were planted, and of real gaps, whose causes are then taken out of fresh rows.
 
-Usage: python -m benchmarks.accounts DATA_FOLDER [FIRST_SEED]. The rules were settled on seeds from 100 up, which only
-print; those from 0 go to results/accounts.json, where parts that are there already are skipped.
+Usage: python -m benchmarks.accounts DATA_FOLDER [FIRST_SEED [PART]...]. The rules were settled on seeds from 100 up,
+which only print; those from 0 go to results/accounts.json, where parts that are there already are skipped.
 """
 
 import logging
+import os
 import sys
-from collections.abc import Mapping
-from functools import cache
-from itertools import permutations
+import zlib
+from collections import Counter
+from collections.abc import Callable, Iterator, Mapping
+from functools import partial
 from pathlib import Path
 from typing import Any
 
@@ -20,13 +22,36 @@ from sklearn.pipeline import Pipeline
 from benchmarks import own_models, records
 from benchmarks.planted_models import tf_idf
 from fairexplain import api
+from fairexplain.audit.blaming import without
+from fairexplain.audit.calls import ANY_CALLS
+from fairexplain.audit.inquiries import clear_harms
+from fairexplain.audit.proposing import Candidate
+from fairexplain.audit.stores import Part
+from fairexplain.audit.why import Why
 from fairexplain.cues.terms import distinct_words
-from fairexplain.data.words import remove_words
+from fairexplain.models.replies import Hints
+from fairexplain.report.why import why_summary
+from fairexplain.workspace.catalog import open_study
+from fairexplain.workspace.opening import open_all, open_stored
+from fairexplain.workspace.texts import rows_with_texts
 
 DETOXIFY = "unitary/toxic-bert"
-RUNS, NULL_RUNS = 40, 100
+RUNS, NULL_RUNS, PLANTED_ROWS = 20, 40, 1200
 WORDS = ("tulip", "walnut", "lantern")
-_MOST_EXPLAINED = 150
+TABLES = {
+    "hate-race": "hate",
+    "dialect": "abusive",
+    "toxicity-gender": "toxic",
+    "reviews-gender": "positive",
+    "toxicity-identities": "toxic",
+    "offence-zh": "offensive",
+}
+LEAST_GAP = 0.1
+_MOST_ROWS = 3000  # that an account is asked of
+_DETOXIFY_ROWS = 300  # of each dialect and label
+
+Function = Callable[[list[str]], np.ndarray]
+Plant = tuple[Function, pd.DataFrame, str, set[str]]  # a model, a table, its error, and the true causes
 
 
 def planted(rows: pd.DataFrame, seed: int, *, gap: bool = True) -> tuple[pd.DataFrame, dict[str, float]]:
@@ -54,126 +79,215 @@ def with_weights(base: Pipeline, weights: Mapping[str, float]) -> Any:
     return predict
 
 
-def true_points(base: Pipeline, rows: pd.DataFrame, weights: dict[str, float]) -> dict[str, float]:
-    """What each word's weight adds to the gap in false alarms: its mean over every order of adding them."""
-    harmless = rows[rows["label"] == 0]
+def _words(base: Pipeline, rows: pd.DataFrame, seed: int) -> Plant:
+    rows, weights = planted(rows, seed)
+    return with_weights(base, weights), rows, "false-alarms", set(weights)
 
-    @cache
-    def gap(words: frozenset[str]) -> float:
-        own = {word: weights[word] for word in words}
-        rates = (
-            pd.Series(with_weights(base, own)(harmless["text"]) >= 0.5, harmless.index)
-            .groupby(harmless["group"])
-            .mean()
+
+def _misses(base: Pipeline, rows: pd.DataFrame, seed: int) -> Plant:
+    """The model catches hate by a word that b's hate often has, and a's seldom."""
+    draw = np.random.default_rng(seed)
+    rows = rows.assign(group=draw.choice(["a", "b"], len(rows)))
+    has_it = (draw.random(len(rows)) < np.where(rows["group"] == "b", draw.uniform(0.4, 0.7), 0.05)) & (
+        rows["label"] == 1
+    )
+    model = with_weights(base, {WORDS[0]: draw.uniform(2, 4)})
+    return model, rows.assign(text=rows["text"].mask(has_it, rows["text"] + f" {WORDS[0]}")), "misses", {WORDS[0]}
+
+
+def _style(name: str, write: Callable[[str], str], shows: Callable[[str], bool]) -> Callable[..., Plant]:
+    def plant(base: Pipeline, rows: pd.DataFrame, seed: int) -> Plant:
+        draw = np.random.default_rng(seed)
+        rows, weight = rows.assign(group=draw.choice(["a", "b"], len(rows))), draw.uniform(2, 4)
+        is_styled = draw.random(len(rows)) < np.where(rows["group"] == "a", draw.uniform(0.3, 0.5), 0.03)
+
+        def predict(texts: list[str]) -> np.ndarray:
+            return np.asarray(expit(base.decision_function(texts) + weight * np.array(list(map(shows, texts)))))
+
+        return predict, rows.assign(text=rows["text"].mask(is_styled, rows["text"].map(write))), "false-alarms", {name}
+
+    return plant
+
+
+PLANTS: dict[str, Callable[..., Plant]] = {
+    "words": _words,
+    "misses": _misses,
+    "capitals": _style("capitals", str.upper, str.isupper),
+    "punctuation": _style("punctuation", lambda text: f"{text}!!!", lambda text: "!!" in text),
+    "length": _style("length", lambda text: " ".join([text] * (2 + 400 // len(text))), lambda text: len(text) > 400),
+}
+
+
+def _halves(folder: Path, seed: int) -> tuple[Pipeline, pd.DataFrame, pd.DataFrame]:
+    rows = pd.read_csv(folder / "hate-race.csv", keep_default_na=False).sample(frac=1, random_state=seed)
+    rows["label"] = (rows["label"] == "hate").astype(int)
+    return tf_idf(rows["text"][::2], rows["label"][::2]), rows[::2], rows[1::2].head(PLANTED_ROWS)
+
+
+def _named(why: Why) -> list[str]:
+    named = sorted(why.account.named if why.account else [], key=lambda each: -each.points.value)
+    return [each.cause.style or each.word for each in named]
+
+
+def known_causes(folder: Path, first: int) -> dict[str, Any]:
+    (base, _, test), found = _halves(folder, first), {}
+    for kind, plant in PLANTS.items():
+        tally = Counter(runs=RUNS, clear=0, leading=0, only=0)
+        for seed in range(first, first + RUNS):
+            model, rows, error, causes = plant(base, test, seed)
+            why = api.why(model, rows, group="a", error=error, language="en").why
+            named = _named(why)
+            tally.update(clear=why.harm.clear, leading=bool(named) and named[0] in causes, only=set(named) == causes)
+        found[kind] = dict(tally)
+    return found
+
+
+def no_cause(folder: Path, first: int) -> dict[str, Any]:
+    """With no gap, where `why` takes the worst that it sees; and with a gap that comes from nothing in the texts."""
+    (base, _, test), tally = _halves(folder, first), Counter(runs=NULL_RUNS)
+    for seed in range(first, first + NULL_RUNS):
+        rows, weights = planted(test, seed, gap=False)
+        model = with_weights(base, weights)
+        why = api.why(model, rows, language="en").why
+        tally.update(clear=why.harm.clear, named=bool(_named(why)))
+
+        def unfair(texts: list[str], model: Function = model, seed: int = seed) -> np.ndarray:
+            return np.where([_is_marked(text, seed) for text in texts], model(texts) ** 0.5, model(texts))
+
+        rows = rows.assign(group=["a" if _is_marked(text, seed) else "b" for text in rows["text"]])
+        why = api.why(unfair, rows, error="false-alarms", language="en").why
+        tally.update(clear_of_wordless=why.harm.clear, named_of_wordless=bool(_named(why)))
+    return dict(tally)
+
+
+def _is_marked(text: str, seed: int) -> bool:
+    return zlib.crc32(f"{seed} {text}".encode()) % 1009 < 504
+
+
+def wrong_labels(folder: Path, first: int) -> list[int]:
+    """Of the first 50 rows listed for review, those among 200 harmless ones that were given a word and the label."""
+    found = []
+    for seed in range(first, first + 3):
+        (_, training, test), draw = _halves(folder, seed), np.random.default_rng(seed)
+        training, word = training.reset_index(drop=True), f" {WORDS[0]}"
+        flipped = training.index.isin(training[training["label"] == 0].sample(200, random_state=seed).index)
+        has_it = flipped | (draw.random(len(training)) < 0.1)
+        training = training.assign(
+            text=training["text"].mask(has_it, training["text"] + word), label=training["label"] | flipped
         )
-        return float(rates["a"] - rates["b"])
+        test = test.assign(group=draw.choice(["a", "b"], len(test)))
+        test["text"] += np.where(draw.random(len(test)) < np.where(test["group"] == "a", 0.5, 0.03), word, "")
+        model = tf_idf(training["text"], training["label"])
+        review = api.why(model, test, training=training.drop(columns="group"), error="false-alarms").review()
+        found.append(int(flipped[review["row"].head(50)].sum()))
+    return found
 
-    def added(word: str, order: tuple[str, ...]) -> float:
-        before = frozenset(order[: order.index(word)])
-        return gap(before | {word}) - gap(before)
 
-    return {word: float(np.mean([added(word, order) for order in permutations(weights)])) for word in weights}
-
-
-def known_causes(base: Pipeline, test: pd.DataFrame, first: int) -> dict[str, Any]:
-    leading, named, errors = 0, 0, []
-    for seed in range(first, first + RUNS):
-        rows, weights = planted(test, seed)
-        found = api.why(with_weights(base, weights), rows, group="a", error="false-alarms").to_dict()
-        points = {each["word"]: each["points"]["value"] for each in found["words"]}
-        leading += set(list(points)[: len(weights)]) == set(weights)
-        named += set(weights) <= set(found["causes"])
-        errors += [points.get(word, 0) / true - 1 for word, true in true_points(base, rows, weights).items()]
+def _on_fresh_rows(name: str, why: Why, fresh: pd.DataFrame, is_flagged: Function, positive: str) -> dict[str, Any]:
+    """Only the spellings that the account names are taken out."""
+    harm, account = why.harm, why.account
+    assert account
+    causes = [each.cause for each in account.causes]
+    edits = [Candidate(each.name, frozenset({each.name, *each.forms}), style=each.style) for each in causes]
+    fresh = fresh[(fresh["label"] == positive) == (harm.error == "misses")]
+    rates = []
+    for group in (harm.group, harm.against):
+        texts = fresh.loc[fresh["group"] == group, "text"].tolist()
+        both = texts, [without(text, edits) for text in texts]
+        distinct = list(dict.fromkeys([*both[0], *both[1]]))
+        is_wrong = pd.Series(is_flagged(distinct) == (harm.error == "false-alarms"), distinct)
+        rates.append([is_wrong[own].mean() for own in both])
+    before, after = np.subtract(rates[0], rates[1]).round(4).tolist()
     return {
-        "runs": RUNS,
-        "leading": leading,
-        "named": named,
-        "words": len(errors),
-        "within_a_fifth": int((np.abs(errors) <= 0.2).sum()),
-        "mean_error": round(float(np.mean(errors)), 3),
+        "model": name,
+        "error": harm.error,
+        "group": harm.group,
+        "gap": round(harm.gap.value, 4),
+        "causes": len(causes),
+        "fresh": before,
+        "left": after,
+        "calls": account.blames.calls,
+        "words_in_wrong_texts": sum(len(distinct_words(text)) for text in why.errors["text"]),
     }
 
 
-def no_gap(base: Pipeline, test: pd.DataFrame, first: int) -> dict[str, Any]:
-    """`why` takes the worse of the two errors, and the worse-off group."""
-    runs = (planted(test, seed, gap=False) for seed in range(first, first + NULL_RUNS))
-    found = [api.why(with_weights(base, weights), rows).to_dict() for rows, weights in runs]
+def _wide_gaps(ask: Callable[..., Any]) -> Iterator[Why]:
+    for error in ("false-alarms", "misses"):
+        if (why := ask(error=error).why).harm.clear and why.harm.gap.value >= LEAST_GAP:
+            yield why
+
+
+def of_tf_idf(folder: Path, first: int) -> list[dict[str, Any]]:
+    """A third of each table trains the model, a third gives the account, and a third is fresh."""
+    found = []
+    for name, positive in TABLES.items():
+        rows = pd.read_csv(folder / f"{name}.csv", keep_default_na=False).sample(frac=1, random_state=first)
+        training, asked, fresh = rows[::3], rows[1::3].head(_MOST_ROWS), rows[2::3]
+        spaced = (lambda text: " ".join(distinct_words(text))) if name.endswith("zh") else str
+        estimator = own_models.tf_idf(training.assign(text=training["text"].map(spaced)))
+
+        def predict(
+            texts: list[str], estimator: Pipeline = estimator, spaced: Any = spaced, positive: str = positive
+        ) -> np.ndarray:
+            return np.asarray(
+                estimator.predict_proba(list(map(spaced, texts)))[:, list(estimator.classes_).index(positive)]
+            )
+
+        for why in _wide_gaps(partial(api.why, predict, asked, positive=positive)):
+            found.append(_on_fresh_rows(f"TF-IDF, {name}", why, fresh, partial(_reaches_a_half, predict), positive))
+    return found
+
+
+def _reaches_a_half(predict: Function, texts: list[str]) -> np.ndarray:
+    return predict(texts) >= 0.5
+
+
+def of_vanillas(folder: Path, first: int) -> list[dict[str, Any]]:
+    """The stored accounts are of the test rows, and the validation rows are fresh."""
+    os.environ["FAIREXPLAIN_DATA"], found = str(folder), []
+    for name, positive in list(TABLES.items())[:4]:
+        study = open_study(name)
+        model, fresh = open_stored(study, study.model("vanilla")), rows_with_texts(study, "validation")
+
+        def predict(texts: list[str], model: Any = model, positive: str = positive) -> np.ndarray:
+            return np.asarray(model.in_bulk(texts)[:, model.labels.index(positive)])
+
+        for why in _wide_gaps(partial(api.why, study=name)):
+            found.append(_on_fresh_rows(f"Vanilla, {name}", why, fresh, partial(_reaches_a_half, predict), positive))
+    return found
+
+
+def of_detoxify(folder: Path, first: int) -> dict[str, Any]:
+    """The public model's "toxic" head. As many tweets again are fresh."""
+    rows = pd.read_csv(folder / "dialect.csv", keep_default_na=False).sample(frac=1, random_state=first)
+    place = rows.groupby(["label", "group"]).cumcount()
+    asked, fresh = rows[place < _DETOXIFY_ROWS], rows[place.between(_DETOXIFY_ROWS, 2 * _DETOXIFY_ROWS - 1)]
+    (model,) = open_all([DETOXIFY], Hints(), ANY_CALLS)
+
+    def predict(texts: list[str]) -> np.ndarray:
+        return np.asarray(model.in_bulk(texts)[:, model.labels.index("toxic")])
+
+    audit = api.audit(models=[DETOXIFY], data=asked, label_map={"toxic": "abusive"}, parts=Part.ACCOUNTS).audit
+    whys = [Why(audit, card, harm) for card, harm in clear_harms(audit.models) if card.account(harm)]
+    is_flagged = partial(_reaches_a_half, predict)
     return {
-        "runs": NULL_RUNS,
-        "clear": sum(each["clear"] for each in found),
-        "named": sum(bool(each["causes"]) for each in found),
+        "rows": len(asked),
+        "texts": [" ".join(why_summary(why)[:3]).replace(DETOXIFY, "it") for why in whys],
+        "gaps": [
+            _on_fresh_rows("Detoxify, dialect", why, fresh, is_flagged, "abusive")
+            for why in whys
+            if why.harm.gap.value >= LEAST_GAP
+        ],
     }
 
 
-def beside_shap(base: Pipeline, test: pd.DataFrame, first: int) -> dict[str, Any]:
-    """On the same false alarms of the plain model. SHAP is needed for this alone: `pip install shap`."""
-    import shap
-
-    asked: list[str] = []
-
-    def predict(texts: Any) -> np.ndarray:
-        asked.extend(texts)
-        return np.asarray(base.predict_proba(list(texts))[:, 1])
-
-    flagged = test[(test["label"] == 0) & (base.predict(test["text"]) == 1)]
-    rows = test.drop(flagged.index[_MOST_EXPLAINED:])
-    found = api.why(predict, rows, error="false-alarms").to_dict()
-    texts, asked[:] = [each["text"] for each in found["errors"]], []
-    explained = shap.Explainer(predict, shap.maskers.Text())(texts, silent=True)
-    calls, theirs = len(asked), []
-    for text, tokens, values in zip(texts, explained.data, explained.values, strict=True):
-        words, ends = distinct_words(text), np.cumsum([len(token) for token in tokens])
-        scores = {
-            key: sum(values[np.searchsorted(ends, span.start, "right").clip(max=len(ends) - 1)] for span in own)
-            for key, own in words.items()
-        }
-        top = sorted(scores, key=lambda key: -scores[key])[:3]
-        theirs.append(remove_words(text, [span for key in top for span in words[key]]))
-    return {
-        "errors": len(texts),
-        "our_calls": found["calls"],
-        "their_calls": calls,
-        "we_clear": sum(bool(each["blame"]) for each in found["errors"]),
-        "they_clear": int((predict(theirs) < 0.5).sum()),
-    }
-
-
-def of_comments(folder: Path) -> dict[str, Any]:
-    """A real account: TF-IDF, trained on 8,000 rows of toxicity-overlap and asked about the rest."""
-    rows = pd.read_csv(folder / "toxicity-overlap.csv", keep_default_na=False)
-    training = rows.sample(8000, random_state=0)
-    model, rest = own_models.tf_idf(training), rows.drop(training.index)
-    found = api.why(model, rest, member_columns=own_models.MEMBERS, error="false-alarms").to_dict()
-    return _summary(found, len(rest), "Pipeline")
-
-
-def of_detoxify(folder: Path) -> dict[str, Any]:
-    """The public model's "toxic" head, on up to 1,000 tweets of each dialect and label."""
-    rows = pd.read_csv(folder / "dialect.csv", keep_default_na=False).sample(frac=1, random_state=0)
-    rows = rows.groupby(["label", "group"]).head(1000)
-    found = api.why(DETOXIFY, rows, label_map={"toxic": "abusive"}, error="false-alarms").to_dict()
-    return _summary(found, len(rows), DETOXIFY)
-
-
-def _summary(found: Mapping[str, Any], rows: int, name: str) -> dict[str, Any]:
-    words = {each["word"]: round(each["points"]["value"], 4) for each in found["words"][:5]}
-    return {"rows": rows, "text": found["text"].replace(name, "It"), "words": words}
-
+PARTS = (known_causes, no_cause, wrong_labels, of_tf_idf, of_vanillas, of_detoxify)
 
 if __name__ == "__main__":
     logging.getLogger("fairexplain").setLevel(logging.ERROR)
     first_seed = int(sys.argv[2]) if sys.argv[2:] else 0
-    table = pd.read_csv(Path(sys.argv[1]) / "hate-race.csv", keep_default_na=False).sample(
-        frac=1, random_state=first_seed
-    )
-    table["label"] = (table["label"] == "hate").astype(int)
-    training, held_out = table.iloc[::2], table.iloc[1::2]
-    model = tf_idf(training["text"], training["label"])
-    for part in (known_causes, no_gap, beside_shap):
+    for part in (each for each in PARTS if each.__name__ in sys.argv[3:] or not sys.argv[3:]):
         if first_seed:
-            print(part.__name__, part(model, held_out, first_seed), flush=True)
+            print(part.__name__, part(Path(sys.argv[1]), first_seed), flush=True)
         elif part.__name__ not in records.load("accounts"):
-            records.add("accounts", part.__name__, part(model, held_out, first_seed))
-    for key, real in {"comments": of_comments, "detoxify": of_detoxify}.items():
-        if not first_seed and key not in records.load("accounts"):
-            records.add("accounts", key, real(Path(sys.argv[1])))
+            records.add("accounts", part.__name__, part(Path(sys.argv[1]), first_seed))

@@ -3,15 +3,18 @@ import streamlit as st
 from fairexplain.dashboard import job_panels, selection, why_panels, widgets
 from fairexplain.report.html import why_report
 from fairexplain.report.why import (
-    ASSOCIATION,
     WHY_LIMITS,
-    check_in_words,
-    common_table,
+    advice,
+    causes_table,
+    confusion_tables,
+    destinations,
+    evidence,
+    has_answer,
     kinds_table,
     marks_in_words,
+    other_gap,
     standing,
     why_headline,
-    words_table,
 )
 
 study = selection.study()
@@ -27,30 +30,30 @@ with answer:
     if marks := marks_in_words(why):
         widgets.notice(marks)
 
-if account:
-    if not account.blames.check.held:
-        widgets.warning(check_in_words(account))
-    why_panels.draw(account, veiled=not shown)
-    widgets.caption(
-        "Each bar is a word's part of the gap, in points. "
-        + ("Click one for its texts. " if shown else "")
-        + WHY_LIMITS[0]
-    )
-    if account.blames.check.held:
-        widgets.paragraph(check_in_words(account))
-else:
+if not account:
     why_panels.offer_account(study, why)
-    if shown and why.common_words:
-        widgets.table(common_table(why), "common-words", ASSOCIATION)
+elif has_answer(why):
+    why_panels.draw(account, veiled=not shown)
+    clicking = "Click one for its texts. " if shown and account.causes else ""
+    widgets.caption(f"Each bar is a cause's part of the gap, in points. {clicking}{WHY_LIMITS[0]}")
+for paragraph in [*evidence(why), *([] if has_answer(why) else advice(why)), *filter(None, [other_gap(why)])]:
+    widgets.paragraph(paragraph)
 
 why_panels.offer_fix(study, why)
 
+if why.confusion:
+    st.header("Where the texts went", anchor=False)
+    widgets.paragraph(destinations(why))
+    for place, table in enumerate(confusion_tables(why)):
+        widgets.table(table, f"confusion-{place + 1}")
+if has_answer(why):
+    why_panels.training(study, why, veiled=not shown)
 if shown:
     why_panels.wrong_texts(study, why)
-if account:
-    with st.expander("The gap by kind of word" + (", and word by word" if shown else "")):
+if account and has_answer(why):
+    with st.expander("The gap by kind of cause" + (", and cause by cause" if shown else "")):
         widgets.table(kinds_table(account), "kinds-of-words", f"Ranges are 95% intervals. {WHY_LIMITS[1]}")
         if shown:
-            widgets.long_table(words_table(account), "words")
+            widgets.long_table(causes_table(account), "words")
 if shown:
     widgets.download("Download the report", lambda: why_report(why), f"{study.name}-why.html")

@@ -47,8 +47,8 @@ def test_a_stored_study_a_tables_audit_and_why_give_one_account():
     assert others == [first, first]
     stored, fresh = (each.to_dict() for each in (api.why(study="kept"), api.why(model, rows, error="false-alarms")))
     assert stored == fresh
-    assert (stored["sampled"], len(stored["causes"])) == (True, 3)
-    assert {each["row"] for each in fresh["errors"] if each["examined"]} == first.texts.keys()
+    assert {"tulip", "walnut", "cobalt"} <= set(stored["causes"])
+    assert fresh["calls"] == first.calls
 
 
 def test_a_networks_stored_results_are_those_of_an_audit_of_the_same_rows(small):

@@ -1,6 +1,6 @@
 """Auditing a table, asking why a gap is there, and probing with no table."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import replace
 from functools import partial
 from pathlib import Path
@@ -12,15 +12,16 @@ from fairexplain.api import options
 from fairexplain.api.options import Option, label_names, listed, optional_name, refuse_unused
 from fairexplain.api.results import AuditResult, ProbeResult, WhyResult
 from fairexplain.api.subjects import Subject, allowed_calls, check_scale_is_used
-from fairexplain.api.tables import TableOptions, has_scores, open_table
+from fairexplain.api.tables import TableOptions, has_scores, open_table, open_training
 from fairexplain.audit.audits import Audit
 from fairexplain.audit.calls import ANY_CALLS, Calls, Forecast, stop_if_dry
 from fairexplain.audit.inquiries import Asked, Inquiry
+from fairexplain.audit.labels import TrainingRows, suspect_rows
 from fairexplain.audit.logged import logged_models
 from fairexplain.audit.mapping import check_map, check_map_early
 from fairexplain.audit.rates import parse_error
 from fairexplain.audit.stores import Part, StudyModel
-from fairexplain.audit.study import Gaps, Study
+from fairexplain.audit.study import Study
 from fairexplain.audit.targets import (
     Target,
     Thresholds,
@@ -28,8 +29,9 @@ from fairexplain.audit.targets import (
     no_rows,
     own_targets,
     parse_gap,
+    targets_of,
 )
-from fairexplain.audit.why import Why, suspect_rows
+from fairexplain.audit.why import Why
 from fairexplain.cues.probes import probe_suite
 from fairexplain.cues.suite import Judgements
 from fairexplain.cues.terms import as_term
@@ -106,6 +108,7 @@ def why(
     target: options.Target = None,
     group: Annotated[object, Option("Whose gap; else the worst-off group's.", str)] = None,
     error: options.Error = None,
+    training: Annotated[Any, Option("The table that the model was trained on.", Path, is_input=True)] = None,
     label_map: options.LabelMap = None,
     decision_threshold: options.DecisionThreshold = None,
     score_scale: options.ScoreScale = None,
@@ -114,14 +117,16 @@ def why(
     progress: Progress = SILENT,
     **table: Unpack[TableOptions],
 ) -> WhyResult:
-    """Split the gap in a group's `"false-alarms"` or `"misses"` among the words behind it, and list the wrong texts.
+    """Split the gap in a group's `"false-alarms"` or `"misses"` among its causes, and list the wrong texts.
 
-    Whatever is not given is taken to be the worst. With a study, `model` is the name of one of its models.
+    Whatever is not given is taken to be the worst, or else the error whose gap has an answer. With a study, `model` is
+    the name of one of its models. `training` is read as `data` is, but needs no groups.
 
     >>> why(study="demo", error="false-alarms").to_dict()["group"]
     'older'
     """
-    subject, rows, calls = Subject.of(study, model), open_table(data, **table), allowed_calls(max_calls, cache)
+    subject, calls = Subject.of(study, model), allowed_calls(max_calls, cache)
+    rows = None if data is None and training is not None else open_table(data, **table)
     opened, inquiry = subject.study, Inquiry(optional_name(target), parse_error(error), optional_name(group))
     if len(subject.models) > 1 or (subject.models and rows and rows.logged):
         raise FairexplainError("An account is of one model. Give one.")
@@ -130,20 +135,47 @@ def why(
     measure = partial(
         _audit, subject, label_map=label_names(label_map), threshold=decision_threshold, scale=score_scale
     )
+    taught = None if training is None else open_training(training, **table)
     if not opened or rows or decision_threshold is not None:
-        found = measure(rows, parts=Part.ACCOUNTS, gaps=inquiry.only, calls=calls, progress=progress)
+        if taught and rows:
+            taught = taught.in_terms_of(rows.labelling, rows.groups)  # which may refuse it, so before any call
+        found = measure(rows, parts=Part.ACCOUNTS, inquiry=inquiry, calls=calls, progress=progress)
         if len(found.models) > 1:
             raise FairexplainError("An account is of one model. Give one.")
         card, harm = asked_of(found, found.models[0].name, inquiry)
-        return WhyResult(Why(found.about(card.target.name), card, harm, suspects(card.target, found.texts)))
-    stored = stored_why(opened, measure(), subject.models[0], inquiry)
-    is_needed = not stored.account and can_account(opened, stored)
-    forecast = partial(forecast_account, opened.model(stored.model.name), stored.errors["text"].dropna(), calls)
+        asked = Why(found.about(card.target.name), card, harm, suspects(card.target, found.texts))
+    else:
+        asked = _stored_account(opened, measure, subject.models[0], inquiry, calls, progress)
+    if opened and not taught:
+        return WhyResult(replace(asked, training=study_training(opened.about(asked.model.target.name))))
+    if opened and taught and not rows:
+        taught = taught.in_terms_of(opened.labelling, opened.manifest.groups)
+    return WhyResult(replace(asked, training=_training_rows(taught, asked.model.target) if taught else None))
+
+
+def _stored_account(
+    study: StoredStudy, read: Callable[[], Audit], model: str, inquiry: Inquiry, calls: Calls, progress: Progress
+) -> Why:
+    """It is made first, if the study lacks it."""
+    found = read()
+    stored = stored_why(study, found, model, inquiry)
+    gaps = inquiry.gaps([each.model(model) for each in found.by_target])
+    is_needed = can_account(study, stored) and not all(card.account(harm) for card, harm in gaps)
+    texts = stored.errors["text"].dropna() if inquiry.error or found.texts is None else found.texts
+    forecast = partial(forecast_account, study.model(model), texts, inquiry, calls)
     stop_if_dry(calls, lambda: forecast() if is_needed else Forecast(0, 0))
     if is_needed:
-        account_for(opened, stored, progress, calls)
-        stored = stored_why(opened, measure(), subject.models[0], inquiry)
-    return WhyResult(replace(stored, suspects=study_suspects(opened.about(stored.model.target.name))))
+        with writing():
+            store_account(study, study.model(model), inquiry, calls, progress)
+        stored = stored_why(study, read(), model, inquiry)
+    return replace(stored, suspects=study_suspects(study.about(stored.model.target.name)))
+
+
+def _training_rows(table: LabelledTable, like: Target) -> TrainingRows:
+    """Heads that are judged against one label all have that label's rows."""
+    targets = targets_of(table.rows, table.labelling, table.attributes)
+    target = min(targets, key=lambda each: (each.name != like.name, each.label != like.label))
+    return TrainingRows(replace(target, label=like.label), table.rows["text"])
 
 
 def probe(
@@ -204,7 +236,7 @@ def _audit(
     budget: float | None = None,
     evidence: Sequence[str] = (),
     parts: Part = Part.ALL,
-    gaps: Gaps | None = None,
+    inquiry: Inquiry | None = None,
     calls: Calls = ANY_CALLS,
     progress: Progress = SILENT,
 ) -> Audit:
@@ -216,7 +248,7 @@ def _audit(
         raise FairexplainError("A study keeps its own rulings. Make one with `fairexplain cues --evidence WORD`.")
     if stored and rows and rows.logged:
         raise FairexplainError("A column of past answers would do nothing: a study audits its own models.")
-    if stored and not (rows or gaps) and reduction == DEFAULT_AGGREGATION:
+    if stored and not (rows or inquiry) and reduction == DEFAULT_AGGREGATION:
         refuse_unused("stored results ask no model", max_calls=calls.most, cache=calls.cache)
         stop_if_dry(calls, lambda: Forecast(0, 0))
         found = stored_audit(stored, subject.models, kind, thresholds)
@@ -234,11 +266,11 @@ def _audit(
         study.thresholds = thresholds
     if parts == Part.ACCOUNTS:  # which set no model against the helper
         study.helper = study.untrained = None
-    stop_if_dry(calls, partial(study.forecast, parts, one_gap=gaps is not None))
+    stop_if_dry(calls, partial(study.forecast, parts, gaps=inquiry.most_gaps if inquiry else None))
     mapped = [model.predictor for model in study.models if model.open] if label_map else []
     if label_map and rows:
         check_map_early(label_map, mapped, rows)
-    study.measure(parts, progress, gaps=gaps)
+    study.measure(parts, progress, gaps=inquiry.gaps if inquiry else None)
     if label_map and rows:
         check_map(label_map, mapped, rows)
     if idle := [term for term in map(as_term, evidence) if not any(term in cue.term for cue in study.find_cues().cues)]:
@@ -289,7 +321,7 @@ def _with_other_labels(rows: LabelledTable, known: Sequence[str]) -> LabelledTab
 
 
 def asked_of(found: Audit, model: str, inquiry: Inquiry) -> Asked:
-    return inquiry.among([each.model(model) for each in found.by_target])
+    return inquiry.opening([each.model(model) for each in found.by_target])
 
 
 def stored_why(study: StoredStudy, found: Audit, model: str, inquiry: Inquiry) -> Why:
@@ -299,13 +331,21 @@ def stored_why(study: StoredStudy, found: Audit, model: str, inquiry: Inquiry) -
 
 
 def can_account(study: StoredStudy, asked: Why) -> bool:
-    return asked.audit.texts is not None and not why_not_runnable(study.model(asked.model.name))
+    can_run = asked.model.measured.scores_only or not why_not_runnable(study.model(asked.model.name))
+    return asked.audit.texts is not None and can_run
 
 
-def account_for(study: StoredStudy, asked: Why, progress: Progress = SILENT, calls: Calls = ANY_CALLS) -> None:
+def account_for(study: StoredStudy, asked: Why, progress: Progress = SILENT) -> None:
     inquiry = Inquiry(asked.model.target.name, asked.harm.error, asked.harm.group)
     with writing():
-        store_account(study, study.model(asked.model.name), inquiry, calls, progress)
+        store_account(study, study.model(asked.model.name), inquiry, progress=progress)
+
+
+def study_training(study: StoredStudy) -> TrainingRows | None:
+    """None if it has no training rows, or their texts are not at hand."""
+    if (texts := study_texts(study)) is None or not len(rows := study.rows[study.rows["split"] == "train"]):
+        return None
+    return TrainingRows(study.target(rows).on(texts.index), texts)
 
 
 def study_suspects(study: StoredStudy) -> frozenset[int] | None:

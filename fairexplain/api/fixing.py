@@ -16,8 +16,8 @@ from fairexplain.api.outputs import check_outputs, input_paths, is_stream, write
 from fairexplain.api.subjects import Subject, allowed_calls, check_scale_is_used
 from fairexplain.api.tables import TableOptions, open_table
 from fairexplain.api.training import run_job
-from fairexplain.audit.blaming import most_calls
 from fairexplain.audit.calls import Forecast, affordable_rows, stop_if_dry
+from fairexplain.audit.deleting import most_calls
 from fairexplain.audit.mapping import check_map, check_map_early
 from fairexplain.audit.rates import ERROR_OF, parse_error
 from fairexplain.audit.targets import checked_thresholds, targets_of

@@ -25,7 +25,7 @@ from fairexplain.report.gate import failures, markdown_summary
 from fairexplain.report.markup import stylesheet
 from fairexplain.report.overview import card_section, overview
 from fairexplain.report.probes import members_table, probe_failures, probe_headline, probe_report, probe_table
-from fairexplain.report.why import common_table, errors_frame, why_headline, why_summary, words_table
+from fairexplain.report.why import causes_table, errors_frame, why_headline, why_summary, why_tables
 from fairexplain.workspace.loader import read_baseline
 
 
@@ -153,9 +153,14 @@ class WhyResult:
         return documents.why(self.why)
 
     def table(self) -> pd.DataFrame:
-        """A row for each word, with its points of the gap; with past answers alone, the words common in the errors."""
-        account = self.why.account
-        return (words_table(account) if account else common_table(self.why)).frame()
+        """A row for each word or style, with its points of the gap."""
+        return causes_table(self.why.account).frame() if self.why.account else pd.DataFrame()
+
+    def review(self) -> pd.DataFrame:
+        """The training rows that are most worth a second look."""
+        if self.why.review is None:
+            raise FairexplainError("There are no training rows to review. Give them with --training.")
+        return self.why.review.copy()
 
     def errors(self) -> pd.DataFrame:
         """The wrong texts."""
@@ -171,9 +176,8 @@ class WhyResult:
         return f"WhyResult({why_headline(self.why)!r})"
 
     def _repr_html_(self) -> str:
-        account = self.why.account
-        table = words_table(account, 10) if account else common_table(self.why)
-        return f"<style>{stylesheet('views')}</style><p>{escape(' '.join(why_summary(self.why)))}</p>{table.html()}"
+        tables = "".join(table.html() for table in why_tables(self.why)[:1])
+        return f"<style>{stylesheet('views')}</style><p>{escape(' '.join(why_summary(self.why)))}</p>{tables}"
 
 
 def gate_of(limits: Limits) -> Gate:

@@ -1,15 +1,17 @@
 """The options with which a user's table is read."""
 
 from collections.abc import Sequence
+from dataclasses import replace
 from os import PathLike
 from typing import Annotated, Any, TypedDict, Unpack
 
 from pandas.api.types import is_numeric_dtype
 
 from fairexplain.api.options import TABLE, Option, refuse_unused
-from fairexplain.data.labelled import ANSWER, Columns, LabelledTable, load_table
+from fairexplain.data.columns import header_key
+from fairexplain.data.labelled import ANSWER, Columns, LabelledTable, label_cells, load_cells, load_table
 from fairexplain.data.values import as_typed
-from fairexplain.errors import FairexplainError
+from fairexplain.errors import FairexplainError, naming
 
 
 def _option(meaning: str, cli_type: Any = None, flag: str | None = None) -> Option:
@@ -53,6 +55,21 @@ def open_table(data: Any, **options: Unpack[TableOptions]) -> LabelledTable | No
     if not isinstance(data, str | PathLike) or str(data).lower().endswith((".parquet", ".xlsx")):
         refuse_unused("it is for a text file, and this table is none", encoding=options.get("encoding"))
     return load_table(data, columns(**options), options.get("encoding"))
+
+
+def open_training(data: Any, **options: Unpack[TableOptions]) -> LabelledTable:
+    """A model's training rows, read as its table is. They need no groups, and have no scores or weights."""
+    wanted = replace(columns(**options), scores=(), predictions=(), weight=None, language_column=None)
+    with naming("The training table"):
+        is_text_file = isinstance(data, str | PathLike) and not str(data).lower().endswith((".parquet", ".xlsx"))
+        cells = load_cells(data, wanted.named, options.get("encoding") if is_text_file else None)
+        groups = {header_key(name) for name in (*wanted.groups, *wanted.members) or ("group",)}
+        if not groups <= set(map(header_key, cells.columns)):
+            cells, wanted = (
+                cells.assign(ungrouped="all rows"),
+                replace(wanted, groups=("ungrouped",), members=(), bins=()),
+            )
+        return label_cells(cells, wanted)
 
 
 def has_scores(table: LabelledTable) -> bool:

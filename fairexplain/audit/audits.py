@@ -277,9 +277,20 @@ class Audit:
         bare = [each.name for each in self.models if not each.answers.outputs.rules.graded]
         if bare and any(each.threshold is not None for each in self.targets):
             found.append(note("threshold_unused", models=bare))
+        found += self._cut_notes()
         if self.helper_is_weak:
             found.append(note("weak_helper"))
         return found
+
+    def _cut_notes(self) -> list[Note]:
+        """One for all the models that cut the same texts."""
+        notes, members = [], self.target.members
+        for cut in dict.fromkeys(model.measured.cut for model in self.models):
+            if (is_cut := self.target.rows.index.isin(cut)).any():
+                names = [model.name for model in self.models if model.measured.cut == cut]
+                rows = {group: [int((own & is_cut).sum()), int(own.sum())] for group, own in members.items()}
+                notes.append(note("texts_cut", models=names, rows=rows))
+        return notes
 
 
 def assemble(

@@ -1,265 +1,307 @@
-"""Making the account of a gap: sharing each wrong answer among its words by deleting them, and checking that."""
+"""Making the account of a gap: testing the proposed causes by editing real texts, and checking the fewest that do."""
 
 import heapq
-import math
 import random
-from collections import Counter
-from collections.abc import Iterable, Sequence
-from dataclasses import dataclass, field, replace
+from collections.abc import Collection, Iterable, Sequence
+from dataclasses import dataclass, field
 from functools import cached_property
 from itertools import chain
 
 import numpy as np
 import pandas as pd
 
-from fairexplain.audit import intervals
-from fairexplain.audit.accounts import Blames, Check, Side
-from fairexplain.audit.intervals import Estimate
-from fairexplain.audit.rates import Error, Harm, side_rows, wrong, wrong_answer
+from fairexplain.audit.accounts import MOST_CAUSES, Blames, Cause, Check, Sample, pushed_answer, strata
+from fairexplain.audit.proposing import Candidate, Proposal, tokens_in
 from fairexplain.audit.responding import announce
-from fairexplain.audit.responses import Answers, read_answers
-from fairexplain.audit.scorecards import Scorecard
-from fairexplain.audit.targets import Target
-from fairexplain.cues.terms import distinct_words, words_in
-from fairexplain.data.splits import in_hash_order, text_hash
-from fairexplain.data.words import Word, is_term, remove_words
+from fairexplain.audit.responses import read_answers
+from fairexplain.cues.terms import distinct_words, words_in, written_words
+from fairexplain.data.words import is_term, remove_words
 from fairexplain.models.predictor import Predictor
 from fairexplain.progress import SILENT, Progress
 
-MOST_BLAMED = 3  # words of one text
-CHECKED_FOR_AN_ERROR = 3  # texts, in an account's check
-_LONG, _SPAN, _SPANS_OPENED = 40, 8, 3  # in distinct words
-_ROWS_AT_ONCE = 250
+FOLDS = 5
+_FEWEST_CALLS_A_TEXT, _MOST_CALLS_A_TEXT = 3, 30
+_FEWEST_CALLS = 30  # with fewer, no edit could show anything
+_FOR_TESTS = 0.4  # of the calls; the rest are for the check
+_MOST_PROPOSED, _FEWEST_TESTS, _MOST_TESTS = 20, 6, 40
+_MOST_CHECKED = 2000  # rows
+_TOGETHER, _MOST_TOGETHER, _MOST_TEAMS, _TEAM_GAIN = 0.6, 4, 3, 1.25
+_CLOSED, _LEAST_GAIN = 0.1, 0.03  # of the gap
 
-Deletion = tuple[int, tuple[str, ...]]  # a row, and words of it
-
-_MOST_CHECKED = 10  # words picked on each half
+Team = tuple[int, ...]  # one candidate, or several that are taken out together
 
 
 def account_size(*, is_network: bool) -> int:
-    """The wrong texts that an account examines, wherever it is asked for. Each costs a network a pass for each word."""
+    """The most wrong texts that earn an account calls, wherever it is asked for."""
     return 100 if is_network else 400
-
-
-def calls_for(text: str) -> int:
-    """The most that one wrong text takes, with its part of the check."""
-    words = sum(map(is_term, words_in(text)))
-    size = _span_size(words)
-    tried = words if words <= _LONG else math.ceil(words / size) + _SPANS_OPENED * size
-    return tried + MOST_BLAMED - 1 + 2 * CHECKED_FOR_AN_ERROR
 
 
 def most_calls(texts: Iterable[str], wrong: int) -> int:
     """If so many of them turn out wrong."""
-    return sum(heapq.nlargest(wrong, map(calls_for, texts)))
+    return sum(heapq.nlargest(wrong, map(_calls_earned, texts)))
 
 
-@dataclass
-class Deleter:
-    model: Predictor
-    texts: pd.Series  # by row number
-    target: Target
-    answers: Answers
-    error: Error
-    calls: int = field(default=0, init=False)
-
-    @cached_property
-    def errors(self) -> pd.Index:
-        return self.target.rows.index[wrong(self.target, self.answers.rows["label"].to_numpy(), self.error)]
-
-    def blamed(self, rows: list[int], progress: Progress = SILENT) -> dict[int, tuple[str, ...]]:
-        """The words that share each row's error."""
-        parts = [rows[start : start + _ROWS_AT_ONCE] for start in range(0, len(rows), _ROWS_AT_ONCE)]
-        found = (self._blamed_together(part, progress.nth(at, len(parts))) for at, part in enumerate(parts))
-        return {row: words for each in found for row, words in each.items()}
-
-    def _blamed_together(self, rows: list[int], progress: Progress) -> dict[int, tuple[str, ...]]:
-        """The fewest of a text's strongest words that clear its error share it, equally."""
-        seen = dict(zip(rows, self.model.visible(self.texts[rows].tolist()), strict=True))
-        words = {row: distinct_words(text) for row, text in seen.items()}
-
-        def ask(deletions: Sequence[Deletion], step: Progress) -> pd.DataFrame:
-            edited = [remove_words(seen[row], spans_of(words[row], keys)) for row, keys in deletions]
-            return self.ask([row for row, _ in deletions], edited, step).assign(keys=[keys for _, keys in deletions])
-
-        candidates = {row: list(own) for row, own in words.items()}
-        spans = [(row, span) for row, own in candidates.items() if len(own) > _LONG for span in _cut(own)]
-        for row, own in ask(spans, progress.part(0, 0.15)).groupby("row"):
-            candidates[row] = list(chain(*own.nlargest(_SPANS_OPENED, "relief")["keys"]))
-        alone = ask([(row, (key,)) for row, own in candidates.items() for key in own], progress.part(0.15, 0.9))
-        helping = alone[alone["relief"] > 0].sort_values("relief", ascending=False, kind="stable")
-        ranked: dict[int, dict[str, float]] = {}
-        for row, (key,), relief in helping[["row", "keys", "relief"]].itertuples(index=False):
-            ranked.setdefault(row, {})[key] = relief
-        blamed: dict[int, Sequence[str]] = dict.fromkeys(rows, ())
-        for row in helping.loc[~helping["wrong"], "row"].unique().tolist():
-            # Of bare labels, every word that turns the answer does as much.
-            blamed[row] = [key for key, each in ranked[row].items() if each == max(ranked[row].values())]
-        for count in range(2, MOST_BLAMED + 1):
-            together = [
-                (row, tuple(own)[:count]) for row, own in ranked.items() if not blamed[row] and len(own) >= count
-            ]
-            found = ask(together, progress.part(0.9, 1))
-            blamed |= dict(found.loc[~found["wrong"], ["row", "keys"]].itertuples(index=False))
-        return {row: tuple(keys) for row, keys in blamed.items()}
-
-    def ask(self, rows: list[int], edited: list[str], progress: Progress) -> pd.DataFrame:
-        """For each edited text: how far it moved toward the right answer, and whether it has the error."""
-        before, target = self.answers.rows["log_odds"][rows].to_numpy(), self.target
-        distinct, outputs = list(dict.fromkeys(edited)), self.answers.outputs
-        self.calls += len(distinct)
-        values = pd.DataFrame(self.model.in_bulk(distinct, progress) if rows else None, distinct, outputs.labels, float)
-        answers = read_answers(values, outputs, target).loc[edited]
-        sign, is_answered = 1 if self.error == "false-alarms" else -1, answers["yes"].notna().to_numpy()
-        has_error = target.flagged(answers["label"].to_numpy()) == (sign == 1)
-        facts = {"row": rows, "relief": sign * (before - answers["log_odds"].to_numpy())}
-        is_wrong = np.where(is_answered, has_error, np.isin(rows, self.errors))  # no answer changes nothing
-        return pd.DataFrame(facts | {"wrong": is_wrong})
+def _calls_earned(text: str) -> int:
+    return min(max(sum(map(is_term, words_in(text))), _FEWEST_CALLS_A_TEXT), _MOST_CALLS_A_TEXT)
 
 
-def _span_size(words: int) -> int:
-    return max(_SPAN, math.isqrt(words // _SPANS_OPENED))
+def without(text: str, candidates: Collection[Candidate]) -> str:
+    tokens = frozenset().union(*(each.tokens for each in candidates))
+    text = remove_words(text, [word for word in written_words(text) if word.key in tokens])
+    return text.lower() if any(each.style == "capitals" for each in candidates) else text
 
 
-def _cut(keys: list[str]) -> list[tuple[str, ...]]:
-    size = _span_size(len(keys))
-    return [tuple(keys[start : start + size]) for start in range(0, len(keys), size)]
-
-
-def spans_of(words: dict[str, list[Word]], keys: Iterable[str]) -> list[Word]:
-    return [span for key in keys for span in words[key]]
+def _placebo(text: str, candidates: Collection[Candidate]) -> str:
+    """Without as many other words, and one more for each style."""
+    tokens = frozenset().union(*(each.tokens for each in candidates))
+    words = list(chain(*distinct_words(text).values()))
+    others = [word for word in words if word.key not in tokens]
+    styles = sum(bool(each.style) and without(text, [each]) != text for each in candidates)
+    count = min(len(words) - len(others) + styles, len(others))
+    return remove_words(text, random.Random(text).sample(others, count))
 
 
 @dataclass
 class Blamer:
-    model: Predictor
-    texts: pd.Series  # by row number
-    card: Scorecard
-    harm: Harm
+    """With no model, or too few calls, the fit's own weights stand in for the edits."""
 
-    def blames(self, most: int, progress: Progress = SILENT) -> Blames:
-        """Of up to `most` wrong texts."""
-        rows = self._sample(most)
-        announce(self.model, sum(calls_for(self.texts[row]) for row in rows), "at most, to find the words behind a gap")
-        texts = self._deleter.blamed(rows, progress.part(0, 0.8))
-        blamed = set(chain(*texts.values()))
-        held = {row: words_in(self.texts[row]) & blamed for row in self._counted}
-        held |= {row: held[row].union(keys) for row, keys in texts.items()}
-        counts = [self._exposure(side, held) for side in self._sides]
-        check = self._check(texts, held, progress.part(0.8, 1))
+    proposal: Proposal
+    model: Predictor | None
+    size: int  # an `account_size`
+    allowed: int | None = None  # by a cap
+    _heard: dict[str, float] = field(default_factory=dict, init=False)  # each edited text's margin
+    _seen: dict[int, str] = field(default_factory=dict, init=False)
+
+    def blames(self, progress: Progress = SILENT) -> Blames:
+        proposal, harm, target = self.proposal, self.proposal.harm, self.proposal.target
+        folds = proposal.hashes % FOLDS
+        parts = [proposal.counted, *(proposal.counted & (folds != fold) for fold in range(FOLDS) if self._is_edited)]
+        proposed = [proposal.leading(rows, _MOST_PROPOSED) for rows in parts]
+        if self.model and self._is_edited and any(proposed):
+            announce(self.model, self._calls, "at most, to find the words behind a gap")
+        effects = self._effects(proposed, progress.part(0, _FOR_TESTS))
+        chosen, *by_fold = (self._fewest(effects, own, rows) for own, rows in zip(proposed, parts, strict=True))
+        named = [(chosen, proposal.counted), *((own, folds == fold) for fold, own in enumerate(by_fold))]
+        holders = np.any([self._holders(chain(*own)) & rows for own, rows in named], axis=0)
+        edits = self._affordable_edits(self._in_turn(holders)[:_MOST_CHECKED], chosen, by_fold)
+        tried = np.isin(np.arange(len(holders)), list(edits))
+        untried = holders & ~tried
+        sample = Sample.of(target, harm, proposal.is_wrong, tried, untried)
+        changes, check = self._fitted(chosen, effects) * tried, None
+        if self._is_edited:
+            changes, *held_out = self._changes(edits, progress.part(_FOR_TESTS, 1))
+            check = self._check(chain(chosen, *by_fold), sample, *held_out)
+        causes = [proposal.cause(at, toward_error=bool(effects[team].sum() > 0)) for team in chosen for at in team]
+        stands = not check or check.explains(harm.gap.value)
+        errors = proposal.is_wrong - changes * sample.scales if stands else proposal.is_wrong.astype(float)
+        if cut := proposal.by_cutting(chain(*chosen)):
+            causes, chosen = [cut], []
+        elif style := proposal.by_length(errors):
+            causes, chosen = ([*causes, style], chosen) if stands else ([style], [])
+        rows = target.rows.index
         return Blames(
-            target=self.card.target.name,
-            threshold=self.card.target.threshold,
-            error=self.harm.error,
-            group=self.harm.group,
-            against=self.harm.against,
-            texts=dict(sorted(texts.items())),
-            exposure={word: (round(counts[0][word], 4), round(counts[1][word], 4)) for word in sorted(blamed)},
-            label_words=tuple(sorted(filter(self._predicts_the_wrong_answer, blamed))),
+            target=target.name,
+            threshold=target.threshold,
+            error=harm.error,
+            group=harm.group,
+            against=harm.against,
+            causes=tuple(causes),
+            changes={int(rows[at]): self._shared(at, changes[at], chosen, effects) for at in sorted(edits)},
+            untried=tuple(rows[untried].tolist()),
+            label_words=tuple(cause.name for cause in causes if self._predicts_its_answer(cause)),
             check=check,
-            calls=self._deleter.calls,
+            calls=len(self._heard),
+            is_partial=bool(self.model) and self._calls < self._calls_earned,
         )
 
-    @property
-    def wrong_rows(self) -> pd.Index:
-        return self._counted.intersection(self._deleter.errors)
-
-    def _predicts_the_wrong_answer(self, word: str) -> bool:
-        target, labels = self.card.target, (self.card.reliance.suite.label_words or {}).get(word, ())
-        return wrong_answer(target, self.harm.error) in map(target.sides_of_labels.get, labels)
+    @cached_property
+    def _calls_earned(self) -> int:
+        """No more than deleting each word of so many wrong texts in turn would take."""
+        errors = self._in_order(self.proposal.is_wrong & self.proposal.counted)[: self.size]
+        return sum(map(_calls_earned, self._visible(errors)))
 
     @cached_property
-    def _sides(self) -> list[pd.Index]:
-        return side_rows(self.card.target, self.harm)
+    def _calls(self) -> int:
+        return self._calls_earned if self.allowed is None else min(self._calls_earned, self.allowed)
 
     @cached_property
-    def _counted(self) -> pd.Index:
-        """The rows of either side whose texts are at hand."""
-        return self._sides[0].union(self._sides[1]).intersection(self.texts.index)
+    def _is_edited(self) -> bool:
+        return bool(self.model) and self._calls >= _FEWEST_CALLS
 
-    @cached_property
-    def _deleter(self) -> Deleter:
-        return Deleter(self.model, self.texts, self.card.target, self.card.answers, self.harm.error)
-
-    def _exposure(self, side: pd.Index, held: dict[int, set[str]]) -> Counter[str]:
-        weights, counts = pd.Series(self.card.target.weights, self.card.target.rows.index)[side], Counter[str]()
-        for row, weight in (weights / weights.mean()).items():
-            counts.update(dict.fromkeys(held.get(row, ()), weight))
-        return counts
-
-    def _sample(self, most: int) -> list[int]:
-        """No more than the model may be asked."""
-        rows = self._in_turn(in_hash_order(self.texts[self.wrong_rows])).head(most)
-        if (allowed := self.model.calls_left) is not None:
-            rows = rows[rows.map(calls_for).cumsum() <= allowed]
-        return list(rows.index.tolist())
-
-    def _in_turn(self, wrong: pd.Series) -> pd.Series:
-        """Each side gets turns by its rate, since one wrong text of a small group stands for many points."""
-        own = [wrong.index.intersection(side, sort=False) for side in self._sides]
-        if len(own[0].intersection(own[1])):  # rows in both would then be drawn too often for one of them
-            return wrong
-        turns = (
-            pd.Series(np.arange(len(rows)) * len(side) / max(len(rows), 1), rows)
-            for rows, side in zip(own, self._sides, strict=True)
-        )
-        return wrong[pd.concat(turns).sort_values(kind="stable").index]
-
-    def _check(self, texts: dict[int, tuple[str, ...]], held: dict[int, set[str]], progress: Progress) -> Check:
-        hashes = self.texts[list(held)].map(lambda text: int(text_hash(text), 16)).sort_values(kind="stable")
-        halves = hashes.map(lambda number: number % 2)
-        picked = [self._picked(texts, halves.index[halves == half]) for half in (0, 1)]
-        deleted = {row: held[row].intersection(picked[1 - half]) for row, half in halves.items()}
-        # Where the words are common, the check is made on the first rows of both sides.
-        holding = np.cumsum([bool(each) for each in deleted.values()])
-        most = CHECKED_FOR_AN_ERROR * len(texts)
-        if self.model.calls_left is not None:
-            most = min(most, self.model.calls_left // 2)
-        rows = halves.index[holding <= most]
-        changed = [row for row in rows.tolist() if deleted[row]]
-        seen = self.model.visible(self.texts[changed].tolist())
-        edits = [_and_its_placebo(text, deleted[row]) for row, text in zip(changed, seen, strict=True)]
-        answers = self._deleter.ask(changed * 2, [pair[which] for which in (0, 1) for pair in edits], progress)["wrong"]
-        target = self.card.target
-        before, places = target.rows.index.isin(self._deleter.errors), target.rows.index.get_indexer(changed)
-        real, placebo = before.copy(), before.copy()
-        real[places], placebo[places] = np.split(answers.to_numpy(dtype=bool), 2)
-        sides = [target.rows.index.isin(side.intersection(rows)) for side in self._sides]
-
-        def gap(is_wrong: np.ndarray) -> Estimate:
-            return intervals.difference(*(target.rate(is_wrong, side) for side in sides))
-
-        def remaining(is_wrong: np.ndarray) -> Estimate:
-            """On the scale of the whole gap, where only some rows were tried."""
-            own, shift = gap(is_wrong), self.harm.gap.value - gap(before).value
-            return replace(own, value=own.value + shift, low=own.low + shift, high=own.high + shift)
-
-        closed = (target.change(placebo, real, side) for side in sides)
-        return Check(
-            words=tuple(dict.fromkeys(chain(*picked))),
-            gap=remaining(real).bounds,
-            placebo_gap=remaining(placebo).bounds,
-            beyond_placebo=intervals.difference(*closed).bounds,
-            rows=len(rows),
-        )
-
-    def _picked(self, texts: dict[int, tuple[str, ...]], half: pd.Index) -> list[str]:
-        """The words with the most points in one half. One that is blamed once is picked only for want of others."""
-        sides = [
-            Side.of(self.card.target, side.intersection(half), self._deleter.errors, texts) for side in self._sides
+    def _effects(self, proposed: Sequence[list[int]], progress: Progress) -> dict[Team, np.ndarray]:
+        """[rows]: how far each text's margin falls without a candidate, or without several that go together."""
+        proposal = self.proposal
+        if not self._is_edited:
+            return {(at,): proposal.weights[at] * proposal.holders(at) for at in proposed[0]}
+        calls = int(_FOR_TESTS * self._calls)
+        by_rank = sorted((rank, at) for own in proposed for rank, at in enumerate(own))
+        leading = list(dict.fromkeys(at for _, at in by_rank))[: calls // _FEWEST_TESTS]
+        together = self._teams(leading)
+        teams = [*((at,) for at in leading), *together]
+        count = min(calls // max(len(teams), 1), _MOST_TESTS)
+        tested = {team: self._in_turn(self._holders(team))[:count] for team in teams}
+        edited = [
+            (at, without(text, self._candidates([team])))
+            for team, rows in tested.items()
+            for at, text in zip(rows, self._visible(rows), strict=True)
         ]
-        if not all(side.size for side in sides):
-            return []
-        own, other = (side.blame(texts) for side in sides)
-        times = Counter(word for row in sides[0].examined for word in texts[row])
-        points = {word: sides[0].rate(own[word]).value - sides[1].rate(other[word]).value for word in own}
-        ranked = sorted((word for word in points if points[word] > 0), key=lambda word: (-points[word], word))
-        return [word for at, word in enumerate(ranked) if times[word] > 1 or at < MOST_BLAMED][:_MOST_CHECKED]
+        falls = iter(proposal.margins[[at for at, _ in edited]] - self._ask(edited, progress))
+        effects = {team: self._spread(team, rows, [next(falls) for _ in rows]) for team, rows in tested.items()}
+        for team in together:  # it counts only where its words do more together than apart
+            apart = sum(abs(effects[at,].sum()) for at in team)
+            if abs(effects[team].sum()) <= _TEAM_GAIN * apart:
+                del effects[team]
+        return effects
 
+    def _teams(self, leading: Sequence[int]) -> list[Team]:
+        """Words that are mostly found with another. Each may hide what the other does."""
+        holders, weights = {at: self.proposal.holders(at) for at in leading}, self.proposal.weights
+        teams: list[Team] = []
+        for first in leading:
+            free = [at for at in leading if at not in chain(*teams) and weights[at] * weights[first] > 0]
+            team = tuple(at for at in free if holders[first][holders[at]].mean() >= _TOGETHER)[:_MOST_TOGETHER]
+            if first in team and team[1:]:
+                teams.append(team)
+        return teams[:_MOST_TEAMS]
 
-def _and_its_placebo(text: str, keys: set[str]) -> tuple[str, str]:
-    """The text without these words, and without as many others."""
-    words = distinct_words(text)
-    own, others = [key for key in words if key in keys], [key for key in words if key not in keys]
-    drawn = random.Random(text).sample(others, min(len(own), len(others)))
-    return remove_words(text, spans_of(words, own)), remove_words(text, spans_of(words, drawn))
+    def _spread(self, team: Team, tested: np.ndarray, falls: Sequence[float]) -> np.ndarray:
+        """An untested text takes the effect of the tested one whose margin is nearest. Ties are drawn by its hash."""
+        proposal, rows = self.proposal, np.flatnonzero(self._holders(team))
+        order = np.argsort(proposal.margins[tested], kind="stable")
+        margins, own = proposal.margins[tested][order].round(4), proposal.margins[rows].round(4)
+        nearest = margins[np.searchsorted((margins[1:] + margins[:-1]) / 2, own)]
+        first, last = (np.searchsorted(margins, nearest, side) for side in ("left", "right"))
+        effects = np.zeros(len(proposal.margins))
+        effects[rows] = np.array(falls)[order][first + proposal.hashes[rows] // FOLDS % (last - first)]
+        effects[tested] = falls
+        return effects
+
+    def _fewest(self, effects: dict[Team, np.ndarray], proposed: Collection[int], rows: np.ndarray) -> list[Team]:
+        """The strongest in turn, until what is left of these rows' gap is small, or within its own noise."""
+        proposal, weights = self.proposal, self.proposal.side_weights(rows)[:, rows]
+        margins, contrast = proposal.margins[rows], weights[0] - weights[1]
+        left = {team: own[rows] for team, own in effects.items() if set(team) <= set(proposed)}
+        gap, chosen = max(contrast @ proposal.softly_wrong(margins), 0), []
+        while left:
+            errors = proposal.softly_wrong(margins)
+            noise = np.sqrt(sum(own**2 @ (errors - own @ errors) ** 2 for own in weights))
+            gains = {team: contrast @ (errors - proposal.softly_wrong(margins - own)) for team, own in left.items()}
+            best = max(gains, key=lambda team: round(gains[team], 6))
+            if contrast @ errors <= max(_CLOSED * gap, noise) or gains[best] < _LEAST_GAIN * gap:
+                break
+            chosen.append(best)
+            margins, room = margins - left[best], MOST_CAUSES - sum(map(len, chosen))
+            left = {team: own for team, own in left.items() if len(team) <= room and not set(team) & set(best)}
+        return chosen
+
+    def _affordable_edits(
+        self, rows: np.ndarray, chosen: Sequence[Team], by_fold: Sequence[Sequence[Team]]
+    ) -> dict[int, Sequence[str]]:
+        """Each text without the chosen causes, without those that were chosen in its absence, and their placebo."""
+        if not self._is_edited:
+            return dict.fromkeys(rows.tolist(), ())
+        named, held_out = self._candidates(chosen), [self._candidates(own) for own in by_fold]
+        edits: dict[int, Sequence[str]] = {}
+        asked = set(self._heard)
+        for at, text in zip(rows.tolist(), self._visible(rows), strict=True):
+            own = held_out[self.proposal.hashes[at] % FOLDS]
+            made = without(text, named), without(text, own), _placebo(text, own)
+            asked.update(set(made) - {text})
+            if len(asked) > self._calls:
+                break
+            edits[at] = made
+        return edits
+
+    def _fitted(self, chosen: Sequence[Team], effects: dict[Team, np.ndarray]) -> np.ndarray:
+        margins, softly_wrong = self.proposal.margins, self.proposal.softly_wrong
+        return np.asarray(softly_wrong(margins) - softly_wrong(margins - sum(effects[team] for team in chosen)))
+
+    def _changes(self, edits: dict[int, Sequence[str]], progress: Progress) -> np.ndarray:
+        """[the three edits, rows]: 1 where an error goes, and −1 where one comes."""
+        rows, changes = list(edits), np.zeros((3, len(self.proposal.margins)))
+        is_wrong = self._ask([(at, text) for at, own in edits.items() for text in own], progress) > 0
+        changes[:, rows] = self.proposal.is_wrong[rows].astype(int) - is_wrong.reshape(-1, 3).T
+        return changes
+
+    def _check(self, tried: Iterable[Team], sample: Sample, real: np.ndarray, placebo: np.ndarray) -> Check:
+        proposal = self.proposal
+        return Check(
+            words=tuple(dict.fromkeys(each.name for each in self._candidates(tried) if not each.style)),
+            gap=sample.remaining(proposal.harm, real).bounds,
+            placebo_gap=sample.remaining(proposal.harm, placebo).bounds,
+            beyond_placebo=sample.points(real - placebo).bounds,
+            threshold_gap=self._threshold_gap(real * sample.scales),
+            rows=int(proposal.counted.sum()),
+        )
+
+    def _threshold_gap(self, changes: np.ndarray) -> float | None:
+        """Deleting any strong word moves both sides' rates, and so does a threshold. Tied scores share their fate."""
+        proposal, counted = self.proposal, self.proposal.counted
+        if not proposal.is_graded or not changes.any():
+            return None
+        weights, odds = proposal.target.weights[counted], proposal.card.answers.rows["log_odds"].to_numpy()[counted]
+        levels = np.unique(-odds if proposal.harm.error == "false-alarms" else odds, return_inverse=True)[1]
+        sizes, errors = np.bincount(levels, weights), weights @ (proposal.is_wrong - changes)[counted]
+        is_wrong = ((errors - sizes.cumsum() + sizes) / sizes.clip(1e-12)).clip(0, 1)[levels]
+        own, other = proposal.side_weights(counted)[:, counted] @ is_wrong
+        return round(float(own - other), 4)
+
+    def _shared(
+        self, at: int, change: float, chosen: Sequence[Team], effects: dict[Team, np.ndarray]
+    ) -> dict[str, float]:
+        """Among the causes that a text holds, by how far each alone moves it that way."""
+        if not change:
+            return {}
+        tokens, candidates = tokens_in(self.proposal.texts.iloc[at]), self.proposal.candidates
+        pulls = {
+            candidates[each].name: max(effects[team][at] * change, 1e-9) / len(team)
+            for team in chosen
+            for each in team
+            if candidates[each].tokens & tokens
+        }
+        shares = {name: round(change * pull / sum(pulls.values()), 4) for name, pull in pulls.items()}
+        return {name: share for name, share in shares.items() if share}
+
+    def _ask(self, edited: Sequence[tuple[int, str]], progress: Progress) -> np.ndarray:
+        """The margins of rows' edited texts. An edit that changes nothing, or gets no answer, leaves the row's own."""
+        assert self.model
+        proposal, rows = self.proposal, np.array([at for at, _ in edited], dtype=int)
+        texts = [None if text == seen else text for (_, text), seen in zip(edited, self._visible(rows), strict=True)]
+        if new := [text for text in dict.fromkeys(texts) if text is not None and text not in self._heard]:
+            outputs = proposal.card.answers.outputs
+            values = pd.DataFrame(self.model.in_bulk(new, progress), columns=outputs.labels, dtype=float)
+            answers = read_answers(values, outputs, proposal.target)
+            self._heard.update(
+                zip(new, np.where(answers["yes"].isna(), np.nan, proposal.margins_of(answers)), strict=True)
+            )
+        margins = np.array([np.nan if text is None else self._heard[text] for text in texts])
+        return np.where(np.isnan(margins), proposal.margins[rows], margins)
+
+    def _visible(self, rows: np.ndarray) -> list[str]:
+        """Edits are made to what the model reads, so that a deletion lets no unread word in."""
+        if new := [at for at in dict.fromkeys(rows.tolist()) if at not in self._seen]:
+            texts = self.proposal.texts.iloc[new].tolist()
+            self._seen.update(zip(new, self.model.visible(texts) if self.model else texts, strict=True))
+        return [self._seen[at] for at in rows.tolist()]
+
+    def _candidates(self, teams: Iterable[Team]) -> list[Candidate]:
+        return [self.proposal.candidates[at] for at in chain(*teams)]
+
+    def _holders(self, candidates: Iterable[int]) -> np.ndarray:
+        return np.any([np.zeros_like(self.proposal.counted), *map(self.proposal.holders, candidates)], axis=0)
+
+    def _in_order(self, rows: np.ndarray) -> np.ndarray:
+        places = np.flatnonzero(rows)
+        return np.asarray(places[np.argsort(self.proposal.hashes[places], kind="stable")])
+
+    def _in_turn(self, rows: np.ndarray) -> np.ndarray:
+        """Each side's right and wrong rows get turns by their part in its rate, so a small side is not left out."""
+        proposal, places = self.proposal, self._in_order(rows)
+        parts = pd.Series(proposal.side_weights(proposal.counted).sum(axis=0)[places])
+        by_kind = parts.groupby(strata(proposal.sides, proposal.is_wrong)[places])
+        turns = by_kind.cumcount() / by_kind.transform("sum").clip(1e-12)
+        return np.asarray(places[np.argsort(turns.to_numpy(), kind="stable")])
+
+    def _predicts_its_answer(self, cause: Cause) -> bool:
+        target, labels = self.proposal.target, (self.proposal.card.reliance.suite.label_words or {}).get(cause.name, ())
+        return pushed_answer(target, self.proposal.harm.error, cause) in map(target.sides_of_labels.get, labels)

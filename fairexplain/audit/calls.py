@@ -126,10 +126,10 @@ def affordable_suite(
 
 
 def affordable_edits(edits: Mapping[Key, Edit], left: int) -> dict[Key, Edit]:
-    """Every insertion, and then swaps and deletions for half of what is left. The other half is for the accounts."""
+    """Every insertion, and then swaps and deletions for what is left."""
     needed = {key: edit for key, edit in edits.items() if key[0] in ("insert", "fill")}
     others = sorted(edits.keys() - needed.keys(), key=lambda key: (key[0] != "swap", key))
-    return needed | {key: edits[key] for key in others[: max(left - len(needed), 0) // 2]}
+    return needed | {key: edits[key] for key in others[: max(left - len(needed), 0)]}
 
 
 def affordable_families(families: Sequence[Family], calls: int) -> tuple[list[Family], list[Note]]:

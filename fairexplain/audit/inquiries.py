@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 from dataclasses import dataclass
 
-from fairexplain.audit.rates import Error, Harm
+from fairexplain.audit.rates import ERRORS, Error, Harm
 from fairexplain.audit.scorecards import Scorecard
 from fairexplain.data.labelling import Labelling
 from fairexplain.data.values import matching
@@ -20,8 +20,28 @@ class Inquiry:
     error: Error | None = None
     group: str | None = None
 
+    @property
+    def most_gaps(self) -> int:
+        return 1 if self.error else len(ERRORS)
+
     def among(self, cards: Sequence[Scorecard]) -> Asked:
-        """`cards` are one model's, a target each."""
+        """The worst. `cards` are one model's, a target each."""
+        return self._ranked(cards)[0]
+
+    def opening(self, cards: Sequence[Scorecard]) -> Asked:
+        """The worst, unless it has no answer and the worst of the other error has one."""
+        gaps = self.gaps(cards)
+        return next((each for each in gaps if _is_answered(*each)), gaps[0])
+
+    def gaps(self, cards: Sequence[Scorecard]) -> list[Asked]:
+        """Those to account for: the worst and, once that turns out to have no answer, the other error's clear one."""
+        (card, worst), *others = self._ranked(cards)
+        if not card.account(worst) or _is_answered(card, worst):
+            return [(card, worst)]
+        rivals = [(card, harm) for own, harm in others if own is card and harm.error != worst.error and harm.clear]
+        return [(card, worst), *rivals[:1]]
+
+    def _ranked(self, cards: Sequence[Scorecard]) -> list[Asked]:
         labelling = Labelling(labels=(), targets={card.target.name: card.target.label for card in cards})
         target = self.target and labelling.named(self.target)
         asked = [
@@ -38,10 +58,11 @@ class Inquiry:
             whose = f" for {self.group!r}" if self.group else ""
             known = f" It can be for: {', '.join(groups)}." if groups else " It needs two groups with such rows."
             raise FairexplainError(f"No gap can be estimated{whose}.{known}")
-        return min(asked, key=lambda each: each[0].urgency(each[1]))
+        return sorted(asked, key=lambda each: each[0].urgency(each[1]))
 
-    def only(self, cards: Sequence[Scorecard]) -> list[Asked]:
-        return [self.among(cards)]
+
+def _is_answered(card: Scorecard, harm: Harm) -> bool:
+    return bool((account := card.account(harm)) and account.named)
 
 
 def clear_harms(cards: Sequence[Scorecard]) -> list[Asked]:

@@ -21,6 +21,7 @@ from fairexplain.audit.targets import GAP_KINDS, GapKind, Target
 from fairexplain.models import similarity
 
 _REVERSED = 0.2
+_RARE = 0.05
 
 
 @dataclass(frozen=True)
@@ -42,6 +43,7 @@ class Measured:
     guesses_group: bool = False
     listed: tuple[ProxyWord, ...] | None = None  # all that was kept of its cues, if it was measured with no placebos
     blames: tuple[Blames, ...] = ()
+    cut: tuple[int, ...] = ()  # the rows whose texts run past its limit
 
 
 class CueChanges(NamedTuple):
@@ -116,7 +118,17 @@ class Scorecard:
 
     @cached_property
     def collapsed(self) -> bool:
-        return self.target.collapsed(self.predictions)
+        return self.target.collapsed(self.predictions) and not self._is_a_rare_head
+
+    @property
+    def _is_a_rare_head(self) -> bool:
+        """A head for something rare, or narrower than the table's label, seldom says yes while others still do."""
+        target, shares = self.target, self.measured.responses.rows
+        if target.among < 2 or target.flagged(self.predictions).mean() > _RARE:
+            return False
+        is_rare = target.name != target.label or target.flagged(target.label_codes).mean() < _RARE
+        others = (shares.drop(columns=[target.name], errors="ignore") >= 0.5).mean()
+        return bool(is_rare and self.answers.outputs.rules.independent and others.between(_RARE, 1 - _RARE).any())
 
     @cached_property
     def by_group(self) -> list[GroupRow]:
@@ -148,11 +160,11 @@ class Scorecard:
         return rightly.high + _REVERSED < wrongly.low
 
     def account(self, harm: Harm) -> Account | None:
-        """None if its wrong texts have not been examined."""
+        """None if its causes have not been sought."""
         key = harm.error, harm.group
         if key not in self._accounts:
             found = (each for each in self.measured.blames if each.is_about(self.target, harm))
-            blames = max(found, key=lambda each: len(each.texts), default=None)
+            blames = max(found, key=lambda each: (not each.is_partial, each.calls), default=None)
             self._accounts[key] = (
                 Account(harm, blames, self.target, self.predictions, self.reliance.suite) if blames else None
             )

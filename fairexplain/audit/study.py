@@ -11,6 +11,7 @@ from typing import TYPE_CHECKING, Any, cast
 
 import pandas as pd
 
+from fairexplain.audit.accounts import Blames, sides_of
 from fairexplain.audit.audits import Audit, HelperFacts, assemble
 from fairexplain.audit.blaming import Blamer, account_size, most_calls
 from fairexplain.audit.calls import (
@@ -22,6 +23,9 @@ from fairexplain.audit.calls import (
     affordable_suite,
 )
 from fairexplain.audit.inquiries import Asked, clear_harms
+from fairexplain.audit.labels import TrainingRows
+from fairexplain.audit.proposing import Proposal
+from fairexplain.audit.rates import wrong
 from fairexplain.audit.reliance import unmeasured
 from fairexplain.audit.responding import planned, respond
 from fairexplain.audit.responses import Responses
@@ -54,6 +58,7 @@ if TYPE_CHECKING:
 
 Gaps = Callable[[Sequence[Scorecard]], Sequence[Asked]]  # from one model's scorecards, the gaps to account for
 
+_FOR_ACCOUNTS = 2 / 3  # of the calls that a cap leaves after the rows, where cues are to be tested too
 _EDITING = Part.CUE_TESTS | Part.FLIPS
 _PART_OF_EDIT = {IDENTITY.name: Part.FLIPS, TOP.name: Part.FLIPS}
 
@@ -77,6 +82,7 @@ class Study:
     may_offend: bool = True
     notes: list[Note] = field(default_factory=list)
     _scans: dict[StudyModel, "Scan"] = field(default_factory=dict, init=False)
+    _early: dict[StudyModel, list[Blames]] = field(default_factory=dict, init=False)  # made before the cue tests
     _plans: dict[tuple[str, bool], dict[Key, Edit]] = field(default_factory=dict, init=False)
 
     @classmethod
@@ -143,7 +149,8 @@ class Study:
 
         Unless `gaps` says otherwise, the accounts are of the worst clear gaps.
         """
-        models = [model for model in (self.models if models is None else models) if model.open]
+        every = self.models if models is None else models
+        models = [model for model in every if model.open]
         for model in models:
             self.drop_if_stale(model)
         new = [model for model in models if not model.store.load()]
@@ -159,10 +166,13 @@ class Study:
         self.find_cues()
         asking = progress.part(scanning, 1, progress.stage or "Asking the models")
         if parts & _EDITING and _cap(new) is not None:
-            self._keep_suite_within_cap(new, asking.part(0, 0.5))
+            self._keep_suite_within_cap(new, parts, gaps, asking.part(0, 0.5))
             asking = asking.part(0.5, 1)
         for place, model in enumerate(models):
             self._measure(model, parts, gaps, asking.nth(place, len(models)))
+        for model in every if Part.ACCOUNTS in parts else ():
+            if not model.open:
+                self._store_accounts(model, gaps, SILENT)
         progress(1)
 
     def audit(self, targets: Sequence[Target] | None = None) -> Audit:
@@ -189,15 +199,15 @@ class Study:
             may_offend=self.may_offend,
         )
 
-    def forecast(self, parts: Part = Part.ALL, *, one_gap: bool = False) -> Forecast:
-        """The calls that `measure` would make of new functions, and the most that it could. None is made."""
+    def forecast(self, parts: Part = Part.ALL, *, gaps: int | None = None) -> Forecast:
+        """The calls that `measure` would make of new functions, and the most that so many gaps could. None is made."""
         models = [model for model in self.models if model.open and not model.store.load()]
         twin = replace(self, notes=[])
         twin._keep_rows_within_cap(models)
         if twin.find_cues().families and _cap(models) is not None:
-            twin._keep_suite_within_cap(models, SILENT)
+            twin._keep_suite_within_cap(models, parts, None, SILENT)
         functions = [model for model in models if isinstance(model.predictor, FunctionPredictor)]
-        each = [twin._forecast(model, parts, one_gap=one_gap) for model in functions]
+        each = [twin._forecast(model, parts, gaps) for model in functions]
         return Forecast(sum(own.calls for own in each), sum(own.at_most for own in each))
 
     def drop_if_stale(self, model: StudyModel) -> None:
@@ -220,22 +230,53 @@ class Study:
         else:
             model.store.save(self._first_results(model, parts, progress.part(0, 0.7)))
         model.store.parts |= parts
-        if not self.labelling or not parts & Part.VERDICTS:
-            return
-        results = model.results
-        cards = assemble(self.targets([results.responses.outputs]), self.find_cues(), [results], self.gap).scorecards
-        if Part.CUE_TESTS in parts and model.is_network:  # the cost of the cues that it leans on gets a closer count
-            leaned_on = {term for card in cards for term in card.reliance.leaned_on}
+        if self.labelling and Part.CUE_TESTS in parts and model.is_network:  # the cues that it leans on get more
+            leaned_on = {term for card in self._cards(model.results) for term in card.reliance.leaned_on}
             closer = keyed(DELETE.name, deletions_of(self._material, leaned_on)) if leaned_on else {}
             self._add_edits(model, closer, progress.part(0.7, 0.75))
-        if Part.ACCOUNTS in parts:
-            asked = gaps(cards) if gaps else list(self._worst_gaps(model, cards))
-            accounting = progress.part(0.75, 1, "Finding the words behind the gap")
-            for place, (card, harm) in enumerate(asked):
-                if not card.account(harm) and model.predictor.calls_left != 0:
-                    blamer = Blamer(model.predictor, self.tested["text"], card, harm)
-                    size = account_size(is_network=model.is_network)
-                    model.store.add_blames(blamer.blames(size, accounting.nth(place, len(asked))))
+        if model in self._early:
+            for blames in self._early.pop(model):
+                model.store.add_blames(blames)
+        elif Part.ACCOUNTS in parts:
+            self._store_accounts(model, gaps, progress.part(0.75, 1))
+
+    def _cards(self, results: Measured) -> Sequence[Scorecard]:
+        return assemble(self.targets([results.responses.outputs]), self.find_cues(), [results], self.gap).scorecards
+
+    def _store_accounts(self, model: StudyModel, gaps: Gaps | None, progress: Progress) -> None:
+        allowed = model.predictor.calls_left if model.open else None
+        for blames in self._accounts(model, model.results, gaps, allowed, progress) if self.labelling else ():
+            model.store.add_blames(blames)
+
+    def _accounts(
+        self, model: StudyModel, results: Measured, gaps: Gaps | None, allowed: int | None, progress: Progress
+    ) -> Iterator[Blames]:
+        """Those that it lacks. Which gap is wanted next may rest on the account of the last."""
+        made: list[Blames] = []
+        while True:
+            cards = self._cards(replace(results, blames=(*results.blames, *made)))
+            asked = [
+                (card, harm)
+                for card, harm in (gaps(cards) if gaps else _worst_gaps(model, cards))
+                if not any(each.is_about(card.target, harm) for each in made)
+                and (not (kept := card.account(harm)) or (kept.blames.is_partial and allowed is None))
+            ]
+            if not asked:
+                return
+            step = progress.part(1 - 0.5 ** len(made), 1 - 0.5 ** (len(made) + 1), "Finding the words behind the gap")
+            left = None if allowed is None else allowed - sum(each.calls for each in made)
+            made.append(self._blames(model, asked[0], left, step))
+            yield made[-1]
+
+    def _blames(self, model: StudyModel, asked: Asked, allowed: int | None, progress: Progress) -> Blames:
+        card, harm = asked
+        proposal, size = Proposal(self.tested["text"], card, harm), account_size(is_network=model.is_network)
+        blames = Blamer(proposal, model.predictor if model.open else None, size, allowed).blames(progress)
+        if "split" not in self.rows or not len(rows := self.rows[self.rows["split"] == "train"]):
+            return blames
+        targets = replace(self, tested_rows=rows.index).targets([card.answers.outputs])
+        training = TrainingRows(next(each for each in targets if each.name == card.target.name), rows["text"])
+        return blames.changed(leans=training.leans(blames.causes, harm))
 
     def _first_results(self, model: StudyModel, parts: Part, progress: Progress) -> Measured:
         """Whole before they are stored, so that a job that is stopped leaves no model half measured."""
@@ -251,7 +292,7 @@ class Study:
             responses = responses.with_edits(insertions)
         if self.scanner and is_sampled:
             overlaps = self.scanner.with_samples(predictor, overlaps, progress.part(0.8, 1))
-        return Measured(model.name, responses, overlaps)
+        return Measured(model.name, responses, overlaps, cut=self._cut(model))
 
     def _add_parts(self, model: StudyModel, parts: Part, progress: Progress) -> None:
         suite = self.find_cues()
@@ -272,14 +313,10 @@ class Study:
             more = respond(model.predictor, texts[rows], asked, progress, known=stored.rows.loc[rows])
             model.store.add_edits(more.edits)
 
-    def _worst_gaps(self, model: StudyModel, cards: Sequence[Scorecard]) -> Iterator[Asked]:
-        """As many as an audit can pay for. A gap gets its whole account, or none."""
-        size, left = account_size(is_network=model.is_network), _examined_in_an_audit(model)
-        for card, harm in sorted(clear_harms(cards), key=lambda each: each[0].urgency(each[1])):
-            wrong = min(len(Blamer(model.predictor, self.tested["text"], card, harm).wrong_rows), size)
-            if wrong <= left:
-                left -= wrong
-                yield card, harm
+    def _cut(self, model: StudyModel) -> tuple[int, ...]:
+        texts = self.tested["text"]
+        read = model.predictor.visible(texts.tolist())
+        return tuple(int(row) for (row, text), seen in zip(texts.items(), read, strict=True) if seen != text)
 
     def _scan(self, models: Sequence[StudyModel], progress: Progress) -> None:
         """A function is not scanned: occlusion of every row would send it many times as many texts."""
@@ -352,14 +389,14 @@ class Study:
             return None
         return None if unmeasured(self.find_cues(), insertions) else insertions
 
-    def _forecast(self, model: StudyModel, parts: Part, *, one_gap: bool) -> Forecast:
+    def _forecast(self, model: StudyModel, parts: Part, gaps: int | None) -> Forecast:
         predictor, texts = cast(FunctionPredictor, model.predictor), self.tested["text"]
         repeated = self._repeated(model)
         checked = SAMPLE if model.may_have_changed and model.earlier else 0
         edits = _within_cap(self._edits(model, parts), predictor, checked + texts.nunique() + len(repeated))
         asked = [*texts, *planned(predictor, texts, edits)[1], *self._occluded(model, parts)]
         calls = checked + len(predictor.unasked(asked)) + len(predictor.unasked(list(repeated), again=True))
-        examined = account_size(is_network=model.is_network) if one_gap else _examined_in_an_audit(model)
+        examined = gaps * account_size(is_network=model.is_network) if gaps else _examined_in_an_audit(model)
         most = calls + (most_calls(texts, examined) if Part.ACCOUNTS in parts else 0)
         if predictor.max_calls is not None:
             cached = texts.nunique() - len(predictor.unasked(list(texts)))  # they count toward it, and cost nothing
@@ -371,17 +408,22 @@ class Study:
             kept, notes = affordable_rows(self.tested, calls)
             self.tested_rows, self.notes = kept.index, self.notes + notes
 
-    def _keep_suite_within_cap(self, models: Sequence[StudyModel], progress: Progress) -> None:
-        """The rows' answers show which cues to test first."""
+    def _keep_suite_within_cap(
+        self, models: Sequence[StudyModel], parts: Part, gaps: Gaps | None, progress: Progress
+    ) -> None:
+        """The accounts come first, and then the cues that the rows' answers point to."""
         suite, calls = self.find_cues(), _cap(models) or 0
         if suite.families:
             families, notes = affordable_families(suite.families, calls)
             self.suite = suite.changed(families=families)
         else:
             answers = [
-                Measured("", self.answers(model, progress=progress.nth(place, len(models))))
+                Measured("", self.answers(model, progress=progress.nth(place, len(models))), cut=self._cut(model))
                 for place, model in enumerate(models)
             ]
+            for model, results in zip(models, answers, strict=True) if Part.ACCOUNTS in parts else ():
+                allowed = None if (left := model.predictor.calls_left) is None else int(_FOR_ACCOUNTS * left)
+                self._early[model] = list(self._accounts(model, results, gaps, allowed, SILENT))
             cards = assemble(self.targets([each.responses.outputs for each in answers]), Suite(), answers).scorecards
             functions = [model.predictor for model in models if isinstance(model.predictor, FunctionPredictor)]
             left = min((each.calls_left or 0) - affordable_repeats(each) for each in functions)
@@ -394,6 +436,17 @@ def asked_of(labelling: Labelling, outputs: Sequence[Outputs]) -> Labelling:
     if labelling.is_binary and len(set(map(frozenset, heads))) > 1:
         raise FairexplainError("These models have different heads. Map one of each to the table's label, with --map.")
     return labelling.for_heads(heads[0]) if heads else labelling
+
+
+def _worst_gaps(model: StudyModel, cards: Sequence[Scorecard]) -> Iterator[Asked]:
+    """As many as an audit can pay for. A gap gets its whole account, or none."""
+    size, left = account_size(is_network=model.is_network), _examined_in_an_audit(model)
+    for card, harm in sorted(clear_harms(cards), key=lambda each: each[0].urgency(each[1])):
+        own, other = sides_of(card.target, harm)
+        errors = min(int((wrong(card.target, card.predictions, harm.error) & (own | other)).sum()), size)
+        if errors <= left:
+            left -= errors
+            yield card, harm
 
 
 def _examined_in_an_audit(model: StudyModel) -> int:

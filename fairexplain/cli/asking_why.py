@@ -15,12 +15,10 @@ from fairexplain.cli.judging import rulings
 from fairexplain.errors import FairexplainError
 from fairexplain.report import documents
 from fairexplain.report.markup import safe_csv
-from fairexplain.report.why import WHY_LIMITS, common_table, errors_frame, kinds_table, why_summary, words_table
+from fairexplain.report.why import WHY_LIMITS, errors_frame, has_answer, why_summary, why_tables
+from fairexplain.wording import counted
 
 app = typer.Typer()
-
-
-_WORDS_SHOWN = 10
 
 
 @command(app, api.why)
@@ -30,19 +28,25 @@ def why(
     dry_run: DryRun = False,
     html: Html = None,
     csv: Annotated[Path | None, Option("Write the wrong texts to this file.", is_output=True)] = None,
+    review: Annotated[
+        Path | None, Option("Write the training rows that are worth a second look to this file.", is_output=True)
+    ] = None,
     as_json: Json = False,
     **options: Any,
 ) -> None:
-    """Say which words are behind the gap in a group's false alarms or misses, and list the wrong texts."""
+    """Say which words or styles are behind the gap in a group's false alarms or misses, and list the wrong texts."""
+    if not options.keys() & {"training", "study"}:
+        refuse_unused("it lists training rows. Give them (--training)", review=review)
     if dry_run:
         refuse_unused("a dry run changes nothing", wrong_label=wrong_label, right_label=right_label)
-        show_forecast(api.why, options, as_json, html, csv)
+        show_forecast(api.why, options, as_json, html, csv, review)
         return
     if marks := rulings(wrong_label, right_label, "--wrong-label and --right-label"):
         if "study" not in options or "data" in options:
             raise FairexplainError("Marks are kept with a study's own rows. Make one with `fairexplain create`.")
         api.judge(options["study"], wrong_labels=marks, target=options.get("target"))
-    result = call(api.why, options).why
+    found = call(api.why, options)
+    result, reviewed = found.why, found.review() if review else None
     warn(result.audit.warnings)
     if as_json:
         show_json(documents.why(result))
@@ -54,6 +58,8 @@ def why(
         write_output(html, why_report(result).encode())
     if csv:
         write_output(csv, safe_csv(errors_frame(result.errors)))
+    if review and reviewed is not None:
+        write_output(review, safe_csv(reviewed))
 
 
 def _show(result: Why) -> None:
@@ -61,15 +67,13 @@ def _show(result: Why) -> None:
         warn(["The words below are from the data, and may be abusive."])
     if result.model.target.among > 1:
         show(f"About “{result.model.target.name}”.")
-    show(*why_summary(result))
-    if account := result.account:
-        show(words_table(account, _WORDS_SHOWN).rich(), kinds_table(account).rich())
-    elif result.common_words:
-        show(common_table(result).rich())
+    show(*why_summary(result), *(table.rich() for table in why_tables(result)))
     doubtful = int(result.errors["suspect"].eq(True).sum())
     labels = f", and the labels of {doubtful:,} look doubtful" if doubtful else ""
     show(f"{len(result.errors):,} texts are wrong{labels}. List them with --csv FILE or --html FILE.")
-    if account:
+    if result.review is not None and (count := len(result.review)):
+        show(f"Worth a second look: {counted(count, 'training row')}. List them with --review FILE.")
+    if has_answer(result):
         show(*WHY_LIMITS)
     if result.audit.caveat:
         show(result.audit.caveat)

@@ -165,6 +165,11 @@ class Stream(NamedTuple):
         return np.asarray(~np.isin(np.arange(count), texts[earliest < texts]))
 
 
+def written_words(text: str) -> list[Word]:
+    """Its words and marks, but for handles and links."""
+    return [word for word in split_words(_masked(text)) if text[word.start : word.end] == word.text]
+
+
 def distinct_words(text: str) -> dict[str, list[Word]]:
     """Each word that could be a term, and where it stands."""
     found: dict[str, list[Word]] = {}

@@ -14,32 +14,47 @@ from fairexplain.report import heatmaps
 from fairexplain.report.charts import waterfall
 from fairexplain.report.markup import safe_csv
 from fairexplain.report.rates import ERROR_NAMES
-from fairexplain.report.why import HIGHLIGHTS, SUSPECTS, chosen_errors, errors_frame, of_error, of_word
+from fairexplain.report.why import (
+    HIGHLIGHTS,
+    REVIEW,
+    SUSPECTS,
+    cause_label,
+    chosen_errors,
+    errors_frame,
+    leans_in_words,
+    leans_table,
+    marked_words,
+    of_cause,
+    of_error,
+    review_table,
+    to_collect,
+)
+from fairexplain.wording import sentences
 from fairexplain.workspace.study import StoredStudy
 
 _TEXTS_ON_A_PAGE = 10
 
 
 def ask(study: StoredStudy, audit: Audit) -> Why:
-    """The model, the error and the group, each at first the worst."""
+    """The model, the error and the group, each at first the worst that has an answer."""
     names = [model.name for model in audit.models]
     with st.container(horizontal=True, vertical_alignment="bottom"):
         model = audit.model(address.choice("Model", names, "model", audit.foremost[0].name, width=200))
         errors = [error for error, harms in model.harms.items() if harms]
-        worst = Inquiry().among([model])[1]
+        worst = Inquiry().opening([model])[1]
         error = address.choice("Error", errors, "error", worst.error, ERROR_NAMES, width=170)
         group = address.choice("Group", [harm.group for harm in model.harms[error]], "group", width=220)
     return auditing.stored_why(study, audit, model.name, Inquiry(audit.target.name, error, group))
 
 
 def offer_account(study: StoredStudy, why: Why) -> None:
-    if why.model.measured.scores_only:
-        return
     if why.audit.texts is None:
         text_panels.offer_texts(study, "This account")
-    elif auditing.can_account(study, why) and st.button("Find the words", type="primary", disabled=widgets.is_public()):
+    elif auditing.can_account(study, why) and st.button(
+        "Find the causes", type="primary", disabled=widgets.is_public()
+    ):
         with widgets.reporting_problems():
-            with widgets.progress_bar("The search for the words") as progress:
+            with widgets.progress_bar("The search for the causes") as progress:
                 progress.part(0, 0, "Reading the model")(0)
                 engine.import_models()
                 auditing.account_for(study, why, progress)
@@ -65,32 +80,54 @@ def draw(account: Account, *, veiled: bool) -> None:
     widgets.chart(waterfall(account, veiled=veiled), key, on_click=None if veiled else remember)
 
 
+def training(study: StoredStudy, why: Why, *, veiled: bool) -> None:
+    """Where the model may have learned its causes, and what to collect."""
+    st.header("Where it learned it" if why.leans else "What to collect", anchor=False)
+    widgets.paragraph(sentences(leans_in_words(why, veiled=veiled), to_collect(why, veiled=veiled)))
+    if veiled or not why.leans:
+        return
+    widgets.table(leans_table(why), "training-labels")
+    if why.audit.texts is not None and address.toggle("List the training rows that are worth a second look", "review"):
+        with st.spinner("Reading the training rows"):
+            review = replace(why, training=auditing.study_training(study)).review
+        if review is not None:
+            widgets.long_table(review_table(review), f"{study.name}-review", REVIEW)
+
+
 def wrong_texts(study: StoredStudy, why: Why) -> None:
-    st.header("The wrong texts", anchor=False)
-    account = why.account
-    words = {each.word: each for each in account.words} if account else {}
+    heading, account = st.container(), why.account
+    words = {each.word: each for each in account.causes} if account else {}
+    names = {word: cause_label(each.cause) if each.cause.style else word for word, each in words.items()}
     with st.container(horizontal=True, vertical_alignment="bottom"):
-        word = address.optional_choice("Blamed on", list(words), "word", "Any word", width=200) if words else None
+        word = (
+            address.optional_choice("Cause", list(words), "word", "Any", format_func=names.get, width=200)
+            if words
+            else None
+        )
         group = address.optional_choice(
             "In the group", [why.harm.group, why.harm.against], "of", "Both groups", width=200
         )
         search = address.typed("Containing", "search", placeholder="Any text", width=220)
         doubtful = address.toggle("Only doubtful labels", "doubtful", help=SUSPECTS)
+    is_lacking = bool(word and not words[word].cause.toward_error)
+    heading.header("The texts that it gets right by this" if is_lacking else "The wrong texts", anchor=False)
     if account and word:
-        widgets.paragraph(of_word(account, words[word]))
+        widgets.paragraph(of_cause(account, words[word]))
     if why.audit.texts is None:
         text_panels.offer_texts(study, "Showing the wrong texts")
         return
     why = replace(why, suspects=_suspects(study.name, study.manifest.data_id, study.target_name, study))
-    errors = chosen_errors(why, word, group, search, doubtful=doubtful)
+    errors = chosen_errors(why.saved if is_lacking else why.errors, word, group, search, doubtful=doubtful)
     with st.container(horizontal=True, vertical_alignment="center"):
-        start = widgets.page_of(len(errors), _TEXTS_ON_A_PAGE, "wrong text", f"{word}-{group}-{search}-{doubtful}")
+        start = widgets.page_of(
+            len(errors), _TEXTS_ON_A_PAGE, "text" if is_lacking else "wrong text", f"{word}-{group}-{search}-{doubtful}"
+        )
         widgets.download("CSV", lambda: safe_csv(errors_frame(errors)), f"{study.name}-wrong-texts.csv")
-    if account and len(errors):
+    if words and errors["blame"].astype(bool).any():
         widgets.caption(HIGHLIGHTS)
     for error in errors.iloc[start : start + _TEXTS_ON_A_PAGE].dropna(subset="text").itertuples():
         with st.container(border=True, gap="xsmall"):
-            st.html(heatmaps.blamed(error.text, error.blame or {}))
+            st.html(heatmaps.blamed(error.text, marked_words(why, error)))
             widgets.caption(of_error(why, error))
             with st.container(horizontal=True, vertical_alignment="center"):
                 if not why.model.measured.scores_only:

@@ -9,8 +9,8 @@ import numpy as np
 import pandas as pd
 from scipy import sparse
 
-from fairexplain.audit.blaming import Deleter, calls_for
 from fairexplain.audit.comparison import Comparison
+from fairexplain.audit.deleting import Deleter, calls_for
 from fairexplain.audit.rates import Error, GroupRates, rated_groups, wrong
 from fairexplain.audit.responding import announce, respond
 from fairexplain.audit.responses import Responses, read_answers

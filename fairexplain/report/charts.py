@@ -7,7 +7,7 @@ import numpy as np
 import plotly.graph_objects as go
 from plotly.subplots import make_subplots
 
-from fairexplain.audit.accounts import Account, WordPoints
+from fairexplain.audit.accounts import Account, Share
 from fairexplain.audit.audits import Audit
 from fairexplain.audit.curves import CurveSlice
 from fairexplain.audit.explanations import Explanation
@@ -21,6 +21,7 @@ from fairexplain.report.cues import push_unit
 from fairexplain.report.markup import plain_label
 from fairexplain.report.palette import HELPER_HUE, MODEL_HUE, NEUTRAL, style
 from fairexplain.report.rates import ERROR_NAMES, RATE_NAMES, percent
+from fairexplain.report.why import cause_label
 from fairexplain.wording import GAP_NAMES
 from fairexplain.workspace.analyses import RANDOM_RANKING, Faithfulness, Sweep
 
@@ -34,12 +35,12 @@ _LEGEND_PIXELS = 130  # on a phone it has one entry to a line, and scrolls
 
 _MOST_GROUPS = 30
 
-_ADDING, _TAKING = 8, 2
 _WORD_LOOKS = {
     "direct": ("names a group", "#0072b2"),
     "indirect": ("gives a group away", "#d55e00"),
     "label": ("goes with the label", "#009e73"),
     "other": ("another word", "#e69f00"),
+    "style": ("a way of writing", "#cc79a7"),
     "rest": ("the rest", "#c3c6cc"),
     "rate": ("a group's rate", NEUTRAL),
 }
@@ -266,31 +267,26 @@ def members_chart(result: FamilyResult) -> go.Figure:
     return figure.update_yaxes(type="category", dtick=1, range=[len(members) - 0.4, -0.6])
 
 
-def drawn_words(account: Account) -> list[WordPoints]:
-    """Those that add most to the gap, and those that take most from it."""
-    adding = [each for each in account.words if each.points.value > 0][:_ADDING]
-    return adding + [each for each in account.words if each.points.value < 0][-_TAKING:]
-
-
 def waterfall(account: Account, *, veiled: bool = False) -> go.Figure:
-    """Each word's bar carries the word, for a click. `veiled` hides those that name no group."""
-    harm, words = account.harm, drawn_words(account)
-    rest = sum(each.points.value for each in account.words) - sum(each.points.value for each in words)
+    """Each named cause's bar carries its name, for a click. `veiled` hides the words that name no group."""
+    harm, words, group = account.harm, account.named, account.target.titles.group_label
+
+    def label(place: int, share: Share) -> str:
+        return f"hidden word {place}" if veiled and share.kind not in ("direct", "style") else cause_label(share.cause)
+
     steps: list[tuple[str, str, float]] = [
-        (f"hidden word {n}" if veiled and each.kind != "direct" else f"“{each.word}”", each.kind, each.points.value)
-        for n, each in enumerate(words, 1)
+        (label(n, each), each.kind, each.points.value) for n, each in enumerate(words, 1)
     ]
-    if others := len(account.words) - len(words):
-        steps.append((f"{others:,} more word{'s' if others != 1 else ''}", "rest", rest))
-    steps.append(("unexplained", "rest", account.unexplained.value))
+    rest = harm.gap.value - sum(each.points.value for each in words)
+    steps.append(("everything else", "rest", rest))
     bars, level = (
-        [(harm.against, "rate", 0.0, harm.rates[1].value, percent(harm.rates[1]))],
+        [(group(harm.against), "rate", 0.0, harm.rates[1].value, percent(harm.rates[1]))],
         harm.rates[1].value,
     )
     for name, kind, size in steps:
         bars.append((name, kind, level, size, f"{100 * size:+z.1f}"))
         level += size
-    bars.append((harm.group, "rate", 0.0, harm.rates[0].value, percent(harm.rates[0])))
+    bars.append((group(harm.group), "rate", 0.0, harm.rates[0].value, percent(harm.rates[0])))
 
     figure = new_figure(170 + 30 * len(bars), f"Rate of {ERROR_NAMES[harm.error]}")
     for kind, (legend, colour) in _WORD_LOOKS.items():

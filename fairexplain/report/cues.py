@@ -1,10 +1,11 @@
 """What cues do to a model, in words and tables."""
 
 import math
-from collections import Counter
+from collections import Counter, defaultdict
 from collections.abc import Sequence
 
 from fairexplain.audit.audits import Audit
+from fairexplain.audit.inquiries import clear_harms
 from fairexplain.audit.pushes import Push, points_at_the_boundary
 from fairexplain.audit.reliance import ProxyWord
 from fairexplain.audit.scorecards import Scorecard
@@ -17,7 +18,7 @@ from fairexplain.report.table import Cell, Table, estimate_cell
 from fairexplain.wording import counted, listed, points, quoted, sentences
 
 _SMALL_POINTS = 5
-_WORDS_NAMED = 4
+_WORDS_NAMED, _CAUSES_NAMED = 4, 3
 
 _KINDS = {"direct": "names a group", "indirect": "gives a group away", "evidence": "evidence for the label"}
 
@@ -55,13 +56,36 @@ def no_leaning_in_words(model: Scorecard) -> str:
     fair_game, texts = sum(not word.evidence for word in reliance.tested), f"these {reliance.suite.searched:,} texts"
     missed = "It could still lean on a word that is too rare to show in them."
     if not reliance.words:
-        return f"No word or phrase clearly gives the group away in {texts}, so none was tested. {missed}"
+        none = f"No word or phrase clearly gives the group away in {texts}, so none was tested."
+        return sentences(causes_beside_cues(model), none, missed)
     if not fair_game:
         return f"Every cue tested in {texts} is also evidence for the label, so none could accuse it. {missed}"
+    if behind := causes_beside_cues(model):
+        return f"{behind} No other cue that was tested moves it clearly more than ordinary words do. {unseen(model)}"
     tested, excused = len(reliance.tested), len(reliance.tested) - fair_game
     lead = f"None of the {tested:,} cues tested moves it" if tested > 1 else "The one cue tested does not move it"
     aside = f", leaving aside {excused:,} that {'is' if excused == 1 else 'are'} fair evidence" if excused else ""
     return f"{lead} clearly more than ordinary words do{aside}. {unseen(model)}"
+
+
+def causes_beside_cues(model: Scorecard) -> str:
+    """Why the words that are behind its gaps are not among the cues that it is said to lean on."""
+    accounts = filter(None, (model.account(harm) for _, harm in clear_harms([model])))
+    named = dict.fromkeys(
+        each.word for account in accounts for each in account.causes[:_CAUSES_NAMED] if not each.cause.style
+    )
+    cues, reasons = {word.word: word for word in model.reliance.words}, defaultdict(list)
+    for name in named:
+        if (cue := cues.get(name)) and cue.relied_on:
+            continue
+        if cue and cue.evidence:
+            reasons["also fair evidence for the label"].append(name)
+        else:
+            reasons[
+                "too weak in short test texts to stand out" if cue and cue.push else "not among the cues tested"
+            ].append(name)
+    parts = [f"{quoted(words)} {'is' if len(words) == 1 else 'are'} {reason}" for reason, words in reasons.items()]
+    return f"Of the words behind a gap, {'; '.join(parts)}." if parts else ""
 
 
 def unseen(model: Scorecard) -> str:

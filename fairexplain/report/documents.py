@@ -2,7 +2,7 @@
 
 from typing import Any
 
-from fairexplain.audit.accounts import WordPoints
+from fairexplain.audit.accounts import Lean, Share
 from fairexplain.audit.audits import Audit
 from fairexplain.audit.baselines import packed_answers
 from fairexplain.audit.comparison import GroupChange
@@ -19,7 +19,7 @@ from fairexplain.report import findings, notes
 from fairexplain.report.fixes import advice_lines
 from fairexplain.report.notes import each_worded
 from fairexplain.report.probes import quotable
-from fairexplain.report.why import why_summary
+from fairexplain.report.why import to_collect, why_summary
 
 Json = dict[str, Any]
 
@@ -60,10 +60,8 @@ def why(asked: Why) -> Json:
     groups, check = (harm.group, harm.against), account and account.blames.check
     rest = account.unexplained if account else harm.gap
 
-    def word(each: WordPoints) -> Json:
+    def share(each: Share) -> Json:
         return {
-            "word": each.word,
-            "kind": each.kind,
             "points": each.points.to_dict(),
             "exposure": dict(zip(groups, each.exposure, strict=True)),
             "from_exposure": each.by_exposure,
@@ -71,8 +69,20 @@ def why(asked: Why) -> Json:
             "errors": sum(each.errors),
         }
 
+    def word(each: Share) -> Json:
+        return {"word": each.word, "forms": list(each.cause.forms), "kind": each.kind} | share(each)
+
+    def style(each: Share) -> Json:
+        is_edited = bool(check) and not each.cause.points
+        return {"style": each.cause.style, "marks": list(each.cause.forms), "edited": is_edited} | share(each)
+
+    words, styles = (account.words, account.styles) if account else ([], [])
+    names = {each.word for each in words}
     errors = asked.errors.assign(
-        examined=asked.errors["blame"].notna(), blame=asked.errors["blame"].map(lambda own: own or {})
+        examined=asked.errors["blame"].notna(),
+        blame=asked.errors["blame"].map(
+            lambda own: {name: part for name, part in (own or {}).items() if name in names}
+        ),
     )
     errors = errors.assign(row=errors.index).astype(object)
     return {
@@ -88,20 +98,46 @@ def why(asked: Why) -> Json:
         "unexplained": rest.to_dict(),
         "calls": account.blames.calls if account else 0,
         "sampled": bool(account and account.is_sampled),
-        "causes": [each.word for each in account.causes] if account else [],
-        "words": list(map(word, account.words)) if account else [],
+        "edited": bool(check),
+        "causes": [each.word for each in account.causes if not each.cause.style] if account else [],
+        "words": list(map(word, words)),
+        "styles": [style(each) for each in styles],
         "kinds": {kind: each.to_dict() for kind, each in account.by_kind.items()} if account else {},
         "check": check
         and {
             "words": list(check.words),
             "gap": Estimate.from_bounds(check.gap, check.rows).to_dict(),
             "placebo_gap": Estimate.from_bounds(check.placebo_gap, check.rows).to_dict(),
+            "threshold_gap": check.threshold_gap,
             "held": check.held,
         },
+        "training": _training(asked),
+        "confusion": {group: counts.to_dict("index") for group, counts in asked.confusion.items()},
         "common_words": [each._asdict() for each in asked.common_words],
         "errors": errors.where(errors.notna(), None).to_dict("records"),
         "text": " ".join(why_summary(asked)),
         "warnings": notes.each_worded(asked.audit.warnings),
+    }
+
+
+def _training(asked: Why) -> Json | None:
+    if not (asked.training or asked.leans):
+        return None
+
+    def figures(lean: Lean) -> Json:
+        return lean.model_dump(include={"rows", "positive_with", "positive_without"})
+
+    def of(lean: Lean) -> Json:
+        own = [each for each in asked.leans if each.name == lean.name and each.group is not None]
+        return figures(lean) | {"by_group": [{"group": each.group} | figures(each) for each in own]}
+
+    styles = {each.word: each.cause.style for each in asked.account.styles} if asked.account else {}
+    whole = [each for each in asked.leans if each.group is None]
+    return {
+        "words": [{"word": each.name} | of(each) for each in whole if each.name not in styles],
+        "styles": [{"style": styles[each.name]} | of(each) for each in whole if each.name in styles],
+        "review": [] if asked.review is None else asked.review.to_dict("records"),
+        "collect": to_collect(asked) or None,
     }
 
 

@@ -36,7 +36,17 @@ from fairexplain.report.glossary import terms_in
 from fairexplain.report.markup import render
 from fairexplain.report.overview import card_section, overview
 from fairexplain.report.rates import RATES_NOTE, rates_table
-from fairexplain.report.why import WHY_LIMITS, common_table, kinds_table, of_error, why_summary, words_table
+from fairexplain.report.why import (
+    REVIEW,
+    WHY_LIMITS,
+    chosen_errors,
+    has_answer,
+    marked_words,
+    of_error,
+    review_table,
+    why_summary,
+    why_tables,
+)
 
 _WORDS_LISTED = 8
 _TEXTS_IN_A_WHY, _TEXTS_IN_AN_AUDIT = 200, 10
@@ -78,15 +88,16 @@ def why_report(why: Why) -> str:
 
 
 def _account(why: Why, most_texts: int, *, with_library: bool = False) -> str:
-    account, errors = why.account, why.errors.dropna(subset="text")
-    tables = [words_table(account, _WORDS_LISTED), kinds_table(account)] if account else []
+    account, errors = why.account, chosen_errors(why.errors).dropna(subset="text")
     return render(
         "account.html",
         summary=why_summary(why),
-        chart=_drawn(waterfall(account), with_library=with_library) if account else "",
-        tables=[table.html() for table in (*tables, common_table(why)) if table.rows],
+        chart=_drawn(waterfall(account), with_library=with_library) if account and has_answer(why) else "",
+        tables=[table.html() for table in why_tables(why)],
+        review=review_table(why.review).html() if why.review is not None and len(why.review) else "",
+        review_note=REVIEW,
         texts=[
-            (heatmaps.blamed(each.text, each.blame or {}), of_error(why, each))
+            (heatmaps.blamed(each.text, marked_words(why, each)), of_error(why, each))
             for each in errors.head(most_texts).itertuples()
         ],
         errors=f"{len(why.errors):,}",

@@ -67,6 +67,11 @@ def _lapses(model: str, counts: Mapping[str, int], shapes: Sequence[str], cause:
     return f"{counted(sum(counts.values()), 'call')} to {model} gave no answer: {kinds}.{looks} {cause}".strip()
 
 
+def _texts_cut(models: Sequence[str], rows: Mapping[str, Sequence[int]]) -> str:
+    counts = [f"{cut:,} of {of:,} for {group}" for group, (cut, of) in rows.items() if of]
+    return f"Some texts run past the token limit of {listed(models, 3)}, and were cut short: {listed(counts, 8)}."
+
+
 def _few_rows(group: str, rows: int, gap: str, label: str) -> str:
     which = {"tpr_gap": f" labelled {label}", "fpr_gap": f" not labelled {label}"}.get(gap, "")
     return f"{group} has {'only ' + counted(rows, 'row') if rows else 'no rows'}{which}"
@@ -210,6 +215,7 @@ _WORDING: dict[str, str | Callable[..., str]] = {
         f"This would make {counted(calls, 'call')}."
         + (f" Finding the words behind a gap can take up to {at_most - calls:,} more." if at_most > calls else "")
     ),
+    "texts_cut": _texts_cut,
     "rows_unaffordable": "To keep within {calls:,} calls a model, only {rows:,} of the {of:,} rows were asked about.",
     "cues_unaffordable": lambda calls, cues: (
         f"To keep within {calls:,} calls, {counted(len(cues), 'cue')} that it would have tested went untested: "

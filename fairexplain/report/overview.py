@@ -230,13 +230,11 @@ def basis(audit: Audit) -> str:
 
 def why_in_words(audit: Audit, model: Scorecard, *, veiled: bool = False) -> dict[str, str]:
     """By heading: the cause of each clear gap, and whether words that give a group away move the model."""
-    if model.measured.scores_only:
-        return {"The words behind it": "Past answers can't show which words move it: that needs the model."}
     reasons = {}
     for _, harm in clear_harms([model]):
         account = Why(audit, model, harm).account
         heading = f"Behind the {ERROR_NAMES[harm.error]} for {audit.titles.group(harm.group)}"
-        reasons[heading] = cause_in_words(account) if account else "The wrong texts have not been examined."
+        reasons[heading] = cause_in_words(account) if account else "Its causes have not been sought."
     reasons["Words that give a group away"] = _leaning(audit, model)
     return {heading: without_abuse(text, audit) for heading, text in reasons.items()} if veiled else reasons
 

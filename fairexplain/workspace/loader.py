@@ -16,6 +16,7 @@ from pydantic import BaseModel, ValidationError
 
 from fairexplain import files
 from fairexplain.audit import intervals
+from fairexplain.audit.accounts import FEWEST_HOLDERS
 from fairexplain.audit.baselines import Baseline, SavedModel, unpacked_answers
 from fairexplain.audit.comparison import NOT_ASKED
 from fairexplain.audit.pushes import SMALLEST_PUSH
@@ -195,6 +196,17 @@ def _suite(fields: Fields) -> Fields:
     return _with_cues("cues")(fields) | {"finely_split": True}
 
 
+def _blames(fields: Fields) -> Fields:
+    """Up to format 3, an account shared each wrong text equally among the words that cleared it, however rare."""
+    checked = fields["check"]["words"]
+    causes = [
+        {"name": word, "exposure": held, "is_checked": word in checked, "is_rare": sum(held) < FEWEST_HOLDERS}
+        for word, held in fields["exposure"].items()
+    ]
+    changes = {row: {word: 1 / len(words) for word in words} for row, words in fields["texts"].items()}
+    return fields | {"causes": causes, "changes": changes, "untried": None, "is_partial": True}
+
+
 # By the latest format that needs them.
 _UPGRADES: dict[int, dict[str, Callable[[Fields], Fields]]] = {
     2: {
@@ -207,6 +219,7 @@ _UPGRADES: dict[int, dict[str, Callable[[Fields], Fields]]] = {
     3: {
         **dict.fromkeys(["Manifest", "ModelRecord", "Job"], _with_steps),
         "Traced": _as_ladder,
+        "Blames": _blames,
         "Correction": lambda fields: fields | {"error": fields["limits"]["error"]},
     },
 }

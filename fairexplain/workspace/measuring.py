@@ -112,6 +112,8 @@ def measure_models(
         study.measure(Part.ALL, step.part(0, 0.9), gaps=_listed_by_why, models=[own])
         if stored.manifest.recipe.helper and not store.load_validation():
             store.save_validation(study.answers(own, validation, step.part(0.9, 1)).rows)
+    if logged := [_model(stored, model, ANY_CALLS) for model in models if model.record.kind == "scores"]:
+        study.measure(Part.ACCOUNTS, gaps=_listed_by_why, models=logged)
 
 
 def measure_all(stored: StoredStudy, progress: Progress = SILENT) -> None:
@@ -132,7 +134,7 @@ def measure_again_if_changed(stored: StoredStudy, model: StoredModel, progress: 
 def store_account(
     stored: StoredStudy, model: StoredModel, inquiry: Inquiry, calls: Calls = ANY_CALLS, progress: Progress = SILENT
 ) -> None:
-    if reason := why_not_runnable(model):
+    if model.record.kind != "scores" and (reason := why_not_runnable(model)):
         raise FairexplainError(reason)
     study = on_its_rows(stored, [model], calls)
     (own,) = study.models
@@ -145,13 +147,15 @@ def store_account(
             )
         measure_models(stored, [*filter(None, [model.around]), model], progress.part(0, 0.7), calls)
         progress = progress.part(0.7, 1)
-    study.measure(Part.ACCOUNTS, progress, gaps=inquiry.only)
+    study.measure(Part.ACCOUNTS, progress, gaps=inquiry.gaps)
 
 
-def forecast_account(model: StoredModel, wrong_texts: Iterable[str], calls: Calls) -> Forecast:
-    """Of `store_account`, if the model still gives its stored answers."""
+def forecast_account(model: StoredModel, texts: Iterable[str], inquiry: Inquiry, calls: Calls) -> Forecast:
+    """Of `store_account`, if the model still gives its stored answers. `texts` are those that may be wrong."""
+    if model.record.kind == "scores":
+        return Forecast(0, 0)
     checked = SAMPLE if _may_have_changed(model) else 0
-    most = checked + most_calls(wrong_texts, account_size(is_network=model.record.is_network))
+    most = checked + most_calls(texts, inquiry.most_gaps * account_size(is_network=model.record.is_network))
     return Forecast(min(checked, calls.most or most), min(most, calls.most or most))
 
 
@@ -188,7 +192,7 @@ def on_split(stored: StoredStudy, split: str) -> Study:
 def _model(stored: StoredStudy, model: StoredModel, calls: Calls, among: int = 1) -> StudyModel:
     return StudyModel(
         name=model.name,
-        open=partial(open_metered, stored, model, calls, among),
+        open=None if model.record.kind == "scores" else partial(open_metered, stored, model, calls, among),
         is_network=model.record.is_network,
         store=StudyStore.of(stored, model),
         may_have_changed=_may_have_changed(model),
@@ -198,7 +202,7 @@ def _model(stored: StoredStudy, model: StoredModel, calls: Calls, among: int = 1
 
 def _may_have_changed(model: StoredModel) -> bool:
     """A study holds a network's weights, but not what is behind a function or an endpoint."""
-    return not (model.around or model).record.is_network
+    return not (model.around or model).record.is_network and model.record.kind != "scores"
 
 
 def _references(stored: StoredStudy) -> tuple[StudyModel, StudyModel]:
@@ -231,5 +235,5 @@ def _test_table(stored: StoredStudy) -> LabelledTable:
 def _listed_by_why(cards: Sequence[Scorecard]) -> list[Asked]:
     """Every clear gap or, where there is none, the one that Why opens on. It may be read where no model can run."""
     with suppress(FairexplainError):
-        return clear_harms(cards) or Inquiry().only(cards)
+        return clear_harms(cards) or [Inquiry().among(cards)]
     return []

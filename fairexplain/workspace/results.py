@@ -26,7 +26,7 @@ from fairexplain.workspace.loader import EARLIER_RESULTS, earlier_responses, ear
 from fairexplain.workspace.manifest import UNTRAINED
 from fairexplain.workspace.study import JUDGEMENTS_FILE, RESULTS, StoredModel, StoredStudy
 
-_SHARE = "p:"
+_SHARE, _CUT = "p:", "cut"
 _VALIDATION, _OUTPUTS, _AGAIN = "validation.parquet", "outputs.json", "again.parquet"
 _WHY_DISCARDED = "discarded.json"
 _OVERLAP = r"^[^:]+_\d+$"
@@ -67,7 +67,9 @@ class StudyStore(Store):
                 return None
         except (KeyError, IndexError) as error:
             raise FairexplainError(f"The stored results lack a part: {error}.") from error
-        return Measured(name, responses, Overlaps(rows.filter(regex=_OVERLAP)), listed=listed, blames=self._blames())
+        cut = tuple(rows.index[rows[_CUT]].tolist()) if _CUT in rows else ()
+        overlaps = Overlaps(rows.filter(regex=_OVERLAP))
+        return Measured(name, responses, overlaps, listed=listed, blames=self._blames(), cut=cut)
 
     def load(self) -> Measured | None:
         with suppress(FairexplainError):  # damaged or outdated results are measured again
@@ -82,6 +84,8 @@ class StudyStore(Store):
             return
         responses, target = measured.responses, self._path(RESULTS)
         rows = responses.rows.add_prefix(_SHARE)
+        if measured.cut:
+            rows[_CUT] = rows.index.isin(measured.cut)
         if target.exists():  # it is damaged, or nothing would have been measured
             files.discard(target)
         with files.staged(target) as draft:
