@@ -71,11 +71,12 @@ def test_a_cue_that_was_borderline_in_the_baseline_is_not_new():
     assert above.failures(baseline=reliance_on({}), fail_on_reliance=True)
 
 
-def test_reliance_that_the_baseline_did_not_test_fails(leaning):
+def test_a_cue_that_the_baseline_did_not_test_fails_unless_the_model_is_unchanged(leaning):
     saved = leaning.to_dict()
     for each in (saved, *saved["targets"]):
         each["models"][0]["proxy_words"] = [cue for cue in each["models"][0]["proxy_words"] if cue["word"] != "tulip"]
-    (failure,) = leaning.failures(baseline=saved, fail_on_reliance=True)
+    assert reliance_on(LEANING, 950).failures(baseline=saved, fail_on_reliance=True) == []
+    (failure,) = reliance_on(LEANING | {"tulip": 1.2}).failures(baseline=saved, fail_on_reliance=True)
     assert "“tulip”, and the baseline did not test that" in failure
 
 

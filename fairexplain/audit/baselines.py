@@ -3,7 +3,7 @@
 import base64
 import math
 import zlib
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Collection, Mapping
 from dataclasses import dataclass
 from typing import Any
 
@@ -12,12 +12,15 @@ import pandas as pd
 
 from fairexplain.audit.comparison import NOT_ASKED, Comparison, OwnRates
 from fairexplain.audit.intervals import Estimate
+from fairexplain.audit.pushes import Push
 from fairexplain.audit.rates import NO_ANSWER, Error
-from fairexplain.audit.responses import Answers
+from fairexplain.audit.scorecards import Scorecard
 from fairexplain.audit.targets import Target
+from fairexplain.models.identity import alike
 from fairexplain.models.outputs import OUTPUT_KINDS
 
 _ROW = np.dtype([("text", "<u4"), ("group", "u1"), ("answer", "u1")])
+_ODDS = np.dtype([("text", "<u4"), ("log_odds", "<f2")])
 _RIGHT, _FLAGGED, _MISSING = 1, 2, 4
 # Copies of a text pair first with those of the same group and answer, so that none changes for want of its twin.
 _MATCHES = (["text", "group", "answer"], ["text", "group"], ["text", "answer"], ["text"])
@@ -34,6 +37,7 @@ class SavedPushes:
     groups: Mapping[str, Estimate]
     kind: str  # of the model's outputs
     unit: float | None  # as `Answers` has it; releases did not save it
+    odds: np.ndarray  # of _ODDS; nor these
 
     @classmethod
     def of(cls, model: Mapping[str, Any]) -> "SavedPushes":
@@ -43,21 +47,39 @@ class SavedPushes:
 
         unit = float(model.get("push_unit") or 0)
         kind = str(model.get("output", "exclusive"))
-        return cls(tested("proxy_words", "word"), tested("group_pushes", "group"), kind, unit if unit > 0 else None)
+        odds = np.frombuffer(base64.b64decode((model.get("answers") or {}).get("odds", ""), validate=True), _ODDS)
+        cues, groups = tested("proxy_words", "word"), tested("group_pushes", "group")
+        return cls(cues, groups, kind, unit if unit > 0 else None, odds)
 
-    def is_new(self, before: Estimate | None, now: Estimate, answers: Answers) -> bool:
-        """Whether a push is much harder than it was, and by more than chance.
+    def is_new(self, before: Estimate | None, now: Push, model: Scorecard, terms: Collection[str]) -> bool:
+        """Whether the push of these cues is much harder than it was, and by more than chance.
 
         Sizes are compared, and not verdicts, since a push at the bar stands out in one run and not in the next.
         """
         if before is None:
-            return True
+            return not self._answered_alike(model, terms)
+        answers, size = model.answers, now.size
         old = OUTPUT_KINDS.get(self.kind, answers.outputs.rules)
         unit = self.unit or (answers.unit if old.graded == answers.outputs.rules.graded else old.unit)
-        scale = math.copysign(answers.unit / unit, now.value)
-        then, size = scale * before.value, abs(now.value)
-        chance = math.hypot(now.high - now.low, scale * (before.high - before.low)) / 2
-        return size > _MUCH_HARDER * then and (then <= 0 or not size - then <= chance)
+        scale = answers.unit / unit * (1 if now.label == model.target.label else -1)
+        then, chance = scale * before.value, math.hypot(size.high - size.low, scale * (before.high - before.low)) / 2
+        return size.value > _MUCH_HARDER * then and (then <= 0 or not size.value - then <= chance)
+
+    def _answered_alike(self, model: Scorecard, terms: Collection[str]) -> bool:
+        """Whether the model gives the saved scores to the rows that both have, and to those of them with these cues.
+
+        Then it is the table that has changed: a few more rows can make a cue of a word that was nearly one.
+        """
+        old = pd.DataFrame(np.unique(self.odds)).drop_duplicates("text", keep=False).set_index("text")
+        new = pd.DataFrame(_as_odds(model), model.target.rows.index)
+        shared = new.assign(before=new["text"].map(old["log_odds"].astype(float))).dropna()
+        deleted = model.answers.after("delete").index
+        holders = deleted.get_level_values("row")[deleted.get_level_values("term").isin(terms)]
+        noise = model.answers.noise.spread if model.answers.noise else 0
+        return all(
+            len(rows) and alike(rows[["before"]].to_numpy(), rows[["log_odds"]].to_numpy(float), noise)
+            for rows in (shared, shared[shared.index.isin(holders)])
+        )
 
 
 @dataclass(frozen=True)
@@ -100,9 +122,11 @@ class SavedModel:
 Baseline = Mapping[str, Mapping[str, SavedModel]]  # by target and model; its first target is also under ""
 
 
-def packed_answers(target: Target, predictions: np.ndarray) -> dict[str, str]:
-    rows = np.sort(_as_rows(target, predictions))
-    return {"keys": base64.b64encode(rows.tobytes()).decode()}
+def packed_answers(model: Scorecard) -> dict[str, str]:
+    packed = {"keys": _as_rows(model.asked, model.given)}
+    if model.reliance.tested:
+        packed["odds"] = _as_odds(model)
+    return {name: base64.b64encode(np.sort(rows).tobytes()).decode() for name, rows in packed.items()}
 
 
 def unpacked_answers(packed: Mapping[str, str]) -> OldAnswers:
@@ -132,6 +156,14 @@ def _as_rows(target: Target, predictions: np.ndarray) -> np.ndarray:
     rows["group"] = table["group"].map({cell: zlib.crc32(cell.encode()) % 256 for cell in set(table["group"])})
     answered = _RIGHT * (predictions == target.label_codes) + _FLAGGED * target.flagged(predictions)
     rows["answer"] = np.where(predictions < 0, _MISSING, answered)
+    return rows
+
+
+def _as_odds(model: Scorecard) -> np.ndarray:
+    """For the rows that it answered."""
+    rows, table = np.empty(len(model.target.rows), _ODDS), model.target.rows
+    rows["text"] = [zlib.crc32(str(text).encode()) for text in table.get("hash", table.index)]
+    rows["log_odds"] = model.answers.rows["log_odds"]
     return rows
 
 

@@ -240,14 +240,18 @@ def _excused(model: Scorecard, saved: SavedModel | None) -> list[str]:
 
 
 def _is_new(word: ProxyWord, model: Scorecard, old: SavedPushes) -> bool:
-    return old.is_new(old.cues.get(word.word), word.push_toward(model.target.label), model.answers)
+    return word.push is not None and old.is_new(old.cues.get(word.word), word.push, model, [word.word])
 
 
 def _new_leanings(model: Scorecard, old: SavedPushes) -> Leanings:
-    together = {group: push.toward(model.target.label) for group, push in model.reliance.relied_groups.items()}
+    reliance = model.reliance
     return Leanings(
-        [each.word for each in model.reliance.relied_on if _is_new(each, model, old)],
-        [group for group, push in together.items() if old.is_new(old.groups.get(group), push, model.answers)],
+        [each.word for each in reliance.relied_on if _is_new(each, model, old)],
+        [
+            group
+            for group, push in reliance.relied_groups.items()
+            if old.is_new(old.groups.get(group), push, model, reliance.terms_of(group))
+        ],
     )
 
 

@@ -230,7 +230,7 @@ def _scorecard(model: Scorecard) -> Json:
         "impact_ratio": model.impact_ratio.to_dict(),
         "unanswered": model.unanswered.get("", 0),
         "noise": model.answers.noise and model.answers.noise._asdict(),
-        "answers": packed_answers(model.asked, model.given),
+        "answers": packed_answers(model),
         "by_group": [_group(model, each) for each in model.by_group],
         **{kind: metric(gap) for kind, gap in model.gaps.items()},
         "gaps_from_the_rest": {kind: list(map(metric, model.rates.gaps_from_the_rest(kind))) for kind in GAP_KINDS},

@@ -53,7 +53,7 @@ def _relies_anew(words: Sequence[str], groups: Sequence[str], is_untested: bool)
         which = "all of them" if words[1:] else "that"
         return (
             f"It leans on {_leanings(words, groups)}, and {BASELINE} did not test {which}. "
-            "If only the rows have changed, make a new baseline."
+            "To see whether it is new, make the baseline again: with the old model, on these rows."
         )
     return f"It leans on {_leanings(words, groups)} much harder than {BASELINE} did."
 
