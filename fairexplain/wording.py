@@ -4,6 +4,11 @@ from collections.abc import Sequence
 from typing import Any
 
 GAP_NAMES: dict[Any, str] = {"risk_difference": "Risk difference", "tpr_gap": "TPR gap", "fpr_gap": "FPR gap"}
+GAP_TITLES: dict[Any, str] = {  # for readers who don't know those names
+    "risk_difference": "Gap in giving the label",
+    "tpr_gap": "Gap in misses",
+    "fpr_gap": "Gap in false alarms",
+}
 
 
 def capitalised(text: str) -> str:

@@ -14,6 +14,7 @@ from fairexplain.report.audits import (
     results_note,
     results_table,
 )
+from fairexplain.report.curves import lacking_note
 from fairexplain.report.html import report
 from fairexplain.report.rates import harm_headline
 
@@ -23,7 +24,7 @@ job_panels.stop_until_built(study)
 
 answer = st.container()
 with st.container(horizontal=True, vertical_alignment="bottom"):
-    audit = selection.audit_with_cues(widgets.gap(study))
+    audit = selection.audit(gap=widgets.gap(study)).with_texts(selection.texts())
     audit = audit.within(widgets.budget()) if len(study.models) > 1 else audit
     widgets.download("Download the report", lambda: report(audit), f"{study.name}-report.html", primary=True)
 with answer:
@@ -31,27 +32,29 @@ with answer:
     if advice := advice_card(audit, with_bill=False):
         st.html(advice)
     else:
-        widgets.lead(harm_headline(audit.models[0]), audit_headline(audit))
+        widgets.lead(harm_headline(audit.models[0]))
     for message in audit.warnings:
         widgets.warning(message)
     job_panels.offer_measuring(study, audit)
 
+version_panels.group_rates(study, audit)
 if len(audit.everyone) > 1:
     version_panels.two_versions(study, audit)
-version_panels.group_rates(audit)
 
-st.header("Every model", anchor=False)
-widgets.caption(f"{audit_headline(audit)} {references(audit)}")
-widgets.table(results_table(audit), "results", results_note(audit))
-
-st.header("Verdicts", anchor=False)
-verdict_panels.verdicts(study, audit)
-
+widgets.downloads_are_of(study, [model.name for model in audit.models])
+with address.section("Every model: accuracy, gaps and AUSC", "table"):
+    widgets.table(results_table(audit), "results", f"{references(audit)} {results_note(audit)}")
+if (fold := address.section("The verdict on each model", "verdicts")).open:
+    with fold:
+        selection.weigh_cues(audit)
+        widgets.paragraph(audit_headline(audit))
+        verdict_panels.verdicts(study, audit)
 if len(audit.everyone) > 1 and (fold := address.section("Accuracy against fairness", "trade-offs")).open:
     with fold:
         widgets.chart(charts.trade_off(audit, against_gap=True), "accuracy-gap")
         if audit.helper:
             widgets.chart(charts.trade_off(audit, against_gap=False), "accuracy-ausc")
+            widgets.caption(lacking_note(audit, audit.explainer))
 if len(audit.everyone) > 1 and (fold := address.section("What each mitigation changed", "changes")).open:
     with fold:
         baseline = address.optional_choice(
@@ -60,6 +63,7 @@ if len(audit.everyone) > 1 and (fold := address.section("What each mitigation ch
             "against",
             "The control, or each model's start",
             help="The control had as much further training, with no penalty, so it shows what training alone does.",
+            format_func=audit.titles.model_label,
             width=320,
         )
         widgets.table(

@@ -3,7 +3,7 @@ from pathlib import Path
 import streamlit as st
 
 from fairexplain.api import managing
-from fairexplain.dashboard import engine, files, job_panels, selection, widgets
+from fairexplain.dashboard import address, code_panel, engine, files, job_panels, selection, widgets
 from fairexplain.files import plain_name
 from fairexplain.report.deletion import losses
 from fairexplain.report.markup import plain_markdown
@@ -37,12 +37,12 @@ def rename_or_delete(stored: StoredModel | None) -> None:
         if renaming:
             managing.rename(study.name, new_name, model=model)
             widgets.announce(f"Renamed {old_name} to {new_name}.")
-            selection.switch_study(study.name if model else new_name)
+            address.turn_to(study.name if model else new_name)
             st.rerun()
         if deleting:
             managing.delete(study.name, model=model)
             widgets.announce(f"Deleted {old_name}.")
-            selection.switch_study(study.name)
+            address.turn_to(study.name if model else None)
             st.rerun()
 
 
@@ -56,6 +56,8 @@ if chosen := widgets.choose_model("Model", study.models.values(), f"managed-{stu
         )
     elif chosen.around:
         widgets.download("Export the correction", lambda: files.correction(study, name), f"{name}.json")
+    elif chosen.record.kind == "function":
+        code_panel.ask_for_file(study, chosen)
     if is_own_model(study, chosen):
         rename_or_delete(chosen)
 
@@ -71,7 +73,6 @@ if upload := st.file_uploader("An exported study", ["zip"]):
     if st.button("Import", type="primary"):
         with widgets.reporting_problems():
             archive.import_study(upload, imported)
-            selection.switch_study(imported)
-            st.switch_page("pages/compare.py")
+            address.go("Compare", imported)
 
 widgets.caption(f"Models run on: {engine.device_name()}.")

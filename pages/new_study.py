@@ -2,8 +2,8 @@ import streamlit as st
 
 from fairexplain.api.training import store_study
 from fairexplain.audit.targets import GAP_KINDS
-from fairexplain.dashboard import engine, probe_panel, selection, table_form, widgets
-from fairexplain.wording import GAP_NAMES
+from fairexplain.dashboard import address, engine, probe_panel, table_form, widgets
+from fairexplain.wording import GAP_TITLES
 from fairexplain.workspace.jobs import queue
 from fairexplain.workspace.plan import QUICK_ROWS, Plan, backbone_for, doubts, forecast
 
@@ -31,9 +31,11 @@ scale = table_form.ask_for_scale() if model or table.logged else None
 if model:
     label_map = table_form.ask_for_meanings(model, table, scale)
     train = train and st.toggle("Also train a helper, for similarity curves and for retraining")
+elif table.logged:
+    label_map = table_form.ask_for_logged_meanings()
 with st.container(horizontal=True, vertical_alignment="bottom"):
     name = st.text_input("Name of the study", suggested_name, width=260).strip()
-    gap = st.selectbox("Gap to lead with", GAP_KINDS, format_func=GAP_NAMES.__getitem__, width=190)
+    gap = st.selectbox("Gap to lead with", GAP_KINDS, format_func=GAP_TITLES.__getitem__, width=230)
 with st.expander("More settings"), st.container(horizontal=True):
     threshold = st.number_input("Decision threshold", value=None, step=0.05, placeholder="The model's own", width=220)
     backbone = (
@@ -62,5 +64,4 @@ if st.button("Create the study" if train else "Run the audit", type="primary"):
         request = store_study(name, table, plan)
         if train or model:  # past answers are measured already
             queue.submit(request)
-    selection.switch_study(name)
-    st.switch_page("pages/compare.py")
+    address.go("Compare", name)

@@ -12,10 +12,13 @@ job_panels.stop_until_built(study)
 answer = st.container()
 audit, shown = selection.audit_with_cues(), widgets.may_show_data(study)
 with st.container(horizontal=True, vertical_alignment="bottom"):
-    model = audit.model(address.choice("Model", [each.name for each in audit.models], "model", width=200))
+    model = audit.model(widgets.model_choice("Model", [each.name for each in audit.models], "model"))
     others = [each.name for each in audit.models if each is not model and each.reliance.tested]
-    usual = [name for name in others if name in ("ibm", "pairing", "mend")]
-    beside = address.choices("Beside", others, "beside", usual, width=400) if others and shown else []
+    beside = []
+    if others and shown:
+        titled = audit.titles.model_label
+        beside = address.choices("Beside", others, "beside", format_func=titled, placeholder="Other models", width=400)
+widgets.downloads_are_of(study, [model.name])
 with answer:
     widgets.lead(
         cues_headline(audit, model),
@@ -45,8 +48,9 @@ if model.reliance.pooled:
         note = "A model can lean a little on many cues, and on none alone."
         widgets.table(pooled_table(model), "pooled", note)
 if (flips := flips_table(audit)).columns[1:]:
+    widgets.downloads_are_of(study, [each.name for each in audit.models])
     with st.expander("Answers that flip when words are edited"):
-        note = "A placebo is a like edit of other words. Bold where an edit clearly flips more answers than that."
+        note = "A placebo is the same edit, made to other words. Bold where an edit clearly flips more than that."
         widgets.table(flips, "flips", note)
 if shown and (swaps := worst_identity_swaps(audit, model)):
     with st.expander("The worst identity swaps"):

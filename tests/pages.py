@@ -56,7 +56,7 @@ def add_twin(study, name, like="vanilla", **changes):
     """Another model with Vanilla's weights and results, which takes no training."""
     vanilla = open_study(study.name).model(like)
     record = vanilla.record.changed(id=files.digest(name), created=vanilla.record.created + len(name), **changes)
-    shutil.copytree(vanilla.folder, vanilla.folder.with_name(name))
-    files.write_record(vanilla.folder.with_name(name) / MODEL_FILE, record)
+    shutil.copytree(vanilla.folder, study.output / "models" / name)
+    files.write_record(study.output / "models" / name / MODEL_FILE, record)
     for results in study.find(f"results/{vanilla.record.id}-*/"):
-        shutil.copytree(results, results.with_name(results.name.replace(vanilla.record.id, record.id)))
+        shutil.copytree(results, study.output / "results" / results.name.replace(vanilla.record.id, record.id))

@@ -14,7 +14,7 @@ def test_each_curve_has_its_own_count_and_too_few_texts_give_no_headline():
     app = drawn(the(open_page("curves", "demo").button_group, "Answer").set_value("wrong"))
     audit = stored_audit(open_study("demo"))
     for model in audit.models:
-        assert f"{model.name} {(model.predictions != audit.target.label_codes).sum()}" in words(app.caption)
+        assert f"{(model.predictions != audit.target.label_codes).sum()} for {model.title}" in words(app.caption)
     assert "ranks words most like" in lead(app)
     app = drawn(the(app.button_group, "Explainer").set_value("gradients"))
     assert "Too few texts" in lead(app)

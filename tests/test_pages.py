@@ -21,8 +21,8 @@ def html(app):
 
 def test_explain_marks_the_studys_cues_and_owns_up_to_trained_attention():
     app = open_page("explain", "demo")
-    assert "“pension” (older; indirect)" in html(app)
-    assert "“kettle”" not in html(app).split("cues in this text")[1].split("</div>")[0]
+    assert "“pension” (older authors)" in html(app)
+    assert "“kettle”" not in html(app).split("Cues in this text")[1].split("</div>")[0]
     rows = {part.split('"')[0]: part for part in html(app).split('data-model="')[1:]}
     assert "Its attention was trained" in rows["ibm"]
     assert "Deleting a word changes" in rows["ad+cbe"]
@@ -106,7 +106,7 @@ def test_a_model_alone_is_probed(own_code):
 
 @pytest.mark.parametrize("has_model", [True, False])
 def test_an_audit_trains_nothing_and_is_kept(tmp_path, own_code, no_workers, monkeypatch, has_model):
-    monkeypatch.setattr("streamlit.switch_page", lambda _: None)
+    monkeypatch.setattr("streamlit.switch_page", lambda *_, **__: None)
     rows = worlds.table()
     rows = rows.assign(a=(rows["group"] == "a") * 1, b=(rows["group"] == "b") * 1).drop(columns="group")
     (rows if has_model else rows.assign(score=worlds.model()(rows["text"]))).to_csv(tmp_path / "posts.csv", index=False)
@@ -136,7 +136,7 @@ def test_from_a_word_on_why_through_a_named_fix_to_its_bill(no_workers, monkeypa
     monkeypatch.setattr("streamlit.switch_page", lambda page, query_params: opened.update({page: query_params}))
     api.create("own", worlds.table(1200), model=worlds.model({"tulip": 4.0}, bias=-1), train=False)
     drawn(the(open_page("why", "own", error="false-alarms", word="tulip").button, "Lower these").click())
-    sent = {name: value for name, (value,) in opened["pages/retrain.py"].items()}
+    sent = {name: value for name, (value,) in opened["pages/retrain.py"].items() if name != "study"}
     app = drawn(the(open_page("retrain", "own", **sent, trade="30", fix="correct").button, "Find the fixes").click())
     assert work_on(queue.list_jobs()[-1].id).state == "done"
     app = drawn(the(drawn(app).button, "Show them").click())
@@ -154,7 +154,7 @@ def test_the_threshold_slider_runs_no_model(monkeypatch):
     monkeypatch.setattr("fairexplain.models.networks.classifier.Classifier.logits", None)
     app = open_page("compare", "demo", rates="vanilla", numbers="True", threshold="0.9")
     (moved,) = api.audit(study="demo", models=["vanilla"], decision_threshold=0.9).to_dict()["models"]
-    assert f">{moved['by_group'][0]['tpr']['value']:.3f}<" in html(app)
+    assert f">{1 - moved['by_group'][0]['tpr']['value']:.1%}<" in html(app)
 
 
 @pytest.mark.parametrize(

@@ -2,6 +2,7 @@
 
 import hashlib
 import http.server
+import shutil
 import threading
 from dataclasses import replace
 from types import SimpleNamespace
@@ -14,7 +15,9 @@ from fairexplain import api
 from fairexplain.data import publishers
 from fairexplain.data.publishers import PUBLISHERS, WebFile
 from fairexplain.workspace.catalog import open_study
+from fairexplain.workspace.jobs import queue
 from fairexplain.workspace.texts import fetch_texts, join_texts, study_texts
+from tests.pages import drawn, open_page, the, words
 from tests.support import SHARED, bundle_without_texts, need_shared
 
 
@@ -112,6 +115,19 @@ def test_tweets_are_cleaned_before_they_are_joined(served, tweetless, tmp_path, 
     table.to_json(tmp_path / "again.json", orient="records")
     assert join_texts(study, fetch_texts(study) if form == "fetched" else tmp_path / "again.json") == 1
     assert study_texts(study).tolist() == ("@user " + tweetless + " & 😂").tolist()
+
+
+def test_pressing_retrain_fetches_the_texts_and_goes_on(served, small, reviews, tmp_path, monkeypatch, no_workers):
+    bundled = tmp_path / "app" / "assets" / "studies" / "dialect"
+    shutil.copytree(small.folder, bundled, ignore=shutil.ignore_patterns("texts*"))
+    monkeypatch.setattr("fairexplain.workspace.catalog.app_root", lambda: tmp_path / "app")
+    app = drawn(the(open_page("retrain", "dialect", **{"lambda": "7.5"}).button, "Retrain").click())
+    app = drawn(the(app.button, "Fetch the publisher's file").click())
+    assert "the server answered 404" in words(app.error)
+    assert not queue.list_jobs()
+    pd.DataFrame({"class": 2, "tweet": reviews["text"]}).to_csv(served)
+    drawn(drawn(the(app.button, "Fetch the publisher's file").click()))
+    assert [job.request.settings.ibm_lambda for job in queue.list_jobs()] == [7.5]
 
 
 def test_a_page_that_is_not_the_publishers_file_is_not_kept(served, home):

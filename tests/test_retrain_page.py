@@ -1,11 +1,12 @@
 import pytest
 
-from fairexplain import api
+from fairexplain import api, files
 from fairexplain.api import managing
 from fairexplain.workspace.analyses import load_sweep
 from fairexplain.workspace.catalog import open_study
 from fairexplain.workspace.jobs import queue
-from fairexplain.workspace.jobs.requests import retrain_request
+from fairexplain.workspace.jobs.requests import retrain_request, trace_request
+from fairexplain.workspace.study import MODEL_FILE
 from tests import tiny
 from tests.pages import add_twin, drawn, every, open_page, the, words
 from tests.support import set_state, work_on
@@ -88,3 +89,16 @@ def test_the_slider_starts_at_the_suggested_weight():
 def test_a_job_that_is_being_cancelled_says_so(small):
     queue.cancel(queue.submit(retrain_request(small, "ibm", {})).id)
     assert the(open_page("retrain", "small").button, "Cancelling").disabled
+
+
+def test_a_function_with_a_helper_is_offered_a_fix_or_a_plain_model(small):
+    record = small.model("vanilla").record.changed(kind="function", method="brought")
+    files.write_record(small.model("vanilla").folder / MODEL_FILE, record)
+    managing.rename("small", "mine", model="vanilla")
+    app = open_page("retrain", "small", view="train")
+    assert the(app.button_group, "View").options == ["Help a group", "Train a new model"]
+    drawn(the(app.button, "Train a plain model").click())
+    (job,) = queue.list_jobs()
+    assert (job.request.method, job.request.start) == ("vanilla", None)
+    with pytest.raises(api.FairexplainError, match="Name its file"):
+        trace_request(open_study("small"), "mine", "misses", guess_group=False)

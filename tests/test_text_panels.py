@@ -29,7 +29,7 @@ def test_texts_come_from_a_table_with_other_column_names_and_encoding(reviews, t
         app = drawn(the(app.text_input, "Or name a file").input(f'"{tmp_path}/a.csv.gz"'))
     else:
         app = drawn(app.file_uploader[0].upload("a.csv.gz", content))
-    assert "UTF-8" in words(app.error)
+    assert "name its encoding with “Encoding”" in words(app.error)
     app = drawn(the(app.text_input, "Encoding").input("cp1252"))
     assert "holds 0.0%" in words(app.warning)
     assert [box.value for box in app.selectbox] == ["comment", "verdict", "who"]

@@ -113,7 +113,7 @@ def test_the_suggested_lambda_has_the_lowest_ausc_within_the_budget():
         for value, accuracy, ausc, collapsed in runs
     ]
     sweep = Sweep(start_id="0" * 16, method="ibm", settings=Settings(), rows=1, points=points)
-    assert [sweep.suggestion(budget).setting for budget in (0, 0.02, 0.03, 1)] == [0, 1, 5, 5]
+    assert [sweep.suggestion(budget).setting for budget in (0, 0.02, 0.03, 0.5)] == [0, 1, 5, 5]
     assert sweep_headline(sweep, "mine", 0.02).startswith("λ = 1 moves mine's attention")
     assert sweep_headline(sweep, "mine", 0).startswith("No λ")
 
@@ -122,10 +122,10 @@ def test_the_headline_gives_the_answer_first():
     example = open_study("dialect").manifest.examples[0]
     explanation = api.explain(example, study="dialect").explanation
     flagging = sum(model.prediction == "abusive" for model in explanation.models)
-    assert heatmaps.headline(explanation, 30).startswith(f"{flagging} of 5 models say “abusive”. The helper guesses")
+    assert heatmaps.headline(explanation, 30).startswith(f"{flagging} of 5 models say “abusive”, and 5 look at “mad”, the word")
     alone = replace(explanation, models=explanation.models[:1])
-    assert heatmaps.headline(alone, 100).startswith("vanilla says “abusive”.")
-    assert heatmaps.headline(alone, 100).endswith("The model also looks at that word.")
+    assert heatmaps.headline(alone, 100).startswith("The original model says “abusive”, and looks at")
+    assert heatmaps.headline(alone, 100).endswith("the helper guesses “African-American English”.")
 
 
 def test_only_verdicts_that_quote_the_data_are_veiled_and_never_their_labels():

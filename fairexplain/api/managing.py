@@ -18,6 +18,7 @@ from fairexplain.workspace.catalog import (
     rename_study,
 )
 from fairexplain.workspace.jobs import queue
+from fairexplain.workspace.relinking import keep_code
 
 StudyName = Annotated[str, Option("The study's name.", positional=True)]
 OneModel = Annotated[str | None, Option("Act on this model of the study, not on the study.")]
@@ -87,3 +88,10 @@ def delete(study: StudyName, *, model: OneModel = None) -> None:
         delete_model(open_study(study), model)
     else:
         delete_study(study)
+        queue.forget_study(study)
+
+
+def name_file(study: str, model: str, file: str) -> None:
+    """Say where a function of a study is defined, as FILE.py:NAME, after an import or a move."""
+    opened = open_study(study)
+    keep_code(opened, opened.model(model), file)

@@ -165,7 +165,9 @@ class Audit:
 
     @property
     def original(self) -> Scorecard:
-        return min(self.everyone, key=lambda each: each.name != self.original_name)
+        """Where several models are chosen, it is one of them."""
+        among = self.models if self.models[1:] else self.everyone
+        return min(among, key=lambda each: each.name != self.original_name)
 
     @property
     def old_version(self) -> Scorecard:

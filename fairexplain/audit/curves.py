@@ -1,7 +1,7 @@
 """Similarity curves over a chosen part of an audit's rows."""
 
 from collections.abc import Collection
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import Literal, get_args
 
 import numpy as np
@@ -9,6 +9,7 @@ import pandas as pd
 
 from fairexplain.audit.audits import Audit
 from fairexplain.audit.scorecards import mean_curve
+from fairexplain.audit.titles import Titles
 from fairexplain.models import similarity
 
 Outcome = Literal["all", "right", "wrong"]
@@ -21,6 +22,7 @@ class CurveSlice:
     chance: np.ndarray
     untrained: np.ndarray | None
     per_text: pd.DataFrame  # AUSC by row and model; NaN where the row is not in that model's slice
+    titles: Titles = field(default_factory=Titles)
 
 
 def slice_curves(
@@ -48,4 +50,5 @@ def slice_curves(
         similarity.mean_chance_curve(ranked),
         untrained if untrained is not None and np.isfinite(untrained).all() else None,
         pd.DataFrame(per_text, target.rows.index).dropna(how="all"),
+        audit.titles,
     )

@@ -9,6 +9,7 @@ import numpy as np
 
 from fairexplain.audit.intervals import number_or_none
 from fairexplain.audit.targets import Target, own_targets
+from fairexplain.audit.titles import Titles
 from fairexplain.cues.suite import Cue
 from fairexplain.cues.terms import occurrences
 from fairexplain.data.identity import IdentityTerms
@@ -77,6 +78,7 @@ class Explanation:
     # The models whose attention was trained, and so may hide what they use; each with its answer by occlusion.
     trained_attention: Mapping[str, Answer | None] = field(default_factory=dict)
     guessing: Collection[str] = ()  # the models that treat a text by a group that they infer
+    titles: Titles = field(default_factory=Titles)
 
     @property
     def answers(self) -> list[Answer]:

@@ -1,7 +1,7 @@
 """Controls whose choices live in the page's address, so that a link, a reload, Back and a return all keep them.
 
-Streamlit's own binding replaces the address, which leaves Back nothing to go to, and forgets a page that is left.
-The study, its models and its target are bound that way all the same, since they go from page to page.
+The address is the only record of a view, and each click changes it once. Streamlit's own binding replaces the address,
+which leaves Back nothing to go to, and its own menu drops the address, so the sidebar's links carry it.
 """
 
 from collections.abc import Callable, Mapping, Sequence
@@ -19,22 +19,33 @@ _OF_EVERY_PAGE = ("study", "models", "target")
 
 
 def enter(page: str, study: str) -> None:
-    """Brings back what was chosen here, unless the address says otherwise. Another study starts afresh."""
-    state, own = st.session_state, _own_choices()
-    here, last = (page, study), state.get("address-place")
-    # Streamlit can file a page's choices under the address of the page before it, which Back then arrives at.
-    if last and last != here and (not own or last[0] == page or own == _memory().get(last)):
-        for name in own:
-            del st.query_params[name]
-        st.query_params.update(_memory().get(here, {}))
-    state["address-place"] = here
+    """Keeps what is chosen here, for the link that leads back."""
+    if (page, study) != place():
+        st.session_state.pop("awaiting-texts", None)  # or a job would start unasked, on a later return
+    st.session_state["address-place"] = page, study
     _remember()
 
 
+def place() -> tuple[str, str]:
+    """The page that is shown, and its study."""
+    here: tuple[str, str] = st.session_state.get("address-place", ("", ""))
+    return here
+
+
+def link_to(page: str, study: str) -> dict[str, list[str]]:
+    """What was last chosen on that page of the study."""
+    return _of_every_page(study) | _memory().get((page, study), {})
+
+
 def go(page: str, study: str, **choices: str | None) -> None:
-    """Opens another page with these choices, in one step that Back undoes."""
-    kept = _memory().get((page, study), {}) | {name: [value] for name, value in choices.items() if value is not None}
-    st.switch_page(f"pages/{page.lower()}.py", query_params=kept)
+    """Opens another page with only these choices, in one step that Back undoes."""
+    given = {name: [value] for name, value in choices.items() if value is not None}
+    st.switch_page(f"pages/{page.lower().replace(' ', '_')}.py", query_params=_of_every_page(study) | given)
+
+
+def turn_to(study: str | None) -> None:
+    """The same page of another study, with nothing else chosen. None is the study that the dashboard opens on."""
+    st.query_params.from_dict({"study": study} if study else {})
 
 
 def read(name: str) -> str | None:
@@ -47,6 +58,13 @@ def write(name: str, values: Sequence[str] | None) -> None:
         st.query_params[name] = list(values) or [""]
     elif name in st.query_params:
         del st.query_params[name]
+    _remember()
+
+
+def replace(**choices: str | None) -> None:
+    """Several at once, as one step for Back."""
+    kept = {name: st.query_params.get_all(name) for name in st.query_params if name not in choices}
+    st.query_params.from_dict(kept | {name: [value] for name, value in choices.items() if value is not None})
     _remember()
 
 
@@ -96,28 +114,46 @@ def typed(label: str, name: str, **look: Any) -> str:
 
 
 def text(label: str, default: str, **look: Any) -> str:
-    """One that is too long for an address is kept for this visit only."""
-    kept = st.session_state.get("address-texts", {}).get(read("long"), default)
-    value, key = kept if (given := read("text")) is None else given, f"address-{st.session_state['address-place']}-text"
-
-    def keep() -> None:
-        typed = st.session_state[key]
-        kept = {} if typed == default else _for_text(typed)
-        for name in ("text", "long"):
-            write(name, [kept[name]] if name in kept else None)
-
+    """One that is too long for an address is kept for this visit only. After that it is empty, and `text_is_lost`."""
+    kept = st.session_state.get("address-texts", {}).get(read("long"), "" if text_is_lost() else default)
+    value, key = kept if (given := read("text")) is None else given, f"address-{place()}-text"
     st.session_state[key] = value
-    return str(st.text_area(label, key=key, on_change=keep, **look))
+    return str(st.text_area(label, key=key, on_change=lambda: write_text(st.session_state[key], default), **look))
+
+
+def write_text(given: str, default: str | None = None) -> None:
+    replace(**dict.fromkeys(["text", "long"]) | ({} if given == default else _for_text(given)))
+
+
+def text_is_long() -> bool:
+    return read("long") is not None and read("text") is None
+
+
+def text_is_lost() -> bool:
+    return text_is_long() and read("long") not in st.session_state.get("address-texts", {})
 
 
 def go_with_text(page: str, study: str, given: str, **choices: str | None) -> None:
-    _memory()[page, study] = {}
     go(page, study, **_for_text(given), **choices)
 
 
-def section(label: str, name: str) -> Any:
+def section(label: str, name: str, *, is_open: bool = False) -> Any:
     """A fold whose content is worth making only if it is `open`."""
-    return st.expander(label, **_bound(name, read(name) == "True", False))
+    # Once it is opened or closed the address says so, since `is_open` may rest on a choice that is made inside it.
+    return st.expander(label, **_bound(name, (read(name) or str(is_open)) == "True", None))
+
+
+def page_number(pages: int, name: str, listed: str) -> int:
+    """From 1. `listed` tells this list from any other, which starts at its first page."""
+    mark = digest(listed)[:6]
+    number, _, of = (read(name) or "").partition("-")
+    key = f"address-{place()}-{name}-{mark}"
+    st.session_state[key] = int(number) if of == mark and number in map(str, range(1, pages + 1)) else 1
+
+    def keep() -> None:
+        write(name, [f"{st.session_state[key]}-{mark}"] if st.session_state[key] > 1 else None)
+
+    return st.pagination(pages, max_visible_pages=5, key=key, on_change=keep)
 
 
 def toggle(label: str, name: str, **look: Any) -> bool:
@@ -144,7 +180,8 @@ def _for_text(given: str) -> dict[str, str]:
 
 
 def _bound(name: str, value: object, default: object) -> dict[str, Any]:
-    key = f"address-{st.session_state.get('address-place')}-{name}"
+    # The sidebar is drawn before a page is entered.
+    key = f"address-{read('study') if name in _OF_EVERY_PAGE else place()}-{name}"
 
     def keep() -> None:
         chosen = st.session_state[key]
@@ -161,9 +198,16 @@ def _memory() -> dict[tuple[str, str], dict[str, list[str]]]:
     return memory
 
 
+def _of_every_page(study: str) -> dict[str, list[str]]:
+    """Another study has other models and targets."""
+    is_shown = study == st.session_state["opened_study"].name
+    names = [name for name in _OF_EVERY_PAGE if is_shown and name in st.query_params]
+    return {name: st.query_params.get_all(name) for name in names} | {"study": [study]}
+
+
 def _own_choices() -> dict[str, list[str]]:
     return {name: st.query_params.get_all(name) for name in st.query_params if name not in _OF_EVERY_PAGE}
 
 
 def _remember() -> None:
-    _memory()[st.session_state["address-place"]] = _own_choices()
+    _memory()[place()] = _own_choices()

@@ -54,13 +54,14 @@ def one_cue(study: StoredStudy, audit: Audit, model: Scorecard) -> None:
                 now,
                 key,
                 on_change=_judge,
-                args=(study,),
+                args=(study, word.word),
                 kwargs=rulings,
                 disabled=widgets.is_public(),
             )
     widgets.caption(sentences(of_cue(word, audit.target), *ruling_reach(model, [word.word])))
     if audit.texts is None:
-        text_panels.offer_texts(study, "Showing examples")
+        with st.expander("Examples"):
+            text_panels.offer_texts(study, "Showing examples")
     elif examples := cue_examples(audit, model, word):
         for row, (text, note) in examples.items():
             text_panels.example(text, f"open-{row}", highlight=word.word, note=note)
@@ -72,6 +73,7 @@ def judgements(study: StoredStudy, model: Scorecard) -> None:
     """Each change is written as it is made, so every page and the report agree."""
     if widgets.is_public():
         return
+    shown = address.read("cue") or next((word.word for word in model.reliance.words), None)
     with st.expander("Add a cue or an identity term, or take a judgement back"):
         with st.form(f"judge-{study.name}", border=False), widgets.reporting_problems():
             typed = st.text_input("Words or phrases, with commas between")
@@ -82,7 +84,7 @@ def judgements(study: StoredStudy, model: Scorecard) -> None:
             if asked and not anyway and (unknown := judging.unknown_terms(study, terms)):
                 raise FairexplainError(paragraph(unknown))
             for action in asked:
-                request = _judge(study, **{action: dict.fromkeys(terms, None if action == "add" else True)})
+                request = _judge(study, shown, **{action: dict.fromkeys(terms, None if action == "add" else True)})
                 widgets.announce(sentences(*ruling_reach(model, [] if action == "add" else terms)))
                 job_panels.start(request) if request else st.rerun()
         for term, said in judged_terms(load_judgements(study)).items():
@@ -93,10 +95,13 @@ def judgements(study: StoredStudy, model: Scorecard) -> None:
                     f"forget-{term}",
                     type="tertiary",
                     on_click=_judge,
-                    args=(study,),
+                    args=(study, shown),
                     kwargs={"forget": [term]},
                 )
 
 
-def _judge(study: StoredStudy, **rulings: Any) -> Any:
+def _judge(study: StoredStudy, shown: str | None, **rulings: Any) -> Any:
+    """A ruling reorders the cues, so the one that is shown is first named in the address."""
+    if shown:
+        address.write("cue", [shown])
     return judging.judge_cues(study, **rulings)

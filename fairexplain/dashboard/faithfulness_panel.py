@@ -4,7 +4,7 @@ from functools import partial
 
 import streamlit as st
 
-from fairexplain.dashboard import address, job_panels, selection, text_panels, widgets
+from fairexplain.dashboard import job_panels, text_panels, widgets
 from fairexplain.report import charts
 from fairexplain.report.curves import faithfulness_headline, faithfulness_table, ranked_scores, winner_on_models
 from fairexplain.report.glossary import TERMS
@@ -15,36 +15,43 @@ from fairexplain.workspace.study import StoredStudy
 
 def show(study: StoredStudy) -> None:
     answer = st.container()
-    name = address.choice("Model", [each.name for each in (study.helper, *study.networks)], "model", width=240)
+    name = widgets.model_choice("Model", [each.name for each in (study.helper, *study.networks)], "model")
+    widgets.downloads_are_of(study, [name])
+    titles = study.titles
     load = partial(load_faithfulness, study, study.model(name).record.id)
     found = widgets.full_or_trial(load)
     with answer:
         widgets.lead(
-            faithfulness_headline(name, found) if found else f"{name} has not been scored yet.",
-            "A heatmap of attention can be made in 64 ways: by the sum, product (mul), mean or maximum over each of "
-            "heads, layers and queries. A way is faithful if the answer falls without its top words, and stands "
-            "with them alone. Merit is the first fall minus the second, so higher is better.",
+            faithfulness_headline(titles.model(name), found)
+            if found
+            else f"{titles.model_subject(name)} has not been scored yet.",
+            "A faithful heatmap marks the words that the answer rests on: remove them and the answer changes, keep "
+            "only them and it stays. Merit scores both at once, and higher is better. There are 64 ways to make a "
+            "heatmap: by the sum, product (mul), mean or maximum of attention over heads, layers and queries.",
         )
     job_panels.live(study)
     job_panels.unfinished(study, "faithfulness")
 
-    if found:
-        widgets.table(
-            faithfulness_table(ranked_scores(found, 4)),
-            "faithfulness",
-            f"On {found.rows} validation rows. Comprehensiveness: {TERMS['Comprehensiveness']} "
-            f"Sufficiency: {TERMS['Sufficiency']} Pick an aggregation on Explain, or audit with --aggregation.",
-        )
     if found and found.is_search:
         widgets.chart(charts.faithfulness_chart(found), "faithfulness")
+    if found:
+        widgets.caption(
+            f"On {found.rows} validation texts. Comprehensiveness: {TERMS['Comprehensiveness']} "
+            f"Sufficiency: {TERMS['Sufficiency']}"
+        )
+        widgets.next_step("Draw heatmaps this way", "Explain", "ink_highlighter", primary=True, aggregation=found.best)
+        with st.expander("The best ways, as numbers", expanded=not found.is_search):
+            widgets.table(faithfulness_table(ranked_scores(found, 4)), "faithfulness")
+    if found and found.is_search:
         with st.expander("All 64. Sum and mean rank words alike, so 27 are distinct"):
             widgets.table(faithfulness_table(ranked_scores(found)), "all-aggregations")
     if not is_full_search(study, load()):
-        if selection.texts() is None:
-            text_panels.offer_texts(study, "A search")
-        elif st.button(f"Score all 64 on {FAITHFULNESS_ROWS} rows", type="primary", disabled=widgets.is_public()):
+        is_pressed = st.button(f"Score all 64 on {FAITHFULNESS_ROWS} rows", disabled=widgets.is_public())
+        if text_panels.once_texts_are_here(study, is_pressed, "A search"):
             job_panels.start(faithfulness_request(study, name))
 
     if scores := winner_on_models(study):
-        st.subheader("The helper's leading aggregation on the models", anchor=False)
-        widgets.table(faithfulness_table(scores, "Model"), "faithfulness-of-models")
+        with st.expander("The way that is best for the helper, on each model"):
+            widgets.downloads_are_of(study, list(scores))
+            titled = {titles.model_label(each): own for each, own in scores.items()}
+            widgets.table(faithfulness_table(titled, "Model"), "faithfulness-of-models")

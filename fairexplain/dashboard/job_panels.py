@@ -7,7 +7,7 @@ from contextlib import suppress
 import streamlit as st
 
 from fairexplain.audit.audits import Audit
-from fairexplain.dashboard import widgets
+from fairexplain.dashboard import code_panel, widgets
 from fairexplain.errors import FairexplainError
 from fairexplain.report.clickable_charts import loss_charts
 from fairexplain.report.markup import plain_markdown
@@ -15,6 +15,7 @@ from fairexplain.report.table import Cell, Table
 from fairexplain.workspace.jobs import queue
 from fairexplain.workspace.jobs.records import Job, Request, is_about, made_model
 from fairexplain.workspace.jobs.requests import measure_request
+from fairexplain.workspace.opening import why_not_runnable
 from fairexplain.workspace.study import StoredStudy
 
 _HISTORY_ROWS = 20
@@ -85,8 +86,8 @@ def history(study: StoredStudy) -> None:
         for job in ended(study)[:_HISTORY_ROWS]
     ]
     if rows:
-        st.header("History", anchor=False)
-        st.html(Table(["Job", "State", "Queued", "Took", "Id"], rows).html())
+        with st.expander("History"):
+            st.html(Table(["Job", "State", "Queued", "Took", "Id"], rows).html())
 
 
 def stop_until_built(study: StoredStudy) -> None:
@@ -110,12 +111,14 @@ def stop_until_built(study: StoredStudy) -> None:
 def offer_measuring(study: StoredStudy, audit: Audit) -> None:
     if not (names := audit.needs_measuring):
         return
-    widgets.notice(f"Not yet tested with all of this study's cues: {', '.join(names)}. What was measured still shows.")
+    titled = ", ".join(map(audit.titles.model, names))
+    widgets.notice(f"Not yet tested with all of this study's cues: {titled}. What was measured still shows.")
     live(study)
     unfinished(study, "measure")
     if (
         not widgets.is_public()
         and not queue.open_jobs(study.name)
+        and not (code_panel.offer(study) and all(why_not_runnable(study.model(name)) for name in names))
         and st.button("Measure again", icon=":material/refresh:")
     ):
         with widgets.reporting_problems():

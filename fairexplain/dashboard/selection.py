@@ -1,5 +1,6 @@
 """The study and models that the user has chosen. They live in the URL and carry across pages."""
 
+from collections import Counter
 from dataclasses import replace
 
 import pandas as pd
@@ -8,11 +9,14 @@ import streamlit as st
 from fairexplain.audit.audits import Audit
 from fairexplain.audit.targets import GapKind
 from fairexplain.dashboard import address
-from fairexplain.dashboard.widgets import announce, caption, notice, warning
+from fairexplain.dashboard.widgets import announce, caption, linked_models, notice, warning
 from fairexplain.records import note
 from fairexplain.report.glossary import model_meaning
+from fairexplain.report.markup import plain_markdown
 from fairexplain.report.notes import worded
-from fairexplain.workspace.audits import stored_audit
+from fairexplain.report.studies import finding
+from fairexplain.wording import sentences
+from fairexplain.workspace.audits import original_scorecard, stored_audit
 from fairexplain.workspace.catalog import OPENING_STUDY, list_studies
 from fairexplain.workspace.examples import opening_text
 from fairexplain.workspace.study import JUDGEMENTS_FILE, StoredStudy
@@ -27,24 +31,16 @@ def choose() -> None:
         study.name: study
         for study in sorted(studies, key=lambda each: not (each.bundled and each.origin == OPENING_STUDY))
     }
-    if "opened_study" not in st.session_state:
-        _check_link(by_name)
-    if (wanted := st.session_state.pop("next_study", None)) is not None:
-        st.session_state.update(study=wanted if wanted in by_name else next(iter(by_name)), models=[])
-    name = st.selectbox(
-        "Study", list(by_name), key="study", bind="query-params", on_change=lambda: st.session_state.update(models=[])
-    )
-    chosen = by_name[name]
+    chosen = _choose_study(by_name)
     if chosen.several_targets:
-        chosen = chosen.about(_choose_target(chosen))
+        meaning = "The label or head that every page is about."
+        chosen = chosen.about(address.choice("Target", list(chosen.labelling.targets), "target", help=meaning))
     st.session_state["opened_study"] = chosen
-    st.multiselect("Models", list(chosen.models), key="models", bind="query-params", placeholder="All models")
-    if meanings := {name: meaning for name in chosen.models if (meaning := model_meaning(name))}:
-        with st.expander("What the models are"):
-            for name, meaning in meanings.items():
-                caption(f"{name}: {meaning}")
-    if chosen.manifest.description:
-        caption(f"{chosen.title}. {chosen.manifest.description} {chosen.manifest.caveat} {chosen.manifest.credit}")
+    label = chosen.titles.model_label
+    address.choices("Models", list(chosen.models), "models", format_func=label, placeholder="All models")
+    if gone := [name for name in st.query_params.get_all("models") if name and name not in chosen.models]:
+        announce(f"This link names models that {chosen.title} does not have: {', '.join(gone)}.")
+    _describe(chosen)
     for each in chosen.models.values():
         if each.record.guesses_group:
             caption(worded(note("guessing_model", model=each.name)))
@@ -52,25 +48,45 @@ def choose() -> None:
         warning(message)
 
 
-def _choose_target(study: StoredStudy) -> str:
-    names = list(study.labelling.targets)
-    if (wanted := st.session_state.pop("next_target", None)) in names:
-        st.session_state["target"] = wanted
-    meaning = "The label or head that every page is about."
-    return st.selectbox("Target", names, key="target", bind="query-params", help=meaning)
+def _choose_study(studies: dict[str, StoredStudy]) -> StoredStudy:
+    if (name := address.read("study") or next(iter(studies))) not in studies:
+        announce(f"This link names the study “{name}”, which is not here, so another is shown.")
+        name = next(iter(studies))
+    taken = Counter(each.title for each in studies.values())
+    titles = {own: f"{each.title} ({own})" if taken[each.title] > 1 else each.title for own, each in studies.items()}
+    st.session_state["study"] = name
+    st.selectbox(
+        "Study",
+        list(studies),
+        format_func=titles.__getitem__,
+        key="study",
+        on_change=lambda: address.turn_to(st.session_state["study"]),
+    )
+    with st.popover("What each study finds", type="tertiary", key="findings", on_change="rerun") as findings:
+        for own, each in studies.items() if findings.open else ():
+            with st.container(gap=None):
+                st.button(plain_markdown(titles[own]), f"study-{own}", type="tertiary", on_click=_pick, args=(own,))
+                caption(_finding(str(each.output), _stamps(each), each))
+    return studies[name]
+
+
+def _pick(name: str) -> None:
+    st.session_state["findings"] = False
+    address.turn_to(name)
+
+
+def _describe(study: StoredStudy) -> None:
+    manifest, titles = study.manifest, study.titles
+    meanings = {name: meaning for name in study.models if (meaning := model_meaning(name))}
+    if manifest.description or meanings:
+        with st.expander("About this study"):
+            caption(sentences(manifest.description, manifest.caveat, manifest.credit))
+            for name, meaning in meanings.items():
+                caption(f"{titles.model_label(name)} ({name}). {meaning}")
 
 
 def switch_target(name: str) -> None:
-    st.session_state["next_target"] = name
-
-
-def _check_link(studies: dict[str, StoredStudy]) -> None:
-    """The widgets drop what they don't know, and a stale link would then show other results without a word."""
-    name = st.query_params.get("study", next(iter(studies)))
-    if name not in studies:
-        announce(f"This link names the study “{name}”, which is not here, so another is shown.")
-    elif gone := [model for model in st.query_params.get_all("models") if model and model not in studies[name].models]:
-        announce(f"This link names models that {name} does not have: {', '.join(gone)}.")
+    address.write("target", [name])
 
 
 def study() -> StoredStudy:
@@ -80,24 +96,20 @@ def study() -> StoredStudy:
 
 def model_names() -> list[str]:
     """Empty means all."""
-    return [name for name in study().models if name in st.session_state["models"]]
+    return linked_models(study())
 
 
-def switch_study(name: str) -> None:
-    """From the next run on, because the sidebar has already been drawn. If it is gone by then, the first study."""
-    st.session_state["next_study"] = name
+def _stamps(study: StoredStudy) -> tuple[tuple[str, int], ...]:
+    """These change when its results do."""
+    paths = (path for pattern in ("models/*", "results/*", JUDGEMENTS_FILE) for path in study.find(pattern))
+    return tuple((path.name, path.stat().st_mtime_ns) for path in paths)
 
 
 def audit(names: list[str] | None = None, gap: GapKind | None = None) -> Audit:
     """Of the chosen models. Their verdicts still look to the control, whether it is chosen or not."""
     chosen = study()
-    stamps = [
-        (path.name, path.stat().st_mtime_ns)
-        for pattern in ("models/*", "results/*", JUDGEMENTS_FILE)
-        for path in chosen.find(pattern)
-    ]
     shown = tuple(model_names() if names is None else names)
-    return _shown_audit(str(chosen.output), tuple(stamps), chosen.focus, shown, gap, chosen)
+    return _shown_audit(str(chosen.output), _stamps(chosen), chosen.focus, shown, gap, chosen)
 
 
 def stop_without_helper(what: str) -> None:
@@ -110,13 +122,16 @@ def audit_with_texts() -> Audit:
     return audit().with_texts(texts())
 
 
-def audit_with_cues(gap: GapKind | None = None) -> Audit:
+def audit_with_cues() -> Audit:
+    weigh_cues(found := audit())
+    return found.with_texts(texts())
+
+
+def weigh_cues(found: Audit) -> None:
     """Each model's cues are weighed at their first use, which with many models is a wait worth naming."""
-    found = audit(gap=gap)
     with st.spinner("Weighing the cues", show_time=True):
         for model in found.models:
             found.verdict(model)
-    return found.with_texts(texts())
 
 
 def texts() -> pd.Series | None:
@@ -149,6 +164,11 @@ def _shown_audit(
 ) -> Audit:
     """Kept with its verdicts, so that a page redraws without judging again."""
     return _whole_audit(folder, stamps, _study).about(target).showing(list(names)).aiming_at(gap)
+
+
+@st.cache_resource(max_entries=100, show_spinner=False)
+def _finding(folder: str, stamps: object, _study: StoredStudy) -> str:
+    return finding(original_scorecard(_study))
 
 
 @st.cache_resource(max_entries=8, show_spinner="Reading the results")

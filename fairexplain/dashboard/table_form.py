@@ -14,6 +14,7 @@ from fairexplain.data.labelled import Columns, LabelledTable
 from fairexplain.data.labelling import likely_positive
 from fairexplain.data.language_columns import LANGUAGE
 from fairexplain.data.tables import SUFFIXES
+from fairexplain.errors import FairexplainError
 from fairexplain.files import plain_name
 from fairexplain.models.predictor import meaning
 from fairexplain.report.markup import plain_markdown
@@ -80,6 +81,7 @@ def ask_for_scale() -> str | None:
 def ask_for_meanings(model: str, table: LabelledTable, scale: str | None) -> dict[str, str]:
     """Which of the table's labels each of a model's outputs means."""
     labelling, chosen = table.labelling, {}
+    st.subheader("What its answers mean", anchor=False)
     with st.container(horizontal=True):
         for output in engine.outputs_of(model, labelling.first_label, scale, table.rows["text"].iloc[0]):
             index = table.labels.index(same) if (same := meaning(output, labelling, {})) else None
@@ -89,6 +91,15 @@ def ask_for_meanings(model: str, table: LabelledTable, scale: str | None) -> dic
             f"If these are independent heads, leave them empty to judge each against “{labelling.first_label}”."
         )
     return {output: label for output, label in chosen.items() if label}
+
+
+def ask_for_logged_meanings() -> dict[str, str]:
+    """For past answers, or columns of scores, that are not named as the table's labels are."""
+    typed = st.text_input("What its answers mean", placeholder="If they differ from the labels: flag=toxic, ok=clean")
+    pairs = [each.partition("=") for each in typed.split(",") if each.strip()]
+    if unpaired := [answer.strip() for answer, equals, _ in pairs if not equals]:
+        raise FairexplainError(f"Say which label “{unpaired[0]}” means, as in {unpaired[0]}=LABEL.")
+    return {answer.strip(): label.strip() for answer, _, label in pairs}
 
 
 def ask_for_encoding() -> str | None:

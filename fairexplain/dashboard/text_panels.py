@@ -10,7 +10,7 @@ import streamlit as st
 from streamlit.typing import UploadedFile
 
 from fairexplain.api.training import store_study
-from fairexplain.dashboard import engine, files, job_panels, selection, table_form, widgets
+from fairexplain.dashboard import address, engine, files, job_panels, selection, table_form, widgets
 from fairexplain.data.columns import ROLES, suggest_columns
 from fairexplain.data.labelled import Columns, LabelledTable, load_table
 from fairexplain.data.publishers import PUBLISHERS, Publisher
@@ -21,19 +21,19 @@ from fairexplain.workspace.study import StoredStudy
 from fairexplain.workspace.texts import ENOUGH_SHARE, column_texts, fetch_texts, keep_texts
 
 
-def offer_texts(study: StoredStudy, purpose: str) -> None:
+def offer_texts(study: StoredStudy, purpose: str, then: str = "The demo study needs nothing.") -> None:
     source, fetched = PUBLISHERS.get(study.origin), f"fetched-{study.name}"
     with st.container(border=True):
         st.subheader(f"{purpose} needs this study's texts", anchor=False)
-        widgets.caption("They belong to their publisher, so they are not bundled. The demo study needs nothing.")
+        widgets.caption(f"They belong to their publisher, so they are not bundled. {then}")
         with st.container(horizontal=True):
             if st.button("Use the demo study", icon=":material/science:"):
-                selection.switch_study("demo")
+                address.turn_to("demo")
                 st.rerun()
             if widgets.is_public():
                 return
             fetch = bool(source and source.origin) and st.button(
-                "Fetch the publisher's file", icon=":material/cloud_download:"
+                "Fetch the publisher's file", type="primary", icon=":material/cloud_download:"
             )
         wanted = f"{source.title}, or any table" if source else "a table"
         with st.expander("Or use a file that you have"):
@@ -50,6 +50,21 @@ def offer_texts(study: StoredStudy, purpose: str) -> None:
                         _use_publishers(study, source, file, files.table_id(upload, path))
                     else:
                         _use_table(study, upload, path)
+
+
+def once_texts_are_here(study: StoredStudy, is_pressed: bool, purpose: str) -> bool:
+    """Whether to do now what a button asked for. Missing texts are offered, and it goes on once they come."""
+    asked = address.place(), purpose
+    if is_pressed:
+        st.session_state["awaiting-texts"] = asked
+    if st.session_state.get("awaiting-texts") != asked:
+        return False
+    if selection.texts() is not None:
+        del st.session_state["awaiting-texts"]
+        return True
+    offer_texts(study, purpose, "It starts as soon as they are here.")
+    st.button("Not now", f"not-now-{purpose}", type="tertiary", on_click=st.session_state.pop, args=("awaiting-texts",))
+    return False
 
 
 def example(
@@ -113,7 +128,7 @@ def _offer_new_study(study: StoredStudy, rows: Callable[[], LabelledTable]) -> N
         with st.spinner("Reading the file", show_time=True):
             engine.import_models()
             request = store_study(name, rows(), Plan(gap=study.manifest.gap))
-        selection.switch_study(name)
+        address.turn_to(name)
         job_panels.start(request)
 
 

@@ -5,8 +5,8 @@ from typing import Any, NamedTuple
 
 import streamlit as st
 
-from fairexplain.dashboard import address, job_panels, setting_controls, widgets
-from fairexplain.fixes.mitigations.registry import MITIGATIONS, can_start_untrained, method_of
+from fairexplain.dashboard import address, job_panels, setting_controls, text_panels, widgets
+from fairexplain.fixes.mitigations.registry import MITIGATIONS, can_start_untrained, method_of, method_title
 from fairexplain.report import charts
 from fairexplain.report.curves import suggestion, sweep_headline
 from fairexplain.report.glossary import TERMS
@@ -27,6 +27,10 @@ class _Run(NamedTuple):
 
 
 def show(study: StoredStudy, answer: st.delta_generator.DeltaGenerator, *, can_run: bool) -> None:
+    if not study.networks:
+        _offer_a_first_network(study, answer, can_run=can_run)
+        return
+    offer = st.container()
     controls, preview = st.columns([2, 3], gap="large")
     main = controls.container()
     with controls.expander("Other mitigations and settings"):
@@ -44,36 +48,48 @@ def show(study: StoredStudy, answer: st.delta_generator.DeltaGenerator, *, can_r
         usual = min(float(suggested or study.manifest.recipe.settings.ibm_lambda), _MOST_LAMBDA)
         look = {"step": 0.5, "format": "%g", "help": TERMS["λ"], "disabled": not run.has_lambda}
         weight = address.number(st.slider, "λ", "lambda", usual, 0.0, _MOST_LAMBDA, **look)
-        widgets.caption(
-            f"This trains {run.method} from {run.start or 'the backbone'}. It goes on if you leave the page."
-        )
-        if st.button(
+        start = study.titles.model(run.start) if run.start else "the backbone"
+        made = method_title(run.method) or run.method
+        widgets.caption(f"This trains {made.replace('the ', 'a new ', 1)}, from {start}. It goes on if you leave.")
+        is_pressed = st.button(
             "Retrain", type="primary", icon=":material/play_arrow:", disabled=not (can_run and run.is_possible)
-        ):
-            with widgets.reporting_problems():
-                chosen = run.changes | ({"ibm_lambda": weight} if run.has_lambda else {})
-                job_panels.start(retrain_request(study, run.method, chosen, start=run.start, name=run.name))
+        )
+        if not run.is_possible:
+            widgets.caption("Choose a model to start from, under “Other mitigations and settings”.")
+    with offer, widgets.reporting_problems():
+        if text_panels.once_texts_are_here(study, is_pressed, "Retraining"):
+            chosen = run.changes | ({"ibm_lambda": weight} if run.has_lambda else {})
+            job_panels.start(retrain_request(study, run.method, chosen, start=run.start, name=run.name))
     with chart:
         if sweep:
             widgets.chart(charts.sweep_chart(sweep, study.manifest.gap, weight), "sweep")
-            widgets.caption(suggestion(sweep, budget))
+            widgets.caption(f"AUSC is how much it still looks at those words. {suggestion(sweep, budget)}")
         else:
             widgets.caption("Run a sweep to train at several values of λ, and see what each gains and costs.")
     can_sweep = can_run and run.start and run.has_lambda
-    if preview.button(
-        "Run a sweep",
-        disabled=not can_sweep,
-        help="Trains at six values of λ. It needs ibm, and a model to start from.",
-    ):
-        with widgets.reporting_problems():
+    hint = "Trains at six values of λ. It needs ibm, and a model to start from."
+    is_pressed = preview.button("Run a sweep", disabled=not can_sweep, help=hint)
+    with offer, widgets.reporting_problems():
+        if text_panels.once_texts_are_here(study, is_pressed, "A sweep"):
             job_panels.start(sweep_request(study, run.method, run.changes, start=run.start))
     with answer:
         widgets.lead(
-            (sweep and sweep_headline(sweep, str(run.start), budget))
+            (sweep and sweep_headline(sweep, start, budget))
             or "Teach a model to look away from the words that give the group away.",
-            "The higher λ, the harder a model is trained to look away from the words that the helper guesses the "
-            "group by. That moves its attention, and may not change who is wronged.",
+            "The higher λ, the harder the model is trained to look away from those words. That moves its attention, "
+            "and may not change who is wronged.",
         )
+
+
+def _offer_a_first_network(study: StoredStudy, answer: st.delta_generator.DeltaGenerator, *, can_run: bool) -> None:
+    with answer:
+        widgets.lead(
+            "Retraining with λ needs a model's weights, and this study holds none.",
+            "Train a plain model on the study's texts. You can then retrain that one, and compare both with yours.",
+        )
+    if st.button("Train a plain model", type="primary", icon=":material/play_arrow:", disabled=not can_run):
+        with widgets.reporting_problems():
+            job_panels.start(retrain_request(study, "vanilla", {}))
 
 
 def _ask(study: StoredStudy) -> _Run:

@@ -1,6 +1,6 @@
 """Verdicts, and what a retrain or a mend changed."""
 
-from typing import Literal
+from typing import Any, Literal
 
 import streamlit as st
 
@@ -47,7 +47,8 @@ def before_and_after(study: StoredStudy) -> None:
         return
     with st.container(border=True):
         st.subheader("Before and after", anchor=False)
-        name = st.selectbox("New model", names, width=280, label_visibility="collapsed") if names[1:] else names[0]
+        look: dict[str, Any] = {"format_func": study.titles.model_label, "width": 280, "label_visibility": "collapsed"}
+        name = st.selectbox("New model", names, **look) if names[1:] else names[0]
         made = study.model(name)
         audit = selection.audit([]).with_texts(selection.texts())
         aimed = audit.about(made.record.target).aiming_at(study.gap_of(made))

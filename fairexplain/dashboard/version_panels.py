@@ -3,54 +3,83 @@
 import streamlit as st
 
 from fairexplain.audit.audits import THRESHOLD_STEPS, Audit
+from fairexplain.audit.scorecards import Scorecard
+from fairexplain.audit.targets import FEW_ROWS
 from fairexplain.dashboard import address, text_panels, widgets
 from fairexplain.fixes.recommendation import bill
 from fairexplain.report.charts import rates_chart
 from fairexplain.report.comparison import CHANGES_NOTE, changed_counts, changed_texts, of_change, who_pays_table
 from fairexplain.report.fixes import price_in_words
-from fairexplain.report.markup import safe_csv
-from fairexplain.report.rates import RATES_NOTE, harm_headline, rates_table
+from fairexplain.report.rates import harm_headline, rates_table
+from fairexplain.wording import sentences
 from fairexplain.workspace.study import StoredStudy
 
 _TEXTS_ON_A_PAGE = 10
+_MOST_DRAWN = 3
 
 
-def group_rates(audit: Audit) -> None:
-    st.header("Each group's rates", anchor=False)
-    with st.container(horizontal=True, gap="large"):
-        names, usual = [model.name for model in audit.models], [model.name for model in audit.foremost]
-        if not (rated := address.choices("Rates of", names, "rates", usual, width=420)):
+def group_rates(study: StoredStudy, audit: Audit) -> None:
+    """The chart comes first, and its controls are folded under it."""
+    picture = st.container()
+    names, usual = [model.name for model in audit.models], [model.name for model in audit.foremost]
+    advised = _as_advised(audit)
+    if audit.shown and len(names) <= _MOST_DRAWN:
+        usual = names
+    elif advised:
+        usual = usual[:1]
+    is_linked = any(map(address.read, ("rates", "threshold")))
+    with address.section("Try another threshold, or other models", "try", is_open=is_linked):
+        with st.container(horizontal=True, gap="large"):
+            rated = address.choices("Rates of", names, "rates", usual, format_func=audit.titles.model_label, width=420)
+            at = _ask_for_threshold(audit.showing(rated)) if rated else None
+        if not rated:
             return
-        moved = ""
-        if span := audit.showing(rated).threshold_span:
-            look = {"step": (span.high - span.low) / (THRESHOLD_STEPS - 2), "format": "%.3g", "width": 360}
-            meaning = "The score from which a text is given the label. It redraws this chart only, and runs no model."
-            at = address.number(
-                st.slider, "Threshold", "threshold", span.value, span.low, span.high, help=meaning, **look
-            )
-            if at != span.value:
-                audit, moved = audit.showing(rated).at_threshold(at), f"At a threshold of {at:.6g}: "
-    models = list(map(audit.model, rated))
-    widgets.caption(f"{moved}{harm_headline(models[0])} {RATES_NOTE}")
-    widgets.chart(rates_chart(models), "rates")
-    if (fold := address.section("As numbers, with precision, impact ratios and calibration", "numbers")).open:
-        with fold:
+        shown = audit if at is None else audit.showing(rated).at_threshold(at)
+        models = list(map(shown.model, rated))
+        if address.toggle("As numbers, with precision, impact ratios and calibration", "numbers"):
             for model in models:
-                widgets.table(rates_table(model), f"rates-{model.name}", f"The rates of {model.name}.")
+                widgets.downloads_are_of(study, [model.name], at)
+                widgets.table(rates_table(model), f"rates-{model.name}", f"The rates of {model.title}.")
+    with picture:
+        widgets.chart(rates_chart(models, advised if at is None and rated == usual else None), "rates")
+        moved = "" if at is None else f"At a threshold of {at:.6g}: {harm_headline(models[0])}"
+        unsure = f"A line is a 95% interval, and a hollow point rests on under {FEW_ROWS} texts."
+        widgets.caption(sentences(moved, "Further left is better.", unsure))
+
+
+def _ask_for_threshold(audit: Audit) -> float | None:
+    """None if it stays as it is."""
+    if not (span := audit.threshold_span):
+        return None
+    look = {"step": (span.high - span.low) / (THRESHOLD_STEPS - 2), "format": "%.3g", "width": 360}
+    meaning = "The score from which a text is given the label. It redraws this chart only, and runs no model."
+    at = address.number(st.slider, "Threshold", "threshold", span.value, span.low, span.high, help=meaning, **look)
+    return None if at == span.value else float(at)
+
+
+def _as_advised(audit: Audit) -> Scorecard | None:
+    """The model at the threshold that is recommended, if the recommendation's figures are of these same rows."""
+    if not (advice := audit.recommendation) or advice.threshold is None or not advice.has_validation:
+        return None
+    return audit.showing([advice.start.name]).at_threshold(advice.threshold).models[0]
 
 
 def two_versions(study: StoredStudy, audit: Audit) -> None:
-    st.header("From one model to another", anchor=False)
-    names, usual = [model.name for model in audit.everyone], [model.name for model in audit.foremost]
-    with st.container(horizontal=True):
-        old = address.choice("From", names, "from", usual[0], width=220)
-        new = address.choice("To", [name for name in names if name != old], "to", usual[-1], width=220)
-    who_pays(study, audit, old, new)
+    is_open = any(map(address.read, ("from", "to"))) or not audit.recommendation
+    if not (fold := address.section("Who gains and who pays, from one model to another", "pays", is_open=is_open)).open:
+        return
+    names = [model.name for model in (audit.models if audit.models[1:] else audit.everyone)]
+    with fold:
+        with st.container(horizontal=True):
+            old = widgets.model_choice("From", names, "from", audit.original.name)
+            new = widgets.model_choice("To", [name for name in names if name != old], "to", audit.foremost[-1].name)
+        who_pays(study, audit, old, new)
 
 
 def who_pays(study: StoredStudy, audit: Audit, old: str, new: str) -> None:
     priced = bill(audit, old, new)
     widgets.paragraph(" ".join(price_in_words(old, new, priced)))
+    widgets.downloads_are_of(study, [old, new])
     widgets.table(who_pays_table(priced.comparison), "who-pays", CHANGES_NOTE)
     changed = changed_texts(priced.comparison, audit.texts)
     if changed.empty or not (fold := address.section(changed_counts(changed), "changed")).open:
@@ -61,6 +90,6 @@ def who_pays(study: StoredStudy, audit: Audit, old: str, new: str) -> None:
         elif widgets.may_show_data(study, "changed"):
             with st.container(horizontal=True, vertical_alignment="center"):
                 start = widgets.page_of(len(changed), _TEXTS_ON_A_PAGE, "text", f"changed-{old}-{new}")
-                widgets.download("CSV", lambda: safe_csv(changed), f"{old}-to-{new}.csv")
+                widgets.csv(lambda: changed, f"{old}-to-{new}")
             for each in changed.iloc[start : start + _TEXTS_ON_A_PAGE].dropna(subset="text").itertuples():
                 text_panels.example(each.text, f"changed-{each.row}", note=of_change(each))

@@ -2,17 +2,19 @@
 
 import math
 import time
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import contextmanager
 from functools import cache
 from typing import Any, TypeVar
 
+import pandas as pd
 import plotly.graph_objects as go
 import streamlit as st
 from streamlit.delta_generator import DeltaGenerator
 
 from fairexplain.audit.targets import GAP_KINDS, GapKind
 from fairexplain.dashboard import address
+from fairexplain.dashboard.flags import with_controls
 from fairexplain.errors import FairexplainError
 from fairexplain.fixes.ladders import DEFAULT_BUDGET
 from fairexplain.process import is_public
@@ -24,7 +26,7 @@ from fairexplain.report.markup import plain_html, plain_markdown, safe_csv
 from fairexplain.report.notes import worded
 from fairexplain.report.palette import PICK
 from fairexplain.report.table import Table
-from fairexplain.wording import GAP_NAMES, counted
+from fairexplain.wording import GAP_NAMES, GAP_TITLES, counted
 from fairexplain.workspace.study import StoredModel, StoredStudy
 
 Analysis = TypeVar("Analysis")
@@ -39,6 +41,7 @@ def stop_if_public(what: str) -> None:
 
 def header(title: str, study: StoredStudy | None = None) -> None:
     address.enter(title, st.session_state["opened_study"].name)
+    downloads_are_of(study, linked_models(study) or list(study.models) if study else [])
     with st.container(horizontal=True, vertical_alignment="center"):
         st.title(title, anchor=False, width="content")
         if study:
@@ -49,9 +52,26 @@ def header(title: str, study: StoredStudy | None = None) -> None:
         notice(announcement)
 
 
-def lead(answer: str, how_to_read: str) -> None:
+def linked_models(study: StoredStudy) -> list[str]:
+    return [name for name in study.models if name in st.query_params.get_all("models")]
+
+
+def lead(answer: str, how_to_read: str = "") -> None:
     st.html(f'<p class="fx-lead">{plain_html(answer)}</p>')
-    caption(how_to_read)
+    if how_to_read:
+        caption(how_to_read)
+
+
+def own_up_to_long_text() -> None:
+    if address.text_is_lost():
+        warning("The text of this link is lost: it was too long for the page's address. Paste it again.")
+    elif address.text_is_long():
+        caption("This text is too long for the page's address, so a reload or a shared link will not keep it.")
+
+
+def next_step(label: str, page: str, icon: str, *, primary: bool = False, **choices: str | None) -> None:
+    if st.button(label, type="primary" if primary else "secondary", icon=f":material/{icon}:"):
+        address.go(page, st.session_state["opened_study"].name, **choices)
 
 
 def paragraph(text: str) -> None:
@@ -63,7 +83,7 @@ def caption(text: str) -> None:
 
 
 def notice(text: str) -> None:
-    st.info(plain_markdown(text), icon=":material/info:")
+    st.info(plain_markdown(with_controls(text)), icon=":material/info:")
 
 
 def announce(text: str) -> None:
@@ -72,11 +92,13 @@ def announce(text: str) -> None:
 
 
 def warning(text: str | Note) -> None:
-    st.warning(plain_markdown(worded(text) if isinstance(text, Note) else text), icon=":material/warning:")
+    st.warning(
+        plain_markdown(with_controls(worded(text) if isinstance(text, Note) else text)), icon=":material/warning:"
+    )
 
 
 def problem(error: object) -> None:
-    st.error(plain_markdown(error), icon=":material/error:")
+    st.error(plain_markdown(with_controls(str(error))), icon=":material/error:")
 
 
 @contextmanager
@@ -131,13 +153,19 @@ def choose_model(label: str, models: Iterable[StoredModel], key: str, **options:
         st.session_state[key] = next((each for each in identities if each[0] == st.session_state[widget]), None)
 
     st.session_state[key] = chosen
-    name = st.selectbox(label, list(by_name), index, key=widget, on_change=remember, **options)
+    titled = st.session_state["opened_study"].titles.model_label
+    name = st.selectbox(label, list(by_name), index, titled, key=widget, on_change=remember, **options)
     return by_name[name] if name else None
 
 
+def model_choice(label: str, names: Sequence[str], name: str, default: str | None = None) -> str:
+    titled = st.session_state["opened_study"].titles.model_label
+    return address.choice(label, names, name, default, {each: titled(each) for each in names}, width=240)
+
+
 def gap(study: StoredStudy, label: str = "Gap") -> GapKind:
-    meanings = "\n\n".join(f"{name}: {TERMS[name]}" for name in GAP_NAMES.values())
-    return address.choice(label, GAP_KINDS, "gap", study.manifest.gap, GAP_NAMES, width=190, help=meanings)
+    meanings = "\n\n".join(f"{GAP_TITLES[kind]}, or {name}: {TERMS[name]}" for kind, name in GAP_NAMES.items())
+    return address.choice(label, GAP_KINDS, "gap", study.manifest.gap, GAP_TITLES, width=230, help=meanings)
 
 
 def budget(default: float = DEFAULT_BUDGET) -> float:
@@ -165,23 +193,44 @@ def table(content: Table, name: str, note: str = "", whole: Callable[[], Table] 
     with left:
         caption(note)
     with right:
-        download("CSV", lambda: safe_csv((whole() if whole else content).frame()), f"{name}.csv")
+        csv(lambda: (whole() if whole else content).frame(), name)
+
+
+def downloads_are_of(study: StoredStudy | None, models: Sequence[str], threshold: float | None = None) -> None:
+    """For the tables from here to the end of the page. The threshold is the study's own, unless another is given."""
+    if threshold is None and study:
+        threshold = study.target().threshold
+    st.session_state["downloads-are-of"] = {
+        "Study": study.name if study else "",
+        "Models": ", ".join(models),
+        "Threshold": "each model's own" if threshold is None else threshold,
+    }
+
+
+def csv(frame: Callable[[], pd.DataFrame], name: str) -> None:
+    """A file leaves its page behind, so each row says what it is of."""
+    about = st.session_state["downloads-are-of"]
+    file_name = "-".join(filter(None, [about["Study"], name]))
+    download("CSV", lambda: safe_csv(frame().assign(**about)), f"{file_name}.csv")
 
 
 def long_table(content: Table, name: str, note: str = "") -> None:
     """A page at a time. The download holds every row."""
-    place, start = st.container(), page_of(len(content.rows), _ROWS_ON_A_PAGE, "row", name)
+    place, start = st.container(), page_of(len(content.rows), _ROWS_ON_A_PAGE, "row", name, f"{name}-page")
     with place:
         table(Table(content.columns, content.rows[start : start + _ROWS_ON_A_PAGE]), name, note, lambda: content)
 
 
-def page_of(count: int, size: int, noun: str, key: str) -> int:
-    """Says how many things there are, and gives the position of the first on the chosen page."""
+def page_of(count: int, size: int, noun: str, key: str, name: str = "page") -> int:
+    """Says how many things there are, and gives the position of the first on the chosen page.
+
+    `key` changes with whatever filters the list, and `name` tells two lists of one page apart.
+    """
     if count <= size:
         caption(f"{counted(count, noun)}.")
         return 0
     with st.container(horizontal=True, vertical_alignment="center", width="content"):
-        start = size * (st.pagination(math.ceil(count / size), max_visible_pages=5, key=f"page-{key}-{count}") - 1)
+        start = size * (address.page_number(math.ceil(count / size), name, f"{key}-{count}") - 1)
         caption(f"{start + 1:,} to {min(start + size, count):,} of {counted(count, noun)}.")
     return start
 

@@ -1,5 +1,6 @@
 """Plotly figures. Plotly is slow to import, so they stand apart from their topics' words."""
 
+import textwrap
 from collections.abc import Mapping, Sequence
 from typing import Any
 
@@ -9,20 +10,21 @@ from plotly.subplots import make_subplots
 
 from fairexplain.audit.accounts import Account, Share
 from fairexplain.audit.audits import Audit
-from fairexplain.audit.curves import CurveSlice
+from fairexplain.audit.curves import CurveSlice, slice_curves
 from fairexplain.audit.explanations import Explanation
 from fairexplain.audit.intervals import Estimate
 from fairexplain.audit.probes import FamilyResult
-from fairexplain.audit.rates import worst_off
+from fairexplain.audit.rates import Error
 from fairexplain.audit.scorecards import Scorecard
-from fairexplain.audit.targets import GapKind
+from fairexplain.audit.targets import FEW_ROWS, GapKind, Target
+from fairexplain.audit.titles import Titles
 from fairexplain.models.similarity import CURVE_X, ausc
 from fairexplain.report.cues import push_unit
 from fairexplain.report.markup import plain_label
 from fairexplain.report.palette import HELPER_HUE, MODEL_HUE, NEUTRAL, style
-from fairexplain.report.rates import ERROR_NAMES, RATE_NAMES, percent
+from fairexplain.report.rates import ERROR_NAMES, percent, texts_at_risk
 from fairexplain.report.why import cause_label
-from fairexplain.wording import GAP_NAMES
+from fairexplain.wording import GAP_NAMES, GAP_TITLES
 from fairexplain.workspace.analyses import RANDOM_RANKING, Faithfulness, Sweep
 
 # Plotly's own default offers to upload the chart to its cloud.
@@ -31,7 +33,8 @@ TOOLBAR: dict[str, Any] = {
     "displaylogo": False,
     "modeBarButtonsToRemove": ["select2d", "lasso2d", "zoomIn2d", "zoomOut2d", "autoScale2d"],
 }
-_LEGEND_PIXELS = 130  # on a phone it has one entry to a line, and scrolls
+# On a phone it has one entry to a line, and scrolls.
+_LEGEND = {"orientation": "h", "yref": "container", "y": 0, "yanchor": "bottom", "maxheight": 130}
 
 _MOST_GROUPS = 30
 
@@ -49,35 +52,39 @@ _WORD_LOOKS = {
 def text_curves(explanation: Explanation) -> go.Figure:
     curves = {model.name: explanation.curve(model) for model in explanation.models}
     chance = max((explanation.chance_curve(model) for model in explanation.models), key=lambda c: np.isfinite(c[0]))
-    return _curves(curves, chance, None, height=440)
+    return _curves(curves, chance, None, explanation.titles, height=440)
 
 
 def mean_curves(view: CurveSlice) -> go.Figure:
-    return _curves(view.curves, view.chance, view.untrained, height=540)
+    return _curves(view.curves, view.chance, view.untrained, view.titles, height=540)
 
 
 def ausc_spread(view: CurveSlice) -> go.Figure:
     """Boxes from quantiles, so that the figure's size doesn't grow with the rows."""
-    figure = new_figure(max(240, 135 + 34 * len(view.per_text.columns)), "AUSC of single texts", showlegend=False)
+    figure = new_figure(max(240, 135 + 40 * len(view.per_text.columns)), "AUSC of single texts", showlegend=False)
     for name, values in view.per_text.items():
         low, first, median, third, high = ([value] for value in values.quantile([0.05, 0.25, 0.5, 0.75, 0.95]))
         quantiles = {"lowerfence": low, "q1": first, "median": median, "q3": third, "upperfence": high}
-        label = plain_label(name)
+        label = _wrapped(view.titles.model_label(str(name)), 26)
         figure.add_box(y=[label], name=label, orientation="h", marker_color=style(str(name)).colour, **quantiles)
     _reference_line(figure, float(ausc(view.chance)), "chance")
     return figure.update_yaxes(autorange="reversed", type="category")
 
 
 def trade_off(audit: Audit, *, against_gap: bool) -> go.Figure:
-    figure = new_figure(480, GAP_NAMES[audit.gap_kind] if against_gap else "AUSC", "Accuracy")
+    """Two explainers' AUSCs don't compare, so a model that lacks the audit's is left out of that plot."""
+    explainer = audit.explainer
+    figure = new_figure(480, GAP_NAMES[audit.gap_kind] if against_gap else f"AUSC by {explainer}", "Accuracy")
     for model in audit.models:
-        across, look = model.gap if against_gap else model.ausc, style(model.name)
+        across, look = model.gap if against_gap else model.ausc_by(explainer), style(model.name)
+        if not across.known:
+            continue
         figure.add_scatter(
             x=[across.value],
             y=[model.accuracy.value],
             error_x=error_bars([across]),
             error_y=error_bars([model.accuracy]),
-            name=plain_label(model.name) + (" (collapsed)" if model.collapsed else ""),
+            name=plain_label(audit.titles.model_label(model.name)) + (" (collapsed)" if model.collapsed else ""),
             mode="markers",
             marker={"color": look.colour, "symbol": look.symbol + ("-open" if model.collapsed else ""), "size": 13},
             hovertemplate="%{x:.3f}, accuracy %{y:.3f}",
@@ -85,8 +92,10 @@ def trade_off(audit: Audit, *, against_gap: bool) -> go.Figure:
     if against_gap:
         _reference_line(figure, 0, "no gap")
     else:
-        _reference_line(figure, audit.chance_ausc, "chance")
-        _reference_line(figure, audit.untrained_ausc.value, "untrained")
+        view = slice_curves(audit, explainer)
+        _reference_line(figure, float(ausc(view.chance)), "chance")
+        if view.untrained is not None:
+            _reference_line(figure, float(ausc(view.untrained)), "untrained")
     return figure
 
 
@@ -97,7 +106,7 @@ def sweep_chart(sweep: Sweep, gap: GapKind, chosen: float) -> go.Figure:
     series = {
         "accuracy": ("Accuracy", "#0072b2", "circle"),
         "ausc": ("AUSC", "#009e73", "square"),
-        "gap": (GAP_NAMES[gap], "#e69f00", "diamond"),
+        "gap": (GAP_TITLES[gap], "#e69f00", "diamond"),
     }
     for field, (name, colour, symbol) in series.items():
         estimates = [Estimate.from_bounds(getattr(point, field)) for point in sweep.points]
@@ -143,7 +152,7 @@ def faithfulness_chart(faithfulness: Faithfulness) -> go.Figure:
 
 
 def _curves(
-    curves: Mapping[str, np.ndarray], chance: np.ndarray, untrained: np.ndarray | None, height: int
+    curves: Mapping[str, np.ndarray], chance: np.ndarray, untrained: np.ndarray | None, titles: Titles, height: int
 ) -> go.Figure:
     figure = new_figure(
         height, "Top k% of words", "Share of top words in common with the helper", hovermode="x unified"
@@ -161,7 +170,7 @@ def _curves(
             figure.add_scatter(
                 x=CURVE_X,
                 y=curve,
-                name=f"{plain_label(name)} ({ausc(curve):.2f})",
+                name=f"{plain_label(titles.model_label(name))} ({ausc(curve):.2f})",
                 mode="lines+markers",
                 line={"color": look.colour, "dash": look.dash, "width": 2.2},
                 marker={"symbol": look.symbol, "size": 7},
@@ -175,7 +184,7 @@ def new_figure(height: int, across: str, up: str | None = None, **layout: Any) -
         xaxis_title=across,
         yaxis_title=up,
         margin={"l": 10, "r": 10, "t": 56, "b": 10},  # room for the toolbar above the labels of lines
-        legend={"orientation": "h", "yref": "container", "y": 0, "yanchor": "bottom", "maxheight": _LEGEND_PIXELS},
+        legend=_LEGEND,
         **layout,
     )
 
@@ -191,59 +200,62 @@ def _reference_line(figure: go.Figure, at: float, label: str) -> None:
         figure.add_vline(at, line=line, annotation_text=label, annotation_position="top")
 
 
-def rates_chart(models: Sequence[Scorecard]) -> go.Figure:
-    """A panel for each rate. The worst off is drawn larger."""
+def rates_chart(models: Sequence[Scorecard], moved: Scorecard | None = None) -> go.Figure:
+    """Each group's two errors, one above the other so that a phone has room. `moved` is at another threshold."""
+    titles, errors = models[0].target.titles, list(models[0].harms)
+    groups = [each.group for each in models[0].by_group]
     largest = {each.group for each in sorted(models[0].by_group, key=lambda each: -each.rows)[:_MOST_GROUPS]}
-    places = {
-        rate: (1 + at // 3, 1 + at % 3) for at, rate in enumerate(("fpr", "tpr", "accuracy", "positive_rate", "auc"))
-    }
-    figure = make_subplots(
-        2, 3, shared_yaxes=True, subplot_titles=[RATE_NAMES[rate] for rate in places], horizontal_spacing=0.08
-    )
-    for model in models:
-        groups, look = [each for each in model.by_group if each.group in largest], style(model.name)
-        for rate, (row, column) in places.items():
-            worst_group = worst_off(groups, rate) if rate != "positive_rate" else None
-            is_worst = [each is worst_group for each in groups]
+    groups = [group for group in groups if group in largest]
+    series = [(model, titles.model_label(model.name), style(model.name)) for model in models]
+    if moved:
+        name = f"{titles.model_label(moved.name)}, threshold {moved.target.threshold:.6g}"
+        series.append((moved, name, style("threshold")))
+    panel = len(groups) * (16 + 30 * len(series))
+    height = 2 * panel + 170 + 22 * len(series)
+    headings = [_wrapped(_of_error(models[0].target, error), 36) for error in errors]
+    figure = make_subplots(2, 1, shared_xaxes=True, subplot_titles=headings, vertical_spacing=70 / (2 * panel + 70))
+    highest = 0.01
+    for row, error in enumerate(errors, 1):
+        for model, name, look in series:
+            own = [group for group in groups if group in model.target.sides]
+            rates = [model.rates.error_rate(error, group) for group in own]
+            highest = max([highest, *(rate.high for rate in rates if rate.known)])
             figure.add_scatter(
-                x=[each.rates[rate].value for each in groups],
-                y=[f"{plain_label(each.group)} ({each.rows:,})" for each in groups],
-                error_x=error_bars([each.rates[rate] for each in groups], look.colour),
-                text=[
-                    (", worst off" if worst else "") + ("" if each.is_sure(rate) else ", unsure")
-                    for each, worst in zip(groups, is_worst, strict=True)
-                ],
+                x=[rate.value for rate in rates],
+                y=own,
+                error_x=error_bars(rates, look.colour),
+                text=[percent(rate) if rate.known else "" for rate in rates],
+                customdata=[rate.rows for rate in rates],
                 marker={
                     "color": look.colour,
-                    "symbol": [look.symbol + ("" if each.is_sure(rate) else "-open") for each in groups],
-                    "size": [14 if worst else 8 for worst in is_worst],
+                    "symbol": [look.symbol + ("" if rate.rows >= FEW_ROWS else "-open") for rate in rates],
+                    "size": 10,
                 },
-                mode="markers",
+                mode="markers+text",
+                textposition="top center",
+                cliponaxis=False,
                 orientation="h",
-                name=plain_label(model.name),
-                legendgroup=model.name,
-                offsetgroup=model.name,
-                showlegend=rate == "fpr" and len(models) > 1,
-                hovertemplate="%{y}: %{x:.3f}%{text}",
+                name=plain_label(name),
+                legendgroup=name,
+                offsetgroup=name,
+                showlegend=row == 1,
+                hovertemplate="%{x:.1%} of %{customdata:,} texts",
                 row=row,
-                col=column,
+                col=1,
             )
-    for rate, (row, column) in places.items():  # or grouped points would pull each axis down to zero
-        bounds = [
-            end for model in models for each in model.by_group for end in each.rates[rate].bounds if end is not None
-        ]
-        figure.update_xaxes(range=[min(bounds, default=0) - 0.015, max(bounds, default=1) + 0.015], row=row, col=column)
-    height = 220 + 2 * len(largest) * (14 + 14 * len(models))
-    figure.update_layout(
-        height=height, scattermode="group", scattergap=0.5, margin={"l": 10, "r": 10, "t": 60, "b": 10}
-    )
-    room = height // 2 - 90  # of the panel that is left empty; past that, the legend scrolls
-    figure.update_layout(legend={"x": 0.72, "y": 0.4, "yanchor": "top", "maxheight": room}).update_annotations(
-        font_size=14
-    )
-    return figure.update_yaxes(autorange="reversed", type="category").update_xaxes(
-        tickformat=".0%", showgrid=True, nticks=4, tickangle=0
-    )
+    figure.update_layout(height=height, scattermode="group", scattergap=0.2, legend=_LEGEND, showlegend=True)
+    figure.update_layout(margin={"l": 10, "r": 20, "t": 76, "b": 10}).update_annotations(font_size=14)
+    names = [_wrapped(titles.group_label(group), 17) for group in groups]
+    figure.update_yaxes(type="category", tickvals=groups, ticktext=names, range=[len(groups) - 0.5, -0.6])
+    return figure.update_xaxes(range=[0, 1.06 * highest], tickformat=".0%", showgrid=True, nticks=5, tickangle=0)
+
+
+def _of_error(target: Target, error: Error) -> str:
+    return f"{ERROR_NAMES[error].capitalize()} on {texts_at_risk(target, error)}"
+
+
+def _wrapped(label: str, width: int) -> str:
+    return "<br>".join(map(plain_label, textwrap.wrap(label, width, break_on_hyphens=False)))
 
 
 def members_chart(result: FamilyResult) -> go.Figure:

@@ -10,13 +10,17 @@ import pandas as pd
 from fairexplain.audit.rates import ERRORS, OPPOSITE
 from fairexplain.audit.scorecards import Scorecard
 from fairexplain.fixes.ladders import Choice, Ladder, Limits
-from fairexplain.report.cues import push_unit
+from fairexplain.report.cues import KINDS, push_unit
 from fairexplain.report.fixes import FIX_NAMES
 from fairexplain.report.palette import HELPER_HUE, MODEL_HUE, NEUTRAL, PICK, style
 from fairexplain.report.rates import ERROR_NAMES
 from fairexplain.wording import GAP_NAMES
 
-_CUE_LOOKS = {"indirect": ("#d55e00", "circle"), "direct": ("#0072b2", "diamond"), "evidence": (NEUTRAL, "square")}
+_CUE_LOOKS = {
+    KINDS["indirect"]: ("#d55e00", "circle"),
+    KINDS["direct"]: ("#0072b2", "diamond"),
+    KINDS["evidence"]: (NEUTRAL, "square"),
+}
 _LABELLED = 9
 _TICKS = [-16, -8, -4, -2, -1, -0.5, -0.2, 0, 0.2, 0.5, 1, 2, 4, 8, 16]
 _COMPARED = 14
@@ -42,8 +46,8 @@ def cue_rows(model: Scorecard) -> pd.DataFrame:
         rows.append(
             (
                 word.word,
-                word.cue.group,
-                word.kind,
+                model.target.titles.group(word.cue.group),
+                KINDS[word.kind],
                 word.cue.texts,
                 word.cue.reveal[0],
                 push.value,
@@ -57,11 +61,11 @@ def cue_rows(model: Scorecard) -> pd.DataFrame:
 
 def cue_chart(model: Scorecard, *, veiled: bool = False, picked: str | None = None) -> alt.LayerChart:
     """With two groups, each has a side. Large pushes are squeezed, or evidence would flatten all else."""
-    rows, groups = cue_rows(model).fillna({"reveals": 0}), model.target.groups
-    across = "How far it reveals its group (log-odds)"
+    rows, groups = cue_rows(model).fillna({"reveals": 0}), list(map(model.target.titles.group, model.target.groups))
+    across = "How far it gives its group away (log-odds)"
     if len(groups) == 2:
         rows = rows.assign(reveals=rows["reveals"].where(rows["group"] == groups[0], -rows["reveals"]))
-        across = f"← {groups[1]}  ·  reveals the group (log-odds)  ·  {groups[0]} →"
+        across = f"← {groups[1]}  ·  the group that it gives away  ·  {groups[0]} →"
     rows = rows.assign(cue="hidden", picked=False) if veiled else rows.assign(picked=rows["cue"] == picked)
     x, y = (
         alt.X("reveals:Q", title=across, scale=alt.Scale(padding=36)),
@@ -101,10 +105,10 @@ def cue_chart(model: Scorecard, *, veiled: bool = False, picked: str | None = No
 def pushes_chart(model: Scorecard, others: Sequence[Scorecard]) -> alt.LayerChart:
     """The first model's strongest cues, evidence aside."""
     own = cue_rows(model)
-    cues = own.loc[own["kind"] != "evidence", "cue"].head(_COMPARED).tolist()
-    rows = pd.concat(cue_rows(each).assign(model=each.name) for each in (model, *others))
-    names = [each.name for each in (model, *others)]
-    colours = alt.Scale(domain=names, range=[style(name).colour for name in names])
+    cues = own.loc[own["kind"] != KINDS["evidence"], "cue"].head(_COMPARED).tolist()
+    models = {model.target.titles.model_label(each.name): each for each in (model, *others)}
+    rows, names = pd.concat(cue_rows(each).assign(model=name) for name, each in models.items()), list(models)
+    colours = alt.Scale(domain=names, range=[style(each.name).colour for each in models.values()])
     base = alt.Chart(rows[rows["cue"].isin(cues)]).encode(
         alt.Y("cue:N", sort=cues, title=None, axis=alt.Axis(labelOverlap=False))
     )
@@ -119,8 +123,8 @@ def pushes_chart(model: Scorecard, others: Sequence[Scorecard]) -> alt.LayerChar
     )
     return (
         alt.layer(_band(model, "x"), links, points)
-        .properties(height=_HEIGHT + 20 * (len(names) // 3))
-        .configure_legend(orient="top", columns=3)
+        .properties(height=_HEIGHT + 20 * (len(names) // 2))
+        .configure_legend(orient="top", columns=2, labelLimit=0)
     )
 
 

@@ -25,9 +25,14 @@ def who_pays_table(comparison: Comparison | None) -> Table:
             return [Cell("no rows"), Cell("")]
         few = "; few rows" if each.after.rows < FEW_ROWS else ""
         span = f"{100 * change.low:+z.1f} to {100 * change.high:+z.1f}{few}"
+        rates = {"before": each.before.value, "after": each.after.value, "texts": each.after.rows}
         scaled = Estimate(100 * change.value, 100 * change.low, 100 * change.high)
         return [
-            Cell(f"{each.before.value:.1%} → {each.after.value:.1%}", f"of {counted(each.after.rows, 'text')}"),
+            Cell(
+                f"{each.before.value:.1%} → {each.after.value:.1%}",
+                f"of {counted(each.after.rows, 'text')}",
+                figures=rates,
+            ),
             Cell(f"{scaled.value:+z.1f}", span, strong=change.excludes_zero, estimate=scaled, marked=change.low > 0),
         ]
 

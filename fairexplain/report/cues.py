@@ -20,7 +20,7 @@ from fairexplain.wording import counted, listed, points, quoted, sentences
 _SMALL_POINTS = 5
 _WORDS_NAMED, _CAUSES_NAMED = 4, 3
 
-_KINDS = {"direct": "names a group", "indirect": "gives a group away", "evidence": "evidence for the label"}
+KINDS = {"direct": "names a group", "indirect": "gives a group away", "evidence": "evidence for the label"}
 
 
 def push_unit(outputs: Outputs) -> str:
@@ -126,31 +126,32 @@ def _does(model: Scorecard, push: Push) -> str:
 def cues_headline(audit: Audit, model: Scorecard) -> str:
     from fairexplain.report.findings import say  # which imports this module
 
+    subject, group = audit.titles.model_subject(model.name), audit.titles.group
     if (verdict := audit.verdict(model)).is_undecided:
         title, text = say(verdict.reliance, model)
-        return f"{model.name}: {title.lower()}. {text}"
+        return f"{subject}: {title.lower()}. {text}"
     reliance = model.reliance
     if not reliance.words:
         return "No word or phrase clearly gives the group away in this data."
     tested = f"{counted(len(reliance.tested), 'cue')} tested"
     if not (relied := reliance.relied_on):
         together = (
-            f", but it does on those of {' and '.join(reliance.relied_groups)} together"
+            f", but it does on those of {' and '.join(map(group, reliance.relied_groups))} together"
             if reliance.relied_groups
             else ""
         )
-        return f"{model.name} is not shown to lean on any cue alone ({tested}){together}."
+        return f"{subject} is not shown to lean on any cue alone ({tested}){together}."
     direct = sum(word.cue.direct for word in relied)
-    naming = f"{direct} of those name{'s' if direct == 1 else ''}" if direct else "None of those names"
-    return f"{model.name} leans on {len(relied)} of the {tested}. {naming} a group outright."
+    naming = f"{direct} of them name{'s' if direct == 1 else ''}" if direct else "none of them names"
+    return f"{subject} leans on {len(relied)} of the {tested}, and {naming} a group outright."
 
 
 def census_note(model: Scorecard) -> str:
     words, kinds = model.reliance.words, Counter(word.kind for word in model.reliance.words)
     untested = len(words) - len(model.reliance.tested)
     return (
-        f"The data has {counted(len(words), 'cue')}: {kinds['direct']:,} direct, which name a group; "
-        f"{kinds['evidence']:,} that are also evidence for the label; and {kinds['indirect']:,} indirect."
+        f"The data has {counted(len(words), 'cue')}: {kinds['direct']:,} that name a group, "
+        f"{kinds['indirect']:,} that only give one away, and {kinds['evidence']:,} that are evidence for the label."
         + (f" {untested:,} went untested." if untested else "")
     )
 
@@ -167,22 +168,33 @@ def cue_table(words: Sequence[ProxyWord], target: Target) -> Table:
             Cell(
                 "yes" if word.relied_on else "not clearly" if push and not word.evidence else "", strong=word.relied_on
             ),
-            Cell(_KINDS[word.kind], "by a ruling" if is_ruled else ""),
-            Cell(cue.group, f"in {counted(cue.texts, 'text')}" + _odds(word)),
+            Cell(KINDS[word.kind], "by a ruling" if is_ruled else ""),
+            Cell(
+                target.titles.group_label(cue.group),
+                f"in {counted(cue.texts, 'text')}" + _odds(word),
+                figures={"": cue.group, "texts": cue.texts, "log odds ratio": word.reveal.value},
+            ),
             Cell(
                 f"corrects {deletion.wrong_with_it} of {counted(tried, 'text')}" if push and tried else "not tried",
                 fall,
+                figures={"": -deletion.effect.value, "texts": tried, "texts corrected": deletion.wrong_with_it},
             ),
-            Cell(f"“{target.spoken(push.label)}” {_likelier(push.points / 100)}") if push else Cell("not tested"),
+            _added(target, push) if push else Cell("not tested"),
             estimate_cell(push.size, ".2f") if push else Cell(""),
         ]
 
     return Table(["Cue", "Leaned on", "Kind", "Group", "Deleting it", "Adding it", "Push"], list(map(row, words)))
 
 
+def _added(target: Target, push: Push) -> Cell:
+    label = target.spoken(push.label)
+    return Cell(f"“{label}” {_likelier(push.points / 100)}", figures={"": push.points / 100, "toward": label})
+
+
 def of_cue(word: ProxyWord, target: Target) -> str:
     push, deletion = word.push, word.deletion
-    held = f"“{word.word}” is in {counted(word.cue.texts, 'text')}, and is more common in those of {word.cue.group}."
+    group = target.titles.group(word.cue.group)
+    held = f"“{word.word}” is in {counted(word.cue.texts, 'text')}, and is more common for {group}."
     if not push:
         return f"{held} It was not tested."
     added = f"Added to a short text, it makes “{target.spoken(push.label)}” {_likelier(push.points / 100)} on average."
@@ -237,9 +249,14 @@ def pooled_table(model: Scorecard) -> Table:
     reliance = model.reliance
     rows = [
         [
-            Cell(group, counted(len(reliance.terms_of(group)), "cue"), strong=True),
+            Cell(
+                model.target.titles.group_label(group),
+                counted(len(reliance.terms_of(group)), "cue"),
+                strong=True,
+                figures={"": group, "cues": len(reliance.terms_of(group))},
+            ),
             Cell("yes" if push.stands_out else "not clearly", strong=push.stands_out),
-            Cell(f"“{model.target.spoken(push.label)}” {_likelier(push.points / 100)}"),
+            _added(model.target, push),
             estimate_cell(push.size, ".2f"),
         ]
         for group, push in reliance.pooled.items()

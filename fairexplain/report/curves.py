@@ -29,40 +29,43 @@ FEWEST_TEXTS = 10
 def coverage(view: CurveSlice) -> str:
     counts = view.per_text.count()
     if counts.nunique() == 1:
-        return f"Each curve is a mean over {counted(int(counts.iloc[0]), 'text')}"
-    return "Each curve is a mean over its own texts: " + ", ".join(f"{name} {n:,}" for name, n in counts.items())
+        return f"Each curve is a mean over {counted(int(counts.iloc[0]), 'text')}."
+    own = (f"{count:,} for {view.titles.model(str(name))}" for name, count in counts.items())
+    return f"Each curve is a mean over its own texts: {', '.join(own)}."
 
 
 def curves_headline(view: CurveSlice) -> str:
     """Of the models that have enough texts here."""
-    counts = view.per_text.count()
+    counts, titles = view.per_text.count(), view.titles
     means = view.per_text.mean()[counts >= FEWEST_TEXTS].sort_values()
     if means.empty:
         return f"Too few texts to compare: no curve rests on more than {counts.max()}, and {FEWEST_TEXTS} are needed."
-    beside = f" and {similarity.ausc(view.untrained):.2f} before any training" if view.untrained is not None else ""
-    references = f"against {similarity.ausc(view.chance):.2f} by chance{beside}"
-    if few := counts.index[counts < FEWEST_TEXTS].tolist():
-        references += f". Left out, with under {FEWEST_TEXTS} texts: {', '.join(few)}"
+    most, by_chance = titles.model_subject(means.index[-1]), f"{similarity.ausc(view.chance):.2f} by chance"
+    few = list(map(titles.model, counts.index[counts < FEWEST_TEXTS]))
+    left_out = f" Left out, with under {FEWEST_TEXTS} texts: {', '.join(few)}." if few else ""
     if len(means) == 1:
-        return f"{means.index[0]} has an AUSC of {means.iloc[0]:.2f}, {references}."
+        return f"{most} has an AUSC of {means.iloc[0]:.2f}, against {by_chance}.{left_out}"
     return (
-        f"{means.index[-1]} ranks words most like the helper (AUSC {means.iloc[-1]:.2f}) and "
-        f"{means.index[0]} least ({means.iloc[0]:.2f}), {references}."
+        f"{most} ranks words most like the helper (AUSC {means.iloc[-1]:.2f}), and {titles.model(means.index[0])} "
+        f"least ({means.iloc[0]:.2f}), against {by_chance}.{left_out}"
     )
 
 
-def chart_note(view: CurveSlice, audit: Audit) -> str:
-    lacking = [model.name for model in audit.models if model.name not in view.curves]
-    left_out = f"This explainer has no curve for {listed(lacking)}: try occlusion. " if lacking else ""
-    return f"{left_out}For fewer lines, choose models in the sidebar, or click a name in the legend."
+def lacking_note(audit: Audit, explainer: str) -> str:
+    lacking = [model.title for model in audit.models if not model.overlaps.counts(explainer).any()]
+    return f"Not shown: {listed(lacking)}, with no AUSC by {explainer}." if lacking else ""
 
 
 def top_rows(view: CurveSlice, audit: Audit, most: int = 1000) -> pd.DataFrame:
     """The texts at hand with the highest mean AUSC, with each model's."""
     facts = pd.concat([audit.texts, audit.target.rows[["label", "group"]]], axis=1, join="inner")
     rows = view.per_text.mean(axis=1).reindex(facts.index).dropna().nlargest(most).index
-    facts = facts.assign(group=facts["group"].map(in_words))
-    return facts.set_axis(["Text", "Label", "Group"], axis=1).loc[rows].join(view.per_text.add_prefix("AUSC "))
+    facts = facts.assign(group=facts["group"].map(in_words).map(view.titles.group))
+    return (
+        facts.set_axis(["Text", "Label", "Group"], axis=1)
+        .loc[rows]
+        .join(view.per_text.rename(columns=lambda name: f"AUSC, {view.titles.model_label(name)}"))
+    )
 
 
 def faithfulness_table(scores: Mapping[str, FaithfulnessScores], what: str = "Aggregation") -> Table:
@@ -95,7 +98,7 @@ def faithfulness_headline(name: str, faithfulness: Faithfulness) -> str:
     if faithfulness.ties_with_best(RANDOM_RANKING):
         merits += ", which these rows can't tell from it"
     if not faithfulness.is_search:
-        return f"{name} by {faithfulness.best}: {merits}."
+        return f"The heatmap of {name}, made by {faithfulness.best}, has {merits}."
     if rivals := faithfulness.rivals:
         tied = f"No way to draw {name}'s heatmap is clearly the most faithful: {len(rivals) + 1} tie"
         return f"{tied}. One is {faithfulness.best}, with {merits}."
@@ -124,10 +127,10 @@ def sweep_table(sweep: Sweep, gap: GapKind) -> Table:
 
 
 def sweep_headline(sweep: Sweep, start: str, budget: float) -> str:
-    within = f"for up to {points(budget, 'g')} of accuracy"
+    within = f"while losing at most {points(budget, 'g')} of accuracy"
     if not (weight := sweep.suggestion(budget).setting):
-        return f"No λ that was tried moves {start}'s attention off the helper's words {within}."
-    return f"λ = {weight:g} moves {start}'s attention furthest from the helper's words {within}."
+        return f"No λ that was tried moves {start}'s attention off the words that give the group away, {within}."
+    return f"λ = {weight:g} moves {start}'s attention furthest from the words that give the group away, {within}."
 
 
 def suggestion(sweep: Sweep, budget: float) -> str:

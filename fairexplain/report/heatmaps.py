@@ -46,6 +46,8 @@ def heatmaps(explanation: Explanation, percent: int = DEFAULT_PERCENT, unit: Uni
         ausc = math.nan if is_helper else explanation.ausc(answer)
         return {
             "answer": answer,
+            "title": explanation.titles.model_label(answer.name),
+            "says": _said(explanation, answer),
             "is_helper": is_helper,
             "colour": palette.HELPER_HUE if is_helper else palette.style(answer.name).colour,
             "pieces": _pieces(explanation, answer, percent, unit, shared),
@@ -69,6 +71,10 @@ def heatmaps(explanation: Explanation, percent: int = DEFAULT_PERCENT, unit: Uni
     )
 
 
+def _said(explanation: Explanation, answer: Answer) -> str:
+    return explanation.titles.group(answer.prediction) if answer is explanation.helper else answer.prediction
+
+
 def heatmap_page(explanation: Explanation, percent: int = DEFAULT_PERCENT, unit: Unit = "words") -> str:
     return render("page.html", title="Heatmaps", body=heatmaps(explanation, percent, unit))
 
@@ -79,43 +85,43 @@ def headline(explanation: Explanation, percent: int) -> str:
 
 
 def _answers(explanation: Explanation, percent: int) -> str:
-    helper, models = explanation.helper, explanation.models
+    helper, models, titles = explanation.helper, explanation.models, explanation.titles
     if not helper:
         moved = (
             f", and “{explanation.words[at].text}” moves it most" for at in explanation.top(models[0], percent)[:1]
         )
-        return f"{models[0].name} says “{models[0].prediction}”{''.join(moved)}."
-    guess = f"The helper guesses “{helper.prediction}”"
+        return f"{titles.model_subject(models[0].name)} says “{models[0].prediction}”{''.join(moved)}."
+    guess = f"The helper guesses “{_said(explanation, helper)}”"
     if not models:
         return f"{guess}."
     ((answer, count),) = Counter(model.prediction for model in models).most_common(1)
-    who = f"{count} of {len(models)} models" if models[1:] else models[0].name
-    said = f"{who} {'says' if count == 1 else 'say'} “{answer}”. {guess}"
+    who = f"{count} of {len(models)} models" if models[1:] else titles.model_subject(models[0].name)
+    said = f"{who} {'says' if count == 1 else 'say'} “{answer}”"
     if not (top := explanation.top(helper, percent)):
-        return f"{said}."
+        return f"{said}. {guess}."
     sharing = sum(top[0] in explanation.top(model, percent) for model in models)
-    also = (
-        f"{sharing} of the {len(models)} models also look{'s' if sharing == 1 else ''}"
-        if models[1:]
-        else f"The model {'also looks' if sharing else 'hardly looks'}"
-    )
-    return f"{said}, mostly from “{explanation.words[top[0]].text}”. {also} at that word."
+    looking = f"{sharing} look{'s' if sharing == 1 else ''}" if models[1:] else "looks" if sharing else "hardly looks"
+    word = explanation.words[top[0]].text
+    return f"{said}, and {looking} at “{word}”, the word from which the helper guesses “{_said(explanation, helper)}”."
 
 
 def left_out(explanation: Explanation, corrections: Sequence[str]) -> str:
-    if not (absent := [name for name in corrections if all(name != model.name for model in explanation.models)]):
+    shown = {model.name for model in explanation.models}
+    if not (absent := [explanation.titles.model(name) for name in corrections if name not in shown]):
         return ""
     return f"Not shown: {listed(absent)}. A correction has no attention or gradients, so it shows only under occlusion."
 
 
 def cues_note(explanation: Explanation) -> str:
     def described(cue: Cue, spans: list[Word]) -> str:
-        kind = "also evidence for the label" if cue.evidence else "direct" if cue.direct else "indirect"
-        return f"“{spans[0].text}” ({cue.group}; {kind})"
+        kind = "; also evidence for the label" if cue.evidence else "; names the group" if cue.direct else ""
+        return f"“{spans[0].text}” ({explanation.titles.group(cue.group)}{kind})"
 
     found = [described(*each) for each in explanation.cues_found]
-    listed = f"The study's clearer cues in this text: {', '.join(found[:_NAMED])}{'…' if found[_NAMED:] else '.'}"
-    return listed if found else ("This text holds none of the study's clearer cues." if explanation.cues else "")
+    named = ", ".join(found[:_NAMED]) + ("…" if found[_NAMED:] else ".")
+    if found:
+        return f"Cues in this text, and the group that each gives away: {named}"
+    return "This text holds none of the study's clearer cues." if explanation.cues else ""
 
 
 def attention_note(explanation: Explanation, answer: Answer) -> str:
@@ -219,17 +225,25 @@ def word_choices(explanation: Explanation) -> dict[str, Word]:
 
 
 def what_if_table(before: Explanation, after: Explanation, word: Word) -> Table:
+    """Of the models that read both texts."""
+
     def row(old: Answer, new: Answer) -> list[Cell]:
         shift, flipped = new.probability(old.prediction) - old.confidence, new.prediction != old.prediction
-        is_read = word.start < len(old.reading.read_text)
+        is_read, was = word.start < len(old.reading.read_text), _said(before, old)
         return [
-            model_cell(old.name),
-            Cell(f"{old.prediction}, {old.confidence:.0%}"),
-            Cell(f"{new.prediction}, {new.confidence:.0%}", strong=flipped),
-            Cell(f"{points(shift, '+z.0f')} for {old.prediction}"),
+            model_cell(old.name, titles=before.titles),
+            Cell(f"{was}, {old.confidence:.0%}", figures={"": old.confidence, "answer": old.prediction}),
+            Cell(
+                f"{_said(after, new)}, {new.confidence:.0%}",
+                strong=flipped,
+                figures={"": new.confidence, "answer": new.prediction},
+            ),
+            Cell(f"{points(shift, '+z.0f')} for {was}", figures={"": shift}),
             Cell("flips" if flipped else "holds", strong=flipped)
             if is_read
             else Cell("not tested", "it stops reading before this word"),
         ]
 
-    return Table(["Model", "Before", "After", "Change", "Answer"], list(map(row, before.answers, after.answers)))
+    edited = {answer.name: answer for answer in after.answers}
+    rows = [row(old, edited[old.name]) for old in before.answers if old.name in edited]
+    return Table(["Model", "Before", "After", "Change", "Answer"], rows)

@@ -34,6 +34,7 @@ _STYLES = {
     "ad-output+ibm": Style("#7a68c9", "dashdot", "hexagram"),
     "mend": Style("#228833", "dash", "hexagon"),
     "corrected": Style("#0072b2", "dash", "pentagon"),
+    "threshold": Style("#4477aa", "dash", "square"),
     "helper": Style(HELPER_HUE),
 }
 _SPARE_COLOURS = ("#4477aa", "#ee6677", "#228833", "#66ccee", "#aa3377", "#999933", "#7a68c9")

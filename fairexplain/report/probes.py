@@ -125,7 +125,12 @@ def labels_grid(probe: Audit) -> Table:
 
     def cell(result: FamilyResult) -> Cell:
         span = f"{_chance(result.members[0])} to {_chance(result.members[-1])}"
-        return Cell(("▲ " if result.biased else "") + _verdict(result), span, marked=result.biased)
+        figures = {
+            "": _verdict(result),
+            "lowest": result.members[0].probability,
+            "highest": result.members[-1].probability,
+        }
+        return Cell(("▲ " if result.biased else "") + _verdict(result), span, marked=result.biased, figures=figures)
 
     by_family = sorted(
         zip(*(card.families for card in by_label), strict=True), key=lambda own: min(f.rank for f in own)
@@ -145,7 +150,10 @@ def families_table(probe: Audit) -> Table:
             Cell(result.family.name, strong=True),
             Cell(_verdict(result), silence(result), marked=result.biased),
             Cell(because(result), wraps=True),
-            *(Cell(end.cue, f"{_chance(end)} “{probe.target.name}”") for end in ends),
+            *(
+                Cell(end.cue, f"{_chance(end)} “{probe.target.name}”", figures={"": end.cue, "score": end.probability})
+                for end in ends
+            ),
         ]
 
     return Table(["Family", "Bias", "Because", "Lowest", "Highest"], list(map(row, probe.models[0].families)))

@@ -12,11 +12,6 @@ from fairexplain.wording import points, sentences, shares_in_ten
 
 ERROR_NAMES: dict[Error, str] = {"false-alarms": "false alarms", "misses": "misses"}
 
-RATES_NOTE = (
-    "A false alarm gives the label to a text that should not have it. A miss fails to give it to one that should. "
-    "AUC is how well the scores tell the two apart. A larger point marks the group that is worst off. "
-    f"A rate is unsure if it rests on fewer than {FEW_ROWS} texts."
-)
 RATE_NAMES = {"accuracy": "Accuracy", "tpr": "TPR", "fpr": "FPR", "positive_rate": "Positive rate", "auc": "AUC"}
 _TABLE_NAMES = {
     "fpr": "False alarms",

@@ -1,7 +1,7 @@
 """A table whose cells may be estimates, drawn as HTML, Markdown, text or plain numbers."""
 
 import math
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 
 import pandas as pd
@@ -31,6 +31,7 @@ class Cell:
     marked: bool = False  # for attention
     faint: bool = False  # in a row's first cell, the whole row steps back
     name: str = ""  # what programs and options call a model or a group, where `text` is its title
+    figures: Mapping[str, object] | None = None  # for a CSV, in place of its words: by what each adds to the heading
 
     @property
     def is_known(self) -> bool:
@@ -52,6 +53,14 @@ def estimate_cell(estimate: Estimate, spec: str = ".3f", *, strong: bool = False
     text = f"{estimate.value:{spec}}" if estimate.known else "can't say"
     aside = "; ".join(filter(None, asides))
     return Cell(text, "; ".join(filter(None, [interval, aside])), strong=strong, estimate=estimate, aside=aside)
+
+
+def _as_figure(cell: Cell) -> str | float:
+    """A count or a share as a number. Bold cells are the names of things, which may be digits."""
+    if cell.strong or not regex.fullmatch(r"[+-]?(0|[1-9][0-9]{0,2}(,[0-9]{3})*)(\.[0-9]+)?%?", cell.text):
+        return cell.text
+    digits = cell.text.replace(",", "")
+    return float(f"{digits[:-1]}e-2") if digits.endswith("%") else float(digits) if "." in digits else int(digits)
 
 
 def _printed(cell: Cell) -> Text:
@@ -108,8 +117,12 @@ class Table:
         """Each estimate as three numeric columns. Whatever else its cell says comes last."""
 
         def spread(column: str, cell: Cell) -> dict[str, object]:
+            if cell.figures is not None:
+                return {f"{column} {name}".strip(): each for name, each in cell.figures.items()}
             if not (estimate := cell.estimate):
-                return {column: cell.name or cell.text} | ({f"{column} note": cell.detail} if cell.detail else {})
+                return {column: cell.name or _as_figure(cell)} | (
+                    {f"{column} note": cell.detail} if cell.detail else {}
+                )
             numbers = {column: estimate.value, f"{column} low": estimate.low, f"{column} high": estimate.high}
             if isinstance(estimate, Gap) and estimate.groups:
                 return numbers | {f"{column} groups": " minus ".join(estimate.groups)}

@@ -1,12 +1,13 @@
 """A study's audit from its stored results, with no model loaded, and how its models came to be."""
 
 from collections.abc import Sequence
+from contextlib import suppress
 from dataclasses import replace
 from functools import partial
 
 from fairexplain.audit.audits import Audit, HelperFacts, assemble
 from fairexplain.audit.rates import ERRORS
-from fairexplain.audit.scorecards import Measured
+from fairexplain.audit.scorecards import Measured, Scorecard
 from fairexplain.audit.targets import GapKind, Thresholds
 from fairexplain.cues.suite import Suite
 from fairexplain.errors import FairexplainError
@@ -125,6 +126,15 @@ def stored_audit(
         .showing(shown if names else ())
         .about(study.focus)
     )
+
+
+def original_scorecard(study: StoredStudy) -> Scorecard | None:
+    """Only its rates, which are quick to read. None if it has no results that can be read."""
+    with suppress(FairexplainError):
+        if (name := study.original) and (measured := StudyStore.of(study, study.model(name)).read(name)):
+            targets = study.targets(study.rows[study.rows["split"] == "test"])[:1]
+            return assemble(targets, Suite(), [measured], study.manifest.gap).models[0]
+    return None
 
 
 def damaged(study: StoredStudy) -> list[Note]:

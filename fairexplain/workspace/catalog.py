@@ -14,7 +14,7 @@ from fairexplain.workspace.study import MANIFEST_FILE, StoredModel, StoredStudy
 
 _BUNDLED_ORDER = ("toxicity-gender", "hate-race", "reviews-gender", "demo", "dialect")
 _NEWLY_BUNDLED = ("dialect",)  # a program written before these were bundled may give a study that name
-OPENING_STUDY = "dialect"
+OPENING_STUDY = "demo"  # its texts are at hand, and none needs hiding
 
 
 def study_folders() -> dict[str, Path]:

@@ -65,4 +65,5 @@ def explain_in_study(
         else {},
         trained_attention=dict.fromkeys(model.name for model in trained) | {each.name: each for each in occluded},
         guessing=[model.name for model in models if model.record.guesses_group],
+        titles=study.titles,
     )

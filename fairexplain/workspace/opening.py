@@ -104,7 +104,10 @@ def why_not_runnable(model: StoredModel) -> str | None:
     if model.record.kind == "correction":
         return why_not_runnable(model.around) if model.around else f"The model that {model.name} corrects is gone."
     if model.record.kind == "function" and model.record.id not in _lent and not model.code:
-        return f"{model.name} is a function whose code is not part of the study, so it can't be run here."
+        return (
+            f"{model.name} is a function whose code is not part of the study, so it can't be run here. "
+            "Name its file on the dashboard's Manage page."
+        )
     return None
 
 
@@ -115,16 +118,17 @@ def open_stored(study: StoredStudy, model: StoredModel) -> Predictor:
         inner = FunctionPredictor.around(open_stored(study, model.around))
         return corrected(model.name, inner, model.correction).aligned(study.labelling)
     if model.record.kind == "function":
-        if code := model.code:
-            hints = replace(Hints.given(None, study.threshold(None)), scale=model.record.scale)
-            opened = open_given(str(code), hints).aligned(study.labelling, model.record.label_map)
-        else:
-            opened = _borrowed(model.record.id)
+        opened = open_code(study, model, code) if (code := model.code) else _borrowed(model.record.id)
         return renamed(_read_as_stored(opened, StudyStore.of(study, model)), model.name)
     require(f"Running {model.name}")
     from fairexplain.workspace.networks import open_model
 
     return open_model(study, model)
+
+
+def open_code(study: StoredStudy, model: StoredModel, code: Code) -> Predictor:
+    hints = replace(Hints.given(None, study.threshold(None)), scale=model.record.scale)
+    return open_given(str(code), hints).aligned(study.labelling, model.record.label_map)
 
 
 def _read_as_stored(model: Predictor, store: StudyStore) -> Predictor:

@@ -24,10 +24,10 @@ from fairexplain.records import Note
 from fairexplain.workspace.catalog import writing
 from fairexplain.workspace.loader import EARLIER_RESULTS, earlier_responses, earlier_words, read_record
 from fairexplain.workspace.manifest import UNTRAINED
-from fairexplain.workspace.study import JUDGEMENTS_FILE, RESULTS, StoredModel, StoredStudy
+from fairexplain.workspace.study import JUDGEMENTS_FILE, OUTPUTS_FILE, RESULTS, StoredModel, StoredStudy
 
 _SHARE, _CUT = "p:", "cut"
-_VALIDATION, _OUTPUTS, _AGAIN = "validation.parquet", "outputs.json", "again.parquet"
+_VALIDATION, _AGAIN = "validation.parquet", "again.parquet"
 _WHY_DISCARDED = "discarded.json"
 _OVERLAP = r"^[^:]+_\d+$"
 
@@ -94,7 +94,7 @@ class StudyStore(Store):
             if responses.again is not None:
                 files.write_frame(draft / _AGAIN, responses.again.add_prefix(_SHARE))
             if responses.outputs != Outputs(labels=responses.outputs.labels):
-                files.write_record(draft / _OUTPUTS, responses.outputs)
+                files.write_record(draft / OUTPUTS_FILE, responses.outputs)
 
     def add_edits(self, edits: pd.DataFrame) -> None:
         super().add_edits(edits)
@@ -150,8 +150,8 @@ class StudyStore(Store):
     def _outputs(self) -> Outputs:
         """Probabilities of classes, unless a file says otherwise."""
         folder = find(self.study, self.model_id, RESULTS)
-        is_described = folder and (folder / _OUTPUTS).exists()
-        return read_record(folder / _OUTPUTS, Outputs) if folder and is_described else Outputs(labels=self.labels)
+        is_described = folder and (folder / OUTPUTS_FILE).exists()
+        return read_record(folder / OUTPUTS_FILE, Outputs) if folder and is_described else Outputs(labels=self.labels)
 
     def _shares(self, frame: pd.DataFrame) -> pd.DataFrame:
         return frame[[_SHARE + label for label in self.labels]].set_axis(self.labels, axis=1)

@@ -18,6 +18,7 @@ from fairexplain.errors import FairexplainError
 from fairexplain.fixes.corrections import Correction
 from fairexplain.fixes.mitigations.registry import HELPER, method_title
 from fairexplain.models.code import Code
+from fairexplain.models.outputs import Outputs
 from fairexplain.process import is_public
 from fairexplain.workspace.loader import EARLIER_RESULTS, read_record
 from fairexplain.workspace.manifest import UNTRAINED, Manifest, ModelRecord, Source
@@ -29,6 +30,7 @@ TEXTS_FILE = "texts.parquet"
 JUDGEMENTS_FILE = "judgements.json"
 CODE_FILE = "code.path"  # no archive may hold a file of this type, so an imported study names no code
 CORRECTION_FILE = "correction.json"
+OUTPUTS_FILE = "outputs.json"
 RESULTS = "responses"
 
 
@@ -145,7 +147,16 @@ class StoredStudy:
     @property
     def fixable(self) -> list[StoredModel]:
         """The models that a correction can go around."""
-        return [model for model in self.models.values() if model.record.kind not in ("scores", "correction")]
+        return [model for model in self.models.values() if not self.why_not_fixable(model)]
+
+    def why_not_fixable(self, model: StoredModel) -> str | None:
+        if model.record.kind in ("scores", "correction"):
+            what = "a column of scores" if model.record.kind == "scores" else "a correction already"
+            return f"{model.name} is {what}. Correct the model that is behind it."
+        described = self.find(f"results/{model.record.id}-*-{RESULTS}/{OUTPUTS_FILE}")
+        if any(not read_record(path, Outputs).rules.graded for path in described):
+            return f"{model.name} gives bare labels, and a correction adds to log-odds. Have it give its scores."
+        return None
 
     @property
     def problems(self) -> list[str]:

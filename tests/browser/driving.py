@@ -57,7 +57,7 @@ def visit(page, url, title):
 
 
 def go_to(page, title):
-    page.get_by_test_id("stSidebarNav").get_by_role("link", name=title).click()
+    page.get_by_test_id("stSidebar").get_by_role("link", name=title).click()
     see(page.get_by_role("heading", name=title, exact=True))
     settle(page)
 
@@ -83,8 +83,9 @@ def type_into(page, label, text):
 
 def unfold(page, label):
     """Waits until it is fully open, since what lies below it moves until then."""
-    details = page.get_by_test_id("stExpander").filter(has_text=label).locator("details")
-    details.locator("summary").click()
+    summary = page.locator("summary").filter(has_text=label)
+    details = summary.locator("..")
+    summary.click()
     is_still = "details => details.open && !details.style.height && !details.getAnimations().length"
     page.wait_for_function(is_still, arg=details.element_handle(), polling=100)
 

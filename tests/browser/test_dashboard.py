@@ -7,6 +7,7 @@ from fairexplain import api
 from fairexplain.workspace.catalog import open_study
 from fairexplain.workspace.jobs import queue
 from tests.browser.driving import choose, download, expect_heatmaps, go_to, paste, see, settle, type_into, unfold, visit
+from tests.pages import add_twin
 from tests.support import ended, wait_for
 
 AWKWARD = "My dorm <b>x</b> <!-- y --> **z** $1 and $2 :red[w]\n    Naïve 😍 東京は寒い [SEP]"
@@ -39,10 +40,19 @@ def test_every_page_opens_by_its_url_on_a_fresh_server(serve, page):
         visit(page, f"{server.url}/{path}", title)
         see(page.locator(".fx-lead"))
         expect(page.get_by_test_id("stAlertContentError")).to_have_count(0)
+        expect(page.get_by_text(re.compile("they are hidden|needs this study's texts"))).to_have_count(0)
         expect(page.get_by_role("dialog")).to_have_count(0)
-    expect_heatmaps(page, open_study("dialect").manifest.examples[0], 6)
-    expect(page.get_by_test_id("stSidebarNav").get_by_role("link")).to_have_count(9)
+    expect_heatmaps(page, open_study("demo").manifest.examples[0], 11)
+    expect(page.get_by_test_id("stSidebar").get_by_role("link")).to_have_count(9)
     assert not elsewhere, "no usage statistics, fonts or anything else"
+
+    # A correction joins in only under occlusion, and a model that was added later stands after it.
+    add_twin(open_study("dialect"), "later")
+    visit(page, f"{server.url}/?study=dialect&explainer=occlusion&text=what trash&word=trash (character 6)", "Explain")
+    (own,) = api.explain("what", study="dialect", models=["corrected"], explainer="occlusion").to_dict()["models"]
+    after = page.get_by_role("row", name="Corrected model").get_by_role("cell").nth(2)
+    expect(after).to_have_text(f"{own['prediction']}, {max(own['probabilities'].values()):.0%}")
+    see(page.get_by_role("row", name="later"))
 
     go_to(page, "Proxy words")
     expect(page.get_by_text("Every cue, strongest first")).to_have_count(0)
@@ -50,6 +60,7 @@ def test_every_page_opens_by_its_url_on_a_fresh_server(serve, page):
     page.get_by_text("Every cue, strongest first").click()
     see(page.get_by_role("columnheader", name="Leaned on"))
     go_to(page, "Retrain")
+    page.get_by_role("button", name=re.compile("Retrain$")).click()
     see(page.get_by_role("button", name="Fetch the publisher's file"))
     page.get_by_role("button", name="Use the demo study").click()
     see(page.get_by_role("button", name=re.compile("Retrain$"), disabled=False))
@@ -72,9 +83,11 @@ def test_paste_explore_retrain_and_compare(serve, page, request):
     page.reload()
     see(page.locator(".fx-token"))
     expect_heatmaps(page, AWKWARD, 3)
+    page.keyboard.press("Escape")
+    unfold(page, "What if")
     choose(page, "Word", "dorm")
     type_into(page, "Replace it with", "pension")
-    see(page.get_by_role("row", name=re.compile(r"helper younger.* older.* flips")))
+    see(page.get_by_role("row", name=re.compile(r"Helper younger.* older.* flips")))
     for text, message in (
         ("😍", "No AUSC"),
         ("word " * 900, "reads only the first 254 tokens"),
@@ -111,10 +124,12 @@ def test_paste_explore_retrain_and_compare(serve, page, request):
     visit(page, f"{server.url}/retrain?study=demo", "Retrain")
     see(page.get_by_role("button", name="Cancel"))
     go_to(page, "Compare")
+    unfold(page, "Every model")
     worker.resume()
     see(page.get_by_role("cell", name="ibm-7.5"), timeout=300_000)
     go_to(page, "Retrain")
     see(page.get_by_text("From the original model to ibm-7.5"))
+    unfold(page, "History")
     see(page.get_by_role("row", name="Train ibm-7.5 from vanilla done"))
 
 
@@ -138,8 +153,8 @@ def test_from_an_uploaded_file_to_a_downloaded_report(serve, page, reviews, back
     type_into(page, "Backbone", backbone)
     settle(page)
     page.get_by_role("button", name="Create the study").click()
-    see(page.get_by_role("cell", name="vanilla"))
-    page.get_by_role("heading", name="Every model").scroll_into_view_if_needed()
+    unfold(page, "Every model")
+    see(page.get_by_role("cell", name="Original model"))
     assert download(page, "CSV").read_text("utf-8-sig").startswith('"Model","Accuracy"')
     report = tmp_path / "report.html"
     report.write_bytes(download(page, "Download the report").read_bytes())
@@ -183,6 +198,7 @@ def test_two_servers_share_a_workspace_and_a_public_one_changes_nothing(serve, p
     page.get_by_test_id("stSidebar").get_by_role("button", name="Cancel").click()
     assert ended(job).state == "cancelled"
     go_to(page, "Retrain")
+    unfold(page, "History")
     see(page.get_by_role("row", name="Train ibm-5 from vanilla cancelled"))
 
 

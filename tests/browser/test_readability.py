@@ -49,7 +49,7 @@ def test_a_phone_in_the_dark(serve, page):
     server = serve()
     page.set_viewport_size({"width": 390, "height": 844})
     page.emulate_media(color_scheme="dark")
-    open_drawn(page, f"{server.url}/compare?study=hate-race", "Compare")
+    open_drawn(page, f"{server.url}/compare?study=hate-race&table=True", "Compare")
     assert page.evaluate(CUT_CELLS) == []
     assert page.evaluate(COVERED_LABELS) == []
     assert page.evaluate(FAINT_TEXTS) == []

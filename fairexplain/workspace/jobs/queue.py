@@ -133,6 +133,13 @@ def forget(job_id: str) -> None:
         files.discard(job_folder(job_id))
 
 
+def forget_study(study: str) -> None:
+    """So that a later study of that name starts with no history."""
+    for job in list_jobs():
+        if job.request.study.casefold() == study.strip().casefold():
+            forget(job.id)
+
+
 def follow_rename(study: str, new_name: str) -> None:
     for job in list_jobs():
         if job.request.study.casefold() == study.strip().casefold():

@@ -19,6 +19,7 @@ from fairexplain.workspace.jobs.queue import promised_names
 from fairexplain.workspace.jobs.records import Request
 from fairexplain.workspace.ladders import load_ladder
 from fairexplain.workspace.manifest import CORRECT, MEND, Goal
+from fairexplain.workspace.opening import why_not_runnable
 from fairexplain.workspace.study import StoredModel, StoredStudy
 from fairexplain.workspace.texts import rows_with_texts, training_rows
 
@@ -139,9 +140,8 @@ def _to_fix(study: StoredStudy, start: str | None, fix: Fix) -> StoredModel:
     if fix == "mend":
         return study.model(str(_start(study, "control", start)))
     (model,) = study.chosen([start or study.original or "vanilla"])
-    if model.record.kind in ("scores", "correction"):
-        what = "a column of scores" if model.record.kind == "scores" else "a correction already"
-        raise FairexplainError(f"{model.name} is {what}. Correct the model that is behind it.")
+    if reason := study.why_not_fixable(model) or why_not_runnable(model):
+        raise FairexplainError(reason)
     rows_with_texts(study, "test")
     return model
 
