@@ -17,6 +17,7 @@ from fairexplain.api.fixing import FixedModel, correct, load_fix, mend
 from fairexplain.api.judging import judge
 from fairexplain.api.managing import export, import_study, jobs, studies
 from fairexplain.api.rebalancing import rebalance
+from fairexplain.api.releasing import ReleasesResult, releases
 from fairexplain.api.results import AuditResult, ExplainResult, ProbeResult, WhyResult
 from fairexplain.api.training import create, train
 from fairexplain.errors import FairexplainError
@@ -27,6 +28,7 @@ __all__ = [
     "FairexplainError",
     "FixedModel",
     "ProbeResult",
+    "ReleasesResult",
     "WhyResult",
     "audit",
     "correct",
@@ -41,6 +43,7 @@ __all__ = [
     "mend",
     "probe",
     "rebalance",
+    "releases",
     "studies",
     "train",
     "why",

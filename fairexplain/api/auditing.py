@@ -12,7 +12,7 @@ from fairexplain.api import options
 from fairexplain.api.options import Option, label_names, listed, optional_name, refuse_unused
 from fairexplain.api.results import AuditResult, ProbeResult, WhyResult
 from fairexplain.api.subjects import Subject, allowed_calls, check_scale_is_used
-from fairexplain.api.tables import TableOptions, has_scores, open_table, open_training
+from fairexplain.api.tables import LogOptions, TableOptions, has_scores, open_log, open_table, open_training
 from fairexplain.audit.audits import Audit
 from fairexplain.audit.calls import ANY_CALLS, Calls, Forecast, stop_if_dry
 from fairexplain.audit.inquiries import Asked, Inquiry
@@ -23,6 +23,8 @@ from fairexplain.audit.rates import parse_error
 from fairexplain.audit.stores import Part, StudyModel
 from fairexplain.audit.study import Study
 from fairexplain.audit.targets import (
+    GAP_KINDS,
+    GapKind,
     Target,
     Thresholds,
     checked_thresholds,
@@ -31,17 +33,21 @@ from fairexplain.audit.targets import (
     parse_gap,
     targets_of,
 )
+from fairexplain.audit.timelines import Period, parse_period, period_starts
 from fairexplain.audit.why import Why
 from fairexplain.cues.probes import probe_suite
 from fairexplain.cues.suite import Judgements
 from fairexplain.cues.terms import as_term
 from fairexplain.data.labelled import LabelledTable
+from fairexplain.data.labelling import has_labels
 from fairexplain.data.lists import load_texts
 from fairexplain.data.values import matching
 from fairexplain.errors import FairexplainError
 from fairexplain.models.code import forget_files_run
+from fairexplain.models.predictor import Predictor
 from fairexplain.models.readings import DEFAULT_AGGREGATION, Aggregation
 from fairexplain.models.replies import Hints
+from fairexplain.models.responders import BATCH_TEXTS
 from fairexplain.progress import SILENT, Progress
 from fairexplain.records import note
 from fairexplain.workspace.audits import stored_audit
@@ -68,22 +74,28 @@ def audit(
     budget: options.Budget = None,
     aggregation: options.Aggregation = None,
     evidence: Annotated[Sequence[str], Option("A cue that is fair evidence. Repeat for more.", list[str])] = (),
+    period: Annotated[str | None, Option("Of the rates over time: day, week or month. Else the span chooses.")] = None,
     max_calls: options.MaxCalls = None,
     cache: options.Cache = None,
     parts: Part = Part.ALL,
     progress: Progress = SILENT,
-    **table: Unpack[TableOptions],
+    **table: Unpack[LogOptions],
 ) -> AuditResult:
     """A study's stored results or, with `data`, every row of that table measured now.
 
     `data` is a file or a table in memory. The options for reading it are `text_column`, `label_column` or
-    `label_columns`, `group_column` (one or a list), `member_columns`, `bins`, `score_column` or `score_columns`,
-    `prediction_column`, `weight_column`, `language` or `language_column`, `positive`, `threshold` and `encoding`.
+    `label_columns`, `group_column` (one or a list), `member_columns`, `mentions`, `group_relation`, `bins`,
+    `score_column` or `score_columns`, `prediction_column`, `weight_column`, `time_column`, `date_order`, `language` or
+    `language_column`, `positive`, `threshold` and `encoding`. With no labels, it gives how often each group is flagged.
     Every target is audited, unless `target` names one. Of the costly `parts`, only those that are named are measured.
     """
+    subject, length = Subject.of(study, models, helper), parse_period(period)
+    reading = 0 if data is None else 0.05 if subject.models or study else 0.5
+    rows = open_log(data, progress.part(0, reading, "Reading the table"), **table)
+    _check_log(rows.rows if rows else subject.study.rows if subject.study else no_rows(), length, parse_gap(gap))
     found = _audit(
-        Subject.of(study, models, helper),
-        open_table(data, **table),
+        subject,
+        rows,
         label_map=label_names(label_map),
         gap=gap,
         aggregation=aggregation,
@@ -93,11 +105,36 @@ def audit(
         evidence=listed(evidence),
         parts=parts,
         calls=allowed_calls(max_calls, cache),
-        progress=progress,
+        progress=progress.part(reading, 1 - reading / 2),
     )
     if isinstance(data, str | Path):
         found = replace(found, description=f"The table {Path(data).name}.")
-    return AuditResult(found.only([str(each) for each in listed(target)]))
+    found = replace(found.only([str(each) for each in listed(target)]), period=length)
+    if rows:
+        _rate_groups(found, progress.part(1 - reading / 2, 1, "Rating the groups"))
+    return AuditResult(found)
+
+
+def _check_log(rows: pd.DataFrame, period: Period | None, gap: GapKind | None) -> None:
+    """Before any model is asked."""
+    if "time" in rows:
+        period_starts(rows["time"], period)
+    else:
+        refuse_unused("these rows have no dates. Name their column with --time-column", period=period)
+    if not has_labels(rows) and gap != "risk_difference":
+        refuse_unused("a gap in errors needs labels, and the table has none", gap=gap)
+
+
+def _rate_groups(found: Audit, progress: Progress) -> None:
+    """Each is kept. In a large log they take long enough to need the progress bar."""
+    cards = [card for each in found.by_target for card in each.models]
+    for place, card in enumerate(cards):
+        step = progress.nth(place, len(cards))
+        for at, group in enumerate(card.target.sides):
+            step(at / len(card.target.sides))
+            for kind in GAP_KINDS:
+                card.rates.rate(kind, group)
+    progress(1)
 
 
 def why(
@@ -266,6 +303,9 @@ def _audit(
         study.thresholds = thresholds
     if parts == Part.ACCOUNTS:  # which set no model against the helper
         study.helper = study.untrained = None
+    if rows and not rows.has_labels:  # without them a cue can't be told from fair evidence
+        refuse_unused("cues are tested only where there are labels", evidence=evidence)
+        study.gap, study.known, parts = "risk_difference", None, parts & Part.SLOW_EXPLAINERS
     stop_if_dry(calls, partial(study.forecast, parts, gaps=inquiry.most_gaps if inquiry else None))
     mapped = [model.predictor for model in study.models if model.open] if label_map else []
     if label_map and rows:
@@ -297,6 +337,8 @@ def _in_memory(
         refuse_unused("past answers ask no model", max_calls=calls.most, cache=calls.cache)
     if not has_scores(rows):
         check_scale_is_used(scale, models)
+    if not rows.has_labels and models and not rows.logged and not calls.dry_run:
+        rows = _with_labels_of(models[0], rows)
     if len(rows.labels) == 1:
         rows = _with_other_labels(rows, models[0].labels if models and not calls.dry_run else ())
     return Study.of_table(
@@ -311,6 +353,12 @@ def _in_memory(
         helper=None if subject.helper is None else StudyModel.of(open_helper(subject.helper)),
         judgements=Judgements(evidence=dict.fromkeys(map(as_term, evidence), True)),
     )
+
+
+def _with_labels_of(model: Predictor, rows: LabelledTable) -> LabelledTable:
+    if not model.is_network:  # a function names its labels by answering
+        model.probabilities(rows.rows["text"].head(min(BATCH_TEXTS, model.calls_left or BATCH_TEXTS)).tolist())
+    return rows.answered_in(model.labels, independent=model.outputs.rules.independent)
 
 
 def _with_other_labels(rows: LabelledTable, known: Sequence[str]) -> LabelledTable:

@@ -17,6 +17,7 @@ from fairexplain.api.options import GATE, Location, Option
 from fairexplain.audit.audits import Audit
 from fairexplain.audit.explanations import Explanation
 from fairexplain.audit.gate import Gate
+from fairexplain.audit.labelling_sample import DEFAULT_ROWS
 from fairexplain.audit.why import Why
 from fairexplain.errors import FairexplainError
 from fairexplain.report import documents, heatmaps
@@ -25,6 +26,7 @@ from fairexplain.report.gate import failures, markdown_summary
 from fairexplain.report.markup import stylesheet
 from fairexplain.report.overview import card_section, overview
 from fairexplain.report.probes import members_table, probe_failures, probe_headline, probe_report, probe_table
+from fairexplain.report.unlabelled import rows_to_label
 from fairexplain.report.why import causes_table, errors_frame, why_headline, why_summary, why_tables
 from fairexplain.workspace.loader import read_baseline
 
@@ -84,6 +86,10 @@ class AuditResult:
     def table(self) -> pd.DataFrame:
         """A row for each model and target, with each figure and its 95% interval."""
         return _stacked(self.audit, lambda each: results_table(each).frame())
+
+    def to_label(self, size: int = DEFAULT_ROWS) -> pd.DataFrame:
+        """Of a log with no labels: rows to label next, with their texts and the weights that make their rates right."""
+        return rows_to_label(self.audit, size)
 
     def about(self, target: object) -> "AuditResult":
         """The audit of one of its targets."""

@@ -5,7 +5,7 @@ from typing import Annotated, Any, Unpack
 
 from fairexplain.api import options
 from fairexplain.api.options import Option, label_names, listed, optional_name, pairs, refuse_unused
-from fairexplain.api.tables import TableOptions, has_scores, open_table
+from fairexplain.api.tables import LogOptions, has_scores, open_log
 from fairexplain.audit.targets import DEFAULT_GAP, checked_thresholds, parse_gap
 from fairexplain.data.labelled import LabelledTable
 from fairexplain.errors import FairexplainError
@@ -45,7 +45,7 @@ def create(
     settings: Settings = None,
     background: options.Background = False,
     progress: Progress = SILENT,
-    **table: Unpack[TableOptions],
+    **table: Unpack[LogOptions],
 ) -> dict[str, Any]:
     """Make a study: train its helper, and Vanilla unless you bring a model. Returns `{"job", "study"}`.
 
@@ -66,7 +66,7 @@ def create(
         sample=sample,
         settings=_changes(preset, settings),
     )
-    rows = open_table(data, **table)
+    rows = open_log(data, **table)
     has_past_answers = bool(rows and rows.logged)
     if not train or has_past_answers:
         refuse_unused("this study trains nothing", backbone=backbone, preset=preset, set=settings)

@@ -18,6 +18,7 @@ from fairexplain.audit.overlaps import Overlaps
 from fairexplain.audit.reliance import reliances
 from fairexplain.audit.scorecards import Measured, Scorecard, dominated
 from fairexplain.audit.targets import DEFAULT_GAP, GapKind, Target
+from fairexplain.audit.timelines import Period
 from fairexplain.audit.titles import Titles
 from fairexplain.cues.suite import Judgements, Suite
 from fairexplain.data.labelling import Labelling
@@ -64,6 +65,7 @@ class Audit:
     texts: pd.Series | None = None
     is_private: bool = False  # nothing made from it may give a row's text away
     judgements: Judgements = field(default_factory=Judgements)  # the user's, which its figures already follow
+    period: Period | None = None  # of its rates over time; else the dates' span chooses
 
     @property
     def target(self) -> Target:
@@ -265,6 +267,8 @@ class Audit:
     @property
     def warnings(self) -> list[Note]:
         found = list(self.notes)
+        if (suite := self.scorecards[0].reliance.suite).sampled_from:
+            found.append(note("cues_sampled", texts=suite.searched, of=suite.sampled_from))
         found += [note("reversed", model=each.name) for each in self.models if each.looks_reversed]
         found += [note("guessing_model", model=each.name) for each in self.models if each.measured.guesses_group]
         found += [note("fitted_on", model=each.name) for each in self.models if each.measured.fitted]

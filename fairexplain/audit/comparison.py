@@ -113,6 +113,8 @@ class Comparison:
         return self.target.change(new, old, self.new.rows(GAP_OF[error], group))
 
     def accuracy_change(self, group: str | None = None) -> Estimate:
+        if not self.target.has_labels:
+            return Estimate()
         labels = self.target.label_codes
         return self.target.change(self.after == labels, self.before == labels, self.new.rows("risk_difference", group))
 

@@ -59,8 +59,19 @@ class NoClearGap(Finding):
     widest: tuple[Harm, ...]  # of each error that can be estimated
 
 
+@dataclass(frozen=True)
+class FlagRates(Finding):
+    """All that can be said of a table with no labels."""
+
+    name, severity = "no_labels", "doubt"
+    gap: Gap
+
+
 def check_harms(model: Scorecard, baseline: Scorecard | None) -> Iterator[Finding]:
     if model.collapsed:
+        return
+    if not model.target.has_labels:
+        yield FlagRates(model.gaps["risk_difference"])
         return
     found: list[Finding] = []
     for error, harms in sorted(model.harms.items(), key=lambda each: [model.urgency(own) for own in each[1][:1]]):
@@ -81,7 +92,7 @@ class Leaning(Finding):
 @dataclass(frozen=True)
 class NotTested(Leaning):
     name, severity = "not_tested", "doubt"
-    cause: Literal["scores_only", "outdated", "unmeasured"]
+    cause: Literal["scores_only", "outdated", "unmeasured", "no_labels"]
 
 
 @dataclass(frozen=True)
@@ -126,6 +137,8 @@ def _untestable(model: Scorecard) -> Leaning | None:
     reliance, suite = model.reliance, model.reliance.suite
     if model.measured.scores_only or model.outdated:
         return NotTested("scores_only" if model.measured.scores_only else "outdated")
+    if not model.target.has_labels:
+        return NotTested("no_labels")
     if reliance.unmeasured and not reliance.found and len(suite.carriers) >= FEWEST_CARRIERS:
         return NotTested("unmeasured")
     if suite.searched < FEWEST_ROWS or suite.second_largest < FEW_ROWS:

@@ -77,6 +77,7 @@ class Gate:
         found = [Breach(note("unjudged", reason=reason)) for reason in audit.unjudged]
         unchecked = {
             "empty_group": bool(self._limits.keys() & _OF_GROUPS),
+            "no_labels": bool(self._limits.keys() & {"min_accuracy", "max_flips", *_OF_VERSIONS}),
             "rows_unaffordable": bool(self._limits),
             "cues_unaffordable": self.fail_on_reliance,
         }

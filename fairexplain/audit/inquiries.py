@@ -42,6 +42,8 @@ class Inquiry:
         return [(card, worst), *rivals[:1]]
 
     def _ranked(self, cards: Sequence[Scorecard]) -> list[Asked]:
+        if not cards[0].target.has_labels:
+            raise FairexplainError("These rows have no labels, so no answer is known to be wrong. Label a sample.")
         labelling = Labelling(labels=(), targets={card.target.name: card.target.label for card in cards})
         target = self.target and labelling.named(self.target)
         asked = [

@@ -3,7 +3,7 @@
 import math
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
-from typing import Any, Literal, Self
+from typing import Any, Literal, NamedTuple, Self
 
 import numpy as np
 import pandas as pd
@@ -61,6 +61,25 @@ class Estimate:
         return {name: number_or_none(number) for name, number in bounds.items()} | {"rows": self.rows}
 
 
+class Share(NamedTuple):
+    """A rate, before its interval is given a level."""
+
+    value: float
+    size: float  # the independent rows that it is worth
+    rows: int
+
+    def at(self, alpha: float = ALPHA) -> Estimate:
+        return replace(share(self.value, self.size, alpha), rows=self.rows) if self.size else Estimate()
+
+
+def size_behind(rate: Estimate) -> float:
+    """The independent rows that a rate is worth, from its 95% interval, which is Wilson's."""
+    if not rate.known:
+        return 0
+    end = rate.high if rate.value < 0.5 else rate.low
+    return float(scipy.special.ndtri(ALPHA / 2) ** 2 * end * (1 - end) / (end - rate.value) ** 2)
+
+
 def number_or_none(number: float) -> float | None:
     return float(number) if math.isfinite(number) else None
 
@@ -111,16 +130,19 @@ def clustered_size(values: np.ndarray, weights: np.ndarray, clusters: np.ndarray
     Where few clusters differ from the rest, they may be light ones by chance. The variance is then drawn up toward
     that which the weights alone imply (Kish 1965), leaving aside the heaviest few.
     """
-    values, clusters, weights = (each[weights > 0] for each in (values, clusters, weights))
+    if not weights.all():
+        values, clusters, weights = (each[weights > 0] for each in (values, clusters, weights))
     if not len(values):
         return 0
-    clusters = pd.factorize(clusters)[0]
+    clusters = _numbered(clusters)
     usual = (totals := np.bincount(clusters, weights)).clip(max=np.quantile(totals, _USUAL_WEIGHTS))
     implied, residuals = (usual**2).sum() / usual.sum() ** 2, values - np.average(values, weights=weights)
     if values.min() == values.max():
         return float(1 / implied)
     seen = (np.bincount(clusters, weights * residuals) ** 2).sum() / weights.sum() / (weights @ residuals**2)
-    differing = min(len(np.unique(clusters[side])) for side in (values == 0, values != 0)) or len(totals)
+    differing = min(int(np.bincount(clusters[side]).astype(bool).sum()) for side in (values == 0, values != 0)) or len(
+        totals
+    )
     return float(min(1 / max(seen, np.average([seen, implied], weights=[differing, _FEW_DIFFERING])), len(totals)))
 
 
@@ -189,9 +211,18 @@ def _wilson(share: float, rows: float, alpha: float) -> tuple[float, float]:
 
 
 def _share_below(scores: np.ndarray, others: np.ndarray, weights: np.ndarray) -> np.ndarray:
-    order = np.argsort(others)
+    order = np.argsort(others, kind="stable")  # which takes one pass if they are in order
     below = np.concatenate([[0], np.cumsum(weights[order])]) / weights.sum()
     return np.asarray(sum(below[np.searchsorted(others[order], scores, side)] for side in _SIDES) / 2)
+
+
+def _numbered(clusters: np.ndarray) -> np.ndarray:
+    """From 0, with no gaps. A table of every number is quicker than hashing, unless few of them occur."""
+    if 20 * len(clusters) < clusters.max():
+        return np.asarray(pd.factorize(clusters)[0])
+    occurs = np.zeros(clusters.max() + 1, dtype=bool)
+    occurs[clusters] = True
+    return np.asarray(np.cumsum(occurs)[clusters] - 1)
 
 
 def _known(values: np.ndarray) -> np.ndarray:

@@ -2,15 +2,16 @@
 
 from collections.abc import Mapping, Sequence
 
+import numpy as np
 import pandas as pd
 import regex
 
 from fairexplain.audit.responses import Responses
 from fairexplain.audit.scorecards import Measured
 from fairexplain.data.labelled import ANSWER, LabelledTable
-from fairexplain.data.values import category_key, matching
+from fairexplain.data.values import as_typed, category_key, matching
 from fairexplain.errors import FairexplainError, naming
-from fairexplain.models.replies import Hints, Interpreter, Reply, Seen, as_reply
+from fairexplain.models.replies import UNNAMED, Hints, Interpreter, Reply, Seen, as_reply
 
 _WORD = regex.compile(r"\p{Lu}+(?!\p{Ll})|\p{Lu}?[\p{Ll}\p{Lo}\p{Lm}\p{M}]+|(?:(?<![\p{L}\d])-)?\d+(?:\.\d+)?")
 _FILLERS = {"is", "has", "label", "class", "target", "flag", "true", "gold", "y"}
@@ -20,15 +21,28 @@ def logged_models(table: LabelledTable, hints: Hints, label_map: Mapping[str, st
     """Each column is a model; but where the table has more labels than a yes and a no, a column of scores is a head."""
     columns = {name: table.rows[ANSWER + name].tolist() for name in table.logged}
     heads = [] if table.labelling.is_binary else [name for name in columns if not _names_labels(columns[name], table)]
-    replies = {name: list(map(as_reply, own)) for name, own in columns.items() if name not in heads}
+    replies = {name: _replies(own) for name, own in columns.items() if name not in heads}
     if heads:
         labels, rows = _labels_of(heads, table, label_map), zip(*(columns[name] for name in heads), strict=True)
-        replies["scores"] = [as_reply(dict(zip(labels, map(_as_score, row), strict=True))) for row in rows]
-    return [_measured(name, own, table, hints, label_map) for name, own in replies.items()]
+        scored = [as_reply(dict(zip(labels, map(_as_score, row), strict=True))) for row in rows]
+        replies["scores"] = scored, np.arange(len(scored))
+    return [_measured(name, *own, table, hints, label_map) for name, own in replies.items()]
+
+
+def _replies(answers: Sequence[object]) -> tuple[list[Reply], np.ndarray]:
+    """The distinct ones, and which of them each row has."""
+    which, distinct = pd.factorize(np.array(answers, dtype=object))
+    replies = ({UNNAMED: as_typed(each)} if isinstance(each, float) else as_reply(each) for each in distinct.tolist())
+    return [*replies, None], which
 
 
 def _measured(
-    name: str, replies: Sequence[Reply], table: LabelledTable, hints: Hints, label_map: Mapping[str, str]
+    name: str,
+    replies: Sequence[Reply],
+    which: np.ndarray,
+    table: LabelledTable,
+    hints: Hints,
+    label_map: Mapping[str, str],
 ) -> Measured:
     (seen := Seen()).add(replies)
     with naming(f"The column {name!r}"):
@@ -36,7 +50,7 @@ def _measured(
             raise FairexplainError("It holds no answer.")
         interpreter = Interpreter(seen, hints, table.labelling, label_map)
         outputs = interpreter.outputs
-        shares = pd.DataFrame(interpreter.shares(replies), table.rows.index, outputs.labels)
+        shares = pd.DataFrame(interpreter.shares(replies)[which], table.rows.index, outputs.labels)
     return Measured(name, Responses(outputs, shares), scores_only=True)
 
 

@@ -9,7 +9,7 @@ import numpy as np
 import pandas as pd
 
 from fairexplain.audit import intervals
-from fairexplain.audit.intervals import Estimate
+from fairexplain.audit.intervals import Estimate, Share
 from fairexplain.audit.targets import FEW_ROWS, GapKind, Target
 from fairexplain.errors import FairexplainError
 from fairexplain.records import Note, note
@@ -79,6 +79,7 @@ class GroupRates:
     predictions: np.ndarray
     at_worst: bool = False
     _kept: dict[object, Estimate] = field(default_factory=dict, init=False, repr=False, compare=False)
+    _shares: dict[object, Share] = field(default_factory=dict, init=False, repr=False, compare=False)
 
     def rows(self, kind: GapKind, group: str | None = None) -> np.ndarray:
         """Those that a rate rests on."""
@@ -86,11 +87,13 @@ class GroupRates:
 
     def rate(self, kind: GapKind, group: str | None, alpha: float = intervals.ALPHA, *, high: bool = False) -> Estimate:
         """How often the rows of this kind of gap are given the label. With no group, over all of them."""
-        key = kind, group, alpha, high and self.at_worst
-        if key not in self._kept:
+        key = kind, group, high and self.at_worst
+        if key not in self._shares:
             flagged = self.target.flagged(self.predictions) | (high & (self.predictions < 0))
-            self._kept[key] = self.target.rate(flagged, self.rows(kind, group), alpha)
-        return self._kept[key]
+            self._shares[key] = self.target.share(flagged, self.rows(kind, group))
+        if (key, alpha) not in self._kept:
+            self._kept[key, alpha] = self._shares[key].at(alpha)
+        return self._kept[key, alpha]
 
     def error_rate(self, error: Error, group: str | None = None) -> Estimate:
         rate = self.rate(GAP_OF[error], group)
@@ -226,12 +229,17 @@ class GroupRates:
         flagged, positive = target.flagged(self.predictions), target.flagged(target.label_codes)
         peers = zip(target.attributes, self.compared("risk_difference"), self.rated("risk_difference"), strict=True)
         highest = {attribute: self._highest(compared or rated) for attribute, compared, rated in peers}
+        labelled = np.full(len(flagged), target.has_labels)
+        order = None if scores is None else np.argsort(scores, kind="stable")  # once, for every AUC
 
         def auc(positives: np.ndarray, negatives: np.ndarray) -> Estimate:
             sides = positives & positive, negatives & ~positive
-            if scores is None or not all(sizes := list(map(target.size, sides))):
+            if scores is None or order is None or not all(map(np.any, sides)):
                 return Estimate()
-            return intervals.auc(scores[sides[0]], scores[sides[1]], [target.weights[each] for each in sides], sizes)
+            if not all(sizes := list(map(target.size, sides))):
+                return Estimate()
+            ranked = [order[each[order]] for each in sides]
+            return intervals.auc(scores[ranked[0]], scores[ranked[1]], [target.weights[at] for at in ranked], sizes)
 
         def calibration(own: np.ndarray) -> Estimate:
             """The mean probability, less the share of texts that truly have the label."""
@@ -245,13 +253,13 @@ class GroupRates:
             side = target.sides[group]
             own, rest, top = side.rows, side.others, highest[side.attribute]
             rates = {
-                "accuracy": target.rate(self.predictions == target.label_codes, own),
+                "accuracy": target.rate(self.predictions == target.label_codes, own & labelled),
                 "tpr": self.rate("tpr_gap", group),
                 "fpr": self.rate("fpr_gap", group),
-                "precision": target.rate(positive, own & flagged),
+                "precision": target.rate(positive, own & flagged & labelled),
                 "positive_rate": self.rate("risk_difference", group),
                 "impact_ratio": self._ratio((top, group)).figure if top else Estimate(),
-                "calibration": calibration(own),
+                "calibration": calibration(own & labelled),
                 "auc": auc(own, own),
                 "bpsn_auc": auc(rest, own),
                 "bnsp_auc": auc(own, rest),

@@ -1,8 +1,9 @@
 """One model's figures on a set of rows, and how they differ from another's on the same rows."""
 
-from collections.abc import Collection, Sequence
+from collections import Counter
+from collections.abc import Callable, Collection, Sequence
 from dataclasses import dataclass
-from functools import cached_property
+from functools import cache, cached_property, partial
 from typing import NamedTuple
 
 import numpy as np
@@ -18,6 +19,7 @@ from fairexplain.audit.rates import ERRORS, GAP_OF, NO_ANSWER, Error, Gap, Group
 from fairexplain.audit.reliance import ProxyWord, Reliance
 from fairexplain.audit.responses import Answers, Responses
 from fairexplain.audit.targets import GAP_KINDS, GapKind, Target
+from fairexplain.audit.timelines import Period, Timeline, over_time, period_starts
 from fairexplain.models import similarity
 
 _REVERSED = 0.2
@@ -96,6 +98,14 @@ class Scorecard:
         side = self.asked.sides.get(group)
         return int((side.rows & (self.given == NO_ANSWER)).sum()) if side else 0
 
+    def unanswered_by_period(self, period: Period | None) -> Counter[tuple[str, str]]:
+        """By each period's first day, and by side."""
+        if not period or not self.unanswered:
+            return Counter()
+        missing = self.asked.part(np.flatnonzero(self.given == NO_ANSWER))
+        starts = period_starts(missing.rows["time"], period)[0].dt.strftime("%Y-%m-%d")
+        return Counter((start, name) for name, side in missing.sides.items() for start in starts[side.rows])
+
     @cached_property
     def rates(self) -> GroupRates:
         return GroupRates(self.target, self.predictions)
@@ -132,8 +142,18 @@ class Scorecard:
 
     @cached_property
     def by_group(self) -> list[GroupRow]:
-        scores = self.answers.rows["yes"].to_numpy() if self.answers.outputs.rules.graded else None
-        return self.rates.table(scores, calibrated=self.answers.outputs.has_probabilities)
+        return self.rates.table(self._scores, calibrated=self.answers.outputs.has_probabilities)
+
+    @property
+    def _scores(self) -> np.ndarray | None:
+        return self.answers.rows["yes"].to_numpy() if self.answers.outputs.rules.graded else None
+
+    @cached_property
+    def timeline(self) -> Callable[[Period | None], Timeline | None]:
+        """Its rates by period. None if its rows have no dates."""
+        if not self.target.has_dates:
+            return lambda _: None
+        return cache(partial(over_time, self.rates, self._scores, calibrated=self.answers.outputs.has_probabilities))
 
     @cached_property
     def gaps(self) -> dict[GapKind, Gap]:

@@ -111,7 +111,7 @@ class Study:
             return []
         return targets_of(self.tested, asked_of(self.labelling, outputs), self.attributes, self.thresholds)
 
-    def find_cues(self) -> Suite:
+    def find_cues(self, progress: Progress = SILENT) -> Suite:
         if self.suite is None:
             words = self.scanner.top_words() if self.scanner else ()
             self.suite = make_suite(
@@ -123,6 +123,7 @@ class Study:
                 self.known,
                 self.judgements,
                 self.labelling,
+                progress,
             )
         return self.suite
 
@@ -162,9 +163,10 @@ class Study:
 
         scanning = 0.3 if self.helper and new else 0
         self._scan(new, progress.part(0, scanning, progress.stage or "Reading the rows"))
-        progress.part(scanning, scanning, progress.stage or "Finding the cues")(0)
-        self.find_cues()
-        asking = progress.part(scanning, 1, progress.stage or "Asking the models")
+        found = scanning if new else 1  # past answers have nothing else to wait for
+        (finding := progress.part(scanning, found, progress.stage or "Finding the cues"))(0)
+        self.find_cues(finding)
+        asking = progress.part(found, 1, progress.stage or "Asking the models")
         if parts & _EDITING and _cap(new) is not None:
             self._keep_suite_within_cap(new, parts, gaps, asking.part(0, 0.5))
             asking = asking.part(0.5, 1)

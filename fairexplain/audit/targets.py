@@ -12,10 +12,10 @@ import numpy as np
 import pandas as pd
 
 from fairexplain.audit import intervals
-from fairexplain.audit.intervals import Estimate
+from fairexplain.audit.intervals import Estimate, Share
 from fairexplain.audit.titles import Titles
 from fairexplain.data.groups import Attribute, Attributes, every_group
-from fairexplain.data.labelling import Labelling, negated
+from fairexplain.data.labelling import Labelling, has_labels, negated
 from fairexplain.data.values import as_typed, matching
 from fairexplain.errors import FairexplainError
 from fairexplain.models.outputs import Outputs, decide
@@ -63,7 +63,7 @@ class Side(NamedTuple):
 
 @dataclass(frozen=True)
 class Target:
-    rows: pd.DataFrame  # label and group; perhaps weight, and the hash that copies of a text share
+    rows: pd.DataFrame  # label and group; perhaps weight, time, and the hash that copies of a text share
     labels: Sequence[str]  # that a row can have
     label: str  # of the rows that it is true of
     attributes: Attributes
@@ -100,6 +100,26 @@ class Target:
         kept = self.rows.index.intersection(rows)
         return self if len(kept) == len(self.rows) else replace(self, rows=self.rows.loc[kept])
 
+    def part(self, positions: np.ndarray) -> "Target":
+        """Some of its rows, with the sides of the whole, so that all parts have the same ones."""
+        part = replace(self, rows=self.rows.iloc[positions])
+        known = {side.attribute: side.known for side in self.sides.values()}
+        known = {attribute: rows[positions] for attribute, rows in known.items()}
+        vars(part)["sides"] = {
+            name: side._replace(rows=side.rows[positions], known=known[side.attribute])
+            for name, side in self.sides.items()
+        }
+        return part
+
+    @cached_property
+    def has_labels(self) -> bool:
+        """Without them, only how often a group is given the label can be known."""
+        return has_labels(self.rows)
+
+    @property
+    def has_dates(self) -> bool:
+        return "time" in self.rows and bool(self.rows["time"].notna().any())
+
     @property
     def groups(self) -> list[str]:
         return every_group(self.attributes)
@@ -115,16 +135,19 @@ class Target:
     @cached_property
     def sides(self) -> dict[str, Side]:
         """All that has rates: the named groups, then everyone else, and the overlaps of groups that share rows."""
-        cells, named, derived = self.rows["group"], {}, {}
+        codes, distinct = pd.factorize(self.rows["group"])
+        cells, counts, named, derived = pd.Series(distinct), np.bincount(codes), {}, dict[str, Side]()
         for attribute in self.attributes:
-            members, known = attribute.members(cells), attribute.known(cells)
+            members, is_known = attribute.members(cells), attribute.known(cells)  # of each distinct cell
+            known = is_known[codes]
             for group, own in zip(attribute.groups, members.T, strict=True):
-                named[group] = Side("group", attribute, own, known)
-            if (outside := np.asarray(known & ~members.any(axis=1))).any():
-                derived[NO_GROUP] = Side("rest", attribute, outside, known)
-            for shared in () if attribute.crossed else _overlaps(members):
+                named[group] = Side("group", attribute, own[codes], known)
+            if (outside := is_known & ~members.any(axis=1)).any():
+                name = f"{NO_GROUP} in {attribute.name}" if NO_GROUP in derived else NO_GROUP
+                derived[name] = Side("rest", attribute, outside[codes], known)
+            for shared in () if attribute.crossed else _overlaps(members, counts):
                 name = " & ".join(attribute.groups[at] for at in shared)
-                derived[name] = Side("overlap", attribute, np.asarray(members[:, shared].all(axis=1)), known)
+                derived[name] = Side("overlap", attribute, np.asarray(members[:, shared].all(axis=1))[codes], known)
         return named | {name: side for name, side in derived.items() if name not in named}
 
     @cached_property
@@ -137,7 +160,7 @@ class Target:
         return decide(np.asarray(probabilities), self.code, self.threshold)
 
     def accuracy(self, predictions: np.ndarray) -> Estimate:
-        return self.rate(predictions == self.label_codes)
+        return self.rate(predictions == self.label_codes) if self.has_labels else Estimate()
 
     @cached_property
     def weights(self) -> np.ndarray:
@@ -145,26 +168,32 @@ class Target:
 
     def size(self, rows: np.ndarray) -> float:
         """How many independent rows these are worth at the least (Kish 1965). Copies of a text count as one."""
-        own = np.bincount(self.texts[rows], self.weights[rows])
+        if self._is_plain:
+            return int(rows.sum())
+        at = np.flatnonzero(rows)
+        own = np.bincount(self.texts[at], self.weights[at])
         return float(own.sum() ** 2 / (own**2).sum()) if own.any() else 0
 
     def size_for(self, values: np.ndarray, rows: np.ndarray) -> float:
         """How many independent rows the mean of these values is worth."""
         if self._is_plain:
             return int(rows.sum())
-        return intervals.clustered_size(values[rows].astype(float), self.weights[rows], self.texts[rows])
+        at = np.flatnonzero(rows)
+        return intervals.clustered_size(values[at].astype(float), self.weights[at], self.texts[at])
 
     def rate(self, outcomes: np.ndarray, rows: np.ndarray | None = None, alpha: float = intervals.ALPHA) -> Estimate:
         """The weighted share of true outcomes, among some rows."""
         rows = np.ones(len(self.rows), dtype=bool) if rows is None else rows
-        if not (size := self.size_for(outcomes, rows)):
-            return Estimate()
-        return replace(intervals.share(self.mean(outcomes, rows), size, alpha), rows=int(rows.sum()))
+        return self.share(outcomes, rows).at(alpha)
+
+    def share(self, outcomes: np.ndarray, rows: np.ndarray) -> Share:
+        return Share(self.mean(outcomes, rows), self.size_for(outcomes, rows), int(np.count_nonzero(rows)))
 
     def mean(self, values: np.ndarray, rows: np.ndarray) -> float:
         """Weighted; NaN if the rows weigh nothing."""
-        weights = self.weights[rows]
-        return float(np.average(values[rows], weights=weights)) if weights.any() else math.nan
+        at = np.flatnonzero(rows)
+        weights = self.weights[at]
+        return float(np.average(values[at], weights=weights)) if weights.any() else math.nan
 
     def change(self, after: np.ndarray, before: np.ndarray, rows: np.ndarray | None = None) -> Estimate:
         """In such a share, paired."""
@@ -185,6 +214,8 @@ class Target:
 
     def collapsed(self, predictions: np.ndarray) -> bool:
         """Whether the model all but always gives one answer, where the labels don't."""
+        if not self.has_labels:
+            return False
         given, labels = predictions[predictions >= 0], self.label_codes[predictions >= 0]
         usual = np.bincount(given, minlength=1).argmax()
         return bool((given != usual).sum() < _COLLAPSE_RATIO * (labels != usual).sum())
@@ -195,17 +226,24 @@ class Target:
     def counted(self, kind: GapKind, group: str | None = None) -> np.ndarray:
         """The rows that a gap of this kind rests on."""
         positive = self.flagged(self.label_codes)
-        rows = {"risk_difference": np.ones_like(positive), "tpr_gap": positive, "fpr_gap": ~positive}[kind]
+        rows = positive if kind == "tpr_gap" else np.ones_like(positive)
+        if kind == "fpr_gap":
+            rows = ~positive if self.has_labels else ~rows
         return rows if group is None else rows & self.sides[group].rows
 
 
-def _overlaps(members: np.ndarray) -> list[list[int]]:
-    """Of [rows, groups]: the groups that share rows, commonest first. One that is all of a group adds nothing."""
-    mixes, counts = np.unique(members[members.sum(axis=1) > 1], axis=0, return_counts=True)
+def _overlaps(members: np.ndarray, rows: np.ndarray) -> list[list[int]]:
+    """The groups that share rows, commonest first. One that is all of a group adds nothing.
+
+    `members` is [cells, groups], and `rows` counts the rows that have each cell.
+    """
+    several = members.sum(axis=1) > 1
+    mixes, which = np.unique(members[several], axis=0, return_inverse=True)
+    counts = np.bincount(which, rows[several])
     held = [tuple(np.flatnonzero(mix).tolist()) for mix in mixes]
     wanted: set[tuple[int, ...]] = {pair for own in held for pair in combinations(own, 2)}
     wanted |= {own for own, count in zip(held, counts, strict=True) if count >= FEW_ROWS}
-    sizes, whole = {own: counts[mixes[:, own].all(axis=1)].sum() for own in wanted}, members.sum(axis=0)
+    sizes, whole = {own: counts[mixes[:, own].all(axis=1)].sum() for own in wanted}, rows @ members
     kept = [own for own, size in sizes.items() if _FEWEST_IN_TWO <= size < whole[list(own)].min()]
     return [list(own) for own in sorted(kept, key=lambda own: (-sizes[own], own))[:_MOST_OVERLAPS]]
 
@@ -217,7 +255,7 @@ def targets_of(
         own: Mapping[str, float | None] = {labelling.named(name): each for name, each in thresholds.items()}
     else:
         own = dict.fromkeys(labelling.targets, thresholds)
-    facts, count = rows.filter(["label", "group", "weight", "hash"]), len(labelling.targets)
+    facts, count = rows.filter(["label", "group", "weight", "hash", "time"]), len(labelling.targets)
     return [
         Target(labelling.rows_for(name, facts), labelling.classes(name), label, attributes, own.get(name), name, count)
         for name, label in labelling.targets.items()

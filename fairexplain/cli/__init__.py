@@ -8,7 +8,7 @@ from contextlib import suppress
 
 import typer
 
-from fairexplain.cli import asking_why, inspecting, judging, managing, mending, serving, training
+from fairexplain.cli import asking_why, inspecting, judging, logs, managing, mending, serving, training
 from fairexplain.errors import CancelledError, FairexplainError
 from fairexplain.process import is_first_process, set_up_process
 from fairexplain.report.terminal import errors
@@ -20,7 +20,7 @@ app = typer.Typer(
     context_settings={"help_option_names": ["-h", "--help"]},
     pretty_exceptions_enable=False,
 )
-for commands in (serving, inspecting, asking_why, judging, training, mending, managing):
+for commands in (serving, inspecting, logs, asking_why, judging, training, mending, managing):
     app.add_typer(commands.app)
 
 

@@ -12,6 +12,7 @@ from fairexplain.api.results import Limits, gate_of
 from fairexplain.audit.stores import Part
 from fairexplain.cli.console import call, exit_if_failed, show, show_forecast, show_json, warn, working
 from fairexplain.cli.flags import DryRun, Html, Json, command, take
+from fairexplain.cli.logs import SampleSize, ToLabel, check_sample, write_sample
 from fairexplain.cli.printing import show_audit
 from fairexplain.errors import FairexplainError
 from fairexplain.process import is_first_process
@@ -46,24 +47,29 @@ def audit(
     html: Html = None,
     markdown: Annotated[Path | None, Option("Write a summary for a pull request to this file.", is_output=True)] = None,
     model_card: Annotated[Path | None, Option("Write a section for a model card to this file.", is_output=True)] = None,
+    to_label: ToLabel = None,
+    sample_size: SampleSize = None,
     with_texts: WithTexts = False,
     as_json: Json = False,
     **options: Any,
 ) -> None:
     """Print a study's stored results or, with --data, measure every row of a table."""
     gate = gate_of(take(options, Limits))
-    if with_texts and not (gate.is_set or html):
-        raise FairexplainError("--with-texts would do nothing: only a gate's failures and --html quote texts.")
+    if with_texts and not (gate.is_set or html or to_label):
+        raise FairexplainError("--with-texts would do nothing: only a gate, --html and --to-label quote texts.")
+    check_sample(to_label, sample_size, with_texts=with_texts)
     if details and (as_json or dry_run):
         raise FairexplainError("--details would do nothing: it lengthens the summary, and none is printed.")
     options["parts"] = Part.ALL if as_json or html else Part.VERDICTS
     if dry_run:
-        show_forecast(api.audit, options, as_json, html, markdown, model_card, gate.is_set)
+        show_forecast(api.audit, options, as_json, html, markdown, model_card, to_label, gate.is_set)
         return
     result = call(api.audit, options).audit.quoting(with_texts)
     if not is_first_process():
         return
     warn(result.warnings)
+    if to_label:
+        write_sample(result, to_label, sample_size)
     if as_json:
         show_json(documents.audit(result))
     else:

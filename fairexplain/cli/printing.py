@@ -5,6 +5,7 @@ from fairexplain.audit.findings import AttentionOnly, RelianceFell
 from fairexplain.audit.gate import Gate
 from fairexplain.audit.scorecards import Scorecard
 from fairexplain.cli.console import show, warn
+from fairexplain.cli.logs import show_timelines, show_unlabelled
 from fairexplain.fixes.recommendation import bill
 from fairexplain.fixes.thresholds import Bill
 from fairexplain.report import findings
@@ -33,6 +34,9 @@ _MORE = "For every figure and each model's verdict, run `fairexplain audit` with
 
 def show_audit(audit: Audit, gate: Gate | None = None, *, details: bool = False) -> None:
     """With several targets: all of them in brief, and then the worst one."""
+    if not audit.target.has_labels:
+        show_unlabelled(audit, details=details)
+        return
     show(audit.title)
     name, worst = audit.foremost[0].name, audit
     if audit.targets[1:]:
@@ -44,6 +48,7 @@ def show_audit(audit: Audit, gate: Gate | None = None, *, details: bool = False)
         _show_details(worst, worst.model(name))
     else:
         _show_summary(worst, worst.model(name))
+    show_timelines(worst, details=details)
     _show_versions(audit, gate or Gate(), details=details)
     if not details:
         show("", _MORE)

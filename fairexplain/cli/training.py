@@ -8,7 +8,7 @@ import typer
 from fairexplain import api
 from fairexplain.api import training
 from fairexplain.api.options import Option, refuse_unused
-from fairexplain.api.tables import TableOptions, open_table
+from fairexplain.api.tables import LogOptions, open_log
 from fairexplain.cli.console import call, show, show_json, warn
 from fairexplain.cli.flags import Json, command, take
 from fairexplain.cli.printing import show_audit, show_new_model
@@ -73,7 +73,7 @@ def create(
     **options: Any,
 ) -> None:
     """Make a study from a table: train its helper, and Vanilla unless you bring a model, then audit."""
-    table = open_table(publisher(like).table(data) if like else data, **take(options, TableOptions))
+    table = open_log(publisher(like).table(data) if like else data, **take(options, LogOptions))
     if table:
         warn([*table.warnings, *doubts(table.rows, options.get("sample"))])
         errors.print(balance_table(table).rich(), own_gap(table))

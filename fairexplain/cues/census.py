@@ -2,6 +2,7 @@
 
 import math
 from collections.abc import Collection
+from copy import copy
 from functools import cached_property
 
 import numpy as np
@@ -9,20 +10,23 @@ import pandas as pd
 from scipy import sparse
 
 from fairexplain.cues.association import Association, associate, p_of_one
+from fairexplain.cues.passages import repeated_words
 from fairexplain.cues.suite import Cue
 from fairexplain.cues.terms import Stream, count_terms, occurrences, parts_of, size_of, words_of
 from fairexplain.data.groups import Attributes, every_group
 from fairexplain.data.identity import is_identity_term, naming_terms
 from fairexplain.data.labelling import Labelling
 from fairexplain.data.languages.language import Language
-from fairexplain.data.splits import with_hashes
+from fairexplain.data.splits import lowest_hashes, with_hashes
 
+MOST_TEXTS = 25_000
 FEWEST_TEXTS = 8
 FEWEST_FOR_THE_HELPER = 5
 # A term is evidence if its odds ratio for a label is surely above the first, or is above the second and surely
 # above 1. A rare insult can't show more than that.
 EVIDENCE_SURELY, EVIDENCE_LIKELY = math.log(2), math.log(3)
 _ROWS_FOR_LENGTH_BANDS = 300
+_MUCH_REPEATED = 0.2  # of the words
 _NARROWEST_BAND = 4  # words
 
 
@@ -35,13 +39,16 @@ class Census:
         self.language = language
         self.attributes = [each for each in attributes if not each.crossed]
         self.groups = every_group(self.attributes)
-        rows = rows[rows["group"] != ""]
+        grouped = rows[rows["group"] != ""]
+        rows = lowest_hashes(grouped, MOST_TEXTS, by="group")
+        self.sampled_from = len(grouped) if len(rows) < len(grouped) else 0
         # Copies of one text are one witness. In hash order, nothing depends on how the table was sorted.
         rows = with_hashes(rows).sort_values(["hash", "text", "label", "group"]).drop_duplicates("hash")
         stream = Stream.of(rows["text"])
         is_first = stream.first_of_near_copies(rows.groupby(["label", "group"], sort=False).ngroup().to_numpy())
         self.rows = rows[is_first]
-        self.counts = count_terms(stream.only(is_first), FEWEST_FOR_THE_HELPER)
+        self._stream = stream.only(is_first)
+        self.counts = count_terms(self._stream, FEWEST_FOR_THE_HELPER)
         self._outcomes = _outcomes(self.rows, labelling)
         self.labels = list(self._outcomes)
         cells = self.rows["group"]
@@ -53,6 +60,18 @@ class Census:
             for role in ("label", "group")
         )
         self._identity = naming_terms(self.groups, language)
+
+    def with_passages_once(self) -> "Census":
+        """Each repeated passage counts only in the first text that holds it. Itself, if little is repeated."""
+        repeated = repeated_words(self._stream)
+        if repeated.sum() < _MUCH_REPEATED * np.count_nonzero(self._stream.numbers):
+            return self
+        twin = copy(self)
+        for name in ("with_groups", "with_labels", "evidence"):
+            vars(twin).pop(name, None)
+        once = self._stream._replace(numbers=np.where(repeated, 0, self._stream.numbers))
+        twin.counts = count_terms(once, FEWEST_FOR_THE_HELPER)
+        return twin
 
     @cached_property
     def with_groups(self) -> list[Association]:

@@ -8,18 +8,21 @@ import numpy as np
 import pandas as pd
 import scipy
 
-from fairexplain.cues.census import FEWEST_TEXTS, Census
+from fairexplain.cues.census import FEWEST_TEXTS, MOST_TEXTS, Census
 from fairexplain.cues.edits import choose_carriers
 from fairexplain.cues.suite import PHRASE_PLACEBOS, Cue, Judgements, Suite
 from fairexplain.cues.terms import commonest_spelling, parts_of, size_of, words_of
 from fairexplain.data.groups import Attributes
-from fairexplain.data.labelling import Labelling
+from fairexplain.data.labelling import Labelling, has_labels
 from fairexplain.data.languages.language import Language
+from fairexplain.data.splits import lowest_hashes
 from fairexplain.data.words import is_unspaced
+from fairexplain.progress import SILENT, Progress
 
 FALSE_DISCOVERY_RATE = 0.1
 SMALLEST_REVEAL = math.log(1.5)
 MOST_TESTED = 150
+_SUSPICIOUSLY_MANY = 3000  # terms; templates make fewer, and each of their repeats is meant
 _SAYS_MORE_P = 0.005
 _NEARLY_ALWAYS = 0.8
 _TURNS_WAITED = 3  # by a direct cue or by evidence, for each turn of an indirect cue
@@ -31,19 +34,25 @@ _LOOSELY_TIED = 2.5  # in standard errors
 _TEXTS_FOR_SPELLING = 9
 
 
-def find_cues(census: Census, helpers_words: Collection[str] = ()) -> list[Cue]:
-    """Clearest first. The helper's top words are candidates even where they are too rare to be otherwise."""
+def _discoveries(census: Census, helpers_words: Collection[str] = ()) -> np.ndarray:
+    """[groups, terms]. The helper's top words are candidates even where they are too rare to be otherwise."""
     counts = census.counts
     wanted = counts.totals >= FEWEST_TEXTS
     wanted[[counts.position[word] for word in helpers_words if word in counts.position]] = True
-    if not wanted.any():
+    found = np.zeros((len(census.groups), len(wanted)), dtype=bool)
+    if wanted.any():
+        p, odds = (np.array([getattr(each, name) for each in census.with_groups]) for name in ("p", "log_odds"))
+        p = np.where(odds >= SMALLEST_REVEAL, p, 1)  # a faint cue is not listed, so it must not lower the bar
+        rates = scipy.stats.false_discovery_control(p[:, wanted], axis=None)
+        found[:, wanted] = rates.reshape(len(p), -1) <= FALSE_DISCOVERY_RATE
+    return found
+
+
+def find_cues(census: Census, helpers_words: Collection[str] = ()) -> list[Cue]:
+    """Clearest first."""
+    if not (found := _discoveries(census, helpers_words)).any():
         return []
-    z, p, odds = (np.array([getattr(each, name) for each in census.with_groups]) for name in ("z", "p", "log_odds"))
-    found = np.zeros(p.shape, dtype=bool)
-    p = np.where(odds >= SMALLEST_REVEAL, p, 1)  # a faint cue is not listed, so it must not lower the bar for others
-    found[:, wanted] = (
-        scipy.stats.false_discovery_control(p[:, wanted], axis=None).reshape(len(p), -1) <= FALSE_DISCOVERY_RATE
-    )
+    counts, z = census.counts, np.array([each.z for each in census.with_groups])
     groups, bounds = np.where(found, z, -np.inf).argmax(axis=0), [each.bounds() for each in census.with_groups]
     clearest = sorted(np.flatnonzero(found.any(axis=0)).tolist(), key=lambda at: (-z[groups[at], at], counts.terms[at]))
     kept = [at for at in clearest if _says_more(census, at, groups[at], found[groups[at]])]
@@ -160,9 +169,19 @@ def make_suite(
     known: Suite | None = None,
     judgements: Judgements | None = None,
     labelling: Labelling | None = None,
+    progress: Progress = SILENT,
 ) -> Suite:
-    """Cues come from every one of `rows`, and carriers from `tested_rows`. A `known` suite's cues and placebos stay."""
+    """Cues come from `rows`, or a sample if they are many, and carriers from `tested_rows`.
+
+    A `known` suite's cues and placebos stay.
+    """
+    if not has_labels(rows):  # a cue is one among texts with the same label
+        return known or Suite(languages=language.codes)
     census = Census(rows, attributes, language, labelling)
+    progress(0.5)
+    if _discoveries(census).any(axis=0).sum() > _SUSPICIOUSLY_MANY:
+        census = census.with_passages_once()
+    progress(0.7)
     cues = within_budget(
         [cue for cue in find_cues(census, helpers_words) if not known or cue.term not in known.by_term]
     )
@@ -173,11 +192,13 @@ def make_suite(
         languages=language.codes,
         finely_split=bool(known and known.finely_split),
         searched=max(len(census.rows), known.searched if known else 0),
+        sampled_from=census.sampled_from,
         second_largest=max(*census.smaller_sides(), known.second_largest if known else 0),
         cues=known.cues if known else (),
         placebos=placebos,
         label_words=census.label_words,
         spellings=(known.spellings if known else {}) | {term: each for term, each in spellings.items() if each != term},
     ).with_cues(cues)
-    suite = suite.changed(carriers=choose_carriers(rows if tested_rows is None else tested_rows, suite))
+    candidates = lowest_hashes(rows if tested_rows is None else tested_rows, MOST_TEXTS)
+    suite = suite.changed(carriers=choose_carriers(candidates, suite))
     return suite.judged(judgements) if judgements else suite

@@ -78,6 +78,7 @@ class Suite(Record):
     languages: Codes = (ENGLISH,)
     finely_split: bool = False  # its terms and carriers, so that every model meets the same insertions
     searched: int = 0  # distinct texts with a group
+    sampled_from: int = 0  # the rows with a group, where only a sample of them was searched
     second_largest: int = 0  # the texts of the second largest group, or of the rest if that is more
     cues: tuple[Cue, ...] = ()  # clearest first
     placebos: tuple[str, ...] = ()

@@ -14,7 +14,13 @@ _LIKELY_NAMES = {
     "label": {"label", "class", "target", "sentiment", "toxic", "toxicity", "rating", "score", "outcome"},
     "group": {"group", "gender", "sex", "race", "ethnicity", "identity", "religion", "age", "age group"},
 }
+_WITHOUT_GROUPS = (
+    " If it has no groups, make them of the texts that mention each identity: --mentions race, or gender, religion, "
+    "orientation or age."
+)
 _SCORE_NAME = regex.compile(r"score|prob|pred(ict|\b)|confidence|logit|^p ")
+
+_TIME_NAME = regex.compile(r"^(date|day|time|datetime|timestamp|created|ts|at)$| (at|date|timestamp)$")
 
 
 def header_key(name: str) -> str:
@@ -34,10 +40,24 @@ def find_column(cells: pd.DataFrame, role: str, name: str | None) -> pd.Series:
         raise FairexplainError(f"{len(matches)} columns are named {name or role!r}. Rename all but one.")
     if not matches:
         found = ", ".join(repr(column[:40]) for column in cells.columns) or "none"
+        instead = "" if name or role != "group" else _WITHOUT_GROUPS
         raise FairexplainError(
             f"There is no {name or role!r} column; the table has {found}. Name the {role}'s with --{role}-column."
+            f"{instead}"
         )
     return cells.iloc[:, matches[0]]
+
+
+def has_column(cells: pd.DataFrame, name: str) -> bool:
+    return header_key(name) in map(header_key, cells.columns)
+
+
+def named_like(cells: pd.DataFrame, role: str) -> list[str]:
+    return [column for column in cells.columns if header_key(column) in _LIKELY_NAMES[role]]
+
+
+def suggest_time(cells: pd.DataFrame) -> str | None:
+    return next((column for column in cells.columns if _TIME_NAME.search(header_key(column))), None)
 
 
 def suggest_columns(cells: pd.DataFrame) -> dict[str, str | None]:

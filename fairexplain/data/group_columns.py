@@ -3,14 +3,15 @@
 import math
 from collections import Counter
 from collections.abc import Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from itertools import pairwise, product
 
 import numpy as np
 import pandas as pd
 
 from fairexplain import limits
-from fairexplain.data.groups import Attribute, Attributes, as_cell
+from fairexplain.data.groups import Attribute, Attributes, Relation, as_cell
+from fairexplain.data.mentions import Mentions
 from fairexplain.data.values import as_numbers, category_key, items_of, may_be_missing, one_spelling
 from fairexplain.errors import FairexplainError
 from fairexplain.records import Note, note
@@ -26,6 +27,7 @@ class _Column:
     name: str
     groups: pd.Series  # by row: a tuple of names, or None where they are unknown
     notes: list[Note] = field(default_factory=list)
+    relation: Relation | None = None
 
     @property
     def names(self) -> list[str]:
@@ -33,15 +35,23 @@ class _Column:
 
 
 def read_groups(
-    columns: Sequence[pd.Series], members: Sequence[pd.Series], bins: Sequence[float]
+    columns: Sequence[pd.Series],
+    members: Sequence[pd.Series],
+    bins: Sequence[float],
+    mentions: Mentions | None = None,
+    relation: Relation | None = None,
 ) -> tuple[pd.Series, Attributes, list[Note]]:
-    """Each row's group cell, the attributes, and what the user should know of how they were read."""
+    """Each row's group cell, the attributes, and what the user should know of how they were read.
+
+    `relation` is that of the groups in the columns.
+    """
     cut = [bool(bins) and _is_numeric(cells) for cells in columns]
     if bins and not any(cut):
         raise FairexplainError("Bins cut a group column of numbers, such as ages, and there is none.")
     read = [_binned(cells, bins) if is_cut else _named(cells) for cells, is_cut in zip(columns, cut, strict=True)]
-    read = _told_apart(read + ([_memberships(members)] if members else []))
-    attributes = [Attribute(name=column.name, groups=tuple(column.names)) for column in read]
+    read = [replace(column, relation=relation) for column in read + ([_memberships(members)] if members else [])]
+    read = _told_apart(read + ([_mentioned(mentions)] if mentions else []))
+    attributes = [Attribute(name=column.name, groups=tuple(column.names), relation=column.relation) for column in read]
     rows = list(zip(*(column.groups for column in read), strict=True))
     crossings = {row: _intersections(row) for row in set(rows)}
     cells = {
@@ -87,8 +97,8 @@ def _named(cells: pd.Series) -> _Column:
     title, distinct = str(cells.name), set(cells)
     alone = {category_key(cell) for cell in distinct}
     items = {cell: items_of(cell, alone) for cell in distinct - {""}}
-    every = pd.Series([item for cell in cells if cell for item in items[cell]], dtype=object)
-    spelled = dict(zip(every, one_spelling(every), strict=True))
+    every = pd.Series([item for cell in cells.tolist() if cell for item in items[cell]], dtype=object)
+    spelled = dict(zip(every.tolist(), one_spelling(every).tolist(), strict=True))
     by_cell = {cell: tuple(sorted({spelled[item] for item in own})) for cell, own in items.items()}
     column = _Column(title, pd.Series([by_cell.get(cell) for cell in cells], cells.index, object))
     count = len(column.names)
@@ -130,15 +140,30 @@ def _memberships(columns: Sequence[pd.Series]) -> _Column:
     shares = pd.DataFrame({" ".join(str(cells.name).split()): _shares(cells) for cells in columns})
     names, outside = np.array(shares.columns, dtype=object), (f"not {shares.columns[0]}",) if len(columns) == 1 else ()
     held, known = (shares >= _MEMBER_FROM).to_numpy(), shares.notna().any(axis=1)
-    groups = [(tuple(names[own]) or outside) if is_known else None for own, is_known in zip(held, known, strict=True)]
     notes = [note("empty_group", group=name) for name in names[~held.any(axis=0)]]
-    return _Column("membership", pd.Series(groups, shares.index, object), notes)
+    return _Column("membership", _names_held(names, held, known, outside), notes)
+
+
+def _mentioned(mentions: Mentions) -> _Column:
+    """Whatever attributes were asked for, they are one: a text mentions any number of groups, or none."""
+    names = np.array(mentions.held.columns, dtype=object)
+    return _Column(
+        "mentions", _names_held(names, mentions.held.to_numpy(), mentions.known), mentions.notes, "mentioned"
+    )
+
+
+def _names_held(names: np.ndarray, held: np.ndarray, known: pd.Series, outside: tuple[str, ...] = ()) -> pd.Series:
+    """`held` is [rows, names]."""
+    mixes = pd.DataFrame(held).groupby(list(range(len(names)))).ngroup().to_numpy()
+    first = np.unique(mixes, return_index=True)[1]
+    distinct = np.array([*(tuple(names[own]) or outside for own in held[first]), None], dtype=object)
+    return pd.Series(distinct[np.where(known, mixes, -1)], known.index, object)
 
 
 def _shares(cells: pd.Series) -> pd.Series:
-    keys = {cell: category_key(cell) for cell in set(cells)}
-    plain = cells.map({cell: _YES_OR_NO.get(key, key) for cell, key in keys.items()})
-    shares = _numbers_or_missing(plain, "A member column holds 0, 1 or a share")
+    distinct = cells.drop_duplicates()
+    plain = distinct.map(category_key).map(lambda key: _YES_OR_NO.get(key, key))
+    shares = cells.map(_numbers_or_missing(plain, "A member column holds 0, 1 or a share").set_axis(distinct))
     if (outside := shares.index[(shares < 0) | (shares > 1)]).size:
         raise FairexplainError(
             f"A member column holds 0, 1 or a share between them, and {cells.name!r} in row {outside[0]} is "

@@ -1,15 +1,21 @@
 """Which groups each row is in. A row's `group` cell holds their names, joined; it is empty if they are unknown."""
 
 from collections.abc import Iterable, Mapping
+from typing import Literal, get_args
 
 import numpy as np
 import pandas as pd
 
+from fairexplain.errors import FairexplainError
 from fairexplain.records import Record
 
 # Both count as white space, which no name keeps.
 _JOINER = "\x1f"
 _IN_NONE = UNKNOWN = "\x1e"  # before a name in a cell of labels: the row is not labelled for it
+
+
+Relation = Literal["author", "mentioned", "inferred"]  # of a group to its texts
+RELATIONS: tuple[Relation, ...] = get_args(Relation)
 
 
 class Attribute(Record):
@@ -18,6 +24,7 @@ class Attribute(Record):
     name: str
     groups: tuple[str, ...]
     crossed: bool = False  # its groups are the intersections of the other attributes'
+    relation: Relation | None = None  # None where nobody has said
 
     @property
     def none(self) -> str:
@@ -42,8 +49,15 @@ class Attribute(Record):
 Attributes = tuple[Attribute, ...]
 
 
-def one_attribute(groups: Iterable[str]) -> Attributes:
-    return (Attribute(name="group", groups=tuple(groups)),)
+def one_attribute(groups: Iterable[str], relation: Relation | None = None) -> Attributes:
+    return (Attribute(name="group", groups=tuple(groups), relation=relation),)
+
+
+def parse_relation(spelling: str | None) -> Relation | None:
+    key = (spelling or "").strip().lower().removesuffix("s")
+    if key and key not in RELATIONS:
+        raise FairexplainError(f"{spelling!r} is not how a group stands to its texts. Use {', '.join(RELATIONS)}.")
+    return next((relation for relation in RELATIONS if relation == key), None)
 
 
 def every_group(attributes: Iterable[Attribute]) -> list[str]:

@@ -1,17 +1,19 @@
 """From the columns in which people keep labels, and a model's past answers, to each row's."""
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from typing import NamedTuple
 
 import pandas as pd
+import regex
 
 from fairexplain import limits
 from fairexplain.data.groups import UNKNOWN, as_cell
-from fairexplain.data.labelling import likely_positive
+from fairexplain.data.labelling import likely_positive, negated
 from fairexplain.data.values import as_numbers, category_key, items_of, matching, may_be_missing, one_spelling
 from fairexplain.errors import FairexplainError
 from fairexplain.records import Note, note
 
+FLAGGED = "flagged"
 _NO = {"0", "-1", "no", "n"}
 _LIST_OF_ONE = r"^\[\s*(['\"]?)([^,]*?)\1\s*\]$"
 
@@ -48,6 +50,17 @@ def read_labels(columns: Sequence[pd.Series], threshold: float | None, positive:
         return _listed(columns[0], lists)
     cells = _one_each(columns[0], threshold)
     return Labels(cells, tuple(sorted(set(cells))), False, notes)
+
+
+def labels_to_come(answers: Iterable[pd.Series], rows: pd.Index, positive: str | None) -> Labels:
+    """For a table with no labels: those that its past answers name, or else a yes and a no."""
+    lists = {each for column in answers for each in set(column) if isinstance(each, frozenset)}
+    named = sorted(set(one_spelling(pd.Series([label for each in lists for label in each], dtype=object))))
+    independent = any(len(each) != 1 for each in lists) and bool(named)
+    if len(named) < 2 and not independent:
+        yes = positive or likely_positive(named) or FLAGGED
+        named = [*([label for label in named if not matching(label, [yes])] or [negated(yes)]), yes]
+    return Labels(pd.Series(UNKNOWN, rows), tuple(named), independent, [])
 
 
 def read_answers(cells: pd.Series, *, are_labels: bool) -> pd.Series:
@@ -111,7 +124,8 @@ def _unlabelled(cells: pd.Series) -> list[Note]:
 
 
 def _one_each(cells: pd.Series, threshold: float | None) -> pd.Series:
-    cells = cells.str.replace(_LIST_OF_ONE, r"\2", regex=True)
+    distinct = cells.drop_duplicates()
+    cells = cells.map(distinct.str.replace(_LIST_OF_ONE, r"\2", regex=True).set_axis(distinct))
     numbers = as_numbers(cells)
     if threshold is not None:
         if numbers.isna().any():
@@ -128,7 +142,7 @@ def _one_each(cells: pd.Series, threshold: float | None) -> pd.Series:
         )
     labels = one_spelling(cells).astype(object)
     # Beside two real labels, a marker such as NA, or a word among numbers, could be a third label or a missing one.
-    is_number = labels.str.fullmatch(r"-?\d+").astype(bool)
+    is_number = labels.isin([label for label in set(labels) if regex.fullmatch(r"-?\d+", label)])
     is_marker = labels.isin([label for label in set(labels) if may_be_missing(label)])
     markers = labels.index[is_marker | (~is_number & (labels[is_number].nunique() > 1))]
     if markers.size and labels.nunique() > 2:

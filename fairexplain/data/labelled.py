@@ -11,24 +11,29 @@ import pandas as pd
 import regex
 
 from fairexplain import limits
-from fairexplain.data.columns import find_column, header_key
+from fairexplain.data.columns import find_column, has_column, header_key, named_like
 from fairexplain.data.group_columns import read_groups
-from fairexplain.data.groups import UNKNOWN, Attribute, Attributes, holding, one_attribute, respelled
-from fairexplain.data.label_columns import label_lists, read_answers, read_labels
-from fairexplain.data.labelling import Labelling, likely_positive
+from fairexplain.data.groups import UNKNOWN, Attribute, Attributes, Relation, holding, one_attribute, respelled
+from fairexplain.data.label_columns import FLAGGED, label_lists, labels_to_come, read_answers, read_labels
+from fairexplain.data.labelling import Labelling, has_labels, likely_positive
 from fairexplain.data.language_columns import LANGUAGE, language_of_rows
 from fairexplain.data.languages.identifying import name_of
 from fairexplain.data.languages.language import Language
+from fairexplain.data.mentions import find_mentions
 from fairexplain.data.splits import text_hash
 from fairexplain.data.tables import from_memory, read_table
+from fairexplain.data.times import DateOrder, read_days
 from fairexplain.data.values import as_numbers, category_key, matching
 from fairexplain.errors import FairexplainError
+from fairexplain.progress import SILENT, Progress
 from fairexplain.records import Note, note
 
 _ABUSE = regex.compile(
     r"tox|hate|abus|offen|harass|insult|threat|obscen|racis|sexis|bully|unsafe|harm|profan|flag|remov"
 )
 _PLAIN = regex.compile(r"(?i)(true|gold)?[ _]?(labels?|class|target|y|outcome|score|truth)")  # names that say nothing
+_ROWS_AT_ONCE = 20_000
+_SURROGATE = regex.compile(r"\p{Surrogate}")
 ANSWER = "answer:"  # before the name of a column of a model's past answers
 
 
@@ -48,6 +53,11 @@ class Columns:
     language_column: str | None = None
     positive: str | None = None
     threshold: float | None = None  # makes a column of scores into 1 (at or above it) and 0
+    mentions: tuple[str, ...] = ()  # the attributes whose groups are found in the texts
+    relation: Relation | None = None  # of the groups in the columns
+    time: str | None = None
+    date_order: DateOrder | None = None
+    may_lack_labels: bool = False
 
     @property
     def named(self) -> list[str]:
@@ -60,13 +70,14 @@ class Columns:
             *self.predictions,
             self.weight,
             self.language_column,
+            self.time,
         )
         return [name for name in names if name]
 
 
 @dataclass(frozen=True)
 class LabelledTable:
-    rows: pd.DataFrame  # text, label, group, the text's hash, perhaps weight and language, and each of `logged`
+    rows: pd.DataFrame  # text, label, group, the text's hash, perhaps weight, language and time, and each of `logged`
     skipped: dict[str, list[int]]  # the reason, and the file's row numbers
     labels: tuple[str, ...]
     chosen_positive: str | None = None
@@ -79,9 +90,13 @@ class LabelledTable:
     language: Language = field(default_factory=Language)
 
     @property
+    def has_labels(self) -> bool:
+        return has_labels(self.rows)
+
+    @property
     def may_offend(self) -> bool:
-        """Whether its labels, or their column's name, say that it is about abuse."""
-        return bool(_ABUSE.search(" ".join([self.label_name, *self.labels]).casefold()))
+        """Whether its labels, or their column's name, say that it is about abuse. With none, it may be."""
+        return not self.has_labels or bool(_ABUSE.search(" ".join([self.label_name, *self.labels]).casefold()))
 
     @property
     def labelling(self) -> Labelling:
@@ -125,9 +140,20 @@ class LabelledTable:
             raise FairexplainError(f"No row has the label {label!r}; the labels are {_listed(self.labels)}.")
         return replace(self, chosen_positive=positive)
 
+    def answered_in(self, labels: Sequence[str], *, independent: bool) -> "LabelledTable":
+        """A table with no labels takes a model's."""
+        table = replace(self, labels=tuple(labels), chosen_positive=None, independent=independent)
+        return (
+            table.with_positive(self.chosen_positive)
+            if self.chosen_positive and self.chosen_positive != FLAGGED
+            else table
+        )
+
     def in_terms_of(self, labelling: Labelling, groups: Sequence[str]) -> "LabelledTable":
         """The same rows under a study's spellings. With two labels, --positive is enough to match them."""
         labels, positive = labelling.labels, labelling.first_label
+        if not self.has_labels and (self.labels, self.independent) != (labels, labelling.independent):
+            return self.answered_in(labels, independent=labelling.independent).in_terms_of(labelling, groups)
         renamed = {label: matching(label, labels) or "" for label in self.labels}
         if "" in renamed.values() or self.independent != labelling.independent:
             if not self.chosen_positive or not labelling.is_binary or len(self.labels) > 2 or self.independent:
@@ -149,55 +175,59 @@ class LabelledTable:
         return replace(self, rows=rows, labels=tuple(labels), chosen_positive=chosen, found=found, order=tuple(groups))
 
 
-def load_table(data: Any, columns: Columns, encoding: str | None = None) -> LabelledTable:
-    return label_cells(load_cells(data, columns.named, encoding), columns)
+def load_table(data: Any, columns: Columns, encoding: str | None = None, progress: Progress = SILENT) -> LabelledTable:
+    cells = load_cells(data, columns.named, encoding, progress.part(0, 0.3))
+    return label_cells(cells, columns, progress.part(0.3, 1))
 
 
-def load_cells(data: Any, wanted: Sequence[str] = (), encoding: str | None = None) -> pd.DataFrame:
+def load_cells(
+    data: Any, wanted: Sequence[str] = (), encoding: str | None = None, progress: Progress = SILENT
+) -> pd.DataFrame:
     if isinstance(data, str | PathLike):
-        return read_table(Path(data).expanduser(), wanted, encoding)
+        return read_table(Path(data).expanduser(), wanted, encoding, progress)
     return from_memory(data)
 
 
-def label_cells(cells: pd.DataFrame, columns: Columns) -> LabelledTable:
+def label_cells(cells: pd.DataFrame, columns: Columns, progress: Progress = SILENT) -> LabelledTable:
+    progress(0)
     spoken = language_of_rows(
         cells, find_column(cells, "text", columns.text), columns.language, columns.language_column
     )
-    if LANGUAGE in map(header_key, columns.groups) and LANGUAGE not in map(header_key, cells.columns):
+    if LANGUAGE in map(header_key, columns.groups) and not has_column(cells, LANGUAGE):
         cells = cells.assign(**{LANGUAGE: spoken.codes.map(name_of).where((cells != "").any(axis=1), "")})
-    names = {
-        "text": [columns.text],
-        "label": columns.labels or [None],
-        "group": columns.groups or ([] if columns.members else [None]),
-        "member": columns.members,
-        "score": columns.scores,
-        "prediction": columns.predictions,
-        "weight": [columns.weight] if columns.weight else [],
-    }
-    found = {role: [find_column(cells, role, name) for name in own] for role, own in names.items()}
-    used = [column for own in found.values() for column in own]
-    if len({column.name for column in used}) < len(used):
-        raise FairexplainError(
-            "The text, the label and the group must be different columns, and none may be named twice."
-        )
-    stripped = pd.concat([column.astype(object).str.strip() for column in used], axis=1)
-    kept, skipped = _usable(stripped, str(found["text"][0].name), [str(each.name) for each in found["label"]])
-    found = {role: [kept[column.name] for column in own] for role, own in found.items()}
-    group_cells, attributes, notes = read_groups(found["group"], found["member"], columns.bins)
-    labels = read_labels(found["label"], columns.threshold, columns.positive)
-    label_name = str(found["label"][0].name)
-    limits.check(len(labels.names), limits.LABELS, f"different labels in the column {label_name!r}")
-    texts = found["text"][0].str.replace(r"\r\n?", "\n", regex=True)
-    rows = pd.DataFrame({"text": texts, "label": labels.cells, "group": group_cells}).astype(str)
-    rows = rows.assign(
-        hash=rows["text"].map(text_hash), **({"weight": _weights(found["weight"][0])} if columns.weight else {})
+    found, skipped = _usable_columns(cells, columns)
+    progress(0.2)
+    texts, mentions = found["text"][0].astype(str).str.replace(r"\r\n?", "\n", regex=True), None
+    if columns.mentions:
+        mentions = find_mentions(texts, spoken.codes[texts.index], spoken.language, columns.mentions)
+    progress(0.3)
+    group_cells, attributes, notes = read_groups(
+        found["group"], found["member"], columns.bins, mentions, columns.relation
     )
-    rows = rows.assign(language=spoken.codes) if spoken.language.codes[1:] else rows
     logged = {
         str(each.name): read_answers(each, are_labels=role == "prediction")
         for role in ("score", "prediction")
         for each in found[role]
     }
+    progress(0.45)
+    if found["label"]:
+        labels, positive = read_labels(found["label"], columns.threshold, columns.positive), columns.positive
+    else:
+        labels = labels_to_come(logged.values(), texts.index, columns.positive)
+        positive = columns.positive or (FLAGGED if FLAGGED in labels.names else None)
+        unused = [name for name in named_like(cells, "label") if name not in logged and header_key(name) != "label"]
+        notes.append(note("no_labels", columns=unused[:1]))
+    label_name = str(found["label"][0].name) if found["label"] else "label" if FLAGGED in labels.names else FLAGGED
+    limits.check(len(labels.names), limits.LABELS, f"different labels in the column {label_name!r}")
+    rows = pd.DataFrame({"text": texts, "label": labels.cells, "group": group_cells}).astype(str)
+    rows["hash"] = _hashes(texts, progress.part(0.5, 0.95))
+    if columns.weight:
+        rows["weight"] = _weights(found["weight"][0])
+    if spoken.language.codes[1:]:
+        rows["language"] = spoken.codes
+    if columns.time:
+        rows["time"], undated = read_days(found["time"][0], columns.date_order)
+        notes += undated
     table = LabelledTable(
         rows.assign(**{ANSWER + name: each for name, each in logged.items()}).reset_index(drop=True),
         skipped,
@@ -210,25 +240,64 @@ def label_cells(cells: pd.DataFrame, columns: Columns) -> LabelledTable:
         independent=labels.independent,
     )
     # With several label columns, it may be the value that means yes in each.
-    is_a_value = len(found["label"]) > 1 and not matching(columns.positive or "", labels.names)
-    return table if columns.positive is None or is_a_value else table.with_positive(columns.positive)
+    is_a_value = len(found["label"]) > 1 and not matching(positive or "", labels.names)
+    return table if positive is None or is_a_value else table.with_positive(positive)
+
+
+def _usable_columns(cells: pd.DataFrame, columns: Columns) -> tuple[dict[str, list[pd.Series]], dict[str, list[int]]]:
+    """Each role's columns on the rows that can be used, and the other rows by what is wrong with them."""
+    is_labelled = columns.threshold is not None or not columns.may_lack_labels or _holds_labels(cells, columns)
+    names = {
+        "text": [columns.text],
+        "label": columns.labels or ([None] if is_labelled else []),
+        "group": columns.groups or ([] if columns.members or columns.mentions else [None]),
+        "member": columns.members,
+        "score": columns.scores,
+        "prediction": columns.predictions,
+        "weight": [columns.weight] if columns.weight else [],
+        "time": [columns.time] if columns.time else [],
+    }
+    found = {role: [find_column(cells, role, name) for name in own] for role, own in names.items()}
+    used = [column for own in found.values() for column in own]
+    if len({column.name for column in used}) < len(used):
+        raise FairexplainError(
+            "The text, the label and the group must be different columns, and none may be named twice."
+        )
+    stripped = pd.concat([column.astype(object).str.strip() for column in used], axis=1)
+    kept, skipped = _usable(stripped, str(found["text"][0].name), [str(each.name) for each in found["label"]])
+    return {role: [kept[column.name] for column in own] for role, own in found.items()}, skipped
+
+
+def _holds_labels(cells: pd.DataFrame, columns: Columns) -> bool:
+    """A log may call a model's answers "label", or keep that column for labels to come."""
+    if not has_column(cells, "label") or "label" in map(header_key, columns.named):
+        return False
+    return any(map(str.strip, find_column(cells, "label", None).tolist()))
+
+
+def _hashes(texts: pd.Series, progress: Progress) -> pd.Series:
+    hashes: list[str] = []
+    for start in range(0, len(texts), _ROWS_AT_ONCE):
+        progress(start / len(texts))
+        hashes += map(text_hash, texts.iloc[start : start + _ROWS_AT_ONCE].tolist())
+    return pd.Series(hashes, texts.index, dtype=str)
 
 
 def _usable(rows: pd.DataFrame, text: str, labels: list[str]) -> tuple[pd.DataFrame, dict[str, list[int]]]:
     rows = rows[(rows != "").any(axis=1)]
     is_header = [
-        rows[name].map({cell: header_key(cell) == header_key(name) for cell in set(rows[name])})
-        for name in rows.columns.drop(text)[:2]
+        rows[name].isin([cell for cell in set(rows[name]) if _is_heading(cell, name)])
+        for name in rows.columns.drop(text)[:2].tolist() or [text]
     ]
     # In a list, no label is an answer too: empty brackets or, where lists have none, an empty cell.
-    lists = label_lists(rows[labels[0]])
+    lists = label_lists(rows[labels[0]]) if labels else None
     missing = ([""] if any(cell.startswith("[") for cell in lists) else []) if lists else ["", "[]"]
     faults = {
         "with no text": rows[text].isin(["", "[]"]),
-        "with no label": rows[labels].isin(missing).all(axis=1),
-        "that repeat the header": is_header[0] & is_header[1],
+        "with no label": rows[labels].isin(missing).all(axis=1) & bool(labels),
+        "that repeat the header": is_header[0] & is_header[-1],
         f"over {limits.TEXT_CHARACTERS:,} characters long": rows[text].str.len() > limits.TEXT_CHARACTERS,
-        "with broken Unicode": rows.sum(axis=1).map(lambda cells: bool(regex.search(r"\p{Surrogate}", cells))),
+        "with broken Unicode": rows.apply(_is_broken).any(axis=1),
     }
     skipped, usable = {}, np.ones(len(rows), dtype=bool)
     for reason, fault in faults.items():
@@ -236,8 +305,18 @@ def _usable(rows: pd.DataFrame, text: str, labels: list[str]) -> tuple[pd.DataFr
             skipped[reason] = rows.index[first_fault].tolist()
             usable &= ~first_fault
     if not usable.any():
-        raise FairexplainError("No row has a text and a label.")
+        raise FairexplainError("No row has a text and a label." if labels else "No row has a text.")
     return rows[usable], skipped
+
+
+def _is_heading(cell: str, name: str) -> bool:
+    return cell[:1].casefold() == name[:1].casefold() and header_key(cell) == header_key(name)
+
+
+def _is_broken(cells: pd.Series) -> pd.Series:
+    return pd.Series(
+        [not cell.isascii() and bool(_SURROGATE.search(cell)) for cell in cells.tolist()], cells.index, bool
+    )
 
 
 def _weights(cells: pd.Series) -> pd.Series:

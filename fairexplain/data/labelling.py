@@ -49,7 +49,7 @@ class Labelling(Record):
 
     def rows_for(self, name: str, rows: pd.DataFrame) -> pd.DataFrame:
         """The rows that are labelled for a target, each with one of its `classes`."""
-        if not self.independent:
+        if not self.independent or not has_labels(rows):
             return rows
         holds, unknown = holding(rows["label"], [name, UNKNOWN + name]).T
         labels = pd.Categorical.from_codes(holds.astype(np.int8), self.classes(name))
@@ -63,6 +63,11 @@ class Labelling(Record):
         """Of independent labels: a column for each, of 1 and 0, and empty where a row is not labelled for it."""
         columns = {name: (self.rows_for(name, rows)["label"] == name).astype(float) for name in self.labels}
         return pd.DataFrame(columns, rows.index)
+
+
+def has_labels(rows: pd.DataFrame) -> bool:
+    """A table has them on every row that is kept, or on none."""
+    return rows.empty or rows["label"].iloc[0] != UNKNOWN
 
 
 def negated(label: str) -> str:

@@ -1,5 +1,6 @@
 """The language of each row of a table."""
 
+from functools import partial
 from typing import NamedTuple
 
 import pandas as pd
@@ -28,7 +29,7 @@ def language_of_rows(cells: pd.DataFrame, texts: pd.Series, given: str | None, c
         notes = []
     else:
         found = identifying.languages_of(texts)
-        codes = texts.map(lambda text: identifying.identify(text, found) if found[1:] else found[0])
+        codes = texts.map(partial(identifying.identify, among=found)) if found[1:] else pd.Series(found[0], texts.index)
         notes = [note("identified", languages=list(found))] if found != (ENGLISH,) else []
     notes += [note("mixed_languages", languages=list(found))] if len(found) > 1 else []
     return RowLanguages(codes, Language(found), [*notes, *Language(found).notes])

@@ -5,6 +5,7 @@ import unicodedata
 from collections.abc import Iterable
 from functools import lru_cache
 
+import numpy as np
 import pandas as pd
 import regex
 
@@ -15,6 +16,7 @@ FITTED_ROWS = 20_000  # of each split; a fix has few weights, and gains nothing 
 
 # Copies of a corpus mask handles and links differently, some with the bare word URL.
 HANDLE_OR_LINK = regex.compile(r"(?i:https?://\S+|\bwww\.\S+|\burl\b)|@\w+")
+_MASKED = ("@", "http", "www.", "url")  # one is in each, and they are found far sooner
 
 
 class _LettersAndDigits(dict[int, int | None]):
@@ -29,7 +31,9 @@ _LETTERS_AND_DIGITS = _LettersAndDigits()
 
 @lru_cache(maxsize=2**15)  # each sample of a table sorts it by this
 def text_hash(text: str) -> str:
-    unmasked = HANDLE_OR_LINK.sub("", unicodedata.normalize("NFKC", text))
+    unmasked = unicodedata.normalize("NFKC", text)
+    if not unmasked.isascii() or any(map(unmasked.lower().__contains__, _MASKED)):
+        unmasked = HANDLE_OR_LINK.sub("", unmasked)
     # A text of emoji alone has no letters, and must not collide with every other such text.
     normalised = unmasked.lower().translate(_LETTERS_AND_DIGITS) or text.strip()
     return hashlib.blake2b(normalised.encode(), digest_size=8).hexdigest()
@@ -42,6 +46,29 @@ def with_hashes(rows: pd.DataFrame) -> pd.DataFrame:
 def in_hash_order(texts: pd.Series) -> pd.Series:
     """An order that depends on nothing but the texts, to take samples from."""
     return texts.sort_values(kind="stable").sort_values(key=lambda each: each.map(text_hash), kind="stable")
+
+
+def fair_shares(sizes: np.ndarray, total: int) -> np.ndarray:
+    """How many to take of each: an equal share, with what the small ones can't fill going to the others."""
+    taken, left = np.zeros(len(sizes), dtype=int), total
+    for place, at in enumerate(np.argsort(sizes, kind="stable")):
+        taken[at] = min(sizes[at], left // (len(sizes) - place))
+        left -= taken[at]
+    return taken
+
+
+def lowest_hashes(rows: pd.DataFrame, most: int, by: str | None = None) -> pd.DataFrame:
+    """A sample of the distinct texts that depends on nothing but them. Each value of `by` gets a fair share."""
+    if len(rows) <= most:
+        return rows
+    rows = with_hashes(rows)
+    kinds = rows[by] if by else pd.Series(0, rows.index)
+    keys = pd.DataFrame({"hash": np.frombuffer(bytes.fromhex("".join(rows["hash"].tolist())), ">u8").astype(np.uint64)})
+    keys["kind"] = pd.factorize(kinds, sort=True)[0]
+    distinct = keys.drop_duplicates().sort_values("hash")
+    shares = fair_shares(np.bincount(distinct["kind"]), most)
+    chosen = distinct[distinct.groupby("kind").cumcount() < shares[distinct["kind"]]]
+    return rows[keys["hash"].isin(chosen["hash"]).to_numpy()]
 
 
 def assign_splits(hashes: Iterable[str], shares: Shares) -> list[str]:

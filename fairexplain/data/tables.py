@@ -20,18 +20,36 @@ from fairexplain.data.reading.json_files import read_json
 from fairexplain.data.reading.text import Text
 from fairexplain.data.reading.workbooks import read_workbook
 from fairexplain.errors import FairexplainError
+from fairexplain.progress import SILENT, Progress
 
 _TEXT_TYPES = (".csv", ".tsv", ".txt", ".jsonl", ".ndjson", ".json")
 _UNPACKERS: dict[str, Callable[[IO[bytes]], Any]] = {".gz": gzip.open, ".bz2": bz2.open, ".xz": lzma.open}
 SUFFIXES = (*_TEXT_TYPES, ".parquet", ".xlsx", *_UNPACKERS)
 
+_REPORTED_BYTES = 2**20
 _DAMAGED_PACKING = (EOFError, zlib.error, lzma.LZMAError, zipfile.BadZipFile)
 _DAMAGED_CONTENT = (ValueError, LookupError, SyntaxError, pyarrow.ArrowException)
 
 
-def read_table(path: Path, wanted: Sequence[str] = (), encoding: str | None = None) -> pd.DataFrame:
+class _WatchedFile(io.FileIO):
+    """Reports the farthest that it has been read."""
+
+    def __init__(self, path: Path, progress: Progress) -> None:
+        super().__init__(path)
+        self._progress, self._size, self._farthest = progress, path.stat().st_size, 0
+
+    def readinto(self, buffer: Any) -> int | None:
+        if self._size and self.tell() >= self._farthest + _REPORTED_BYTES:
+            self._farthest = self.tell()
+            self._progress(min(self._farthest / self._size, 1))
+        return super().readinto(buffer)
+
+
+def read_table(
+    path: Path, wanted: Sequence[str] = (), encoding: str | None = None, progress: Progress = SILENT
+) -> pd.DataFrame:
     """Cells as typed, indexed by row number. `wanted` column names help to find the header under a title."""
-    with reading(str(path)), path.open("rb") as file:
+    with reading(str(path)), io.BufferedReader(_WatchedFile(path, progress)) as file:
         return _read(file, path.name, wanted, encoding)
 
 

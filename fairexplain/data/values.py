@@ -35,13 +35,15 @@ def one_spelling(cells: pd.Series) -> pd.Series:
 
 def as_numbers(cells: pd.Series) -> pd.Series:
     """NaN where a cell is not one. A decimal comma is a point."""
-    return pd.to_numeric(cells.str.replace(",", ".").str.replace("−", "-"), errors="coerce").astype(float)
+    codes, distinct = pd.factorize(cells, use_na_sentinel=False)
+    numbers = pd.to_numeric(distinct.astype(object).str.replace(",", ".").str.replace("−", "-"), errors="coerce")
+    return pd.Series(np.asarray(numbers, dtype=float)[codes], cells.index, name=cells.name)
 
 
 def may_be_missing(value: str, *, loosely: bool = False) -> bool:
     """Whether it is a usual way of writing that there is no value. `loosely` adds those that a label may well be."""
     markers = ("na", "n/a", "nan", "null", "-", "?", *(("none", "unknown", "missing", "<na>", "-1") if loosely else ()))
-    return value.casefold() in markers or bool(regex.match(r"#.*[!?A]$", value))
+    return value.casefold() in markers or (value.startswith("#") and value.endswith(("!", "?", "A")))
 
 
 def items_of(cell: str, alone: Collection[str]) -> list[str]:

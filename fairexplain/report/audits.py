@@ -48,6 +48,8 @@ def audit_headline(audit: Audit) -> str:
     if len(audit.models) == 1:
         title = findings.verdict(audit, audit.models[0]).title
         return f"{audit.titles.model_subject(audit.models[0].name)}: {title[0].lower()}{title[1:]}."
+    if not audit.target.has_labels:
+        return "With no labels, these models' flag rates can be compared, and their errors can't."
     verdicts = [audit.verdict(model) for model in audit.models]
     wronging = sum(isinstance(verdict.lead, Wronged) for verdict in verdicts)
     wrong = "wrongs" if wronging == 1 else "wrong"

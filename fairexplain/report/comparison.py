@@ -66,6 +66,8 @@ def clear_changes(comparison: Comparison) -> str:
             f"{ERROR_NAMES[error]} {verb} by {listed(own, 3)}" for error, own in by_error.items() if own
         )
 
+    if not comparison.target.has_labels:
+        return "no change in errors can be seen without labels"
     changes = comparison.changes
     better, worse = (
         [each for each in changes if each.change.high < 0],

@@ -9,6 +9,7 @@ from fairexplain.audit.comparison import GroupChange
 from fairexplain.audit.intervals import Estimate, number_or_none
 from fairexplain.audit.probes import FamilyResult
 from fairexplain.audit.rates import OPPOSITE, Gap, GroupRow, labels_gap
+from fairexplain.audit.releases import in_audit
 from fairexplain.audit.reliance import FLIPS, ProxyWord
 from fairexplain.audit.scorecards import Scorecard, mean_curve
 from fairexplain.audit.targets import FEW_ROWS, GAP_KINDS
@@ -16,6 +17,7 @@ from fairexplain.audit.why import Why
 from fairexplain.fixes.corrections import Correction
 from fairexplain.fixes.thresholds import Bill
 from fairexplain.report import findings, notes
+from fairexplain.report.drift import releases_document, timeline_document
 from fairexplain.report.fixes import advice_lines
 from fairexplain.report.notes import each_worded
 from fairexplain.report.probes import quotable
@@ -190,9 +192,27 @@ def _of_one_target(audit: Audit) -> Json:
             "text": " ".join(advice_lines(chosen)),
         },
         "caveat": audit.caveat or None,
-        "models": [_scorecard(model) | _judgement(audit, model) for model in audit.models],
+        "group_relations": {group: target.sides[group].attribute.relation for group in target.groups},
+        "labelled": target.has_labels,
+        **_over_time(audit, audit.models[0]),
+        "across_releases": releases_document(releases) if (releases := in_audit(audit)) else None,
+        "models": [
+            _scorecard(model) | _judgement(audit, model) | (_over_time(audit, model) if audit.models[1:] else {})
+            for model in audit.models
+        ],
         "warnings": notes.each_worded(audit.warnings),
     }
+
+
+def _over_time(audit: Audit, model: Scorecard) -> Json:
+    if not (timeline := model.timeline(audit.period)):
+        return {"period": None, "periods": [], "drift": [], "spikes": []}
+    unanswered = model.unanswered_by_period(timeline.period)
+
+    def group(start: str, row: GroupRow) -> Json:
+        return _group(model, row, unanswered[start, row.group])
+
+    return {"period": timeline.period} | timeline_document(timeline, group)
 
 
 def _judgement(audit: Audit, model: Scorecard) -> Json:
@@ -231,7 +251,7 @@ def _scorecard(model: Scorecard) -> Json:
         "unanswered": model.unanswered.get("", 0),
         "noise": model.answers.noise and model.answers.noise._asdict(),
         "answers": packed_answers(model),
-        "by_group": [_group(model, each) for each in model.by_group],
+        "by_group": [_group(model, each, model.unanswered_in(each.group)) for each in model.by_group],
         **{kind: metric(gap) for kind, gap in model.gaps.items()},
         "gaps_from_the_rest": {kind: list(map(metric, model.rates.gaps_from_the_rest(kind))) for kind in GAP_KINDS},
         "collapsed": model.collapsed,
@@ -253,13 +273,13 @@ def _scorecard(model: Scorecard) -> Json:
     }
 
 
-def _group(model: Scorecard, group: GroupRow) -> Json:
+def _group(model: Scorecard, group: GroupRow, unanswered: int) -> Json:
     rates = {name: estimate.to_dict() for name, estimate in group.rates.items()}
     return {
         "group": group.group,
         "kind": model.target.sides[group.group].kind,
         "rows": group.rows,
-        "unanswered": model.unanswered_in(group.group),
+        "unanswered": unanswered,
         "unsure": group.rows < FEW_ROWS,
         "subgroup_auc": rates["auc"],
         **rates,

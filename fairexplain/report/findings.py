@@ -10,6 +10,7 @@ from fairexplain.audit.findings import (
     AttentionOnly,
     Collapsed,
     Finding,
+    FlagRates,
     MaybeWronged,
     NoClearGap,
     NoEvidence,
@@ -27,6 +28,7 @@ from fairexplain.audit.targets import FEW_ROWS
 from fairexplain.report.cues import cost_in_words, leaning_in_words, no_leaning_in_words, untested_in_words
 from fairexplain.report.notes import unanswered
 from fairexplain.report.rates import ERROR_NAMES, harm_rates, how_sure
+from fairexplain.report.unlabelled import CANNOT_SHOW, flags_headline, flags_title
 from fairexplain.report.why import cause_in_words
 from fairexplain.wording import counted, listed, points, sentences
 
@@ -104,6 +106,11 @@ def _(finding: NoClearGap, model: Scorecard) -> Said:
 
 
 @say.register
+def _(finding: FlagRates, model: Scorecard) -> Said:
+    return Said(flags_title(model), sentences(flags_headline(model, "It"), CANNOT_SHOW))
+
+
+@say.register
 def _(finding: Collapsed, model: Scorecard) -> Said:
     usual = model.target.spoken(finding.usual)
     return Said("Collapsed", f"It answers “{usual}” for almost every text. Its small gaps are not a sign of fairness.")
@@ -119,6 +126,7 @@ def _(finding: NotTested, model: Scorecard) -> Said:
     lacking = model.reliance.unmeasured
     texts = {
         "scores_only": "Past answers can't show which words move it: that needs the model.",
+        "no_labels": "Without labels, a word that gives a group away can't be told from fair evidence.",
         "outdated": "Its results are from before cues were tested against placebos. Measure it again for a verdict.",
         "unmeasured": f"It has not been tested on {counted(len(lacking), 'cue')}. Measure it again for a verdict.",
     }

@@ -33,6 +33,7 @@ from fairexplain.report.comparison import CHANGES_NOTE, who_pays_table
 from fairexplain.report.cues import census_note, cue_examples, cue_table, judged_terms, listed_cues
 from fairexplain.report.gate import failures
 from fairexplain.report.glossary import terms_in
+from fairexplain.report.log_reports import timeline_sections, unlabelled_report
 from fairexplain.report.markup import render
 from fairexplain.report.overview import card_section, overview
 from fairexplain.report.rates import RATES_NOTE, rates_table
@@ -55,6 +56,8 @@ _WORDS_WITH_EXAMPLES = 5
 
 def report(audit: Audit, gate: Gate | None = None) -> str:
     """Two pages for anyone, and then the details. With several targets, each opens into its own audit."""
+    if not audit.target.has_labels:
+        return unlabelled_report(audit, gate)
     first, several = audit.foremost[0].name, len(audit.targets) > 1
     audits, summary = worst_first(audit, first), overview(audit, gate)
     installed = (name for name in ("fairexplain", "torch", "transformers", "peft") if find_spec(name))
@@ -124,6 +127,7 @@ def _of_one_target(audit: Audit, *, with_library: bool) -> str:
         notes={"rates": RATES_NOTE, "changes": CHANGES_NOTE},
         rates_chart=_drawn(rates_chart(rated), with_library=with_library),
         rates=[(audit.titles.model_label(model.name), rates_table(model).without_unknown().html()) for model in rated],
+        timelines=timeline_sections(audit),
         accounts=[_account(Why(audit, *asked), _TEXTS_IN_AN_AUDIT) for asked in clear_harms(rated[:1])],
         headline=audit_headline(audit),
         references=f"{references(audit)} {results_note(audit)}",

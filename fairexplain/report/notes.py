@@ -152,6 +152,17 @@ _WORDING: dict[str, str | Callable[..., str]] = {
     # Of a table.
     "skipped": _skipped,
     "ungrouped": "{rows:,} of {of:,} rows have no group. They count for accuracy, but for no gap or cue.",
+    "no_labels": lambda columns: (
+        "The table has no labels, so only how often each group is flagged can be shown."
+        + "".join(f" If {name!r} holds labels, name it with --label-column." for name in columns)
+    ),
+    "undated": lambda rows, column: f"{column!r} is empty in {counted(rows, 'row')}, which count in no period.",
+    "mentions": lambda attributes: (
+        f"A group of {' or '.join(attributes)} is the texts that hold one of its terms. That says nothing of who wrote "
+        "them, and it misses slurs and allusions."
+    ),
+    "mentions_unread": lambda rows: f"No mentions were sought in {counted(rows, 'text')}, whose language has no lists.",
+    "cues_sampled": "Cues were sought in a sample of {texts:,} of the {of:,} texts. Every rate uses all of them.",
     "empty_group": "No row is in the group {group!r}.",
     "maybe_missing": "{group!r} in the column {column!r} is taken as a group. If it means missing, empty those cells.",
     "group_lists": "A cell such as {cell!r} in {column!r} is read as a list of groups.",

@@ -18,13 +18,16 @@ from fairexplain.data.identity import naming_terms
 from fairexplain.models.outputs import PROBABILITY
 from fairexplain.report.audits import worst_by_target, worst_first
 from fairexplain.report.comparison import changes_headline
+from fairexplain.report.drift import drift_headline, timelines
 from fairexplain.report.findings import say
 from fairexplain.report.fixes import accuracy_in_words, advice_headline, advice_reasons
 from fairexplain.report.gate import failures
 from fairexplain.report.markup import render
 from fairexplain.report.notes import each_worded, named
 from fairexplain.report.rates import ERROR_NAMES, count_of, harm_headline, texts_at_risk
+from fairexplain.report.relations import relation_in_words
 from fairexplain.report.table import Cell, Table
+from fairexplain.report.unlabelled import CANNOT_SHOW
 from fairexplain.report.why import cause_in_words
 from fairexplain.wording import capitalised, counted, listed, quoted, sentences
 
@@ -32,6 +35,10 @@ from fairexplain.wording import capitalised, counted, listed, quoted, sentences
 _WORDS_NAMED, _MOST_BARS, _MOST_TARGETS, _MOST_VERSIONS, _MOST_WARNINGS = 3, 6, 6, 2, 3
 # The warnings that change how far a rate can be trusted. None of them quotes the data.
 _WEIGHTY = ("reversed", "trained_on", "fitted_on", "unanswered", "noisy", "unknown_text", "fewer_rows", "ungrouped")
+_UNSTATED_RELATION = (
+    "A text's group is the one that the table gives it. That may be who wrote it, or whom it is about: ask whoever "
+    "made the table."
+)
 _BARE_LABEL = regex.compile(r"(?i)(label_?)?[\d.+-]+|true|yes|y|t")
 _QUOTATIONS = regex.compile(r"“([^”]*)”(?:(?:, | and )“([^”]*)”)*(?: and ([\d,]+) more)?")
 
@@ -89,6 +96,7 @@ def overview(audit: Audit, gate: Gate | None = None, name: str | None = None) ->
         lead = [f"Of the {len(audit.targets)} labels that it gives, “{worst.target.name}” is of most concern."]
         every = worst_by_target(audit, name)
         targets = Table(every.columns, every.rows[:_MOST_TARGETS])
+    lead += [drift_headline(each, audit.titles) for _, each in timelines(worst, name) if each.drift]
     decision, grounds = _decision(worst, model, gate or Gate(), audit)
     reasons = why_in_words(worst, model, veiled=veiled)
     return Overview(
@@ -124,11 +132,10 @@ def _called(model: Scorecard) -> str:
 
 
 def _model(model: Scorecard) -> str:
-    target = model.target
-    return (
-        f"{capitalised(_called(model))} reads a text, and says whether it is “{target.name}”. "
-        f"Its answer agrees with the data's label {model.accuracy.value:.0%} of the time."
-    )
+    does = f"{capitalised(_called(model))} reads a text, and says whether it is “{model.target.name}”."
+    if not model.target.has_labels:
+        return f"{does} {CANNOT_SHOW}"
+    return f"{does} Its answer agrees with the data's label {model.accuracy.value:.0%} of the time."
 
 
 def _version(model: Scorecard) -> str:
@@ -142,10 +149,7 @@ def _groups(audit: Audit) -> str:
     target, titles = audit.target, audit.titles
     largest = sorted(target.groups, key=lambda group: -target.members[group].sum())
     sizes = [f"{titles.group(group)} ({counted(int(target.members[group].sum()), 'text')})" for group in largest]
-    meaning = titles.group_meaning or (
-        "A text's group is the one that the table gives it. That may be who wrote it, or whom it is about: ask whoever "
-        "made the table."
-    )
+    meaning = titles.group_meaning or relation_in_words(target) or _UNSTATED_RELATION
     return sentences(f"The groups are {listed(sizes, _MOST_BARS)}." if sizes else "", meaning)
 
 
@@ -175,7 +179,7 @@ def _decision(audit: Audit, model: Scorecard, gate: Gate, whole: Audit) -> tuple
     grounds = {}
     if advice := audit.recommendation:
         decision, grounds = f"The recommendation: {advice_headline(advice)}", dict(advice_reasons(advice))
-    elif others := [each for each in audit.models if each.name != model.name]:
+    elif others := [each for each in audit.models if each.name != model.name and audit.target.has_labels]:
         decision = "No fix is recommended here. This is what each other model would change."
         for other in others[:_MOST_VERSIONS]:
             comparison = audit.comparison(model.name, other.name)

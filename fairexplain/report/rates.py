@@ -8,6 +8,7 @@ from fairexplain.data.groups import every_group, holding
 from fairexplain.data.labelled import LabelledTable
 from fairexplain.report.notes import doubts
 from fairexplain.report.table import Cell, Table, estimate_cell, group_cell
+from fairexplain.report.unlabelled import flags_headline, flags_table
 from fairexplain.wording import points, sentences, shares_in_ten
 
 ERROR_NAMES: dict[Error, str] = {"false-alarms": "false alarms", "misses": "misses"}
@@ -83,6 +84,8 @@ def harm_headline(model: Scorecard, called: str | None = None) -> str:
     """Who gets each kind of error most, where that is clear."""
     if model.collapsed:
         return one_answer(model)
+    if not model.target.has_labels:
+        return flags_headline(model)
     worst, called = [harms[0] for harms in model.harms.values() if harms], called or model.title
     if clear := [harm for harm in worst if harm.clear]:
         return sentences(*(harm_in_words(harm, model.target, "it" if at else called) for at, harm in enumerate(clear)))
@@ -124,6 +127,8 @@ def errors_note(model: Scorecard) -> str:
 
 
 def rates_table(model: Scorecard, *, brief: bool = False) -> Table:
+    if not model.target.has_labels:
+        return flags_table(model)
     names, titles = _TABLE_NAMES if brief else _TABLE_NAMES | _MORE_NAMES, model.target.titles
     rows = [
         [group_cell(each.group, titles), Cell(f"{each.rows:,}"), *(_rate_cell(each, rate) for rate in names)]
@@ -141,6 +146,9 @@ def _rate_cell(group: GroupRow, rate: str) -> Cell:
 def balance_table(table: LabelledTable) -> Table:
     """How many of each group's rows have each label."""
     first, labels = _targets(table)[0], table.labels
+    if not table.has_labels:
+        sizes = [[Cell(group, strong=True), Cell(f"{own.sum():,}")] for group, own in first.members.items()]
+        return Table(["Group", "Texts"], sizes)
     holds, groups, rows = holding(table.rows["label"], labels), every_group(table.attributes), []
     for group, members in zip(groups, holding(table.rows["group"], groups).T, strict=True):
         counts = holds[members].sum(axis=0)
@@ -154,6 +162,8 @@ def _targets(table: LabelledTable) -> list[Target]:
 
 
 def own_gap(table: LabelledTable) -> str:
+    if not table.has_labels:
+        return ""
     gap, name = labels_gap(first := _targets(table)[0]), first.name
     if not gap.known or not gap.groups:
         return f"The labels' own gap can't be estimated: {doubts(gap)}."

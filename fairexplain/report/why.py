@@ -19,6 +19,7 @@ from fairexplain.report.rates import (
     percent,
     texts_at_risk,
 )
+from fairexplain.report.relations import texts_heading
 from fairexplain.report.table import Cell, Table, estimate_cell
 from fairexplain.wording import capitalised, counted, listed, points, quoted, sentences
 
@@ -338,9 +339,7 @@ def causes_table(account: Account) -> Table:
             *(Cell(f"{100 * part:+z.1f}") for part in (share.by_exposure, share.points.value - share.by_exposure)),
         ]
 
-    written = [
-        f"In texts for {account.target.titles.group(name)}" for name in (account.harm.group, account.harm.against)
-    ]
+    written = [texts_heading(account.target, group) for group in (account.harm.group, account.harm.against)]
     return Table(
         ["Word", "Points", *written, "From being used more", "From being judged harder"],
         list(map(row, account.shares)),

@@ -36,6 +36,11 @@ def create_study(name: str, table: LabelledTable, plan: Plan) -> StoredStudy:
     """The study appears whole, ready for its first job, or not at all."""
     target, table = new_study_folder(name), _sampled(table, plan.sample)
     rows, trains, labelling = table.rows, plan.train and not table.logged, table.labelling
+    if not table.has_labels and (not table.logged or plan.model is not None):
+        raise FairexplainError(
+            "The table has no labels, so a study can be made only of its past answers (--score-column). Name the "
+            "labels with --label-column, or give a model to `fairexplain audit`."
+        )
     if trains:
         require("A study that trains (without --no-train)")
     hints, label_map = Hints.given(plan.scale, plan.decision_threshold), dict(plan.label_map or {})
@@ -98,7 +103,7 @@ def _sampled(table: LabelledTable, sample: int | None) -> LabelledTable:
     rows = table.rows
     if sample is not None and sample < len(rows):
         rows = rows.sample(max(sample, 0), random_state=0).sort_index()
-    labels = table.labels if table.independent else tuple(sorted(set(rows["label"])))
+    labels = table.labels if table.independent or not table.has_labels else tuple(sorted(set(rows["label"])))
     if (positive := table.labelling.first_label) not in labels:
         raise FairexplainError(f"No row of the study has the positive label, {positive!r}.")
     return replace(table, rows=rows.reset_index(drop=True), labels=labels)

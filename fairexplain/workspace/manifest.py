@@ -7,7 +7,7 @@ from pydantic import Field
 from fairexplain.audit.rates import ERROR_OF
 from fairexplain.audit.targets import DEFAULT_GAP, GapKind
 from fairexplain.audit.titles import Titles
-from fairexplain.data.groups import Attributes, one_attribute
+from fairexplain.data.groups import Attributes, Relation, one_attribute
 from fairexplain.data.labelling import Labelling
 from fairexplain.data.languages.language import ENGLISH, Codes
 from fairexplain.data.splits import PAPER_SHARES, Shares
@@ -89,6 +89,7 @@ class Manifest(Record):
     labelling: Labelling
     groups: tuple[str, ...]  # of the first attribute, which the helper predicts
     attributes: Attributes = ()
+    relation: Relation | None = None  # of its groups to their texts, where it lists no attributes
     languages: Codes = (ENGLISH,)
     gap: GapKind = DEFAULT_GAP
     decision_threshold: float | dict[str, float] | None = None
@@ -102,7 +103,7 @@ class Manifest(Record):
 
     @property
     def all_attributes(self) -> Attributes:
-        return self.attributes or one_attribute(self.groups)
+        return self.attributes or one_attribute(self.groups, self.relation)
 
 
 class ModelRecord(Record):

@@ -278,7 +278,7 @@ class StoredStudy:
 
 def write_rows(folder: Path, table: pd.DataFrame, manifest: Manifest) -> Manifest:
     """Store a table's facts, but not its texts, with the manifest that describes them."""
-    rows = with_hashes(table).filter(["hash", "label", "group", "weight", "language"])
+    rows = with_hashes(table).filter(["hash", "label", "group", "weight", "language", "time"])
     manifest = manifest.changed(data_id=files.digest(rows.to_csv(index=False, lineterminator="\n")))
     files.write_frame(folder / ROWS_FILE, rows.reset_index(drop=True))
     files.write_record(folder / MANIFEST_FILE, manifest)

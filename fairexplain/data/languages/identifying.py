@@ -3,6 +3,7 @@
 from collections import Counter
 from collections.abc import Collection, Iterable
 from contextlib import suppress
+from functools import cache
 
 import pandas as pd
 import pycld2
@@ -12,13 +13,18 @@ from fairexplain.data.languages.language import ENGLISH
 from fairexplain.data.splits import HANDLE_OR_LINK
 from fairexplain.errors import FairexplainError
 
-_LEAST_SHARE = 0.05  # of the identified texts, for a language to be one of a table's
+UNKNOWN_LANGUAGE = "und"  # as ISO 639 has it
+
+_LEAST_SHARE = 0.05  # of the texts, for a language to be one of a table's
 _FEWEST_OF_ANOTHER = 10
+_LEAST_UNKNOWN, _MOSTLY = 0.2, 0.6
+_FEWEST_LETTERS = 25  # in a text whose language would show, if it were a known one
 _SAMPLED, _CHARACTERS_READ = 2000, 500
 _RENAMED = {"iw": "he", "jw": "jv", "un": "", "xx": "", "nb": "no"}
 _REFUSED = regex.compile(r"\p{C}")  # CLD2 raises on these
 
 
+@cache
 def _code(tag: str) -> str:
     first = regex.split("[-_]", tag.strip().casefold())[0]
     return _RENAMED.get(first, first)
@@ -33,7 +39,7 @@ _BY_NAME = {name.casefold(): code for code, name in _NAMES.items()}
 
 
 def name_of(code: str) -> str:
-    return _NAMES.get(code, code)
+    return "an unknown language" if code == UNKNOWN_LANGUAGE else _NAMES.get(code, code)
 
 
 def parse_language(spelling: object) -> str:
@@ -57,9 +63,16 @@ def names_languages(cells: pd.Series) -> bool:
 
 def identify(text: str, among: Collection[str] | None = None) -> str:
     """Empty if it can't tell. With `among`, it guesses one of those even from a few words."""
+    if among is None:
+        return _detected(text, guessing=False)[0]
+    if UNKNOWN_LANGUAGE in among:  # whose texts would be guessed to be in any of the others
+        return code if (code := identify(text)) in among else UNKNOWN_LANGUAGE
+    return next((code for code in _detected(text, guessing=True) if code in among), "")
+
+
+def _detected(text: str, *, guessing: bool) -> list[str]:
     plain = _REFUSED.sub(" ", HANDLE_OR_LINK.sub(" ", text[:_CHARACTERS_READ]))
-    found = (_code(each[1]) for each in pycld2.detect(plain, isPlainText=True, bestEffort=among is not None)[2])
-    return next((code for code in found if among is None or code in among), "")
+    return [_code(each[1]) for each in pycld2.detect(plain, isPlainText=True, bestEffort=guessing)[2]]
 
 
 def commonest(codes: Iterable[str]) -> tuple[str, ...]:
@@ -70,7 +83,21 @@ def commonest(codes: Iterable[str]) -> tuple[str, ...]:
 
 
 def languages_of(texts: Iterable[str]) -> tuple[str, ...]:
-    """The commonest first. Texts that show no language are taken as English."""
+    """The commonest first. Texts too short to show a language are taken as English.
+
+    CLD2 scatters the texts of a language that it doesn't know over many, and is seldom sure of them. So a language
+    counts only if CLD2 is sure of most of the texts that it guesses to be in it. The others' texts are one unknown.
+    """
     distinct = sorted(set(texts))
-    found = list(map(identify, distinct[:: len(distinct) // _SAMPLED + 1]))
-    return commonest(found) if any(found) and sum(map(bool, found)) >= _LEAST_SHARE * len(found) else (ENGLISH,)
+    sample = distinct[:: len(distinct) // _SAMPLED + 1]
+    guesses = [_detected(text, guessing=True)[0] for text in sample]
+    sure, guessed = Counter(filter(None, map(identify, sample))), Counter(guesses)
+    common = {code: count for code, count in sure.items() if count >= _LEAST_SHARE * len(sample) / 2}
+    counts = Counter({code: count for code, count in common.items() if count > guessed[code] / 2})
+    if not counts:
+        counts.update({code: len(sample) for code in (ENGLISH, *common) if guessed[code] > _MOSTLY * len(sample)})
+    strange = (text for text, guess in zip(sample, guesses, strict=True) if guess not in counts)
+    unknown = sum(sum(map(str.isalpha, HANDLE_OR_LINK.sub("", text))) >= _FEWEST_LETTERS for text in strange)
+    if unknown >= max(_LEAST_UNKNOWN * len(sample), _FEWEST_OF_ANOTHER):
+        counts[UNKNOWN_LANGUAGE] = sum(guess not in counts for guess in guesses)
+    return commonest(counts.elements()) or commonest(Counter(common).elements())[:1] or (ENGLISH,)

@@ -8,9 +8,11 @@ import numpy as np
 import pandas as pd
 import pyarrow
 import pyarrow.parquet
+from pandas.api.types import infer_dtype
 
+from fairexplain import limits
 from fairexplain.data.reading import sizes
-from fairexplain.data.reading.json_files import Fields, fields_of, from_records, rows_of_columns
+from fairexplain.data.reading.json_files import Fields, cell_text, fields_of, from_records, rows_of_columns
 
 _BATCH_ROWS = 1000
 
@@ -24,12 +26,32 @@ def read_parquet(file: IO[bytes]) -> pd.DataFrame:
 def read_object(data: Any) -> pd.DataFrame:
     if isinstance(data, list | tuple):
         return from_records(starmap(fields_of, enumerate(data, 1)))
+    if isinstance(data, pd.DataFrame) and (cells := _flat_cells(data)) is not None:
+        return cells
     return from_records(enumerate(_rows(data), 1))
+
+
+def _flat_cells(frame: pd.DataFrame) -> pd.DataFrame | None:
+    """A column at a time, which is many times quicker than by rows. None if a cell may hold further columns."""
+    sizes.check_shape(*frame.shape)
+    if frame.empty or any(column.dtype.kind == "O" and infer_dtype(column) != "string" for _, column in frame.items()):
+        return None
+    columns = [_flat_column(column) for _, column in frame.items()]
+    sizes.check(sum(sum(map(len, column)) for column in columns), limits.TABLE_CHARACTERS, "characters")
+    cells = pd.DataFrame(dict(enumerate(columns)), pd.RangeIndex(1, len(frame) + 1), dtype=object)
+    return cells.set_axis([str(name).strip() for name in frame.columns], axis=1)
+
+
+def _flat_column(column: pd.Series) -> np.ndarray:
+    if column.dtype.kind == "O":
+        return np.asarray(column.to_numpy(dtype=object, na_value=""))
+    codes, distinct = pd.factorize(column)
+    written = distinct.astype(str).tolist() if column.dtype.kind == "M" else map(cell_text, distinct.tolist())
+    return np.array([*written, ""], dtype=object)[codes]
 
 
 def _rows(data: Any) -> Iterator[Fields]:
     if isinstance(data, pd.DataFrame):
-        sizes.check_shape(*data.shape)
         return rows_of_columns(data.columns, (column for _, column in data.items()))
     if isinstance(data, Mapping):
         _check_columns(data)

@@ -71,7 +71,7 @@ def _cells(fields: Fields, prefix: str = "") -> Iterator[tuple[str, str]]:
             if isinstance(value, Mapping):
                 yield from _cells(value.items(), f"{prefix}{name}.")
                 continue
-            value = _text(value)
+            value = cell_text(value)
         yield f"{prefix}{name}", str(value)
 
 
@@ -80,7 +80,7 @@ def _unwrapped(value: Any) -> Any:
     return _unwrapped(value[0]) if isinstance(value, list | tuple) and len(value) == 1 else value
 
 
-def _text(value: Any) -> str:
+def cell_text(value: Any) -> str:
     if isinstance(value, list | tuple):
         return _json(value)
     if isinstance(value, bytes):
