@@ -4,13 +4,12 @@ import streamlit as st
 
 from fairexplain.audit.audits import THRESHOLD_STEPS, Audit
 from fairexplain.audit.scorecards import Scorecard
-from fairexplain.audit.targets import FEW_ROWS
 from fairexplain.dashboard import address, text_panels, widgets
 from fairexplain.fixes.recommendation import bill
 from fairexplain.report.charts import rates_chart
 from fairexplain.report.comparison import CHANGES_NOTE, changed_counts, changed_texts, of_change, who_pays_table
 from fairexplain.report.fixes import price_in_words
-from fairexplain.report.rates import harm_headline, rates_table
+from fairexplain.report.rates import RATES_NOTE, harm_headline, rates_table
 from fairexplain.wording import sentences
 from fairexplain.workspace.study import StoredStudy
 
@@ -43,8 +42,7 @@ def group_rates(study: StoredStudy, audit: Audit) -> None:
     with picture:
         widgets.chart(rates_chart(models, advised if at is None and rated == usual else None), "rates")
         moved = "" if at is None else f"At a threshold of {at:.6g}: {harm_headline(models[0])}"
-        unsure = f"A line is a 95% interval, and a hollow point rests on under {FEW_ROWS} texts."
-        widgets.caption(sentences(moved, "Further left is better.", unsure))
+        widgets.caption(sentences(moved, RATES_NOTE))
 
 
 def _ask_for_threshold(audit: Audit) -> float | None:

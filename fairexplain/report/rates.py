@@ -13,7 +13,10 @@ from fairexplain.wording import points, sentences, shares_in_ten
 
 ERROR_NAMES: dict[Error, str] = {"false-alarms": "false alarms", "misses": "misses"}
 
-RATE_NAMES = {"accuracy": "Accuracy", "tpr": "TPR", "fpr": "FPR", "positive_rate": "Positive rate", "auc": "AUC"}
+RATES_NOTE = (
+    "A false alarm gives the label to a text that should not have it. A miss fails to give it to one that should. "
+    f"A line is a 95% interval, and a hollow point rests on fewer than {FEW_ROWS} texts."
+)
 _TABLE_NAMES = {
     "fpr": "False alarms",
     "tpr": "Misses",
