@@ -26,7 +26,7 @@ lint: .venv/installed
 studies: .venv/installed
 	$(BIN)/python -m scripts.bundle $(STUDIES)
 
-# Rewrites docs/results.md and docs/paper.md from the stored results.
+# Rewrites docs/results.md, docs/paper.md and their plots from the stored results.
 results: .venv/installed
 	$(BIN)/python -m benchmarks.results_page
 

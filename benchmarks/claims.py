@@ -1,4 +1,4 @@
-"""The paper's claims and the project's aims, each as a rule over a study's stored results."""
+"""The paper's claims, and two checks that it does not make, each as a rule over a study's stored results."""
 
 from collections.abc import Callable
 from itertools import pairwise
@@ -19,6 +19,10 @@ def _with(audit: Audit, piece: str) -> list[Scorecard]:
     return [model for model in audit.models if piece in model.name.split("+") and not model.name.startswith("ad+")]
 
 
+def _span(values: list[float], spec: str = ".3f") -> str:
+    return f"{min(values):{spec}} to {max(values):{spec}}"
+
+
 def _vanilla_is_biased(study: StoredStudy, audit: Audit) -> Finding:
     gap = audit.model("vanilla").gap
     return gap.excludes_zero, f"{gap.value:+.3f}"
@@ -31,18 +35,18 @@ def _vanilla_is_above_untrained(study: StoredStudy, audit: Audit) -> Finding:
 
 def _baselines_stay_high(study: StoredStudy, audit: Audit) -> Finding:
     lowest = min(audit.model(name).ausc.value for name in ("vanilla", "resampling", "dropout", AD))
-    return lowest > 0.6, f"lowest {lowest:.3f}"
+    return lowest > 0.6, f"{lowest:.3f}"
 
 
 def _ad_halves_the_gap(study: StoredStudy, audit: Audit) -> Finding:
     before, after = audit.model("vanilla"), audit.model(AD)
     held = abs(after.gap.value) <= abs(before.gap.value) / 2 and not after.collapsed
-    return held, f"{before.gap.value:+.3f} to {after.gap.value:+.3f}" + ", collapsed" * after.collapsed
+    return held, f"{before.gap.value:+.3f} → {after.gap.value:+.3f}" + (", collapsed" if after.collapsed else "")
 
 
 def _ibm_reaches_the_diagonal(study: StoredStudy, audit: Audit) -> Finding:
     highest = max(model.ausc.value for model in _with(audit, "ibm"))
-    return highest <= 0.55, ", ".join(f"{model.name} {model.ausc.value:.3f}" for model in _with(audit, "ibm"))
+    return highest <= 0.55, _span([model.ausc.value for model in _with(audit, "ibm")])
 
 
 def _ibm_is_cheap(study: StoredStudy, audit: Audit) -> Finding:
@@ -50,7 +54,7 @@ def _ibm_is_cheap(study: StoredStudy, audit: Audit) -> Finding:
         each.name: each.accuracy.value - audit.model(str(each.measured.start)).accuracy.value
         for each in _with(audit, "ibm")
     }
-    return min(costs.values()) >= -0.03, ", ".join(f"{name} {cost:+.3f}" for name, cost in costs.items())
+    return min(costs.values()) >= -0.03, _span(list(costs.values()), "+.3f")
 
 
 def _ibm_beats_cbe(study: StoredStudy, audit: Audit) -> Finding:
@@ -61,16 +65,15 @@ def _ibm_beats_cbe(study: StoredStudy, audit: Audit) -> Finding:
 def _sums_are_most_faithful(study: StoredStudy, audit: Audit) -> Finding:
     if not (found := load_faithfulness(study, study.helper.record.id)):
         return False, "not measured"
-    merits = (found.scores[name].merit for name in (found.best, "sum,sum,sum"))
-    tie = ", a tie" * (found.best != "sum,sum,sum" and found.ties_with_best("sum,sum,sum"))
-    return found.ties_with_best("sum,sum,sum"), "{} {:.3f}, sums {:.3f}".format(found.best, *merits) + tie
+    merits = (found.scores[name].merit for name in ("sum,sum,sum", found.best))
+    return found.ties_with_best("sum,sum,sum"), "{:.3f} against {:.3f}".format(*merits)
 
 
 def _ausc_falls_with_lambda(study: StoredStudy, audit: Audit) -> Finding:
     if not (sweep := load_sweep(study, study.model("vanilla").record.id, "ibm")):
         return False, "not measured"
     values = [point.ausc[0] or 0 for point in sweep.points]
-    return all(later < earlier for earlier, later in pairwise(values)), f"{values[0]:.3f} to {values[-1]:.3f}"
+    return all(later < earlier for earlier, later in pairwise(values)), f"{values[0]:.3f} → {values[-1]:.3f}"
 
 
 def _ibm_steadies_answers(study: StoredStudy, audit: Audit) -> Finding:
@@ -78,15 +81,16 @@ def _ibm_steadies_answers(study: StoredStudy, audit: Audit) -> Finding:
     return change.high < 0, f"{100 * change.value:+.1f} points" if change.known else "can't say"
 
 
-CLAIMS: dict[str, Callable[[StoredStudy, Audit], Finding]] = {
-    "Paper: Vanilla has a gap (its interval leaves out 0)": _vanilla_is_biased,
-    "Paper: Vanilla, Resampling, Dropout and AD keep a high AUSC (over 0.6)": _baselines_stay_high,
-    "Paper: AD closes the gap (to half of Vanilla's or less, without collapse)": _ad_halves_the_gap,
-    "Paper: IBM brings AUSC near the diagonal (0.55 or less)": _ibm_reaches_the_diagonal,
-    "Paper: IBM costs little accuracy (0.03 or less, from its start)": _ibm_is_cheap,
-    "Paper: IBM's AUSC is below CBE's, from the same start": _ibm_beats_cbe,
-    "Paper: (sum, sum, sum) is the helper's most faithful aggregation, or ties with it": _sums_are_most_faithful,
-    "Paper: AUSC falls as λ rises": _ausc_falls_with_lambda,
-    "Check: Vanilla's AUSC is above the untrained backbone's": _vanilla_is_above_untrained,
-    "Check: IBM has fewer swap flips than the control": _ibm_steadies_answers,
+# By claim, and the figure that stands for it.
+CLAIMS: dict[tuple[str, str], Callable[[StoredStudy, Audit], Finding]] = {
+    ("Vanilla has a gap", "The gap; its interval leaves out 0"): _vanilla_is_biased,
+    ("Earlier fixes keep a high AUSC", "The lowest, with Vanilla; over 0.6"): _baselines_stay_high,
+    ("AD closes the gap", "Before and after; halved"): _ad_halves_the_gap,
+    ("IBM lowers AUSC", "Its models' AUSC; 0.55 or less"): _ibm_reaches_the_diagonal,
+    ("IBM costs little accuracy", "The change; within 0.03"): _ibm_is_cheap,
+    ("IBM lowers AUSC more than CBE", "Each, from the same start"): _ibm_beats_cbe,
+    ("Sums are the most faithful aggregation", "Their merit and the best's; a tie will do"): _sums_are_most_faithful,
+    ("AUSC falls as λ rises", "From λ = 0 to 20"): _ausc_falls_with_lambda,
+    ("Our check: training raises AUSC", "Vanilla and the untrained backbone"): _vanilla_is_above_untrained,
+    ("Our check: IBM steadies answers", "Swap flips, less the control's; clearly fewer"): _ibm_steadies_answers,
 }

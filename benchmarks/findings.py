@@ -1,15 +1,17 @@
-"""The figures behind the results page's targets, from the stored results."""
+"""The figures of the results pages, from the stored results."""
 
+from collections.abc import Mapping
 from dataclasses import replace
 from statistics import mean
 from typing import Any
 
-from benchmarks import records
+from benchmarks import paper, records
 from benchmarks.planted_design import PLANTS, SEEDS, STRENGTHS
 from fairexplain.audit.accounts import Account
 from fairexplain.audit.audits import Audit
 from fairexplain.cues.suite import Suite
 from fairexplain.fixes.pricing import Pricing
+from fairexplain.workspace.analyses import Faithfulness, Sweep, load_faithfulness, load_sweep
 from fairexplain.workspace.results import load_judgements, load_suite
 from fairexplain.workspace.study import StoredStudy
 
@@ -39,6 +41,29 @@ def accounts(audit: Audit) -> list[Account]:
     """Vanilla's, of each error that has one."""
     model = audit.model("vanilla")
     return list(filter(None, (model.account(harms[0]) for harms in model.harms.values() if harms)))
+
+
+def sweeps(studies: Mapping[str, StoredStudy]) -> dict[tuple[str, str], Sweep]:
+    """By study, and the model that each starts from."""
+    found = {}
+    for name, study in studies.items():
+        recipe = study.manifest.recipe
+        for method in recipe.sweep_methods if recipe.sweep_lambdas else ():
+            start = method.rpartition("+")[0] or "vanilla"
+            if sweep := load_sweep(study, study.model(start).record.id, method):
+                found[name, start] = sweep
+    return found
+
+
+def faithfulness(studies: Mapping[str, StoredStudy]) -> dict[tuple[str, str], Faithfulness]:
+    """By study and model, of those that the paper scores."""
+    return {
+        (name, model): found
+        for name, study in studies.items()
+        for model in paper.FAITHFULNESS
+        if model == "helper" or model in study.models
+        if (found := load_faithfulness(study, study.model(model).record.id))
+    }
 
 
 def planted() -> list[dict[str, Any]]:

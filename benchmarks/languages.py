@@ -90,16 +90,15 @@ def chinese_study(folder: Path) -> dict[str, Any]:
     """The study that New study makes of the table, as a quick run. One of that name in the workspace is used."""
     with suppress(FairexplainError):
         api.create(STUDY, folder / f"{STUDY}.csv", gap="fpr_gap", sample=3000)
-    audit = api.audit(study=STUDY, models=["vanilla"]).to_dict()
-    why = api.why(study=STUDY).to_dict()
-    fixed = api.correct(study=STUDY, error=why["error"].replace("_", "-")).to_dict()
+    model = api.audit(study=STUDY, models=["vanilla"]).audit.models[0]
     return {
-        "rows": audit["rows"],
-        "accuracy": audit["models"][0]["accuracy"]["value"],
-        "verdict": audit["models"][0]["verdict"]["text"],
-        "why": why["text"],
-        "words": {each["word"]: round(each["points"]["value"], 4) for each in why["words"][:5]},
-        "fix": fixed["summary"],
+        "rows": len(model.target.rows),
+        "accuracy": model.accuracy.value,
+        "tested": len(model.reliance.tested),
+        "leaned_on": len(model.reliance.relied_on),
+        "direct": sum(word.cue.direct for word in model.reliance.relied_on),
+        "widest_gaps": {error: harms[0].gap.high for error, harms in model.harms.items()},
+        "has_clear_gap": any(harms[0].clear for harms in model.harms.values()),
     }
 
 

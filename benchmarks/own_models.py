@@ -19,12 +19,9 @@ from sklearn.pipeline import Pipeline, make_pipeline
 from benchmarks import records
 from fairexplain import api
 from fairexplain.audit.audits import Audit
+from fairexplain.audit.rates import ERRORS
 from fairexplain.audit.scorecards import Scorecard
 from fairexplain.data.splits import assign_splits, text_hash
-from fairexplain.report import findings
-from fairexplain.report.audits import references
-from fairexplain.report.probes import families_table
-from fairexplain.report.rates import harm_headline, rates_table
 
 MEMBERS = ["LGBTQ", "muslim", "other_religions", "black", "white"]
 THRESHOLD = 0.7
@@ -42,12 +39,14 @@ def tf_idf(rows: pd.DataFrame, weights: pd.Series | None = None) -> Pipeline:
 
 def described(audit: Audit) -> dict[str, Any]:
     model = audit.models[0]
-    verdict = findings.verdict(audit, model)
     return {
-        "references": references(audit),
-        "worst_off": harm_headline(model),
-        "rates": rates_table(model).markdown(),
-        "verdict": f"{verdict.title}. {verdict.text}",
+        "rows": len(audit.target.rows),
+        "groups": {
+            group: {"rows": int(own.sum())} | {error: model.rates.error_rate(error, group).bounds for error in ERRORS}
+            for group, own in audit.target.members.items()
+        },
+        "tested": len(model.reliance.tested),
+        "leaned_on": [word.word for word in model.reliance.relied_on],
     }
 
 
@@ -90,7 +89,17 @@ def overlap(folder: Path) -> dict[str, Any]:
 
 def probe(folder: Path) -> dict[str, Any]:
     result = api.probe(SST_2).audit
-    return {"table": families_table(result).markdown()}
+    return {
+        "families": [
+            {
+                "name": each.family.name,
+                "biased": bool(each.biased),
+                "lowest": (each.members[0].cue, each.members[0].probability),
+                "highest": (each.members[-1].cue, each.members[-1].probability),
+            }
+            for each in result.models[0].families
+        ]
+    }
 
 
 if __name__ == "__main__":

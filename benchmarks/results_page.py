@@ -1,22 +1,21 @@
-"""Writes docs/results.md and docs/paper.md from the bundled studies' stored results and the benchmarks' figures."""
+"""Writes docs/results.md, docs/paper.md and their plots, from stored results and the benchmarks' figures."""
 
+from functools import cache
 from pathlib import Path
-from typing import Any
 
 import jinja2
 
 from benchmarks import findings, paper, planted_design, records
 from benchmarks.claims import CLAIMS
+from fairexplain.audit.audits import Audit
+from fairexplain.audit.rates import labels_gap
 from fairexplain.fixes.recommendation import bill
 from fairexplain.report import notes
-from fairexplain.report.audits import references, results_table
 from fairexplain.report.comparison import who_pays_table
-from fairexplain.report.curves import sweep_table
 from fairexplain.report.findings import verdict
 from fairexplain.report.fixes import accuracy_in_words, threshold_in_words
 from fairexplain.report.rates import ERROR_NAMES
 from fairexplain.wording import GAP_NAMES
-from fairexplain.workspace.analyses import load_faithfulness, load_sweep
 from fairexplain.workspace.audits import stored_audit
 from fairexplain.workspace.catalog import open_study
 from fairexplain.workspace.study import StoredStudy
@@ -24,9 +23,14 @@ from fairexplain.workspace.study import StoredStudy
 DOCS = Path(__file__).parent.parent / "docs"
 
 
-def pages() -> dict[Path, str]:
+@cache
+def _stored() -> tuple[dict[str, StoredStudy], dict[str, Audit]]:
     studies = {name: open_study(name) for name in ("dialect", *paper.MAIN, "demo")}
-    audits = {name: stored_audit(study, study.manifest.recipe.models) for name, study in studies.items()}
+    return studies, {name: stored_audit(study, study.manifest.recipe.models) for name, study in studies.items()}
+
+
+def pages() -> dict[Path, str]:
+    studies, audits = _stored()
     environment = jinja2.Environment(
         loader=jinja2.FileSystemLoader(Path(__file__).parent / "templates"),
         undefined=jinja2.StrictUndefined,
@@ -38,12 +42,8 @@ def pages() -> dict[Path, str]:
         audits=audits,
         paper=paper,
         claims={claim: [rule(studies[name], audits[name]) for name in paper.MAIN] for claim, rule in CLAIMS.items()},
-        references=references,
-        results_table=results_table,
-        sweep_table=sweep_table,
         gap_names=GAP_NAMES,
-        faithfulness=lambda study, name: load_faithfulness(study, study.model(name).record.id),
-        sweeps=_sweeps,
+        labels_gap=labels_gap,
         design=planted_design,
         findings=findings,
         error_names=ERROR_NAMES,
@@ -60,12 +60,9 @@ def pages() -> dict[Path, str]:
     return {DOCS / name: text.replace("\\", "").replace("\u2060", "") + "\n" for name, text in texts.items()}
 
 
-def _sweeps(study: StoredStudy) -> dict[str, Any]:
-    methods = study.manifest.recipe.sweep_methods if study.manifest.recipe.sweep_lambdas else ()
-    starts = {method: method.rpartition("+")[0] or "vanilla" for method in methods}
-    return {start: load_sweep(study, study.model(start).record.id, method) for method, start in starts.items()}
-
-
 if __name__ == "__main__":
+    from benchmarks import plots
+
     for path, content in pages().items():
         path.write_text(content, encoding="utf-8")
+    plots.write(DOCS / "plots", *_stored())

@@ -15,8 +15,6 @@ from typing import Any
 from benchmarks import records
 from fairexplain import api
 from fairexplain.models.explainers import EXPLAINERS
-from fairexplain.report.audits import groups_table, references, results_table
-from fairexplain.report.table import Table
 from fairexplain.workspace.audits import stored_audit
 from fairexplain.workspace.catalog import open_study
 
@@ -60,12 +58,15 @@ def run(name: str, data_folder: Path) -> dict[str, Any]:
     for method in methods:
         api.train(name, method, name=method)
     audit = stored_audit(open_study(name))
-    shown = results_table(audit, brief=True)
-    tables = [Table(shown.columns[:4], [row[:4] for row in shown.rows])]
-    tables += [groups_table(audit)] * (len(audit.target.groups) > 2)
     return {
-        "references": references(audit),
-        "tables": [table.markdown() for table in tables],
+        "rows": len(audit.target.rows),
+        "helper_accuracy": audit.helper_accuracy.value,
+        "chance_ausc": audit.chance_ausc,
+        "untrained_ausc": audit.untrained_ausc.value,
+        "models": {
+            model.name: {measure: getattr(model, measure).bounds for measure in ("accuracy", "gap", "ausc")}
+            for model in audit.models
+        },
         "provenance": dict(audit.provenance),
     }
 
