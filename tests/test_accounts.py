@@ -95,7 +95,7 @@ def test_a_gap_that_no_word_causes_has_no_answer_and_no_chart():
     found = api.why(by_style, ROWS, error="false-alarms")
     result = found.to_dict()
     assert (result["clear"], result["check"]["held"], result["causes"]) == (True, False, [])
-    assert "No few words or styles explain that gap" in repr(found)
+    assert "No word or style is shown to explain that gap" in repr(found)
     assert "Next, read the wrong texts" in result["text"]
     assert "Plotly" not in found.to_html()
     assert adds_up(result)

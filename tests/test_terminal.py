@@ -98,6 +98,16 @@ def test_two_rates_are_counted_out_of_the_same_number(shares, said):
     assert shares_in_ten(shares) == said
 
 
-def test_details_are_refused_where_no_summary_is_printed(run):
-    refused = run("audit", "--study", "demo", "--details", "--json")
+def test_why_and_probe_keep_their_tables_of_reasons_for_the_details(run, tmp_path):
+    (tmp_path / "mine.py").write_text("from tests import worlds\nmodel = worlds.model({'iraq': 4}, bias=-1)")
+    probe = ["probe", "--model", f"{tmp_path / 'mine.py'}:model", "--cues", "countries"]
+    for command, heading in ((["why", "--study", "dialect"], "allowing for chance"), (probe, "Because")):
+        brief, whole = run(*command), run(*command, "--details")
+        assert (heading in brief.said, heading in whole.said, "--details" in brief.said) == (False, True, True)
+        assert max(map(len, (brief.out + whole.out).splitlines())) <= 100
+
+
+@pytest.mark.parametrize("command", ["audit", "why", "probe"])
+def test_details_are_refused_where_no_summary_is_printed(run, command):
+    refused = run(command, "--study", "demo", "--model", "vanilla", "--details", "--json")
     assert (refused.status, "--details would do nothing" in refused.err) == (2, True)

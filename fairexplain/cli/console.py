@@ -11,7 +11,7 @@ from typing import Any, TypeVar
 import typer
 
 from fairexplain import api
-from fairexplain.errors import FairexplainWarning
+from fairexplain.errors import FairexplainError, FairexplainWarning
 from fairexplain.progress import Progress
 from fairexplain.records import Note, note
 from fairexplain.report.notes import worded
@@ -45,6 +45,11 @@ def show_forecast(function: Callable[..., object], options: Mapping[str, Any], a
         show_json(facts)
     else:
         show(worded(note("forecast", **facts)))
+
+
+def check_details(details: bool, *, is_printed: bool) -> None:
+    if details and not is_printed:
+        raise FairexplainError("--details would do nothing: it lengthens the summary, and none is printed.")
 
 
 def exit_if_failed(failures: list[str]) -> None:

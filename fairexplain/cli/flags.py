@@ -16,6 +16,7 @@ from fairexplain.api.outputs import check_outputs, input_paths
 from fairexplain.errors import FairexplainError
 
 Json = Annotated[bool, Option("Print JSON.", flag="--json")]
+Details = Annotated[bool, Option("Print every figure, in place of the summary.")]
 DryRun = Annotated[bool, Option("Count the calls, and make none.", panel=CALLS)]
 Html = Annotated[Path | None, Option("Write the report to this file.", is_output=True)]
 

@@ -10,16 +10,16 @@ from fairexplain.api.options import GATE, Option
 from fairexplain.api.outputs import write_output
 from fairexplain.api.results import Limits, gate_of
 from fairexplain.audit.stores import Part
-from fairexplain.cli.console import call, exit_if_failed, show, show_forecast, show_json, warn, working
-from fairexplain.cli.flags import DryRun, Html, Json, command, take
+from fairexplain.cli.console import call, check_details, exit_if_failed, show, show_forecast, show_json, warn, working
+from fairexplain.cli.flags import Details, DryRun, Html, Json, command, take
 from fairexplain.cli.logs import SampleSize, ToLabel, check_sample, write_sample
-from fairexplain.cli.printing import show_audit
+from fairexplain.cli.printing import show_audit, show_probe
 from fairexplain.errors import FairexplainError
 from fairexplain.process import is_first_process
 from fairexplain.report import documents
 from fairexplain.report.gate import failures, markdown_summary, passed
 from fairexplain.report.overview import card_section, overview
-from fairexplain.report.probes import PROBE_LIMITS, probe_failures, probe_headline, probe_report, probe_table
+from fairexplain.report.probes import probe_failures, probe_report
 from fairexplain.report.terminal import errors, explanation_lines
 
 app = typer.Typer()
@@ -42,7 +42,7 @@ def explain(as_json: Json = False, **options: Any) -> None:
 
 @command(app, api.audit, Limits)
 def audit(
-    details: Annotated[bool, Option("Print every figure and each model's verdict, in place of the summary.")] = False,
+    details: Details = False,
     dry_run: DryRun = False,
     html: Html = None,
     markdown: Annotated[Path | None, Option("Write a summary for a pull request to this file.", is_output=True)] = None,
@@ -58,8 +58,7 @@ def audit(
     if with_texts and not (gate.is_set or html or to_label):
         raise FairexplainError("--with-texts would do nothing: only a gate, --html and --to-label quote texts.")
     check_sample(to_label, sample_size, with_texts=with_texts)
-    if details and (as_json or dry_run):
-        raise FairexplainError("--details would do nothing: it lengthens the summary, and none is printed.")
+    check_details(details, is_printed=not (as_json or dry_run))
     options["parts"] = Part.ALL if as_json or html else Part.VERDICTS
     if dry_run:
         show_forecast(api.audit, options, as_json, html, markdown, model_card, to_label, gate.is_set)
@@ -89,6 +88,7 @@ def audit(
 
 @command(app, api.probe)
 def probe(
+    details: Details = False,
     dry_run: DryRun = False,
     html: Html = None,
     fail_on_reliance: Annotated[bool, Option("Exit with 1 if the model is biased in any family.", panel=GATE)] = False,
@@ -97,6 +97,7 @@ def probe(
     **options: Any,
 ) -> None:
     """Test a model with no data: on countries, names, religions, ages, disabilities, orientations and dialect."""
+    check_details(details, is_printed=not (as_json or dry_run))
     if dry_run:
         show_forecast(api.probe, options, as_json, html, fail_on_reliance)
         return
@@ -107,8 +108,7 @@ def probe(
     if as_json:
         show_json(documents.probe(result))
     else:
-        show(probe_headline(result), probe_table(result).rich())
-        show(*probe_failures(result), "", PROBE_LIMITS[0])
+        show_probe(result, details=details)
     if html:
         write_output(html, probe_report(result).encode())
     if fail_on_reliance:

@@ -24,6 +24,7 @@ from fairexplain.report.audits import (
 from fairexplain.report.comparison import changes_headline, clear_changes, who_pays_table
 from fairexplain.report.fixes import accuracy_in_words, advice_headline, advice_lines, threshold_in_words
 from fairexplain.report.overview import basis, why_in_words
+from fairexplain.report.probes import PROBE_LIMITS, probe_failures, probe_headline, probe_table
 from fairexplain.report.rates import errors_note, errors_table, harm_headline, rates_table
 from fairexplain.wording import listed, sentences
 
@@ -126,3 +127,12 @@ def show_new_model(audit: Audit, start: str | None, name: str) -> None:
     if whole.recommendation:
         show("", f"What to do: {advice_headline(whole.recommendation)}")
     show("", _MORE)
+
+
+def show_probe(probe: Audit, *, details: bool = False) -> None:
+    table = probe_table(probe)
+    if details:
+        show(probe_headline(probe), table.rich(), *probe_failures(probe), "", PROBE_LIMITS[0])
+    else:
+        more = "For the reasons and examples, add --details."
+        show(probe_headline(probe), table.without("Because").rich(), PROBE_LIMITS[0], "", more)

@@ -84,10 +84,15 @@ class Table:
         first, *others = self.columns
         return f"{', '.join(others)}, by {first}" if first else ", ".join(filter(None, others)) or "Facts"
 
+    def without(self, *columns: str) -> "Table":
+        kept = [at for at, column in enumerate(self.columns) if column not in columns]
+        return Table([self.columns[at] for at in kept], [[row[at] for at in kept] for row in self.rows])
+
     def without_unknown(self) -> "Table":
         """Without the columns in which nothing could be estimated."""
-        kept = [at for at in range(len(self.columns)) if any(row[at].is_known for row in self.rows)]
-        return Table([self.columns[at] for at in kept], [[row[at] for at in kept] for row in self.rows])
+        return self.without(
+            *(name for at, name in enumerate(self.columns) if not any(row[at].is_known for row in self.rows))
+        )
 
     def html(self) -> str:
         return render("table.html", label=self.label, columns=self.columns, rows=self.rows, terms=TERMS)

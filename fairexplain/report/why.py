@@ -113,8 +113,8 @@ def cause_in_words(account: Account, *, veiled: bool = False) -> str:
     """For a headline or a verdict."""
     said = sentences(_caused(account, veiled) if account.causes else "", _associated(account, veiled))
     if said or account.is_edited:
-        return said or "No few words or styles explain that gap."
-    return "No few words or styles go with that gap."
+        return said or "No word or style is shown to explain that gap."
+    return "No word or style clearly goes with that gap."
 
 
 def _caused(account: Account, veiled: bool) -> str:
@@ -298,10 +298,10 @@ def of_cause(account: Account, share: Share) -> str:
         f"{capitalised(cause_label(cause))} {'adds' if size.value >= 0 else 'takes away'} "
         f"{points(abs(size.value), '.1f')}.",
         f"That includes {quoted(cause.forms, _FORMS_NAMED)}." if cause.forms and not cause.style else "",
-        f"Of the {texts_at_risk(account.target, harm.error)}, {own} have it for {group(harm.group)}, and {other} for "
+        f"For {group(harm.group)}, it is in {own} of {texts_at_risk(account.target, harm.error)}, against {other} for "
         f"{group(harm.against)}.",
-        f"That difference in use explains {points(share.by_exposure, '+z.1f')}.",
-        f"Its moving the model more in one group explains {100 * (size.value - share.by_exposure):+z.1f}.",
+        f"Of its points, {100 * share.by_exposure:z.1f} come from that difference, and "
+        f"{100 * (size.value - share.by_exposure):z.1f} from how hard the model judges it in each group.",
     )
 
 
