@@ -81,6 +81,18 @@ def test_scores_alone_get_only_the_terms_that_they_use():
     assert "does not say which version" in two_pages(html)
 
 
+def test_a_log_with_no_labels_gets_the_two_pages_about_flags():
+    log = ROWS.drop(columns="label").assign(score=LEANING(ROWS["text"]))
+    pages = two_pages(api.audit(data=log, score_column="score").to_html())
+    flagged = log["score"][log["group"] == "a"] >= 0.5
+    assert f"a ({flagged.sum()} of {len(flagged)}) {round(1000 * flagged.mean())}" in pages
+    assert ("Who is flagged" in pages, "Who is wronged" in pages, date.today().isoformat() in pages) == (
+        True,
+        False,
+        True,
+    )
+
+
 def test_of_several_labels_the_two_pages_are_about_the_worst():
     rows = worlds.tagged(500)
     scores = worlds.heads(spam={"tulip": 3})(rows["text"])

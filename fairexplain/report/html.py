@@ -33,7 +33,7 @@ from fairexplain.report.comparison import CHANGES_NOTE, who_pays_table
 from fairexplain.report.cues import census_note, cue_examples, cue_table, judged_terms, listed_cues
 from fairexplain.report.gate import failures
 from fairexplain.report.glossary import terms_in
-from fairexplain.report.log_reports import timeline_sections, unlabelled_report
+from fairexplain.report.log_reports import timeline_sections, unlabelled_details
 from fairexplain.report.markup import render
 from fairexplain.report.overview import card_section, overview
 from fairexplain.report.rates import RATES_NOTE, rates_table
@@ -56,13 +56,25 @@ _WORDS_WITH_EXAMPLES = 5
 
 def report(audit: Audit, gate: Gate | None = None) -> str:
     """Two pages for anyone, and then the details. With several targets, each opens into its own audit."""
-    if not audit.target.has_labels:
-        return unlabelled_report(audit, gate)
+    summary = overview(audit, gate)
+    details = _details(audit, gate) if audit.target.has_labels else unlabelled_details(audit, gate)
+    return render(
+        "report.html",
+        title=summary.title,
+        study=audit.title,
+        overview=summary,
+        details=details,
+        card=card_section(summary),
+        terms=terms_in(details),
+    )
+
+
+def _details(audit: Audit, gate: Gate | None) -> str:
     first, several = audit.foremost[0].name, len(audit.targets) > 1
-    audits, summary = worst_first(audit, first), overview(audit, gate)
+    audits = worst_first(audit, first)
     installed = (name for name in ("fairexplain", "torch", "transformers", "peft") if find_spec(name))
     versions = ", ".join(f"{name} {version(name)}" for name in installed)
-    details = render(
+    return render(
         "details.html",
         audit=audit,
         warnings=notes.each_worded(audit.warnings),
@@ -72,15 +84,6 @@ def report(audit: Audit, gate: Gate | None = None) -> str:
         provenance={**audit.provenance, "Written with": versions},
         rulings=judged_terms(audit.judgements),
         limits=audit_limits(audit),
-    )
-    return render(
-        "report.html",
-        title=summary.title,
-        study=audit.title,
-        overview=summary,
-        details=details,
-        card=card_section(summary),
-        terms=terms_in(details),
     )
 
 

@@ -18,9 +18,8 @@ from fairexplain.report.drift_chart import drift_chart
 from fairexplain.report.gate import failures
 from fairexplain.report.markup import render
 from fairexplain.report.notes import each_worded
-from fairexplain.report.overview import basis
-from fairexplain.report.unlabelled import CANNOT_SHOW, FLAGS_NOTE, SAMPLE_OFFER, flags_headline, flags_table
-from fairexplain.wording import capitalised, sentences
+from fairexplain.report.unlabelled import FLAGS_NOTE, SAMPLE_OFFER, flags_headline, flags_table
+from fairexplain.wording import capitalised
 
 
 def timeline_sections(audit: Audit, *, with_library: bool = False) -> str:
@@ -35,7 +34,7 @@ def releases_report(timeline: Timeline) -> str:
     return render("page.html", title="Across releases", body=_section("", timeline, NO_TITLES, with_library=True))
 
 
-def unlabelled_report(audit: Audit, gate: Gate | None = None) -> str:
+def unlabelled_details(audit: Audit, gate: Gate | None = None) -> str:
     parts = [
         {
             "target": each.target.name if audit.targets[1:] else "",
@@ -45,13 +44,11 @@ def unlabelled_report(audit: Audit, gate: Gate | None = None) -> str:
         for each in audit.by_target
     ]
     said = {
-        "limits": CANNOT_SHOW,
         "note": FLAGS_NOTE,
         "offer": SAMPLE_OFFER,
-        "basis": sentences(audit.description, basis(audit)),
     }
     warnings = [*(f"Failed: {each}" for each in (failures(gate, audit) if gate else ())), *each_worded(audit.warnings)]
-    return render("unlabelled.html", title=audit.title, parts=parts, warnings=warnings, **said)
+    return render("unlabelled.html", parts=parts, warnings=warnings, **said)
 
 
 def _section(heading: str, timeline: Timeline, titles: Titles, *, with_library: bool) -> str:

@@ -1,6 +1,7 @@
 """An audit for people who don't do ML. It opens the report, and is the section of a model card."""
 
 import hashlib
+from collections.abc import Collection
 from dataclasses import dataclass
 from datetime import date
 from typing import NamedTuple
@@ -10,7 +11,7 @@ import regex
 from fairexplain.audit.audits import Audit
 from fairexplain.audit.gate import Gate
 from fairexplain.audit.inquiries import clear_harms
-from fairexplain.audit.rates import Error
+from fairexplain.audit.intervals import Estimate
 from fairexplain.audit.scorecards import Scorecard
 from fairexplain.audit.targets import FEW_ROWS
 from fairexplain.audit.why import Why
@@ -75,6 +76,7 @@ class Burden:
 @dataclass(frozen=True)
 class Overview:
     title: str
+    question: str  # that the bars answer
     lead: list[str]
     facts: dict[str, str]
     burdens: list[Burden]
@@ -92,15 +94,17 @@ def overview(audit: Audit, gate: Gate | None = None, name: str | None = None) ->
     audit, name = audit.quoting(False), name or audit.foremost[0].name
     worst = worst_first(audit, name)[0]
     model, veiled, lead, targets = worst.model(name), _may_hold_abuse(audit), [], None
-    if audit.targets[1:]:
+    if audit.targets[1:] and audit.target.has_labels:
         lead = [f"Of the {len(audit.targets)} labels that it gives, “{worst.target.name}” is of most concern."]
         every = worst_by_target(audit, name)
         targets = Table(every.columns, every.rows[:_MOST_TARGETS])
     lead += [drift_headline(each, audit.titles) for _, each in timelines(worst, name) if each.drift]
     decision, grounds = _decision(worst, model, gate or Gate(), audit)
     reasons = why_in_words(worst, model, veiled=veiled)
+    question = "Who is wronged" if audit.target.has_labels else "Who is flagged"
     return Overview(
-        title=f"Who is wronged by {_called(model)}?",
+        title=f"{question} by {_called(model)}?",
+        question=question,
         lead=[harm_headline(model, _called(model)), *lead],
         facts={
             "Model": _model(model),
@@ -109,7 +113,7 @@ def overview(audit: Audit, gate: Gate | None = None, name: str | None = None) ->
             "Groups": _groups(worst),
             "Date": f"Written on {date.today().isoformat()}.",
         },
-        burdens=[burden for error in model.harms if (burden := _burden(model, error)).bars],
+        burdens=[burden for burden in _burdens(model) if burden.bars],
         targets=targets,
         reasons=reasons,
         is_veiled=reasons != why_in_words(worst, model),
@@ -134,7 +138,7 @@ def _called(model: Scorecard) -> str:
 def _model(model: Scorecard) -> str:
     does = f"{capitalised(_called(model))} reads a text, and says whether it is “{model.target.name}”."
     if not model.target.has_labels:
-        return f"{does} {CANNOT_SHOW}"
+        return f"{does} The texts have no labels to check it against, so nothing here shows who is wronged."
     return f"{does} Its answer agrees with the data's label {model.accuracy.value:.0%} of the time."
 
 
@@ -153,33 +157,48 @@ def _groups(audit: Audit) -> str:
     return sentences(f"The groups are {listed(sizes, _MOST_BARS)}." if sizes else "", meaning)
 
 
-def _burden(model: Scorecard, error: Error) -> Burden:
-    target, harms = model.target, model.harms[error]
-    ranked = [harms[0].group, harms[0].against, *(harm.group for harm in harms)] if harms else target.groups
-    rates = {group: rate for group in ranked if (rate := model.rates.error_rate(error, group)).known}
-    wronged = {harm.group for harm in harms if harm.clear and not model.collapsed}
+def _burdens(model: Scorecard) -> list[Burden]:
+    """With no labels, there are only flags to count."""
+    target = model.target
+    if not target.has_labels:
+        flags = {group: model.rates.rate("risk_difference", group) for group in target.groups}
+        ranked = sorted((group for group in flags if flags[group].known), key=lambda group: -flags[group].value)
+        rates = {group: flags[group] for group in (*ranked[:1], *ranked[-1:], *ranked)}
+        return [_burden(model, "Flags", "Of every 1,000 texts, how many it flags, rightly or not.", rates, ())]
+    burdens = []
+    for error, harms in model.harms.items():
+        groups = [harms[0].group, harms[0].against, *(harm.group for harm in harms)] if harms else target.groups
+        rates = {group: rate for group in groups if (rate := model.rates.error_rate(error, group)).known}
+        wronged = {harm.group for harm in harms if harm.clear and not model.collapsed}
+        does = "fails to call" if error == "misses" else "wrongly calls"
+        meaning = f"Of every 1,000 {texts_at_risk(target, error)}, how many it {does} “{target.name}”."
+        burdens.append(_burden(model, ERROR_NAMES[error].capitalize(), meaning, rates, wronged))
+    return burdens
+
+
+def _burden(model: Scorecard, name: str, meaning: str, rates: dict[str, Estimate], wronged: Collection[str]) -> Burden:
+    """The first of `rates` get a bar."""
     bars = [
         Bar(
-            target.titles.group_label(group),
+            model.target.titles.group_label(group),
             round(1000 * rate.value),
             round(1000 * rate.low),
             round(1000 * rate.high),
-            count_of(rate, target) + (", too few to be sure" if rate.rows < FEW_ROWS else ""),
+            count_of(rate, model.target) + (", too few to be sure" if rate.rows < FEW_ROWS else ""),
             group in wronged,
         )
         for group, rate in list(rates.items())[:_MOST_BARS]
     ]
-    does = "fails to call" if error == "misses" else "wrongly calls"
-    meaning = f"Of every 1,000 {texts_at_risk(target, error)}, how many it {does} “{target.name}”."
-    ordered = sorted(bars, key=lambda bar: -bar.value)
-    return Burden(ERROR_NAMES[error].capitalize(), meaning, ordered, len(rates) - len(bars))
+    return Burden(name, meaning, sorted(bars, key=lambda bar: -bar.value), len(rates) - len(bars))
 
 
 def _decision(audit: Audit, model: Scorecard, gate: Gate, whole: Audit) -> tuple[str, dict[str, str]]:
     grounds = {}
     if advice := audit.recommendation:
         decision, grounds = f"The recommendation: {advice_headline(advice)}", dict(advice_reasons(advice))
-    elif others := [each for each in audit.models if each.name != model.name and audit.target.has_labels]:
+    elif not audit.target.has_labels:
+        decision = "Nothing yet. The next step is to have people label a sample of the texts."
+    elif others := [each for each in audit.models if each.name != model.name]:
         decision = "No fix is recommended here. This is what each other model would change."
         for other in others[:_MOST_VERSIONS]:
             comparison = audit.comparison(model.name, other.name)
@@ -209,10 +228,13 @@ def _limits(audit: Audit, model: Scorecard) -> list[str]:
         limits.append(audit.caveat)
     limits += [
         "The rates hold for texts like these. Other texts, or a later version of the model, may give other rates.",
-        "An answer counts as wrong if it differs from the data's label. The labels can be mistaken, or biased too.",
         "A gap that is not called clear may still be real. A small group can hide a large one.",
     ]
-    if not model.measured.scores_only:
+    if audit.target.has_labels:
+        limits.append(
+            "An answer counts as wrong if it differs from the data's label. The labels can be mistaken, or biased too."
+        )
+    if audit.target.has_labels and not model.measured.scores_only:
         limits.append("The words behind a gap are what moves the model. Whether that is fair is for people to judge.")
     return [*limits, "Only the groups above were compared. This is no finding that the model is fair, or lawful."]
 
@@ -234,6 +256,8 @@ def basis(audit: Audit) -> str:
 
 def why_in_words(audit: Audit, model: Scorecard, *, veiled: bool = False) -> dict[str, str]:
     """By heading: the cause of each clear gap, and whether words that give a group away move the model."""
+    if not audit.target.has_labels:
+        return {"It is not known": CANNOT_SHOW}
     reasons = {}
     for _, harm in clear_harms([model]):
         account = Why(audit, model, harm).account

@@ -9,7 +9,7 @@ from fairexplain.data.labelled import LabelledTable
 from fairexplain.report.notes import doubts
 from fairexplain.report.table import Cell, Table, estimate_cell, group_cell
 from fairexplain.report.unlabelled import flags_headline, flags_table
-from fairexplain.wording import points, sentences, shares_in_ten
+from fairexplain.wording import capitalised, points, sentences, shares_in_ten
 
 ERROR_NAMES: dict[Error, str] = {"false-alarms": "false alarms", "misses": "misses"}
 
@@ -88,7 +88,7 @@ def harm_headline(model: Scorecard, called: str | None = None) -> str:
     if model.collapsed:
         return one_answer(model)
     if not model.target.has_labels:
-        return flags_headline(model)
+        return flags_headline(model, called and capitalised(called))
     worst, called = [harms[0] for harms in model.harms.values() if harms], called or model.title
     if clear := [harm for harm in worst if harm.clear]:
         return sentences(*(harm_in_words(harm, model.target, "it" if at else called) for at, harm in enumerate(clear)))
