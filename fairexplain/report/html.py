@@ -97,6 +97,7 @@ def _account(why: Why, most_texts: int, *, with_library: bool = False) -> str:
     account, errors = why.account, chosen_errors(why.errors).dropna(subset="text")
     return render(
         "account.html",
+        is_brief=most_texts < _TEXTS_IN_A_WHY,
         summary=why_summary(why),
         chart=_drawn(waterfall(account), with_library=with_library) if account and has_answer(why) else "",
         tables=[table.html() for table in why_tables(why)],
@@ -120,7 +121,6 @@ def _of_one_target(audit: Audit, *, with_library: bool) -> str:
         figures["Accuracy against AUSC"] = charts.trade_off(audit, against_gap=False)
     if audit.models[2:]:
         figures["Accuracy against the gap"] = charts.trade_off(audit, against_gap=True)
-    others = [model.name for model in audit.models if model.name not in [each.name for each in rated]]
     changes, flips = changes_table(audit), flips_table(audit)
     return render(
         "target.html",
@@ -138,8 +138,7 @@ def _of_one_target(audit: Audit, *, with_library: bool) -> str:
         changes=changes.without_unknown().html() if changes.rows else None,
         flips=flips.html() if flips.columns[1:] else None,
         groups=groups_table(audit).html() if audit.target.groups[2:] else None,
-        verdicts=verdict_cards(audit.showing([each.name for each in rated])),
-        other_verdicts=verdict_cards(audit.showing(others)) if others else None,
+        verdicts=verdict_cards(audit),
         charts={heading: _drawn(figure) for heading, figure in figures.items()},
         proxies=[(audit.titles.model_label(each.name), *_cues(audit, each)) for each in rated if each.reliance.tested],
     )
