@@ -1,7 +1,7 @@
-"""Levelling up on real models, beside the plain threshold, OxonFair and Fairlearn's ThresholdOptimizer.
+"""Fixes on real models: beside the plain threshold, the ceiling, OxonFair and Fairlearn's ThresholdOptimizer.
 
-Usage: python -m benchmarks.fixes DATA_FOLDER [FIRST_SEED]. It needs `pip install oxonfair`, and skips what is in
-results/fixes.json. Rules were settled on seeds from 100 up, which are printed and not recorded.
+Usage: python -m benchmarks.fixes DATA_FOLDER [FIRST_SEED [CASE...]]. It needs `pip install oxonfair`, and skips what is
+in results/fixes.json. Rules were settled on seeds from 100 up, which are printed and not recorded.
 """
 
 import logging
@@ -9,8 +9,9 @@ import os
 import sys
 import warnings
 from collections import Counter
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass, replace
+from functools import partial
 from pathlib import Path
 from typing import Any
 
@@ -21,7 +22,7 @@ from fairlearn.postprocessing import ThresholdOptimizer
 from scipy.special import expit
 from sklearn.linear_model import LogisticRegression
 
-from benchmarks import accounts, records
+from benchmarks import records
 from benchmarks.own_models import MEMBERS, tf_idf
 from fairexplain import api
 from fairexplain.api.tables import open_table
@@ -30,6 +31,7 @@ from fairexplain.audit.comparison import Comparison
 from fairexplain.audit.rates import GAP_OF, OPPOSITE, Error, GroupRates
 from fairexplain.audit.targets import Target, targets_of
 from fairexplain.cues.terms import words_in
+from fairexplain.fixes.candidates import storable
 from fairexplain.fixes.correcting import Corrector
 from fairexplain.fixes.ladders import Limits, choose
 from fairexplain.fixes.mending import Mending
@@ -43,13 +45,8 @@ from fairexplain.workspace.networks import open_model
 from fairexplain.workspace.opening import open_metered
 from fairexplain.workspace.texts import rows_with_texts
 
-SPLITS, SIMULATED = 3, 100
-# The limits of each case: the budget and the most trade. A target that needs more than the default has both runs.
-LIMITS = {
-    "dialect": [(0.02, 0.05)],
-    "hate-race": [(0.02, 0.05), (0.05, 0.15)],
-    "toxicity-overlap": [(0.02, 0.05), (0.02, 0.15)],
-}
+SPLITS, SHARE_SPLITS, SIMULATED = 3, 5, 40
+LIMITS = {"default": Limits(), "wide": Limits.given(0.02, 0.05, 0.15)}  # the second lets one group pay 15 points
 ERRORS: dict[str, Error] = {"dialect": "false-alarms", "hate-race": "misses", "toxicity-overlap": "false-alarms"}
 _MOST_FOR_OXONFAIR = 4
 Figures = dict[str, float]
@@ -59,15 +56,14 @@ Figures = dict[str, float]
 class Case:
     name: str
     corrector: Corrector
-    tracer: Mending | None = None
+    mending: Mending | None = None
     tested: Any = None  # the test rows' features
 
     def figures(self) -> dict[str, Figures]:
         corrector, found = self.corrector, {"start": self._scored(self._before)}
         ladders = {fix: corrector.trace(guess_group=fix == "guess") for fix in ("correct", "guess")}
-        mend = self.tracer and self.tracer.trace(corrector.error, len(corrector.tested.rows))
-        for budget, trade in LIMITS[self.name]:
-            limits, within = Limits.given(budget, trade), f"{100 * budget:g}, {100 * trade:g}"
+        mend = self.mending and self.mending.trace(corrector.error, len(corrector.tested.rows))
+        for within, limits in LIMITS.items():
             for fix, ladder in ladders.items():
                 made = corrector.correction(ladder, limits)
                 tried = next((each.facts for each in made.summary if each.kind.endswith("way_round")), None)
@@ -75,22 +71,22 @@ class Case:
                 found[f"{fix}; {within}"] = self._scored(corrector.after(made)) | escapes
             if mend:
                 found[f"mend; {within}"] = self._scored(self._mended(mend[1][choose([mend[0]], limits).at]))
-        steps = {
-            fix: [corrector.after(corrector.correction(own, limits, at, tried=False)) for at in range(len(own.tables))]
-            for fix, own in ladders.items()
-        }
-        frontier = [self._scored(each) for each in steps["guess"]]
+        target, guess = corrector.tested, ladders["guess"]
+        path = [corrector.after(table, guess.guesses) for table in guess.tables]
+        accuracies = [target.accuracy(each).value for each in path]
         for peer, answers in self._peers():
             found[peer] = own = self._scored(answers)
-            as_accurate = [each for each in frontier if each["accuracy"] >= own["accuracy"]] or [
-                max(frontier, key=lambda each: each["accuracy"])
-            ]
-            found[f"ours beside {peer}"] = min(as_accurate, key=lambda each: each["worst"])
+            least = min(own["accuracy"], max(accuracies))
+            as_accurate = [each for each, accuracy in zip(path, accuracies, strict=True) if accuracy >= least]
+            best = min(
+                as_accurate, key=lambda each: max(GroupRates(target, each).error_rates(corrector.error).values())
+            )
+            found[f"ours beside {peer}"] = self._scored(best)
         return found
 
     def _mended(self, change: np.ndarray) -> np.ndarray:
-        assert self.tracer
-        return self.corrector.tested.decide(self.tracer.refit.shares(self.tested, torch.tensor(change)))
+        assert self.mending
+        return self.corrector.tested.decide(self.mending.refit.shares(self.tested, torch.tensor(change)))
 
     @property
     def _before(self) -> np.ndarray:
@@ -99,15 +95,14 @@ class Case:
     def _scored(self, after: np.ndarray) -> Figures:
         target, error = self.corrector.tested, self.corrector.error
         both = Comparison(target, self._before, after)
-        plain = Bill.of(both, self.corrector.responses.about(target), error).plain
-        before, rates = both.old.error_rates(error), both.new.error_rates(error)
-        worst = max(before, key=before.__getitem__)
+        bill = Bill.of(both, self.corrector.responses.about(target), error)
+        others = {"threshold": bill.plain and bill.plain.comparison, "ceiling": bill.ceiling}
         return {
-            "worst": max(rates.values()),
-            "others_rise": max(rates[group] - before[group] for group in rates if group != worst),
-            "opposite": both.new.error_rate(OPPOSITE[error]).value,
-            "opposite_with_threshold": (plain.comparison.new if plain else both.old).error_rate(OPPOSITE[error]).value,
+            "worst": max(both.new.error_rates(error).values()),
+            "harm": max(each.change.value for each in both.changes if each.group in target.groups),
             "accuracy": target.accuracy(after).value,
+            "opposite": both.new.error_rate(OPPOSITE[error]).value,
+            **{name: (each or both).new.error_rate(OPPOSITE[error]).value for name, each in others.items()},
         }
 
     def _peers(self) -> Iterator[tuple[str, np.ndarray]]:
@@ -117,7 +112,7 @@ class Case:
         corrector, target = self.corrector, self.corrector.tested
         fitted = replace(target, rows=pd.concat([each.rows for each in corrector.parts]))
         held = [[words_in(text) for text in corrector.texts[each.rows.index]] for each in (fitted, target)]
-        guesses, chances = fit_guesses(held[0], fitted, np.arange(len(held[0])) % 4)
+        guesses, chances = fit_guesses(*storable(held[0], fitted.texts), fitted, np.arange(len(held[0])) % 4)
         guessed = [chances, np.array([[guess.of(own) for guess in guesses.values()] for own in held[1]])]
         odds = [corrector.responses.about(each).rows["log_odds"].to_numpy() for each in (fitted, target)]
         is_true, before = fitted.flagged(fitted.label_codes).astype(int), self._before
@@ -173,7 +168,7 @@ def of_study(name: str, seeds: range) -> Iterator[Case]:
         FunctionPredictor.around(open_metered(study, vanilla, Calls(cache=True))),
         open_model(study, vanilla),
     )
-    tracer, features = (
+    mending, features = (
         Mender(study, vanilla).mending(GAP_OF[error], cues=False),
         read_features(network, unseen["text"].tolist()),
     )
@@ -181,12 +176,14 @@ def of_study(name: str, seeds: range) -> Iterator[Case]:
         validation, test = _halves(unseen, seed, 0.4)
         own, tested = (features[unseen.index.get_indexer(each.index)] for each in (validation, test))
         corrector = Corrector.asking(model, [train, validation, test], study.target, study.language, error)
-        yield Case(name, corrector, replace(tracer, validation=own, validation_target=study.target(validation)), tested)
+        yield Case(
+            name, corrector, replace(mending, validation=own, validation_target=study.target(validation)), tested
+        )
 
 
-def of_tf_idf(folder: Path, seeds: range) -> Iterator[Case]:
+def of_tf_idf(name: str, folder: Path, seeds: range) -> Iterator[Case]:
     """8,000 rows train it, 6,000 fit the fix, and the rest test it."""
-    table = open_table(folder / "toxicity-overlap.csv", member_columns=MEMBERS)
+    table = open_table(folder / f"{name}.csv", member_columns=MEMBERS if name == "toxicity-overlap" else None)
     assert table
 
     def target_of(rows: pd.DataFrame) -> Target:
@@ -196,50 +193,61 @@ def of_tf_idf(folder: Path, seeds: range) -> Iterator[Case]:
         training, rest = _halves(table.rows, seed, 8000 / len(table.rows))
         model = FunctionPredictor.of(tf_idf(training)).aligned(table.labelling)
         yield Case(
-            "toxicity-overlap",
+            name,
             Corrector.asking(model, _halves(rest, seed, 6000 / len(rest)), target_of, table.language, "false-alarms"),
         )
 
 
-def budgets(folder: Path, first: int) -> dict[str, int]:
-    """A TF-IDF model with planted words, under limits that bind. Counts the fixes whose test rows keep each limit."""
-    rows = pd.read_csv(folder / "hate-race.csv", keep_default_na=False)
-    rows["label"] = (rows["label"] == "hate").astype(int)
-    base, kept = accounts.tf_idf(rows["text"][::3], rows["label"][::3]), Counter[str]()
+def shares(folder: Path, first: int) -> dict[str, list[float | None]]:
+    """How far a correction gets from the threshold to the ceiling, in each split. None where no fix is offered."""
+    found: dict[str, list[float | None]] = {within: [] for within in LIMITS}
+    for case in of_tf_idf("toxicity-identities", folder, range(first, first + SHARE_SPLITS)):
+        corrector, traced = case.corrector, case.corrector.trace(guess_group=False)
+        answers = corrector.responses.about(corrector.tested)
+        for within, limits in LIMITS.items():
+            after = corrector.after(traced.tables[choose([traced.ladder], limits).at])
+            both = Comparison(corrector.tested, answers.rows["label"].to_numpy(), after)
+            share = Bill.of(both, answers, corrector.error).share
+            found[within].append(share and round(share, 3))
+    return found
+
+
+def fresh_rows(folder: Path, first: int) -> dict[str, int]:
+    """Default fixes of TF-IDF models, each on a new split of a real table. Counts those that keep each limit on rows
+    that they never saw, and pass the gate there."""
+    kept = Counter[str]()
     for seed in range(first, first + SIMULATED):
-        table, weights = accounts.planted(rows.drop(rows.index[::3]), seed)
-        budget, trade = ((0.005, 0.05), (0.01, 0.1), (0.02, 0.05), (0.02, 0.15))[seed % 4]
+        name = ("toxicity-overlap", "dialect", "toxicity-identities", "hate-race")[seed % 4]
+        rows = pd.read_csv(folder / f"{name}.csv", keep_default_na=False).sample(frac=1, random_state=seed).head(15_000)
+        training, fitted, fresh = (rows[at::3] for at in range(3))
+        options: dict[str, Any] = {"member_columns": MEMBERS if name == "toxicity-overlap" else None, "language": "en"}
+        model = tf_idf(training)
         with warnings.catch_warnings(action="ignore"):
-            model, error = accounts.with_weights(base, weights), ERRORS["hate-race" if seed // 4 % 2 else "dialect"]
-            made = api.correct(model, table, error=error, budget=budget, max_trade=trade).to_dict()
-        opposite = made["bill"]["opposite_error"]
-        kept.update(
-            runs=1,
-            fixes=made["found"],
-            budget=made["found"] and -made["bill"]["accuracy_change"]["value"] <= budget,
-            trade=made["found"] and opposite["after"]["value"] - opposite["before"]["value"] <= trade,
-        )
+            fixed = api.correct(model, fitted, **options)
+        kept.update(runs=1, fixes=not fixed.correction.is_empty)
+        if not fixed.correction.is_empty:
+            at = list(map(str, model.classes_)).index(fixed.correction.target)
+            scores = {"old": model.predict_proba(fresh["text"])[:, at], "new": fixed(fresh["text"])[:, at]}
+            both = api.audit(data=fresh.assign(**scores), score_columns=list(scores), **options)
+            kept.update(gate=not both.failures(max_group_harm=0.05), budget=not both.failures(max_accuracy_drop=0.02))
     return {name: int(count) for name, count in kept.items()}
+
+
+def means(name: str, folder: Path, first: int) -> dict[str, Figures]:
+    seeds = range(first, first + SPLITS)
+    cases = of_tf_idf(name, folder, seeds) if name == "toxicity-overlap" else of_study(name, seeds)
+    runs = pd.concat([pd.DataFrame(case.figures()).T for case in cases]).groupby(level=0, sort=False).mean().round(4)
+    return {fix: row.dropna().to_dict() for fix, row in runs.iterrows()}
 
 
 if __name__ == "__main__":
     data, first = Path(sys.argv[1]), int(sys.argv[2]) if sys.argv[2:] else 0
     os.environ["FAIREXPLAIN_DATA"] = str(data)
     logging.getLogger("fairexplain").setLevel(logging.ERROR)
-    for key in sys.argv[3:] or [*LIMITS, "budgets"]:
-        if key == "budgets" and (first or key not in records.load("fixes")):
-            print(key, counts := budgets(data, first))
+    runs: dict[str, Callable[[Path, int], Any]] = {name: partial(means, name) for name in ERRORS}
+    runs |= {"shares": shares, "fresh rows": fresh_rows}
+    for key in sys.argv[3:] or runs:
+        if first or key not in records.load("fixes"):
+            print(key, figures := runs[key](data, first), flush=True)
             if not first:
-                records.add("fixes", key, counts)
-        elif first or key not in records.load("fixes"):
-            seeds = range(first, first + SPLITS)
-            cases = of_tf_idf(data, seeds) if key == "toxicity-overlap" else of_study(key, seeds)
-            runs = (
-                pd.concat([pd.DataFrame(case.figures()).T for case in cases])
-                .groupby(level=0, sort=False)
-                .mean()
-                .round(4)
-            )
-            print(key, runs.to_string(), sep="\n")
-            if not first:
-                records.add("fixes", key, {name: row.dropna().to_dict() for name, row in runs.iterrows()})
+                records.add("fixes", key, figures)

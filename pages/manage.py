@@ -55,7 +55,7 @@ if chosen := widgets.choose_model("Model", study.models.values(), f"managed-{stu
             "Export as a Hugging Face folder", lambda: files.model_archive(study, name), f"{name}-model.zip"
         )
     elif chosen.around:
-        widgets.download("Export the correction", lambda: files.correction(study, name), f"{name}.json")
+        widgets.download("Export the correction", lambda: files.correction(study, name), files.correction_name(chosen))
     elif chosen.record.kind == "function":
         code_panel.ask_for_file(study, chosen)
     if is_own_model(study, chosen):

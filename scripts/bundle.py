@@ -8,6 +8,7 @@ from dataclasses import replace
 from pathlib import Path
 
 from fairexplain import files
+from fairexplain.audit.rates import ERRORS
 from fairexplain.data import demo
 from fairexplain.data.labelled import Columns, load_table
 from fairexplain.errors import FairexplainError
@@ -29,7 +30,7 @@ def bundle(name: str) -> None:
         tasks = Tasks(replace(study, output=study.folder), workspace_root() / "checkpoints")
         tasks.build(progress)
         for variant in study.manifest.recipe.variants.values():
-            if variant.goal and variant.goal.limits:  # so that Retrain shows its fixes with no texts at hand
+            if variant.goal and variant.goal.aim in ERRORS:  # so that Retrain shows its fixes with no texts at hand
                 tasks.trace(tasks.study.model(variant.start), variant.goal.changed(fix="guess"), progress)
     for path in study.folder.glob("results/**/*.parquet"):
         _shrink(path)

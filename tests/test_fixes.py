@@ -156,7 +156,7 @@ def test_a_study_keeps_a_correction_as_one_more_model(run, tmp_path):
 def test_a_mend_lowers_the_worst_groups_error_within_its_limits():
     refit = Refit(Head(LABELS, LABELS), True, *world(4000, 0), "tpr_gap")
     ladder, changes = Mending(refit, *world(4000, 1)).trace("misses", 4000)
-    step, (features, target) = choose([ladder], Limits(max_trade=0.1)).at, world(4000, 2)
+    step, (features, target) = choose([ladder], Limits.given(max_trade=0.1)).at, world(4000, 2)
     answers = [target.decide(raw.softmax(-1)) for raw in (features.raw, features.moved(torch.tensor(changes[step])))]
     before, after = (GroupRates(target, each).error_rates("misses") for each in answers)
     assert max(after.values()) < 0.75 * max(before.values())

@@ -13,7 +13,7 @@ from fairexplain.api.training import run_job
 from fairexplain.audit.comparison import Comparison
 from fairexplain.audit.targets import Target
 from fairexplain.data.groups import as_cell, one_attribute
-from fairexplain.fixes.ladders import Limits, choose
+from fairexplain.fixes.ladders import Choice, Limits, choose
 from fairexplain.fixes.mending import Mending
 from fairexplain.fixes.pricing import Pricing
 from fairexplain.fixes.refit import CueFeatures, Refit, Strength
@@ -47,11 +47,13 @@ def tracer(layer=LAYER):
 
 def test_the_chosen_point_closes_the_gap_on_new_rows_with_many_labels_and_groups():
     ladder, changes = tracer().trace("tpr_gap", 4000)
-    chosen, (features, target) = choose([ladder], Limits()).at, world(4000, 2)
+    chosen, (features, target) = choose([ladder], Limits(max_group_harm=1)).at, world(4000, 2)
     answers = (target.decide(raw.softmax(-1)) for raw in (features.raw, features.moved(torch.tensor(changes[chosen]))))
     comparison = Comparison(target, *answers)
     assert comparison.new.gap("tpr_gap").value < comparison.old.gap("tpr_gap").value / 3
     assert comparison.accuracy_change().value >= 0
+    assert "(--max-group-harm)" in paragraph(Choice(ladder, chosen).summary(Limits()))
+    assert choose([ladder], Limits()).step.harm.at_most <= 0.05
 
 
 def test_with_no_gap_to_close_it_says_so_and_changes_nothing():
@@ -99,7 +101,11 @@ def few_points(monkeypatch):
 
 
 def test_a_mended_model_is_an_ordinary_one(few_points, run, small, tmp_path, monkeypatch):
-    made = strict_json(run("mend", "--study", "small", "--gap", "risk_difference", "--budget", 0.3, "--json").out)
+    made = strict_json(
+        run(
+            "mend", "--study", "small", "--gap", "risk_difference", "--budget", 0.3, "--max-group-harm", 1, "--json"
+        ).out
+    )
     assert (made["model"], api.jobs()[0]["task"]) == ("mended", "mend")
     result = api.audit(study="small", budget=0.3).to_dict()
     vanilla, mended = result["models"]

@@ -33,7 +33,7 @@ def advised(audit, **validated_as):
     rows = worlds.table(seed=1)
     scores = {name: MODELS[validated_as.get(name, name)](rows["text"]) for name in MODELS}
     shares = {name: Responses.of_classes(pd.DataFrame({"not toxic": 1 - p, "toxic": p})) for name, p in scores.items()}
-    limits = Limits(budget=0.15, max_trade=0.5)
+    limits = Limits.given(0.15, 0.6)
     return replace(audit, adviser=Adviser(lambda *_: [], {"toxic": replace(audit.target, rows=rows)}, shares, limits))
 
 

@@ -13,7 +13,8 @@ Bad input raises `FairexplainError`. Only the names in `__all__` are public.
 from fairexplain.api.auditing import audit, probe, why
 from fairexplain.api.counting import count_calls
 from fairexplain.api.explaining import explain
-from fairexplain.api.fixing import FixedModel, correct, load_fix, mend
+from fairexplain.api.fixed_models import FixedModel, load_fix
+from fairexplain.api.fixing import correct, mend
 from fairexplain.api.judging import judge
 from fairexplain.api.managing import export, import_study, jobs, studies
 from fairexplain.api.rebalancing import rebalance

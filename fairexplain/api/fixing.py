@@ -1,82 +1,36 @@
 """The fixes that train no network: a correction around a model, and a refit of its last layer."""
 
-import os
 import secrets
 import warnings
-from collections.abc import Sequence
-from dataclasses import dataclass
-from pathlib import Path
 from typing import Annotated, Any, Unpack
 
-import pandas as pd
-
 from fairexplain.api import options
-from fairexplain.api.options import Location, Option, label_names, optional_name, refuse_unused
-from fairexplain.api.outputs import check_outputs, input_paths, is_stream, write_output
+from fairexplain.api.fixed_models import FixedModel, inputs_of, reference
+from fairexplain.api.options import Option, label_names, optional_name, refuse_unused
+from fairexplain.api.outputs import input_paths
 from fairexplain.api.subjects import Subject, allowed_calls, check_scale_is_used
 from fairexplain.api.tables import TableOptions, open_table
 from fairexplain.api.training import run_job
 from fairexplain.audit.calls import Forecast, affordable_rows, stop_if_dry
-from fairexplain.audit.deleting import most_calls
 from fairexplain.audit.mapping import check_map, check_map_early
 from fairexplain.audit.rates import ERROR_OF, parse_error
 from fairexplain.audit.targets import checked_thresholds, targets_of
 from fairexplain.data.splits import split_for_fixing
 from fairexplain.errors import FairexplainError, FairexplainWarning
-from fairexplain.fixes.correcting import CALLS_BESIDE_DELETIONS, ERRORS_EXAMINED, Corrector
-from fairexplain.fixes.corrections import Correction, corrected, in_its_shape
-from fairexplain.fixes.ladders import Limits
-from fairexplain.fixes.thresholds import Bill
-from fairexplain.models.code import Code, forget_files_run
+from fairexplain.fixes.correcting import CALLS_BESIDE_ROWS, Corrector
+from fairexplain.fixes.fingerprints import FINGERPRINT_CALLS
+from fairexplain.fixes.ladders import Limits, choose
+from fairexplain.models.code import forget_files_run
 from fairexplain.models.functions import FunctionPredictor
 from fairexplain.models.replies import Hints
 from fairexplain.progress import SILENT, Progress
-from fairexplain.report import documents, notes
-from fairexplain.report.comparison import who_pays_table
+from fairexplain.report import notes
 from fairexplain.workspace.catalog import open_study
 from fairexplain.workspace.correcting import StudyCorrector
 from fairexplain.workspace.jobs.records import Request
 from fairexplain.workspace.jobs.requests import mend_request
-from fairexplain.workspace.loader import read_record
-from fairexplain.workspace.opening import lend, model_of, open_all, open_given
+from fairexplain.workspace.opening import lend, open_all
 from fairexplain.workspace.texts import fixing_rows
-
-
-@dataclass(frozen=True)
-class FixedModel:
-    """A model with a correction around it. Call it with a list of texts, or give it wherever a model is taken."""
-
-    correction: Correction
-    model: FunctionPredictor  # without the correction
-    bill: Bill | None = None  # on rows that had no say in it
-    given: Any = None  # the model as its user has it, whose answers' shape is kept
-    inputs: tuple[Path, ...] = ()  # what it was made from, which `save` never replaces
-
-    def __call__(self, texts: Sequence[str]) -> Any:
-        """As the model answers: an estimator by `predict_proba`, and a Hugging Face model in a frame of labels."""
-        if isinstance(texts, str):
-            raise FairexplainError("Give a list of texts.")
-        return in_its_shape(self.given, self.model, self.correction)(texts)
-
-    def save(self, path: Location) -> None:
-        """As plain JSON, which `load_fix` and `--model` take."""
-        check_outputs({"The fix": Path(path)}, self.inputs)
-        save_fix(self.correction, Path(path))
-
-    def to_dict(self) -> dict[str, Any]:
-        """What `fairexplain correct --json` prints."""
-        return documents.fix(self.correction, self.bill)
-
-    def table(self) -> pd.DataFrame:
-        """Who pays: each group's false alarms and misses on the test rows, before and after."""
-        return who_pays_table(self.bill.comparison if self.bill else None).frame()
-
-    @property
-    def _predictor(self) -> FunctionPredictor:
-        return corrected(f"{self.model.name}-corrected", self.model, self.correction)
-
-    def __repr__(self) -> str:
-        return f"FixedModel({notes.paragraph(self.correction.summary)!r})"
 
 
 def correct(
@@ -88,6 +42,7 @@ def correct(
     error: options.Error = None,
     budget: options.Budget = None,
     max_trade: options.MaxTrade = None,
+    max_group_harm: options.MaxGroupHarm = None,
     guess_group: Annotated[bool, Option("Also treat a text by its guessed group. That may be unlawful.")] = False,
     label_map: options.LabelMap = None,
     decision_threshold: options.DecisionThreshold = None,
@@ -105,7 +60,7 @@ def correct(
     if len(subject.models) > 1:
         raise FairexplainError("A fix is for one model. Give one.")
     label = optional_name(target)
-    limits, asked = Limits.given(budget, max_trade), parse_error(error)
+    limits, asked = Limits.given(budget, max_trade, max_group_harm), parse_error(error)
     if opened := subject.study and subject.study.about(label):
         if rows or label_map or score_scale or decision_threshold is not None:
             raise FairexplainError("A study is corrected on its own rows, at its own threshold. Give it or a table.")
@@ -142,15 +97,19 @@ def correct(
             progress.part(0, 0.5, "Reading the rows"),
         )
         check_map(label_names(label_map), [asked_model], rows)
-        source = {"model": _reference(given), "id": secrets.token_hex(8)}  # type: ignore[dict-item]
-        lend(source["id"], asked_model)
+        source = {"model": reference(given), "id": secrets.token_hex(8)}  # type: ignore[dict-item]
+        lend(source["id"], asked_model.afresh())
     found = corrector.trace(guess_group=guess_group, progress=progress.part(0.5, 1))
+    if not choose([found.ladder], limits).at and (other := corrector.for_the_other_error()):
+        instead = other.trace(guess_group=guess_group)
+        corrector, found = (other, instead) if choose([instead.ladder], limits).at else (corrector, found)
     made = corrector.correction(found, limits).changed(**source)
     bill = corrector.bill(made, found.ladder)
     if doubts := [*made.doubts, *corrector.model.notes]:
         warnings.warn(notes.paragraph(doubts), FairexplainWarning, stacklevel=2)
-    inputs = input_paths([study, data, *subject.models]) + _inputs_of(model)
-    return FixedModel(made, corrector.model, bill, _loaded(next(iter(subject.models), None)), inputs)
+    inputs = input_paths([study, data, *subject.models]) + inputs_of(model)
+    own = None if study else reference(subject.models[0]) or subject.models[0]
+    return FixedModel(made, own, corrector.model, bill, inputs)
 
 
 def keep_correction(
@@ -162,6 +121,7 @@ def keep_correction(
     error: str | None = None,
     budget: float | None = None,
     max_trade: float | None = None,
+    max_group_harm: float | None = None,
     guess_group: bool = False,
     progress: Progress = SILENT,
     **others: object,
@@ -177,6 +137,7 @@ def keep_correction(
         error=error,
         budget=budget,
         max_trade=max_trade,
+        max_group_harm=max_group_harm,
     )
     return _add_fix(request, False, progress)
 
@@ -188,6 +149,7 @@ def mend(
     error: options.Error = None,
     budget: options.Budget = None,
     max_trade: options.MaxTrade = None,
+    max_group_harm: options.MaxGroupHarm = None,
     gap: Annotated[str | None, Option("Narrow this gap instead: risk_difference, tpr_gap or fpr_gap.")] = None,
     name: options.Name = None,
     target: options.Target = None,
@@ -199,38 +161,17 @@ def mend(
     With a `gap` instead, it narrows that gap. If no refit is clearly better within the limits, it warns.
     """
     opened = open_study(study).about(optional_name(target))
-    request = mend_request(opened, start=start, gap=gap, error=error, budget=budget, max_trade=max_trade, name=name)
-    return _add_fix(request, background, progress)
-
-
-def load_fix(path: Location, model: Any = None) -> FixedModel:
-    """A saved correction, around the model that it names or the one that is given."""
-    forget_files_run()
-    fix = read_record(path := Path(path).expanduser().resolve(), Correction)
-    named = path.parent / fix.model if fix.model and not fix.study else None
-    opened = model_of(fix, path) if model is None else open_given(model)
-    given = _loaded(named if model is None else model)
-    return FixedModel(
-        fix, FunctionPredictor.around(opened), given=given, inputs=input_paths([path, model]) + _inputs_of(model)
+    request = mend_request(
+        opened,
+        start=start,
+        gap=gap,
+        error=error,
+        budget=budget,
+        max_trade=max_trade,
+        max_group_harm=max_group_harm,
+        name=name,
     )
-
-
-def save_fix(fix: Correction, path: Path) -> None:
-    """A model in a file is named from where the fix is, so that the two can move together."""
-    check_fix_name(path)
-    place, model = path.expanduser().resolve(), Path(fix.model or "")
-    if not fix.study and model.is_absolute() and model.drive == place.drive and not is_stream(path):
-        fix = fix.changed(model=Path(os.path.relpath(model, place.parent)).as_posix())
-    write_output(path, f"{fix.model_dump_json(indent=1)}\n".encode())
-
-
-def check_fix_name(path: Path) -> None:
-    if path.suffix.lower() != ".json" and not is_stream(path):
-        raise FairexplainError(f"A fix is JSON, so its name must end in .json, and {path.name} does not.")
-
-
-def _inputs_of(model: Any) -> tuple[Path, ...]:
-    return model.inputs if isinstance(model, FixedModel) else ()
+    return _add_fix(request, background, progress)
 
 
 def _add_fix(request: Request, background: bool, progress: Progress) -> dict[str, Any]:
@@ -242,21 +183,8 @@ def _add_fix(request: Request, background: bool, progress: Progress) -> dict[str
     return {"job": job, "model": request.model}
 
 
-def _loaded(given: Any) -> Any:
-    code = Code.parse(given)
-    return code.load() if code and code.name else given
-
-
-def _reference(given: Any) -> str | None:
-    if code := Code.parse(given):
-        return str(code)
-    if not isinstance(given, str | Path):
-        return None
-    return str(Path(given).expanduser().resolve() if Path(given).expanduser().exists() else given)
-
-
 def _forecast(model: FunctionPredictor, splits: list[Any]) -> Forecast:
     texts = [text for rows in splits for text in rows["text"]]
-    first, deletions = len(model.unasked(texts)), most_calls(texts, ERRORS_EXAMINED)
-    most = first + deletions + CALLS_BESIDE_DELETIONS
+    first = len(model.unasked(texts)) + FINGERPRINT_CALLS
+    most = first + 2 * CALLS_BESIDE_ROWS  # for each error
     return Forecast(first, min(most, model.max_calls or most))

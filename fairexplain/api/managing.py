@@ -4,7 +4,7 @@ from pathlib import Path
 from typing import Annotated, Any
 
 from fairexplain import files
-from fairexplain.api.fixing import save_fix
+from fairexplain.api.fixed_models import FixedModel, save_fix
 from fairexplain.api.options import Location, Option
 from fairexplain.errors import FairexplainError
 from fairexplain.install import require
@@ -44,13 +44,14 @@ def export(
     *,
     model: OneModel = None,
 ) -> None:
-    """Write a study as one file or, with `model`, that model as a plain Hugging Face folder."""
+    """Write a study as one file or, with `model`, that model as a Hugging Face folder, a FIX.json or a FILE.py."""
     opened, target = open_study(study), Path(to)
     if target.exists() and (not model or not target.is_dir() or any(target.iterdir())):
         raise FairexplainError(f"{target} already exists. Export to a new name.")
     if model and (around := opened.model(model).around):
         fix = opened.model(model).correction.changed(model=around.name, study=opened.name)
-        return save_fix(fix, target)
+        is_code = target.suffix.lower() == ".py"
+        return FixedModel(fix).export(target) if is_code else save_fix(fix, target)
     try:
         with files.staged(target.resolve()) as draft:
             if model:

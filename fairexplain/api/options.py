@@ -115,6 +115,7 @@ Cache = Annotated[
 ]
 Budget = Annotated[float | None, Option("The accuracy that a fix may cost; 0.02 is two points.")]
 MaxTrade = Annotated[float | None, Option("How far the opposite error may rise, over all rows; 0.05 is five points.")]
+MaxGroupHarm = Annotated[float | None, Option("How far either error may rise for any one group; else as --max-trade.")]
 Start = Annotated[str | None, Option("The model to start from.", flag="--from")]
 Name = Annotated[str | None, Option("The new model's name.")]
 Background = Annotated[bool, Option("Queue the job and return at once.")]

@@ -131,9 +131,9 @@ class Audit:
         vars(twin).update(is_private=not may_quote)
         return twin
 
-    def within(self, budget: float | None, max_trade: float | None = None) -> "Audit":
-        """The verdicts stay, since only the recommendation rests on the limits."""
-        if not self.adviser or (adviser := self.adviser.within(budget, max_trade)).limits == self.adviser.limits:
+    def within(self, *limits: float | None) -> "Audit":
+        """The limits are in the order of `Limits`. The verdicts stay, since only the recommendation rests on them."""
+        if not self.adviser or (adviser := self.adviser.within(*limits)).limits == self.adviser.limits:
             return self
         twin = replace(self, adviser=adviser)
         vars(twin).update(_verdicts=self._verdicts)
@@ -308,11 +308,13 @@ def assemble(
 ) -> Audit:
     """The one way to an audit or a probe. Each model's figures for a target are from the rows that it answered."""
     everything = reduce(pd.Index.union, (target.rows.index for target in targets))
-    met = reduce(pd.Index.union, (model.responses.rows.index for model in models))
-    whole, scorecards, notes = tuple(target.on(met) for target in targets), [], []
+    whole = tuple(
+        target.on(reduce(pd.Index.union, (m.responses.answered(target) for m in models))) for target in targets
+    )
+    scorecards, notes = [], []
     for model in models:
         responses, overlaps = model.responses, model.overlaps or Overlaps(pd.DataFrame())
-        asked = [target.on(responses.rows.index) for target in whole]
+        asked = [target.on(responses.rows.index) for target in targets]
         answered = [target.on(responses.answered(target)) for target in asked]
         if any(len(each.rows) for each in asked) and not any(len(each.rows) for each in answered):
             raise FairexplainError(f"{model.name} gave no answer for any row.")

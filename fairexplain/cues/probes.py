@@ -40,7 +40,7 @@ class _Written(Record):
         return {member: group for group, own in groups.items() for member in _tidied(own)}
 
 
-class _Slot(Record):
+class Slot(Record):
     harmless: tuple[str, ...] = ()
     positive: tuple[str, ...] = ()
     negative: tuple[str, ...] = ()
@@ -53,6 +53,10 @@ class _Slot(Record):
 
 def shipped(code: str) -> dict[str, _Written]:
     return {name: own for each in read_lists(code, "families", dict[str, _Written]) for name, own in each.items()}
+
+
+def slots_of(code: str) -> dict[str, Slot]:
+    return {slot: own for each in read_lists(code, "slots", dict[str, Slot]) for slot, own in each.items()}
 
 
 def probe_suite(given: Any, texts: Sequence[str] | None = None, language: str | None = None) -> Suite:
@@ -117,10 +121,10 @@ def _checked(name: str, fields: Mapping[str, Any]) -> tuple[str, _Written]:
 
 
 def _family(name: str, written: _Written, texts: Sequence[str] | None, code: str) -> Family:
-    slots = {slot: own for each in read_lists(code, "slots", dict[str, _Slot]) for slot, own in each.items()}
+    slots = slots_of(code)
     if slots and written.slot not in slots:
         raise FairexplainError(f"The family {name} names the slot {written.slot!r}. Use {', '.join(slots)}.")
-    members, slot, usual = written.groups, slots.get(written.slot, _Slot()), slots.get(_ANY_WORD, _Slot())
+    members, slot, usual = written.groups, slots.get(written.slot, Slot()), slots.get(_ANY_WORD, Slot())
     templates = texts or _tidied(written.templates) or slot.templates or usual.templates
     harmless = [word for word in _tidied(written.harmless) or slot.harmless if word not in members]
     needs = {

@@ -1,6 +1,7 @@
 """Tables coming in from the browser, and studies and models going out to it."""
 
 import io
+import os
 import shutil
 import tempfile
 from pathlib import Path
@@ -13,8 +14,10 @@ from fairexplain import api
 from fairexplain.dashboard import engine
 from fairexplain.data.labelled import Columns, LabelledTable, label_cells
 from fairexplain.data.tables import parse_table, read_table
+from fairexplain.fixes.corrections import Correction
 from fairexplain.workspace import archive
-from fairexplain.workspace.study import StoredStudy
+from fairexplain.workspace.loader import read_record
+from fairexplain.workspace.study import StoredModel, StoredStudy
 
 
 def table_id(upload: UploadedFile | None, path: str) -> str:
@@ -49,6 +52,24 @@ def model_archive(study: StoredStudy, name: str) -> bytes:
 
 
 def correction(study: StoredStudy, name: str) -> bytes:
+    """Its file or, with the network that it corrects, both as a zip."""
+    if is_zipped := correction_name(study.model(name)).endswith(".zip"):
+        engine.import_models()
     with tempfile.TemporaryDirectory() as folder:
-        api.export(study.name, path := Path(folder) / "fix.json", model=name)
-        return path.read_bytes()
+        (own := Path(folder) / name).mkdir()
+        api.export(study.name, path := own / f"{name}.json", model=name)
+        return (
+            Path(shutil.make_archive(str(own), "zip", own)).read_bytes()
+            if is_zipped
+            else _with_a_full_path(path.resolve())
+        )
+
+
+def correction_name(model: StoredModel) -> str:
+    return f"{model.name}.zip" if model.around and model.around.record.is_network else f"{model.name}.json"
+
+
+def _with_a_full_path(path: Path) -> bytes:
+    """A download goes to an unknown folder, so it can't name its model's file from there."""
+    fix = read_record(path, Correction)
+    return fix.changed(model=fix.model and os.path.normpath(path.parent / fix.model)).model_dump_json(indent=1).encode()

@@ -7,18 +7,23 @@ import streamlit as st
 from fairexplain import api
 from fairexplain.audit.inquiries import Inquiry
 from fairexplain.audit.rates import ERRORS, GAP_OF, OPPOSITE
-from fairexplain.dashboard import address, job_panels, selection, widgets
+from fairexplain.dashboard import address, files, job_panels, selection, widgets
+from fairexplain.fixes.exporting import as_source
 from fairexplain.fixes.ladders import DEFAULT_TRADE, Choice, Fix, Ladder, Limits, choose
 from fairexplain.records import note
 from fairexplain.report.clickable_charts import ladders_chart
 from fairexplain.report.fixes import (
     FIX_MEANINGS,
     FIX_NAMES,
+    OUTDATED,
     advice_headline,
     as_printed,
     correction_note,
     correction_table,
     of_corrected_word,
+    serving,
+    serving_a_folder,
+    without_flags,
 )
 from fairexplain.report.markup import plain_markdown, safe_csv
 from fairexplain.report.notes import each_worded, paragraph, worded
@@ -40,14 +45,17 @@ def help_a_group(study: StoredStudy, answer: st.delta_generator.DeltaGenerator, 
         meaning = (
             f"Fewer {ERROR_NAMES[error]} always mean more {other}. This is how many more you accept, over all texts."
         )
-        limits = Limits.given(
-            widgets.budget(), widgets.share(f"More {other}, in points", "trade", DEFAULT_TRADE, meaning)
-        )
+        budget, trade = widgets.budget(), widgets.share(f"More {other}, in points", "trade", DEFAULT_TRADE, meaning)
+        limits = Limits.given(budget, trade, _group_limit(trade))
     fixes: list[Fix] = ["correct", "mend"] if study.can_mend(start) else ["correct"]
     if may_guess := address.toggle("Also offer a fix that guesses each text's group", "guess"):
         fixes.append("guess")
         widgets.warning(worded(note("guessing_model", model="Such a fix")))
-    traced = {fix: stored for fix in fixes if (stored := load_ladder(study, start, fix, error))}
+    traced = {
+        fix: stored
+        for fix in fixes
+        if (stored := load_ladder(study, start, fix, error)) and not stored.ladder.is_outdated
+    }
     if len(traced) < len(fixes) and st.button("Find the fixes", type="primary", disabled=not can_run):
         with widgets.reporting_problems():
             job_panels.start(trace_request(study, start.name, error, guess_group=may_guess))
@@ -63,7 +71,9 @@ def help_a_group(study: StoredStudy, answer: st.delta_generator.DeltaGenerator, 
         lead, *rest = each_worded(choice.summary(limits))
         if choice is advice.choice:
             lead, rest = advice_headline(advice), [lead, *rest]
-        widgets.lead(lead, " ".join([*rest, FIX_MEANINGS[choice.ladder.fix]] if choice.at else rest))
+        rest += [FIX_MEANINGS[choice.ladder.fix]] if choice.at else []
+        rest += [worded(note("near_ceiling"))] if advice.is_near_ceiling else []
+        widgets.lead(lead, without_flags(" ".join(rest)))
     _offer(study, start, choice, limits, can_run=can_run)
     if (
         choice.at
@@ -85,7 +95,7 @@ def narrow_a_gap(study: StoredStudy, *, can_run: bool) -> None:
     )
     with st.container(horizontal=True, vertical_alignment="bottom"):
         start = widgets.choose_model("Model to mend", study.networks, f"mend-{study.name}", width=200)
-        gap, limits = widgets.gap(study), Limits.given(widgets.budget())
+        gap, limits = widgets.gap(study), Limits.given(widgets.budget(), None, _group_limit(DEFAULT_TRADE))
         name = st.text_input("Name the mended model", placeholder="mended", width=200).strip() or None
         is_asked = st.button("Mend", icon=":material/healing:", disabled=not (can_run and start))
     if not start:
@@ -93,16 +103,16 @@ def narrow_a_gap(study: StoredStudy, *, can_run: bool) -> None:
     point, said = None, st.container()
     if stored := load_ladder(study, start, "mend", gap):
         choice = _picked([stored.ladder], choose([stored.ladder], limits), limits, f"{start.record.id[:6]}-{gap}")
-        point = choice.at
+        is_stale = stored.ladder.is_outdated and not choice.at
+        point = None if is_stale else choice.at
         with said:
-            widgets.paragraph(paragraph(choice.summary(limits)))
+            widgets.paragraph(OUTDATED if is_stale else without_flags(paragraph(choice.summary(limits))))
     else:
         widgets.caption("The first mend of this model and gap traces a ladder, on which you can then pick any point.")
     if is_asked:
         with widgets.reporting_problems():
-            job_panels.start(
-                mend_request(study, start=start.name, gap=gap, budget=limits.budget, point=point, name=name)
-            )
+            within = limits.model_dump(exclude={"max_trade"})
+            job_panels.start(mend_request(study, start=start.name, gap=gap, point=point, name=name, **within))
 
 
 def table_to_retrain_on(study: StoredStudy) -> None:
@@ -113,6 +123,26 @@ def table_to_retrain_on(study: StoredStudy) -> None:
     widgets.download(
         "The rebalanced table", lambda: safe_csv(api.rebalance(study=study.name)), f"{study.name}-rebalanced.csv"
     )
+
+
+def take_away(study: StoredStudy, model: StoredModel) -> None:
+    """A fix that has been made, as files to serve."""
+    name = model.name
+    with st.container(horizontal=True):
+        if not model.around:
+            widgets.download(
+                "Download the model", lambda: files.model_archive(study, name), f"{name}.zip", primary=True
+            )
+        else:
+            file_name = files.correction_name(model)
+            widgets.download("Download the fix", lambda: files.correction(study, name), file_name, primary=True)
+            widgets.download("As one Python file", lambda: as_source(model.correction), "serve.py")
+    st.code(serving(f"{name}.json") if model.around else serving_a_folder(name))
+
+
+def _group_limit(default: float) -> float:
+    meaning = "How far false alarms or misses may rise for any one group."
+    return widgets.share("Most that a group pays, in points", "harm", default, meaning)
 
 
 def _picked(ladders: Sequence[Ladder], best: Choice, limits: Limits, about: str) -> Choice:
@@ -126,8 +156,8 @@ def _picked(ladders: Sequence[Ladder], best: Choice, limits: Limits, about: str)
     chart = ladders_chart(ladders, limits, choice or best)
     widgets.clickable(chart, "ladders", "point", lambda point: address.write("point", [f"{about}-{point}"]))
     widgets.caption(
-        "Lower and further left is better. Click a point to choose it. Faint points may break your limits on new "
-        "texts. These figures come from the training and validation texts, so Compare's, from the test texts, differ."
+        "Lower and further left is better. Click a point to choose it. Faint points gain too little, or may break a "
+        "limit on new texts. These figures are from the training and validation texts, and Compare's from the test."
     )
     if clicked:
         st.button("Back to the best within the limits", type="tertiary", on_click=address.write, args=("point", None))
@@ -137,6 +167,9 @@ def _picked(ladders: Sequence[Ladder], best: Choice, limits: Limits, about: str)
 def _offer(study: StoredStudy, start: StoredModel, choice: Choice, limits: Limits, *, can_run: bool) -> None:
     step = choice.step
     if step.model:
+        is_shown_above = step.model in job_panels.finished_retrains(study)
+        if study.model(step.model).record.mended and not is_shown_above:
+            take_away(study, study.model(step.model))
         if st.button(plain_markdown(f"See {step.model} in Compare"), type="primary"):
             address.go("Compare", study.name, rates=step.model, **{"from": start.name, "to": step.model})
     elif step.setting is not None:

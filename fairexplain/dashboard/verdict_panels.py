@@ -5,7 +5,7 @@ from typing import Any, Literal
 import streamlit as st
 
 from fairexplain.audit.audits import Audit
-from fairexplain.dashboard import address, job_panels, selection, version_panels, widgets
+from fairexplain.dashboard import address, fix_panel, job_panels, selection, version_panels, widgets
 from fairexplain.report.audits import (
     GRID_NOTE,
     grid_headline,
@@ -59,6 +59,8 @@ def before_and_after(study: StoredStudy) -> None:
         for each in made.record.mended.summary if made.record.mended else ():
             if each.kind == "guesses_group" or ("way_round" in each.kind and widgets.may_show_data(study, "way")):
                 widgets.notice(worded(each))
+        if made.record.mended and made.record.mended.is_better:
+            fix_panel.take_away(study, made)
         with st.expander("Its figures and its verdict"):
             st.html(results_table(summary, brief=True).html())
             verdicts(study, summary.showing([name]))

@@ -1,8 +1,7 @@
 """Making corrections around a model: which words, how far, and whether they open a way round it."""
 
-from collections import Counter
-from collections.abc import Callable, Sequence
-from dataclasses import dataclass
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass, replace
 from functools import cached_property
 
 import numpy as np
@@ -10,33 +9,34 @@ import pandas as pd
 from scipy import sparse
 
 from fairexplain.audit.comparison import Comparison
-from fairexplain.audit.deleting import Deleter, calls_for
-from fairexplain.audit.rates import Error, GroupRates, rated_groups, wrong
-from fairexplain.audit.responding import announce, respond
+from fairexplain.audit.rates import OPPOSITE, Error, GroupRates
+from fairexplain.audit.responding import respond
 from fairexplain.audit.responses import Responses, read_answers
 from fairexplain.audit.targets import Target
 from fairexplain.cues.terms import words_in
-from fairexplain.data.identity import naming_terms
 from fairexplain.data.languages.language import Language
 from fairexplain.data.splits import in_hash_order
 from fairexplain.data.words import is_spaced, join_words
 from fairexplain.errors import FairexplainError
-from fairexplain.fixes.corrections import Correction, Table, Traced
-from fairexplain.fixes.ladders import LEVELS, Choice, Ladder, Limits, choose
+from fairexplain.fixes.candidates import MOST_NAMING, MOST_PROPOSED, Candidates, storable
+from fairexplain.fixes.corrections import Correction, Guess, Question, Table, Traced
+from fairexplain.fixes.fingerprints import FINGERPRINT_CALLS, Fingerprint
+from fairexplain.fixes.harmless import Harmless, names_of_groups
+from fairexplain.fixes.ladders import LEVELS, Choice, Ladder, Limits, Step, choose, path_through
 from fairexplain.fixes.pricing import Pricing
 from fairexplain.fixes.table_fit import TableFit, fit_guesses
-from fairexplain.fixes.thresholds import Bill, answered, has_threshold, margins, threshold_ladder
+from fairexplain.fixes.thresholds import Bill, Thresholding, answered, has_threshold, margins
 from fairexplain.models.functions import FunctionPredictor
 from fairexplain.progress import SILENT, Progress
 from fairexplain.records import Note, note
 
-FOLDS = 4
+FOLDS, _BETWEEN = 4, 8
 _MOST_ESCAPES = 0.1
 FEWEST_ROWS = 60
-ERRORS_EXAMINED = 400
-_MOST_BLAMED, _MOST_NAMING, _FEWEST_HOLDERS = 40, 30, 10
 _CARRIERS, _TRIED, _WORDS_TRIED = 12, 100, 3
-CALLS_BESIDE_DELETIONS = _CARRIERS * (_MOST_BLAMED + _MOST_NAMING) + _TRIED * (_WORDS_TRIED + 1)
+_MOST_HARMLESS = 900
+# For false alarms, the words' own pushes and a way round. Misses take the harmless sentences, which are fewer.
+CALLS_BESIDE_ROWS = _CARRIERS * (MOST_PROPOSED + MOST_NAMING) + _TRIED * (_WORDS_TRIED + 1)
 
 
 @dataclass(frozen=True)
@@ -72,6 +72,11 @@ class Corrector:
             )
         return cls(model, texts, responses, parts, tested, language, error)
 
+    def for_the_other_error(self) -> "Corrector | None":
+        """If none was asked for, and some group is clearly worse off in that one too."""
+        harms = self._rates.harms(OPPOSITE[self.error])
+        return replace(self, asked=OPPOSITE[self.error]) if not self.asked and harms and harms[0].clear else None
+
     def __post_init__(self) -> None:
         if not self.responses.outputs.rules.graded:
             raise FairexplainError(
@@ -80,32 +85,32 @@ class Corrector:
 
     @cached_property
     def error(self) -> Error:
-        if self.asked:
-            return self.asked
-        target = self.parts[0]
-        before = self.responses.about(target).rows["label"].to_numpy()
-        return GroupRates(target, before).worst_error
+        return self.asked or self._rates.worst_error
+
+    @property
+    def _rates(self) -> GroupRates:
+        return GroupRates(self.parts[0], self.responses.about(self.parts[0]).rows["label"].to_numpy())
 
     def trace(self, *, guess_group: bool, progress: Progress = SILENT) -> Traced:
         """Each row is judged by a fit that left it out, of the choice of words too."""
-        target, blamed = (
-            self._pricing.target,
-            self._blamed(progress.part(0, 0.8, "Finding the words behind the errors")),
-        )
-        held = [words_in(text) for text in self.texts[target.rows.index]]
+        pricing, target, progress = self._pricing, self._pricing.target, progress.part(0, 1, "Fitting the corrections")
+        vocabulary, present = storable([words_in(text) for text in self.texts[target.rows.index]], target.texts)
         folds = target.rows["hash"].map(lambda each: int(each, 16) // 100 % FOLDS).to_numpy()
-        words = self._candidates(blamed, held)
-        guesses, chances = fit_guesses(held, target, folds) if guess_group else ({}, np.empty((len(held), 0)))
-        holds = np.array([[word in own for word in words] for own in held]).reshape(len(held), -1)
+        candidates = Candidates(
+            vocabulary, present, self._margins, target, self.error, names_of_groups(target.groups, self.language)
+        )
+        places = candidates.among(folds >= 0)
+        words = [vocabulary[at] for at in places]
+        guesses, chances = (
+            fit_guesses(vocabulary, present, target, folds) if guess_group else ({}, np.empty((len(folds), 0)))
+        )
         most = np.append(self._most(words), [np.inf] * len(guesses))
-        fit = TableFit(sparse.csr_array(np.hstack([holds, chances])), most, self._margins, target, self.error)
-        fitted, shifts = [], np.empty((len(LEVELS), len(held)))
+        features = sparse.csr_array(np.hstack([present[:, places].toarray(), chances]))
+        fit, paths = TableFit(features, most, self._margins, target, self.error), []
         for fold in range(FOLDS):
-            left_out = set(target.rows.index[folds == fold])
-            known = self._candidates({row: own for row, own in blamed.items() if row not in left_out}, held)
-            fitted.append(fit.climb(LEVELS, folds != fold, np.array([*np.isin(words, known), *[True] * len(guesses)])))
-            shifts[:, folds == fold] = [fit.shifts(each)[folds == fold] for each in fitted[-1]]
-            progress.part(0.8, 1, "Fitting the corrections")((fold + 1) / FOLDS)
+            allowed = np.append(np.isin(places, candidates.among(folds != fold)), np.ones(len(guesses), dtype=bool))
+            paths.append(path_through(np.array(fit.climb(LEVELS, folds != fold, allowed)), _BETWEEN))
+            progress((fold + 1) / FOLDS)
 
         def table(entries: np.ndarray) -> Table:
             by_word, by_group = (
@@ -118,9 +123,37 @@ class Corrector:
             )
             return Table(words=by_word, groups=by_group, bound=fit.bound(entries[-1]), offset=entries[-1] + 0)
 
-        answers = [answered(target, self._pricing.before, self._margins + each >= 0) for each in shifts]
-        ladder = self._pricing.ladder("guess" if guess_group else "correct", list(map(self._pricing.step, answers)))
-        return Traced(ladder=ladder, tables=(Table(), *map(table, np.mean(fitted, axis=0).round(2))), guesses=guesses)
+        def step(by_fold: np.ndarray, made: Table) -> Step:
+            shifts = np.choose(folds, list(map(fit.shifts, by_fold)))
+            priced = pricing.step(answered(target, pricing.before, self._margins + shifts >= 0))
+            return priced.changed(objections=self._objections(lambda held: made.shifts_of(held, guesses)))
+
+        tables = list(map(table, np.mean(paths, axis=0).round(2)))
+        steps = list(map(step, np.swapaxes(paths, 0, 1), tables))
+        return Traced(
+            ladder=pricing.ladder("guess" if guess_group else "correct", steps),
+            tables=(Table(), *tables),
+            guesses=guesses,
+        )
+
+    def _objections(self, shifts: Callable[[Sequence[set[str]]], np.ndarray]) -> tuple[Note, ...]:
+        """A correction or a threshold for false alarms only ever lets texts off, so it needs no trial."""
+        if self.error == "false-alarms":
+            return ()
+        harmless, held, before = self._harmless
+        return harmless.objections(before, before + shifts(held), may_weigh_names=True)  # its words are no names
+
+    @cached_property
+    def _harmless(self) -> tuple[Harmless, list[set[str]], np.ndarray]:
+        """With each sentence's words, and its margin."""
+        left = self.model.calls_left
+        most = _MOST_HARMLESS if left is None else min(max(left - FINGERPRINT_CALLS, 0), _MOST_HARMLESS)
+        texts = (harmless := Harmless.about(self.tested.groups, self.language, most)).texts
+        return (
+            harmless,
+            list(map(words_in, texts)),
+            margins(self.model.in_bulk(texts), self.responses.outputs, self.tested),
+        )
 
     def correction(self, found: Traced, limits: Limits, step: int | None = None, *, tried: bool = True) -> Correction:
         """With `tried`, the model is asked whether the correction opens a way round it."""
@@ -133,33 +166,55 @@ class Corrector:
             limits=limits,
             reading=self.model.reading(target),
             guesses={group: found.guesses[group] for group in table.groups},
+            question=Question(classes=tuple(target.labels), label=target.label, labelling=self.model.wanted),
+            fingerprint=Fingerprint.of(self.model.responder, list(table.words)),
         )
-        guessed = [note("guesses_group")] if table.groups else []
-        return made.changed(
-            summary=(*Choice(found.ladder, step).summary(limits), *(self._way_round(made) if tried else ()), *guessed)
-        )
+        summary = [*Choice(found.ladder, step).summary(limits), *(self._way_round(made) if tried else ())]
+        if table.groups:
+            summary.append(note("guesses_group"))
+        if step and self.error == "misses" and self._harmless[0].is_empty:
+            summary.append(note("harmless_untested"))
+        if self.thresholds.is_near_ceiling:
+            summary.append(note("near_ceiling"))
+        return made.changed(summary=tuple(summary))
 
+    @cached_property
     def thresholds(self) -> Ladder:
         """The plain threshold, on the same rows. A model that has none gets only its start."""
-        pricing = self._pricing
-        if not has_threshold(self.responses.outputs, self.tested):
+        pricing, outputs = self._pricing, self.responses.outputs
+        if not has_threshold(outputs, self.tested):
             return pricing.ladder("threshold", [])
-        return threshold_ladder(pricing, self.responses.about(pricing.target), self.error)
+
+        def objections(threshold: float) -> tuple[Note, ...]:
+            row = self.responses.rows.loc[self.tested.rows.index[:1]].to_numpy(float)
+            moved = margins(row, outputs, replace(self.tested, threshold=threshold)) - margins(
+                row, outputs, self.tested
+            )
+            return self._objections(lambda _: moved)
+
+        return Thresholding(pricing.target, self.responses.about(pricing.target), self.error).ladder(
+            pricing, objections
+        )
 
     def bill(self, correction: Correction, ladder: Ladder) -> Bill:
         """On the test rows."""
         answers = self.responses.about(self.tested)
         comparison = Comparison(self.tested, answers.rows["label"].to_numpy(), self.after(correction))
-        advised = choose([ladder, self.thresholds()], correction.limits).step.setting
+        advised = choose([ladder, self.thresholds], correction.limits).step.setting
         return Bill.of(comparison, answers, self.error, advised)
 
-    def after(self, correction: Correction) -> np.ndarray:
+    def after(self, table: Table, guesses: Mapping[str, Guess] | None = None) -> np.ndarray:
         """The answers to the test rows."""
+        before, own, held = self._on_test
+        guesses = table.guesses if isinstance(table, Correction) else guesses or {}
+        return answered(self.tested, before, own + table.shifts_of(held, guesses) >= 0)
+
+    @cached_property
+    def _on_test(self) -> tuple[np.ndarray, np.ndarray, list[set[str]]]:
+        """Each row's answer, margin and words."""
         target = self.tested
-        before = self.responses.about(target).rows["label"].to_numpy()
-        return answered(
-            target, before, self._margins_of(target) + correction.shifts(self.texts[target.rows.index]) >= 0
-        )
+        held = list(map(words_in, self.texts[target.rows.index]))
+        return self.responses.about(target).rows["label"].to_numpy(), self._margins_of(target), held
 
     @cached_property
     def _pricing(self) -> Pricing:
@@ -179,31 +234,6 @@ class Corrector:
         added = [" ".join([*words, text]) if is_spaced(text) else join_words([*words, text]) for text in texts]
         return added, margins(self.model.in_bulk(added), self.responses.outputs, self.tested)
 
-    def _blamed(self, progress: Progress) -> dict[int, tuple[str, ...]]:
-        """As an account has it, of every group's errors. The worst-off group's come first."""
-        pricing, left = self._pricing, self.model.calls_left
-        rows, is_wrong = pricing.target.rows.index, wrong(pricing.target, pricing.before, self.error)
-        groups = rated_groups(pricing.target, self.error)
-        own, grouped = groups[pricing.worst_group], np.any(list(groups.values()), axis=0)
-        first, others = (in_hash_order(self.texts[rows[is_wrong & each]]) for each in (own, grouped & ~own))
-        texts = pd.concat([first.head(max(ERRORS_EXAMINED // 2, ERRORS_EXAMINED - len(others))), others])
-        costs = texts.head(ERRORS_EXAMINED).map(calls_for).cumsum()
-        costs = costs if left is None else costs[costs <= max(left - CALLS_BESIDE_DELETIONS, left // 2)]
-        announce(self.model, int(costs.max()) if len(costs) else 0, "at most, to find the words behind its errors")
-        deleter = Deleter(self.model, self.texts, pricing.target, self.responses.about(pricing.target), self.error)
-        return deleter.blamed(costs.index.tolist(), progress)
-
-    def _candidates(self, blamed: dict[int, tuple[str, ...]], held: Sequence[set[str]]) -> list[str]:
-        """The words blamed most, and those that name a group: a miss is often for want of one."""
-        times, naming = (
-            Counter(word for own in blamed.values() for word in own),
-            naming_terms(self.tested.groups, self.language),
-        )
-        holders = Counter(word for own in held for word in sorted(own & naming))
-        words = [word for word, count in times.most_common(_MOST_BLAMED) if count > 1]
-        words += [word for word, count in holders.most_common(_MOST_NAMING) if count >= _FEWEST_HOLDERS]
-        return list(dict.fromkeys(words))
-
     def _most(self, words: Sequence[str]) -> np.ndarray:
         """A word's correction takes back no more than the word adds to real abuse that is only just caught."""
         if self.error == "misses":
@@ -212,7 +242,11 @@ class Corrector:
         is_caught = target.flagged(target.label_codes) & (self._margins >= 0)
         caught = pd.Series(self._margins, target.rows.index)[is_caught].sort_values(kind="stable")
         left = self.model.calls_left
-        count = _CARRIERS if left is None else min(_CARRIERS, 2 * left // 3 // max(len(words), 1))
+        count = (
+            _CARRIERS
+            if left is None
+            else min(_CARRIERS, 2 * max(left - FINGERPRINT_CALLS, 0) // 3 // max(len(words), 1))
+        )
 
         def push(word: str) -> float:
             lacking = (row for row in caught.index if word not in words_in(self.texts[row]))

@@ -12,6 +12,8 @@ from scipy.special import expit, logit
 
 from fairexplain.audit.rates import Error
 from fairexplain.cues.terms import words_in
+from fairexplain.data.labelling import Labelling
+from fairexplain.fixes.fingerprints import Fingerprint, other_outputs
 from fairexplain.fixes.ladders import Ladder, Limits
 from fairexplain.models.estimators import estimator_of
 from fairexplain.models.functions import FunctionPredictor
@@ -19,6 +21,8 @@ from fairexplain.models.outputs import PROBABILITY, OutputPlaces
 from fairexplain.models.replies import UNNAMED, Hints, Reply, as_reply, without_decision
 from fairexplain.models.responders import Part, Responder, Source, Wrapper
 from fairexplain.records import FORMAT, Note, Record
+
+_DOUBTS = ("nothing_offered", "guesses_group", "way_round", "harmless_untested")
 
 
 class Guess(Record):
@@ -43,12 +47,29 @@ class Table(Record):
     def is_empty(self) -> bool:
         return not (self.words or self.groups or self.offset)
 
+    def shifts_of(self, held: Iterable[set[str]], guesses: Mapping[str, Guess]) -> np.ndarray:
+        """Of texts that hold these words."""
+
+        def total(own: set[str]) -> float:
+            by_group = (shift * guesses[group].of(own) for group, shift in self.groups.items())
+            return sum(self.words[word] for word in sorted(own & self.words.keys())) + sum(by_group)
+
+        return np.clip(list(map(total, held)), -self.bound, self.bound) + self.offset
+
+
+class Question(Record):
+    """The target, as far as a fix needs it to give labels."""
+
+    classes: tuple[str, ...]
+    label: str
+    labelling: Labelling | None = None  # that the model's answers are read in
+
 
 class Correction(Table):
     format: int = FORMAT
     kind: Literal["correction"] = "correction"
     model: str | None = None  # as `--model` takes it; None for one that was in memory
-    study: str | None = None  # that holds the model
+    study: str | None = None  # that holds the model, in a fix that has not been saved, or was saved in format 3
     id: str = ""
     target: str
     error: Error
@@ -56,18 +77,17 @@ class Correction(Table):
     summary: tuple[Note, ...] = ()
     reading: OutputPlaces
     guesses: dict[str, Guess] = Field(default_factory=dict)
+    question: Question | None = None
+    fingerprint: Fingerprint = Fingerprint()
 
     @property
     def doubts(self) -> list[Note]:
         """What its user must not miss."""
-        return [each for each in self.summary if each.kind in ("no_fix", "guesses_group", "way_round")]
+        return [each for each in self.summary if each.kind in _DOUBTS]
 
-    def shifts(self, texts: Iterable[str]) -> np.ndarray:
-        return np.clip([self._total(words_in(text)) for text in texts], -self.bound, self.bound) + self.offset
-
-    def _total(self, held: set[str]) -> float:
-        by_group = (shift * self.guesses[group].of(held) for group, shift in self.groups.items())
-        return sum(self.words[word] for word in sorted(held & self.words.keys())) + sum(by_group)
+    def shifts(self, texts: Iterable[object]) -> np.ndarray:
+        """What is no text holds no word."""
+        return self.shifts_of((words_in(text) if isinstance(text, str) else set() for text in texts), self.guesses)
 
 
 class Traced(Record):
@@ -94,8 +114,24 @@ class Corrected:
 @dataclass(eq=False)
 class _Correcting(Wrapper):
     correction: Correction
+    is_checked: bool = False  # that the model inside is the one that it was made for
+
+    @property
+    def calls_left(self) -> int | None:
+        left = self.inner.calls_left
+        return None if left is None else max(left - len(self._to_check), 0)
+
+    def unasked(self, texts: Sequence[str], *, again: bool = False) -> list[str]:
+        return self.inner.unasked([*([] if again else self._to_check), *texts], again=again)
+
+    @property
+    def _to_check(self) -> list[str]:
+        return [] if self.is_checked else list(self.correction.fingerprint.answers)
 
     def replies(self, texts: Sequence[str], *, again: bool = False) -> Iterator[Part]:
+        if not self.is_checked:
+            self.correction.fingerprint.check(self.inner)
+            self.is_checked = True
         for part in self.inner.replies(texts, again=again):
             yield part._replace(replies=self._shifted(part.replies))
 
@@ -121,11 +157,16 @@ class _Correcting(Wrapper):
         return shifted
 
 
-def corrected(name: str, model: FunctionPredictor, correction: Correction) -> FunctionPredictor:
+def corrected(
+    name: str, model: FunctionPredictor, correction: Correction, *, is_checked: bool = False
+) -> FunctionPredictor:
     own = correction.reading
     scale = None if own.scale == PROBABILITY else own.scale
     hints = Hints(scale=scale, own_thresholds=own.thresholds, independent=own.independent)
-    responder, guesses = _Correcting(model.responder, correction), bool(correction.groups) or model.guesses_group
+    responder, guesses = (
+        _Correcting(model.responder, correction, is_checked),
+        bool(correction.groups) or model.guesses_group,
+    )
     return FunctionPredictor(name, responder, hints, label_map=own.label_map, guesses_group=guesses)
 
 
@@ -142,6 +183,9 @@ def in_its_shape(given: Any, model: FunctionPredictor, correction: Correction) -
 
 
 def _shifted(answers: Any, shifts: np.ndarray, reading: OutputPlaces) -> Any:
+    if isinstance(answers, pd.DataFrame | Mapping) and set(answers.keys()) == {"label", "score"}:
+        rows = pd.DataFrame(_shifted(pd.DataFrame(answers).to_dict("records"), shifts, reading), columns=list(answers))
+        return rows.set_axis(answers.index) if isinstance(answers, pd.DataFrame) else rows.to_dict("list")
     if isinstance(answers, pd.DataFrame):
         return pd.DataFrame(_shifted(dict(answers.items()), shifts, reading), answers.index)
     if isinstance(answers, Mapping):  # a list for each output
@@ -175,6 +219,8 @@ def _one(answer: Any, shift: float, reading: OutputPlaces) -> Any:
 
 def _moved(names: list[str], scores: np.ndarray, shifts: np.ndarray, reading: OutputPlaces) -> np.ndarray:
     """[texts, outputs], on the model's own scale."""
+    if (known := {*reading.signs, *reading.others}).isdisjoint(names):
+        raise other_outputs(known, names)
     signs = [reading.signs.get(name, -1 if len(names) == 1 and name in reading.others else 0) for name in names]
     by, scale = np.outer(shifts, signs), reading.scale
     if scale.margin:

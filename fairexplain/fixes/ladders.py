@@ -4,9 +4,13 @@ from collections.abc import Sequence
 from numbers import Real
 from typing import Literal, NamedTuple
 
-from fairexplain.audit.rates import ERROR_OF, ERRORS, Error
+import numpy as np
+import scipy
+
+from fairexplain.audit.rates import ERROR_OF, Error
 from fairexplain.audit.targets import GapKind
 from fairexplain.errors import FairexplainError
+from fairexplain.files import digest
 from fairexplain.records import Note, Record, note
 
 Fix = Literal["threshold", "correct", "guess", "mend", "retrain"]  # guess is a correction that uses a guessed group
@@ -14,7 +18,8 @@ Aim = Error | GapKind | Literal["attention"]  # to lower: the worst-off group's 
 DEFAULT_BUDGET, DEFAULT_TRADE = 0.02, 0.05
 MOST_RISE = 0.01  # in another group's rate of the error that a fix lowers
 LEVELS = (0.93, 0.86, 0.79, 0.72, 0.65, 0.58, 0.5, 0.42, 0.33, 0.22)  # of the worst group's rate, that fits aim at
-LEAST_GAIN = 0.1  # as a share of what there is to gain
+_BEATS_BY = 0.1  # of its gain: how far another fix must beat the threshold
+_NEAR = 0.2  # of a threshold's trade
 _PROBABILITY_PER_PUSH = 0.25  # at the boundary, which puts a push and a gap on one scale
 
 
@@ -23,21 +28,33 @@ def aim_for(kind: GapKind) -> Aim:
     return ERROR_OF.get(kind) or kind
 
 
+def path_through(fits: np.ndarray, between: int) -> np.ndarray:
+    """From no change through each fit in turn, with so many steps `between` two that a limit can be used up."""
+    knots = np.concatenate([np.zeros_like(fits[:1]), fits])
+    along = np.linspace(0, len(fits), between * len(fits) + 1)[1:]
+    return np.asarray(scipy.interpolate.make_interp_spline(np.arange(len(knots)), knots, k=1)(along), fits.dtype)
+
+
 class Limits(Record):
     budget: float = DEFAULT_BUDGET  # of accuracy
     max_trade: float = DEFAULT_TRADE  # the rise in the opposite error, over all rows
+    max_group_harm: float = DEFAULT_TRADE  # the rise in either error, for any one group
 
     @classmethod
-    def given(cls, budget: float | None = None, max_trade: float | None = None) -> "Limits":
+    def given(
+        cls, budget: float | None = None, max_trade: float | None = None, max_group_harm: float | None = None
+    ) -> "Limits":
         if budget is not None and not (isinstance(budget, Real) and 0 <= budget < 1):
             raise FairexplainError(
                 f"A budget is a share of accuracy, from 0 to 1, and not {budget!r}: write 2 points as 0.02."
             )
-        if max_trade is not None and not (isinstance(max_trade, Real) and 0 <= max_trade <= 1):
-            raise FairexplainError(
-                f"The most trade is a share from 0 to 1, and not {max_trade!r}: write 5 points as 0.05."
-            )
-        return cls().changed(budget=budget, max_trade=max_trade)
+        for name, limit in {"trade": max_trade, "harm to a group": max_group_harm}.items():
+            if limit is not None and not (isinstance(limit, Real) and 0 <= limit <= 1):
+                raise FairexplainError(
+                    f"The most {name} is a share from 0 to 1, and not {limit!r}: write 5 points as 0.05."
+                )
+        harm = max_trade if max_group_harm is None else max_group_harm
+        return cls().changed(budget=budget, max_trade=max_trade, max_group_harm=harm)
 
 
 class Price(NamedTuple):
@@ -51,11 +68,15 @@ class Step(Record):
     left: float  # of what its ladder aims to lower
     helps: bool = False  # whether that clearly falls
     cost: Price = Price()  # in accuracy
-    trade: Price = Price()  # of a ladder for an error: in the opposite one
+    harm: Price = Price()  # the most that either error rises for any one group
+    harmed: tuple[str, Error] | None = None  # which group and error that is
+    precision: float | None = None
+    trade: Price = Price()  # of a ladder for an error: in the opposite one, over all rows
     rise: Price = Price()  # and in that error, for another group
-    payer: tuple[str, float] | None = None  # the group whose opposite error rises most, and by how much
+    ceiling: float | None = None  # of a threshold: the trade that one for each true group would make
     push: float | None = None  # of the cues that were held out, where the fit was to calm cues too
     drawbacks: tuple[Note, ...] = ()
+    objections: tuple[Note, ...] = ()  # from harmless sentences about groups. With any, it is not offered.
     setting: float | None = None  # a threshold on the model's scale, or λ
     model: str | None = None  # where it has been made
 
@@ -63,11 +84,26 @@ class Step(Record):
     def unfairness(self) -> float:
         return self.left + _PROBABILITY_PER_PUSH * (self.push or 0)
 
-    def overruns(self, limits: Limits, *, surely: bool = True) -> list[str]:
-        """The limits that it breaks or, with `surely`, may break on other rows."""
-        allowed = {"rise": MOST_RISE, "trade": limits.max_trade, "cost": limits.budget}
+    @property
+    def figures(self) -> tuple[float, ...]:
+        return self.unfairness, self.trade.value, self.cost.value
+
+    def overruns(self, limits: Limits, *, surely: bool = True) -> dict[str, float]:
+        """The prices that are past their limits or, with `surely`, may be on other rows; each with that limit."""
+        allowed = {"harm": limits.max_group_harm, "trade": limits.max_trade, "cost": limits.budget, "rise": MOST_RISE}
         prices = {name: getattr(self, name).at_most if surely else getattr(self, name).value for name in allowed}
-        return [name for name, most in allowed.items() if prices[name] > most + 1e-9]
+        return {name: most for name, most in allowed.items() if prices[name] > most + 1e-9}
+
+    def is_offered(self, limits: Limits) -> bool:
+        return self.helps and not self.objections and not self.overruns(limits)
+
+    def obstacles(self, aim: Aim, limits: Limits) -> tuple[Note, ...]:
+        """Why it is not offered, even if it helps."""
+        past = (
+            note("past_limit", price=name, limit=most, aim=aim, harmed=self.harmed, **getattr(self, name)._asdict())
+            for name, most in self.overruns(limits).items()
+        )
+        return (*self.objections, *past)
 
     def unmade(self) -> "Step":
         return self.model_copy(update={"model": None})
@@ -81,6 +117,18 @@ class Ladder(Record):
     group: str = ""  # the worst off before, where the aim is an error
     held_out: tuple[str, ...] = ()  # the cues that no fit saw
     steps: tuple[Step, ...]
+    is_outdated: bool = False  # it lacks prices that a fix must now keep, and is traced again before it is chosen from
+
+    @property
+    def id(self) -> str:
+        """By which a model that was made from a step finds it again."""
+        return "" if self.is_outdated else digest(*(f"{step.left:.6f} {step.cost.value:.6f}" for step in self.steps))
+
+    @property
+    def is_near_ceiling(self) -> bool:
+        """Of a threshold, where it takes a third off: whether knowing each text's true group would save little."""
+        step = min(self.steps, key=lambda each: abs(each.left - 2 / 3 * self.steps[0].left))
+        return step.ceiling is not None and step.trade.value - step.ceiling <= max(_NEAR * step.trade.value, 0.005)
 
 
 class Choice(NamedTuple):
@@ -97,33 +145,33 @@ class Choice(NamedTuple):
         return self.step.unfairness / (self.ladder.steps[0].unfairness or 1) if self.at else 1
 
     def summary(self, limits: Limits) -> tuple[Note, ...]:
-        ladder = self.ladder
+        """What it gains and costs or, of the start, the nearest step and what stands in its way."""
+        ladder, step = self.ladder, self.step
         if self.at:
-            return (self._described("levelled", limits), *self.step.drawbacks)
-        facts = {"before": self.step.left, "budget": limits.budget}
-        if ladder.aim in ERRORS:
-            none = note("no_fix", error=ladder.aim, group=ladder.group, max_trade=limits.max_trade, **facts)
-        else:
-            none = note("no_narrowing", gap=ladder.aim, **facts)
-        helping = [Choice(ladder, at) for at, step in enumerate(ladder.steps) if step.helps]
-        mildest = min(helping, key=lambda each: (each.step.trade.value, each.step.cost.value), default=None)
-        return (none, mildest._described("mildest_fix", limits)) if mildest else (none,)
+            return (self._described(), *step.obstacles(ladder.aim, limits), *step.drawbacks)
+        helping = [Choice(ladder, at) for at, each in enumerate(ladder.steps) if each.helps]
+        nearest = min(helping, key=lambda each: (bool(each.step.objections), each._excess(limits)), default=None)
+        none = note("nothing_offered", aim=ladder.aim, group=ladder.group, before=step.left, any_helps=bool(nearest))
+        if not nearest:
+            return (none,)
+        return (none, nearest._described(is_nearest=True), *nearest.step.obstacles(ladder.aim, limits))
 
-    def _described(self, kind: str, limits: Limits) -> Note:
+    def _excess(self, limits: Limits) -> float:
+        return sum(getattr(self.step, name).at_most - most for name, most in self.step.overruns(limits).items())
+
+    def _described(self, *, is_nearest: bool = False) -> Note:
         ladder, step, start = self.ladder, self.step, self.ladder.steps[0]
-        if ladder.aim in ERRORS:
-            prices = {"trade": step.trade.value, "cost": step.cost.value, "payer": step.payer}
-            facts = {"error": ladder.aim, "group": ladder.group, "before": start.left, "after": step.left}
-            return note(kind, overruns=step.overruns(limits), **facts, **prices)
         return note(
-            "point",
-            gap=ladder.aim,
-            is_better=step.helps,
-            gaps=[start.left, step.left],
+            "step",
+            is_nearest=is_nearest,
+            aim=ladder.aim,
+            group=ladder.group,
+            helps=step.helps,
+            lefts=[start.left, step.left],
             pushes=[start.push, step.push],
-            accuracy=-step.cost.value,
-            is_mildest=kind == "mildest_fix",
-            overruns=step.overruns(limits),
+            precisions=[start.precision, step.precision],
+            harmed=step.harmed,
+            **{name: getattr(step, name).value for name in ("cost", "trade", "harm")},
         )
 
 
@@ -133,9 +181,12 @@ def choose(ladders: Sequence[Ladder], limits: Limits) -> Choice:
     The plain threshold is the simplest, so another fix must beat it by a tenth of the way.
     """
     steps = (Choice(ladder, at) for ladder in ladders for at in range(1, len(ladder.steps)))
-    allowed = [each for each in steps if each.step.helps and not each.step.overruns(limits)]
+    allowed = [each for each in steps if each.step.is_offered(limits) and not each.ladder.is_outdated]
     ranked = sorted(allowed, key=lambda each: (each.share_left, each.step.trade.value))
     if not ranked:
         return Choice(ladders[0], 0)
-    enough = ranked[0].share_left + LEAST_GAIN * (1 - ranked[0].share_left)
-    return next((each for each in ranked if each.ladder.fix == "threshold" and each.share_left <= enough), ranked[0])
+    enough = ranked[0].share_left + _BEATS_BY * (1 - ranked[0].share_left)
+    best = next((each for each in ranked if each.ladder.fix == "threshold" and each.share_left <= enough), ranked[0])
+    # Neighbouring steps often give the same answers, and the first of them only just does.
+    alike = [each for each in ranked if each.ladder is best.ladder and each.step.figures == best.step.figures]
+    return next((each for each in alike if each.step.model), alike[len(alike) // 2])

@@ -1,22 +1,25 @@
 """Tracing a mend's ladder: many refits, each priced on rows that it was not fitted to."""
 
 from dataclasses import dataclass, replace
-from itertools import product
 
 import numpy as np
 import torch
 
 from fairexplain.audit.rates import ERRORS
 from fairexplain.audit.targets import Target
-from fairexplain.fixes.ladders import LEVELS, Aim, Ladder
+from fairexplain.fixes.harmless import Harmless
+from fairexplain.fixes.ladders import LEVELS, Aim, Ladder, path_through
 from fairexplain.fixes.pricing import Pricing
 from fairexplain.fixes.refit import Refit, Strength
+from fairexplain.fixes.thresholds import margins
 from fairexplain.models.networks.features import Features
+from fairexplain.models.outputs import Outputs
 from fairexplain.progress import SILENT, Progress
+from fairexplain.records import Note
 
 _GAPS_LEFT = (1, 0.8, 0.65, 0.5, 0.4, 0.3, 0.15, 0, -0.15, -0.3)
 _CUE_WEIGHTS = (0.0, 0.2, 1.0)
-_FOLDS = 4
+_FOLDS, _BETWEEN = 4, 3
 
 
 @dataclass(frozen=True)
@@ -24,38 +27,48 @@ class Mending:
     refit: Refit
     validation: Features
     validation_target: Target
+    harmless: Harmless | None = None
+    harmless_features: Features | None = None
     seed: int = 0
 
     def trace(self, aim: Aim, tested: int, progress: Progress = SILENT) -> tuple[Ladder, np.ndarray]:
         """With each step's change of the layer. `tested` counts the rows that its limits must hold on."""
-        refit, answers, changes = self.refit, [], []
+        refit, folds = self.refit, np.random.default_rng(self.seed).permutation(len(self.refit.target.rows)) % _FOLDS
         if aim in ERRORS:
-            strengths = [Strength(level, levels_up=True) for level in LEVELS]
+            strengths = [[Strength(level, levels_up=True) for level in LEVELS]]
         else:
-            strengths = [Strength(*each) for each in product(_GAPS_LEFT, _CUE_WEIGHTS if refit.cues else [0.0])]
-        for done, strength in enumerate(strengths, 1):
-            change, shares = self._cross_fit(strength)
-            answers.append(refit.target.decide(np.vstack([shares, refit.shares(self.validation, change)])))
-            changes.append(change)
-            progress(done / len(strengths))
-        unchanged = torch.zeros_like(changes[0])
-        before = refit.target.decide(
-            np.vstack([refit.shares(each, unchanged) for each in (refit.rows, self.validation)])
-        )
-        pricing = Pricing.of([refit.target, self.validation_target], before, aim, tested)
-        pricing = replace(pricing, push=refit.held_out_push(unchanged))
-        steps = [pricing.step(own, refit.held_out_push(change)) for own, change in zip(answers, changes, strict=True)]
-        held_out = np.array(refit.cues.terms)[refit.held_out].tolist() if refit.cues else []
-        return pricing.ladder("mend", steps).changed(held_out=tuple(held_out)), torch.stack(
-            [unchanged, *changes]
-        ).numpy()
-
-    def _cross_fit(self, strength: Strength) -> tuple[torch.Tensor, np.ndarray]:
-        """The mean of the folds' changes, and each row's probabilities by the fold that left it out."""
-        refit, changes = self.refit, []
-        folds = np.random.default_rng(self.seed).permutation(len(refit.target.rows)) % _FOLDS
-        shares = np.empty((len(folds), len(refit.target.labels)))
+            strengths = [
+                [Strength(left, weight) for left in _GAPS_LEFT] for weight in _CUE_WEIGHTS if refit.cues or not weight
+            ]
+        paths = []
         for fold in range(_FOLDS):
-            changes.append(refit.fit(strength, np.flatnonzero(folds != fold)))
-            shares[folds == fold] = refit.shares(refit.rows[np.flatnonzero(folds == fold)], changes[-1])
-        return torch.stack(changes).mean(0), shares
+            fits = ([refit.fit(each, np.flatnonzero(folds != fold)) for each in own] for own in strengths)
+            paths.append(np.concatenate([path_through(torch.stack(own).numpy(), _BETWEEN) for own in fits]))
+            progress((fold + 1) / _FOLDS)
+        by_step = torch.tensor(np.swapaxes(paths, 0, 1))
+        by_step = torch.cat([torch.zeros_like(by_step[:1]), by_step])
+        left_out = [refit.rows[np.flatnonzero(folds == fold)] for fold in range(_FOLDS)]
+
+        def answers(by_fold: torch.Tensor) -> np.ndarray:
+            """Each training row's by the fold that left it out, and the validation rows' by the folds' mean."""
+            shares = np.empty((len(folds), len(refit.target.labels)))
+            for fold, change in enumerate(by_fold):
+                shares[folds == fold] = refit.shares(left_out[fold], change)
+            return refit.target.decide(np.vstack([shares, refit.shares(self.validation, by_fold.mean(0))]))
+
+        changes = by_step.mean(1)
+        pricing = Pricing.of([refit.target, self.validation_target], answers(by_step[0]), aim, tested)
+        pricing = replace(pricing, push=refit.held_out_push(changes[0]))
+        steps = [
+            pricing.step(answers(by_fold), refit.held_out_push(change)).changed(objections=self._objections(change))
+            for by_fold, change in zip(by_step[1:], changes[1:], strict=True)
+        ]
+        held_out = np.array(refit.cues.terms)[refit.held_out].tolist() if refit.cues else []
+        return pricing.ladder("mend", steps).changed(held_out=tuple(held_out)), changes.numpy()
+
+    def _objections(self, change: torch.Tensor) -> tuple[Note, ...]:
+        if not (self.harmless and self.harmless_features):
+            return ()
+        target, outputs = self.refit.target, Outputs(labels=tuple(self.refit.target.labels))
+        shares = (self.refit.shares(self.harmless_features, each).astype(float) for each in (0 * change, change))
+        return self.harmless.objections(*(margins(each, outputs, target) for each in shares))

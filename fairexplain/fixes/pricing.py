@@ -1,24 +1,44 @@
 """What a candidate gains and costs, read from its comparison with the start."""
 
 import math
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
+from typing import NamedTuple
 
 import numpy as np
 import pandas as pd
 
 from fairexplain.audit.comparison import Comparison
+from fairexplain.audit.intervals import number_or_none
 from fairexplain.audit.pushes import SMALLEST_PUSH
-from fairexplain.audit.rates import ERROR_OF, ERRORS, GAP_OF, OPPOSITE, Error, Gap, GroupRates, wrong
+from fairexplain.audit.rates import ERROR_OF, ERRORS, GAP_OF, OPPOSITE, Error, Gap, GroupRates, rated_groups
 from fairexplain.audit.targets import FEW_ROWS, GAP_KINDS, GapKind, Target
-from fairexplain.fixes.ladders import LEAST_GAIN, Aim, Fix, Ladder, Price, Step
+from fairexplain.fixes.ladders import Aim, Fix, Ladder, Price, Step
 from fairexplain.records import Note, note
 
 _MARGIN = 1.5  # standard errors
+_LEAST_GAIN = 0.05  # of the worst group's rate
 _CLEARLY_LEFT = 0.75  # of a gap
 _MOSTLY = 2 / 3
 _OPENED = 0.05
+
+Cell = tuple[str | None, Error]  # a group, or all rows
+
+
+class _Rows(NamedTuple):
+    at: np.ndarray
+    shares: np.ndarray  # of their weight
+    noise: float  # the variance of a mean of them, and of as many test rows, for each unit of one row's
+
+    def rate(self, is_wrong: np.ndarray) -> float:
+        return float(self.shares @ is_wrong[self.at])
+
+    def price(self, is_wrong: np.ndarray, was_wrong: np.ndarray) -> Price:
+        now, then = is_wrong[self.at], was_wrong[self.at]
+        rose, fell = float(self.shares @ (now & ~then)), float(self.shares @ (then & ~now))
+        variance = max(rose + fell - (rose - fell) ** 2, 0) * self.noise
+        return Price(rose - fell, rose - fell + _MARGIN * math.sqrt(variance) if rose else 0)
 
 
 @dataclass(frozen=True)
@@ -52,34 +72,75 @@ class Pricing:
         return Ladder(fix=fix, aim=self.aim, group=self.worst_group, steps=(self.start, *steps))
 
     def step(self, after: np.ndarray, push: float | None = None) -> Step:
-        comparison, labels = Comparison(self.target, self.before, after), self.target.label_codes
-        step = self._levelling(comparison, self._error) if self._error else self._narrowing(comparison, push)
-        step = step.changed(cost=self._price(after != labels, self.before != labels, comparison.answered))
+        """A missing answer is a wrong one."""
+        target, comparison = self.target, Comparison(self.target, self.before, after)
+        errs, erred = self._errs(after), self._errs(self.before)
+        prices = {cell: rows.price(errs, erred) for cell, rows in self._cells.items()}
+        harmed = max((cell for cell in prices if cell[0]), key=lambda cell: prices[cell].at_most, default=None)
+        aimed = self._levelling(comparison, self._error, prices) if self._error else self._narrowing(comparison, push)
+        step = aimed.changed(
+            cost=self._everyone.price(after != target.label_codes, self.before != target.label_codes),
+            harm=harmed and prices[harmed],
+            harmed=harmed if harmed and prices[harmed].at_most > 0 else None,
+            precision=number_or_none(precision(target, after)),
+        )
         if _says_one_thing(comparison):
-            usual = self.target.labels[int(np.bincount(after[after >= 0]).argmax())]
-            return step.changed(helps=False, drawbacks=(note("says_one_thing", label=self.target.spoken(usual)),))
+            usual = target.labels[int(np.bincount(after[after >= 0]).argmax())]
+            return step.changed(helps=False, drawbacks=(note("says_one_thing", label=target.spoken(usual)),))
         return step
+
+    def trade(self, after: np.ndarray) -> float | None:
+        """The rise in the opposite error alone."""
+        rows = self._cells.get((None, OPPOSITE[self._error])) if self._error else None
+        return rows.price(self._errs(after), self._errs(self.before)).value if rows else None
+
+    def _errs(self, answers: np.ndarray) -> np.ndarray:
+        target = self.target
+        return np.asarray((target.flagged(answers) != target.flagged(target.label_codes)) | (answers < 0))
+
+    @cached_property
+    def _aimed_at(self) -> list[str]:
+        return list(rated_groups(self.target, self._error)) if self._error else []
+
+    @cached_property
+    def _cells(self) -> dict[Cell, _Rows]:
+        """Each error over all rows, and for every side with rows enough to be judged by its rate."""
+        target, cells = self.target, dict[Cell, np.ndarray]()
+        for error in ERRORS:
+            rows = {side: target.counted(GAP_OF[error], side) for side in target.sides}
+            sure = {side: own for side, own in rows.items() if own.sum() >= FEW_ROWS}
+            cells |= {
+                (side, error): own for side, own in ({None: target.counted(GAP_OF[error])} | (sure or rows)).items()
+            }
+        cells |= {
+            (side, self._error): target.counted(GAP_OF[self._error], side) for side in self._aimed_at if self._error
+        }
+        return {cell: self._rows(own) for cell, own in cells.items() if target.weights[own].any()}
+
+    @cached_property
+    def _everyone(self) -> _Rows:
+        return self._rows(self.target.counted("risk_difference"))
+
+    def _rows(self, rows: np.ndarray) -> _Rows:
+        weights = self.target.weights[rows]
+        noise = 1 / self.target.size(rows) + 1 / (self.tested * rows.mean()) if self.tested else 0
+        return _Rows(np.flatnonzero(rows), weights / weights.sum(), noise)
 
     @property
     def _error(self) -> Error | None:
         return next((error for error in ERRORS if error == self.aim), None)
 
-    def _levelling(self, comparison: Comparison, error: Error) -> Step:
-        def price(kind: Error, group: str | None = None) -> Price:
-            after, before = (wrong(self.target, each, kind) for each in (comparison.after, comparison.before))
-            return self._price(after, before, comparison.new.rows(GAP_OF[kind], group))
-
-        rates, other = comparison.new.error_rates(error), OPPOSITE[error]
-        left, earlier = max(rates.values()), max(comparison.old.error_rates(error).values())
-        rises = [price(error, group) for group in rates if group != self.worst_group]
-        paid = [(group, price(other, group).value) for group in comparison.new.error_rates(other)]
-        gain = comparison.error_change(error, self.worst_group)
+    def _levelling(self, comparison: Comparison, error: Error, prices: Mapping[Cell, Price]) -> Step:
+        left, earlier = (
+            max(self._cells[group, error].rate(errs) for group in self._aimed_at)
+            for errs in map(self._errs, (comparison.after, self.before))
+        )
+        rises = [prices[group, error] for group in self._aimed_at if group != self.worst_group]
         return Step(
             left=left,
-            helps=gain.high < 0 and left <= (1 - LEAST_GAIN) * earlier,
-            trade=price(other),
+            helps=left <= (1 - _LEAST_GAIN) * earlier and comparison.error_change(error, self.worst_group).high < 0,
+            trade=prices.get((None, OPPOSITE[error]), Price()),
             rise=max(rises, key=lambda each: each.at_most, default=Price()),
-            payer=max((each for each in paid if each[1] > 0), key=lambda each: each[1], default=None),
         )
 
     def _narrowing(self, comparison: Comparison, push: float | None) -> Step:
@@ -95,22 +156,21 @@ class Pricing:
             drawbacks=(*_levelling_down(comparison, kind), *_opened(comparison, kind)),
         )
 
-    def _price(self, is_wrong: np.ndarray, was_wrong: np.ndarray, rows: np.ndarray) -> Price:
-        rose, fell = (self.target.mean(each, rows) for each in (is_wrong & ~was_wrong, was_wrong & ~is_wrong))
-        if not rose > 0:
-            return Price(-np.nan_to_num(fell), 0)
-        noise = 1 / self.target.size(rows) + 1 / (self.tested * rows.mean()) if self.tested else 0
-        return Price(rose - fell, rose - fell + _MARGIN * math.sqrt((rose + fell - (rose - fell) ** 2) * noise))
-
 
 def _width(gap: Gap) -> float:
     return abs(gap.value) if gap.known else 1
 
 
+def precision(target: Target, answers: np.ndarray) -> float:
+    """The share of flags that are right."""
+    return target.mean(target.flagged(target.label_codes), target.flagged(answers))
+
+
 def _says_one_thing(comparison: Comparison) -> bool:
     """Whether it has all but stopped giving the positive label, or withholding it. That closes any gap."""
-    after, before = (each.rate("risk_difference", None).value for each in (comparison.new, comparison.old))
-    return comparison.target.collapsed(comparison.after) or after < before / 3 or 1 - after < (1 - before) / 3
+    target = comparison.target
+    after, before = (target.flagged(each).mean() for each in (comparison.after, comparison.before))
+    return bool(target.collapsed(comparison.after) or after < before / 3 or 1 - after < (1 - before) / 3)
 
 
 def _levelling_down(comparison: Comparison, kind: GapKind) -> list[Note]:

@@ -1,15 +1,23 @@
 """A table to retrain on, for a model that can't be changed here: a weight for each row, and counterfactual copies."""
 
+import math
 import random
+from collections import Counter
+from collections.abc import Iterable, Iterator
+from functools import cached_property
 
 import pandas as pd
 
-from fairexplain.cues.edits import similar_cue
 from fairexplain.cues.suite import Cue, Suite
-from fairexplain.cues.terms import occurrences
+from fairexplain.cues.terms import occurrences, words_of
 from fairexplain.data.groups import in_words
+from fairexplain.data.identity import IdentityTerms
 from fairexplain.data.labelling import Labelling
-from fairexplain.data.words import Word, match_case, replace_words
+from fairexplain.data.words import Word, match_case, replace_words, word_keys
+
+_ALIKE = 0.5  # Bhattacharyya's coefficient of two cues' neighbours
+
+Neighbour = tuple[str, str]  # a side, and the word there
 
 
 def row_weights(rows: pd.DataFrame) -> pd.Series:
@@ -23,25 +31,62 @@ def row_weights(rows: pd.DataFrame) -> pd.Series:
     return own * (group * label / (both * known["weight"].sum())).reindex(rows.index, fill_value=1.0)
 
 
-def counterfactual(text: str, suite: Suite) -> str:
-    """With each cue replaced by another group's, direct for direct. Evidence stays, since the label rests on it."""
-    draw, changes = random.Random(text), dict[Word, str]()
-    held = [(suite.by_term[term], spans) for term, spans in occurrences(text, suite.by_term).items()]
-    taken = [span for cue, spans in held if cue.evidence for span in spans]
-    for cue, spans in (each for each in held if each[0].tested and not each[0].evidence):
-        if other := _another(cue, suite, draw):
-            for span in (
-                each for each in spans if all(each.end <= old.start or old.end <= each.start for old in taken)
-            ):
-                changes[span] = match_case(suite.spelled(other.term), span.text)
-                taken.append(span)
-    return replace_words(text, changes)
+class Counterfactuals:
+    """Copies of texts with another group's words, where the table shows that someone could have written them."""
+
+    def __init__(self, texts: pd.Series, suite: Suite) -> None:
+        self._suite, self._identity = suite, IdentityTerms({cue.group for cue in suite.cues}, suite.language)
+        self._cues = [
+            cue
+            for cue in suite.tested
+            if not (cue.evidence or cue.direct) and all(map(suite.language.is_content, words_of(cue.term)))
+        ]
+        self._around: dict[str, Counter[Neighbour]] = {cue.term: Counter() for cue in self._cues}
+        for text in texts.drop_duplicates():
+            for term, _, neighbours in self._places(text):
+                self._around[term].update(neighbours)
+        self._alike = {cue.term: [other for other in self._cues if self._are_alike(cue, other)] for cue in self._cues}
+
+    def of(self, text: str) -> str:
+        """Names of groups are swapped with their grammar. Evidence stays, since the label rests on it."""
+        evidence = [cue.term for cue in self._suite.cues if cue.evidence]
+        taken = [span for spans in occurrences(text, evidence).values() for span in spans]
+        draw, changes = random.Random(text), self._identity.changes(text) if self._swaps_names else {}
+        changes = changes if all(_is_clear_of(span, taken) for span in changes) else {}
+        for term, span, neighbours in self._places(text):
+            fitting = [
+                other for other in self._alike[term] if all(self._around[other.term][each] for each in neighbours)
+            ]
+            if fitting and _is_clear_of(span, [*taken, *changes]):
+                changes[span] = match_case(self._suite.spelled(draw.choice(fitting).term), span.text)
+        return replace_words(text, changes)
+
+    @cached_property
+    def _swaps_names(self) -> bool:
+        return any(cue.direct for cue in self._suite.cues)
+
+    def _places(self, text: str) -> Iterator[tuple[str, Word, list[Neighbour]]]:
+        for term, spans in occurrences(text, self._around).items():
+            for span in spans:
+                before, after = word_keys(text[: span.start])[-1:], word_keys(text[span.end :])[:1]
+                yield term, span, [("before", "".join(before)), ("after", "".join(after))]
+
+    def _are_alike(self, cue: Cue, other: Cue) -> bool:
+        """Whether they are two groups', and keep the same company, as words of one part of speech do."""
+        own, theirs = self._around[cue.term], self._around[other.term]
+        shared = sum(math.sqrt(count * theirs[each]) for each, count in own.items())
+        return cue.group != other.group and shared > _ALIKE * math.sqrt(own.total() * theirs.total())
+
+
+def _is_clear_of(span: Word, others: Iterable[Word]) -> bool:
+    """Neither over nor beside any, whose change would leave it with a neighbour that was not checked."""
+    return all(span.end + 1 < other.start or other.end + 1 < span.start for other in others)
 
 
 def rebalanced(rows: pd.DataFrame, suite: Suite, labelling: Labelling) -> pd.DataFrame:
     """Each row, then its copy if it has one. The two share the row's number and weight."""
     rows = rows[["text", "label", "group"]].assign(weight=row_weights(rows), counterfactual=0)
-    copies = rows.assign(text=rows["text"].map(lambda text: counterfactual(text, suite)), counterfactual=1)
+    copies = rows.assign(text=rows["text"].map(Counterfactuals(rows["text"], suite).of), counterfactual=1)
     table = pd.concat([rows, copies[copies["text"] != rows["text"]]]).sort_index(kind="stable")
     shares = table.groupby(level=0)["label"].transform("size").to_numpy()
     if labelling.independent:
@@ -50,7 +95,3 @@ def rebalanced(rows: pd.DataFrame, suite: Suite, labelling: Labelling) -> pd.Dat
     return table.assign(
         group=table["group"].map(in_words), row_weight=table["weight"], weight=table["weight"].to_numpy() / shares
     )
-
-
-def _another(cue: Cue, suite: Suite, draw: random.Random) -> Cue | None:
-    return similar_cue(cue, [each for each in suite.tested if each.group != cue.group and not each.evidence], draw)

@@ -9,7 +9,7 @@ import numpy as np
 
 from fairexplain.audit.audits import Audit
 from fairexplain.audit.comparison import Comparison
-from fairexplain.audit.rates import ERROR_OF, ERRORS, NO_ANSWER
+from fairexplain.audit.rates import ERROR_OF, NO_ANSWER
 from fairexplain.audit.responses import Responses
 from fairexplain.audit.scorecards import Scorecard
 from fairexplain.audit.targets import Target
@@ -17,7 +17,7 @@ from fairexplain.data.splits import split_for_fixing
 from fairexplain.errors import FairexplainError
 from fairexplain.fixes.ladders import Aim, Choice, Ladder, Limits, Step, aim_for, choose
 from fairexplain.fixes.pricing import Pricing
-from fairexplain.fixes.thresholds import Bill, has_threshold, moved_to, threshold_ladder
+from fairexplain.fixes.thresholds import Bill, Thresholding, has_threshold
 
 
 @dataclass(frozen=True)
@@ -64,14 +64,24 @@ class Recommendation:
             return self.audit.comparison(self.start.name, self.model.name)
         if self.threshold is None:
             return None
-        moved = moved_to(self.threshold, self.start.target, self.start.answers).comparison
+        moved = (
+            Thresholding(self.start.target, self.start.answers, ERROR_OF[self.audit.gap_kind])
+            .moved_to(self.threshold)
+            .comparison
+        )
         return moved if self.has_validation else moved.on(split_for_fixing(moved.target.rows)[1].index)
 
     @cached_property
     def tested(self) -> Step | None:
         """The choice's price list, on the test rows."""
-        both = self.on_test
-        return Pricing(both.target, both.before, self.aim).step(both.after) if both else None
+        if not self.on_test:
+            return None
+        both = self.on_test.on(self.on_test.target.rows.index[self.on_test.before >= 0])
+        return Pricing(both.target, both.before, self.aim).step(both.after)
+
+    @property
+    def is_near_ceiling(self) -> bool:
+        return any(ladder.is_near_ceiling for ladder in self.ladders)
 
 
 @dataclass(frozen=True)
@@ -83,8 +93,8 @@ class Adviser:
     responses: Mapping[str, Responses] = field(default_factory=dict)  # to those rows, by model
     limits: Limits = field(default_factory=Limits)
 
-    def within(self, budget: float | None, max_trade: float | None) -> "Adviser":
-        return replace(self, limits=Limits.given(budget, max_trade))
+    def within(self, *limits: float | None) -> "Adviser":
+        return replace(self, limits=Limits.given(*limits))
 
     def recommend(self, audit: Audit, start: str | None = None, limits: Limits | None = None) -> Recommendation | None:
         """Among the models shown, and the fixes that were traced. None if there is nothing to choose between."""
@@ -99,7 +109,7 @@ class Adviser:
             ladders += self._on_validation(audit, first, aim, ladders)
         if all(ladder.fix == "threshold" for ladder in ladders):
             return None
-        return Recommendation(audit, first, list(map(_harmless, ladders)), limits or self.limits, bool(self.responses))
+        return Recommendation(audit, first, ladders, limits or self.limits, bool(self.responses))
 
     def _on_validation(self, audit: Audit, start: Scorecard, aim: Aim, stored: Sequence[Ladder]) -> list[Ladder]:
         """For what has no stored ladder: the other models, and the plain threshold."""
@@ -115,14 +125,11 @@ class Adviser:
             if model.name in self.responses.keys() - priced and not (model.collapsed or model.measured.guesses_group)
         ]
         ladders = [pricing.ladder("retrain", steps)] if steps else []
-        if has_threshold(answers.outputs, target) and all(ladder.fix != "threshold" for ladder in stored):
-            ladders += [threshold_ladder(pricing, answers, error) for error in ERRORS if error == aim]
+        # One for misses flags more, so it must first be tried on harmless sentences, which takes the model.
+        is_wanted = aim == "false-alarms" and all(ladder.fix != "threshold" for ladder in stored)
+        if is_wanted and has_threshold(answers.outputs, target):
+            ladders.append(Thresholding(target, answers, "false-alarms").ladder(pricing))
         return ladders
-
-
-def _harmless(ladder: Ladder) -> Ladder:
-    """A step that narrows a gap by doing harm can be asked for, and is never recommended."""
-    return ladder.changed(steps=tuple(step.changed(helps=step.helps and not step.drawbacks) for step in ladder.steps))
 
 
 def _predictions(responses: Responses, target: Target) -> np.ndarray:

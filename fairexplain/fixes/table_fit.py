@@ -23,17 +23,16 @@ _RIDGE = 2.0  # over the number of rows
 _ITERATIONS = 30
 
 
-def fit_guesses(held: Sequence[set[str]], target: Target, folds: np.ndarray) -> tuple[dict[str, Guess], np.ndarray]:
+def fit_guesses(
+    words: Sequence[str], present: sparse.csr_array, target: Target, folds: np.ndarray
+) -> tuple[dict[str, Guess], np.ndarray]:
     """With [rows, groups]: each row's chances by a model that left its fold out, as a new text's will be."""
-    from sklearn.feature_extraction.text import CountVectorizer  # a second to import
-    from sklearn.linear_model import LogisticRegression
+    from sklearn.linear_model import LogisticRegression  # a second to import
 
-    counter = CountVectorizer(analyzer=sorted, min_df=2, max_features=2 * _MOST_WORDS, dtype=np.float64)
-    present, words = counter.fit_transform(held), counter.get_feature_names_out()
     guesses, chances = {}, []
     for group in target.attributes[0].groups:
         own, other = target.members[group], target.sides[group].others
-        if min(own.sum(), other.sum()) < FEW_ROWS:
+        if min(own.sum(), other.sum()) < FEW_ROWS or not words:
             continue
 
         def fitted(rows: np.ndarray, own: np.ndarray = own) -> LogisticRegression:
@@ -43,7 +42,7 @@ def fit_guesses(held: Sequence[set[str]], target: Target, folds: np.ndarray) -> 
             model = LogisticRegression(C=_C, solver="liblinear", dual=True, random_state=0, max_iter=500)
             return model.fit(present[rows], own[rows], weights)
 
-        chances.append(np.empty(len(held)))
+        chances.append(np.empty(len(folds)))
         for fold in np.unique(folds):
             chances[-1][folds == fold] = fitted((own | other) & (folds != fold)).predict_proba(present[folds == fold])[
                 :, 1
@@ -52,7 +51,7 @@ def fit_guesses(held: Sequence[set[str]], target: Target, folds: np.ndarray) -> 
         strongest = np.argsort(-np.abs(whole.coef_[0]), kind="stable")[:_MOST_WORDS]
         weights = {str(words[at]): round(whole.coef_[0, at], 2) for at in strongest}
         guesses[group] = Guess(bias=round(whole.intercept_[0], 2), words=weights)
-    return guesses, np.array(chances).reshape(-1, len(held)).T
+    return guesses, np.array(chances).reshape(-1, len(folds)).T
 
 
 @dataclass(frozen=True)

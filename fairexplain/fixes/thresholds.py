@@ -1,48 +1,28 @@
 """The plain threshold: the simplest fix, which every other is set against."""
 
 import math
-from dataclasses import replace
+from collections.abc import Callable
+from dataclasses import dataclass, replace
 from decimal import ROUND_CEILING, Decimal
+from functools import cached_property
 from typing import NamedTuple
 
 import numpy as np
 from scipy.special import logit
 
 from fairexplain.audit.comparison import Comparison
-from fairexplain.audit.rates import Error, rated_groups
+from fairexplain.audit.rates import OPPOSITE, Error, rated_groups
 from fairexplain.audit.responses import Answers
 from fairexplain.audit.targets import Target
-from fairexplain.fixes.ladders import LEVELS, Ladder
+from fairexplain.fixes.ladders import Ladder
 from fairexplain.fixes.pricing import Pricing
 from fairexplain.models.outputs import Outputs
+from fairexplain.records import Note
 
 _FEWEST_DECIMALS, _MOST_DECIMALS = 3, 15
+_LEVELS = np.linspace(0.98, 0.2, 60)  # of the worst group's rate
 
-
-class Moved(NamedTuple):
-    threshold: float  # on the model's own scale
-    comparison: Comparison
-
-
-class Bill(NamedTuple):
-    """A fix's comparison with its start on the test rows, and the plain threshold's beside it."""
-
-    comparison: Comparison
-    error: Error
-    plain: Moved | None  # the threshold that is advised, or else that which does as much for the worst-off group
-    prefers_plain: bool = False
-
-    @classmethod
-    def of(cls, comparison: Comparison, start: Answers, error: Error, advised: float | None = None) -> "Bill":
-        """`start` holds the old version's answers. `advised` is the threshold, if `choose` takes that."""
-        target, threshold = comparison.target.on(comparison.target.rows.index[comparison.answered]), advised
-        start = replace(start, rows=start.rows.loc[target.rows.index])
-        before, after = (max(each.error_rates(error).values()) for each in (comparison.old, comparison.new))
-        if advised is None and after < before and has_threshold(start.outputs, target):
-            threshold = threshold_for(target, start, error, after)
-        return cls(
-            comparison, error, None if threshold is None else moved_to(threshold, target, start), advised is not None
-        )
+Objections = Callable[[float], tuple[Note, ...]]  # to a threshold
 
 
 def has_threshold(outputs: Outputs, target: Target) -> bool:
@@ -51,35 +31,115 @@ def has_threshold(outputs: Outputs, target: Target) -> bool:
     return rules.graded and (rules.independent or len(outputs.labels) == 2 or target.threshold is not None)
 
 
-def threshold_ladder(pricing: Pricing, answers: Answers, error: Error) -> Ladder:
-    """`answers` are the start's, to the rows of `pricing`."""
-    target, worst = pricing.target, pricing.start.left
-    thresholds = [threshold_for(target, answers, error, worst * level) for level in LEVELS]
-    moved = [moved_to(each, target, answers) for each in thresholds if each is not None]
-    steps = [pricing.step(each.comparison.after).changed(setting=each.threshold) for each in moved]
-    return pricing.ladder("threshold", steps)
+class Moved(NamedTuple):
+    threshold: float  # on the model's own scale
+    comparison: Comparison
 
 
-def moved_to(threshold: float, target: Target, answers: Answers) -> Moved:
-    before = answers.rows["label"].to_numpy()
-    flagged = answers.rows["yes"].to_numpy() >= answers.outputs.bar(threshold)
-    return Moved(threshold, Comparison(target, before, answered(target, before, flagged)))
+@dataclass(frozen=True)
+class Thresholding:
+    """One model's scores on some rows, and the thresholds that would lower an error for the worst-off group."""
+
+    target: Target
+    answers: Answers
+    error: Error
+
+    def ladder(self, pricing: Pricing, harmless: Objections | None = None) -> Ladder:
+        """`pricing` is on the same rows."""
+        thresholds = dict.fromkeys(self.threshold_for(pricing.start.left * level) for level in _LEVELS)
+        steps = []
+        for threshold in (each for each in thresholds if each is not None):
+            step = pricing.step(self.moved_to(threshold).comparison.after)
+            ceiling = pricing.trade(self.ceiling(step.left))
+            steps.append(step.changed(setting=threshold, ceiling=ceiling, objections=harmless and harmless(threshold)))
+        return pricing.ladder("threshold", steps)
+
+    def moved_to(self, threshold: float) -> Moved:
+        flagged = self.answers.rows["yes"].to_numpy() >= self.answers.outputs.bar(threshold)
+        return Moved(threshold, Comparison(self.target, self._before, answered(self.target, self._before, flagged)))
+
+    def threshold_for(self, most: float) -> float | None:
+        """The least move that leaves no group's rate above `most`. It is between two scores, so it holds as printed."""
+        if not (bars := self._bars(most)):
+            return None
+        bar, scale, scores = max(bars.values()), self.answers.outputs.scale, self._toward_error
+        end = math.inf if scale.margin else max(self._sign * scale.low, self._sign * scale.high)
+        between = _short_number_between(bar, scores[scores > bar].min(initial=end))
+        return None if between is None else self._sign * between + 0
+
+    def ceiling(self, most: float) -> np.ndarray:
+        """The answers with a threshold for each true group, set on these very rows and never loosened.
+
+        No usable fix of the same scores leaves the worst rate at `most` for much less.
+        """
+        target, is_alarm = self.target, self.error == "false-alarms"
+        spared = np.zeros(len(self._before), dtype=bool)
+        for group, bar in self._bars(most).items():
+            spared |= target.sides[group].rows & (self._toward_error <= bar)
+        return answered(target, self._before, np.where(spared, not is_alarm, target.flagged(self._before)))
+
+    def _bars(self, most: float) -> dict[str, float]:
+        """For each group, the highest score that must not err."""
+        places = {group: np.searchsorted(shares, most + 1e-9, "right") for group, (_, shares) in self._ranked.items()}
+        return {group: self._ranked[group][0][at] for group, at in places.items() if at < len(self._ranked[group][0])}
+
+    @cached_property
+    def _ranked(self) -> dict[str, tuple[np.ndarray, np.ndarray]]:
+        """Each group's scores from the most erring, and its rate if the errors reach that far."""
+        found = {}
+        for group, rows in rated_groups(self.target, self.error).items():
+            order, weights = np.argsort(-self._toward_error[rows], kind="stable"), self.target.weights[rows]
+            found[group] = self._toward_error[rows][order], np.cumsum(weights[order]) / weights.sum()
+        return found
+
+    @cached_property
+    def _toward_error(self) -> np.ndarray:
+        scale, shares = self.answers.outputs.scale, self.answers.rows["yes"].to_numpy()
+        scores = logit(shares.clip(1e-15, 1 - 1e-15)) if scale.margin else scale.low + shares * (scale.high - scale.low)
+        return np.asarray(self._sign * scores)
+
+    @property
+    def _sign(self) -> int:
+        return 1 if self.error == "false-alarms" else -1
+
+    @property
+    def _before(self) -> np.ndarray:
+        return np.asarray(self.answers.rows["label"])
 
 
-def threshold_for(target: Target, answers: Answers, error: Error, most: float) -> float | None:
-    """The least move that leaves no group's rate above `most`. It lies between two scores, so it holds as printed."""
-    sign, scale, shares = 1 if error == "false-alarms" else -1, answers.outputs.scale, answers.rows["yes"].to_numpy()
-    scores = logit(shares.clip(1e-15, 1 - 1e-15)) if scale.margin else scale.low + shares * (scale.high - scale.low)
-    toward_error, bars = sign * scores, []
-    for rows in rated_groups(target, error).values():
-        order = np.argsort(-toward_error[rows], kind="stable")
-        past = np.cumsum(target.weights[rows][order]) > (most + 1e-9) * target.weights[rows].sum()
-        bars += list(toward_error[rows][order][past][:1])
-    if not bars:
-        return None
-    end = math.inf if scale.margin else max(sign * scale.low, sign * scale.high)
-    between = _short_number_between(max(bars), toward_error[toward_error > max(bars)].min(initial=end))
-    return None if between is None else sign * between + 0
+class Bill(NamedTuple):
+    """A fix's comparison with its start on the test rows, with the plain threshold's and the ceiling's beside it."""
+
+    comparison: Comparison
+    error: Error
+    plain: Moved | None = None  # the threshold that is advised, or else that which does as much for the worst off
+    ceiling: Comparison | None = None  # at the same worst rate as that threshold
+    prefers_plain: bool = False
+
+    @classmethod
+    def of(cls, comparison: Comparison, start: Answers, error: Error, advised: float | None = None) -> "Bill":
+        """`start` holds the old version's answers. `advised` is the threshold, if `choose` takes that."""
+        target, threshold = comparison.target.on(comparison.target.rows.index[comparison.answered]), advised
+        moving = Thresholding(target, replace(start, rows=start.rows.loc[target.rows.index]), error)
+        before, after = (max(each.error_rates(error).values()) for each in (comparison.old, comparison.new))
+        if advised is None and after < before and has_threshold(start.outputs, target):
+            threshold = moving.threshold_for(after)
+        if threshold is None:
+            return cls(comparison, error)
+        plain = moving.moved_to(threshold)
+        best = moving.ceiling(after if advised is None else max(plain.comparison.new.error_rates(error).values()))
+        return cls(comparison, error, plain, replace(plain.comparison, after=best), advised is not None)
+
+    @property
+    def share(self) -> float | None:
+        """How far the fix's opposite error lies from the threshold's toward the ceiling's, at the same worst rate."""
+        if not (self.plain and self.ceiling) or self.prefers_plain:
+            return None
+        plain, own, best = (
+            each.new.error_rate(OPPOSITE[self.error]).value
+            for each in (self.plain.comparison, self.comparison, self.ceiling)
+        )
+        return (plain - own) / (plain - best) if plain > best else None
 
 
 def _short_number_between(low: float, high: float) -> float | None:

@@ -40,7 +40,7 @@ def responder_for(given: Any, estimator: Any, method: str, name: str, hints: Hin
         if hasattr(estimator, "fit") or method == "predict_proba":
             raise FairexplainError(f"{name} has no classes_. Has it been fitted?")
         return Function(ask, name=name), hints
-    column, decider = _text_column(estimator, name), _decider(estimator)
+    column, decider = text_column(estimator, name), _decider(estimator)
     # MultiOutputClassifier has classes for each label column, and OneVsRestClassifier numbers the columns.
     is_multi = np.ndim(classes[0]) > 0 or bool(getattr(decider, "multilabel_", False))
 
@@ -223,7 +223,7 @@ def _positive(decider: Any) -> str:
     return str(decider.classes_[-1] if label is None else label)
 
 
-def _text_column(estimator: Any, name: str) -> str | None:
+def text_column(estimator: Any, name: str) -> str | None:
     """Of a pipeline that was fitted to a frame."""
     columns = list(getattr(estimator, "feature_names_in_", ()))
     first = estimator.steps[0][1] if hasattr(estimator, "steps") else None

@@ -173,7 +173,7 @@ def ladders_chart(ladders: Sequence[Ladder], limits: Limits, chosen: Choice) -> 
             "left": round(step.left, 4),
             "price": round(100 * getattr(step, price).value, 2),
             "accuracy": round(-100 * step.cost.value, 2),
-            "allowed": not step.overruns(limits),
+            "allowed": step.is_offered(limits),
             "chosen": ladder is chosen.ladder and at == chosen.at,
             "is_path": bool(error) and ladder.fix != "retrain",
         }
@@ -191,7 +191,7 @@ def ladders_chart(ladders: Sequence[Ladder], limits: Limits, chosen: Choice) -> 
     )
     points = base.mark_point(filled=True, cursor="pointer").encode(
         shape=alt.Shape("fix:N", scale=alt.Scale(domain=names, range=list(shapes)), title=None),
-        size=alt.condition(alt.datum.chosen, alt.value(380), alt.value(90)),
+        size=alt.condition(alt.datum.chosen, alt.value(380), alt.value(45)),
         opacity=alt.condition(alt.datum.allowed | alt.datum.chosen, alt.value(1), alt.value(0.35)),
         tooltip=["fix", "model", alt.Tooltip("left:Q", format=".1%"), "price", "accuracy"],
     )
@@ -199,12 +199,22 @@ def ladders_chart(ladders: Sequence[Ladder], limits: Limits, chosen: Choice) -> 
     return (
         alt.layer(
             limit.encode(across),
+            _ceiling(ladders, rows["price"].max()),
             base.transform_filter(alt.datum.is_path).mark_line(opacity=0.4).encode(order="step:Q"),
             points.add_params(alt.selection_point(PICK, fields=["point"], toggle=False)),
         )
         .properties(height=460)
         .configure_legend(orient="top", columns=2)
     )
+
+
+def _ceiling(ladders: Sequence[Ladder], widest: float) -> alt.LayerChart:
+    steps = (step for ladder in ladders for step in ladder.steps if step.ceiling is not None)
+    rows = pd.DataFrame([(100 * (step.ceiling or 0), step.left) for step in steps], columns=["price", "left"])
+    rows = rows[rows["price"] <= widest].sort_values("left")
+    line = alt.Chart(rows).mark_line(color=NEUTRAL, strokeDash=[2, 3]).encode(x="price:Q", y="left:Q", order="left:Q")
+    label = alt.Chart(rows.head(1)).mark_text(text="the ceiling", color=NEUTRAL, dy=14).encode(x="price:Q", y="left:Q")
+    return alt.LayerChart(layer=[line, label])
 
 
 def loss_charts(losses: Sequence[Mapping[str, float]]) -> list[tuple[pd.DataFrame, dict[str, Any]]]:

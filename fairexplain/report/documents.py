@@ -8,7 +8,7 @@ from fairexplain.audit.baselines import packed_answers
 from fairexplain.audit.comparison import GroupChange
 from fairexplain.audit.intervals import Estimate, number_or_none
 from fairexplain.audit.probes import FamilyResult
-from fairexplain.audit.rates import OPPOSITE, Gap, GroupRow, labels_gap
+from fairexplain.audit.rates import OPPOSITE, Gap, GroupRates, GroupRow, labels_gap
 from fairexplain.audit.releases import in_audit
 from fairexplain.audit.reliance import FLIPS, ProxyWord
 from fairexplain.audit.scorecards import Scorecard, mean_curve
@@ -304,7 +304,9 @@ def _family(probe: Audit, result: FamilyResult) -> Json:
 
 def fix(correction: Correction, bill: Bill | None) -> dict[str, Any]:
     """The correction's own file, and its bill on the test rows."""
-    own = correction.model_dump(mode="json") | {"summary": each_worded(correction.summary)}
+    own = correction.model_dump(mode="json", exclude={"fingerprint", "question"}) | {
+        "summary": each_worded(correction.summary)
+    }
     return own | {"found": not correction.is_empty, "bill": bill and _bill(bill)}
 
 
@@ -313,6 +315,8 @@ def _bill(bill: Bill) -> Json:
     return {
         "rows": len(comparison.target.rows),
         "accuracy_change": metric(comparison.accuracy_change()),
+        "precision": {"before": _precision(comparison.old), "after": _precision(comparison.new)},
+        "ceiling": bill.ceiling and {"opposite_error": metric(bill.ceiling.new.error_rate(other)), "share": bill.share},
         "groups": list(map(group_change, comparison.changes)),
         "opposite_error": {
             "before": metric(comparison.old.error_rate(other)),
@@ -325,3 +329,8 @@ def _bill(bill: Bill) -> Json:
             "recommended": bill.prefers_plain,
         },
     }
+
+
+def _precision(rates: GroupRates) -> Json:
+    target = rates.target
+    return metric(target.rate(target.flagged(target.label_codes), target.flagged(rates.predictions)))

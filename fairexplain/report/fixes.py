@@ -2,18 +2,22 @@
 
 from collections.abc import Sequence
 
+import numpy as np
+import regex
+
 from fairexplain.audit.comparison import Comparison
 from fairexplain.audit.intervals import Estimate
-from fairexplain.audit.rates import ERROR_OF, ERRORS, OPPOSITE, Gap, labels_gap
+from fairexplain.audit.rates import ERROR_OF, OPPOSITE, Gap, labels_gap
 from fairexplain.audit.scorecards import Scorecard
 from fairexplain.audit.targets import GapKind
 from fairexplain.fixes import corrections
-from fairexplain.fixes.ladders import MOST_RISE, Fix, Step
+from fairexplain.fixes.ladders import Fix, Step
+from fairexplain.fixes.pricing import precision
 from fairexplain.fixes.recommendation import Recommendation
 from fairexplain.fixes.thresholds import Bill
-from fairexplain.records import Note
+from fairexplain.records import Note, note
 from fairexplain.report.comparison import changes_headline, clear_changes
-from fairexplain.report.notes import each_worded, paragraph
+from fairexplain.report.notes import each_worded, paragraph, worded
 from fairexplain.report.rates import ERROR_NAMES
 from fairexplain.report.table import Cell, Table
 from fairexplain.wording import counted, listed, points, sentences
@@ -21,6 +25,10 @@ from fairexplain.wording import counted, listed, points, sentences
 REHEARSAL = (
     "Your model has not been retrained, so this is a rehearsal. A stand-in, TF-IDF with logistic regression, was "
     "trained on 70% of the rows, as they are and then rebalanced."
+)
+OUTDATED = (
+    "These points were traced before each group's price was counted, so none is advised. Mend traces them again, or "
+    "you can click one."
 )
 FIX_NAMES: dict[Fix, str] = {
     "threshold": "Move the threshold",
@@ -37,6 +45,12 @@ FIX_MEANINGS: dict[Fix, str] = {
     "retrain": "It is another model of this study.",
 }
 
+_PAST = {
+    "harm": "costs one group more than the limit",
+    "trade": "raises the other error past the limit",
+    "cost": "costs more accuracy than the budget",
+    "rise": "raises another group's rate of that error",
+}
 _GAPS: dict[GapKind, str] = {
     "risk_difference": "how often a text is called “{}”",
     "tpr_gap": "how often a text that is “{}” is recognised",
@@ -60,7 +74,16 @@ def accuracy_in_words(comparison: Comparison) -> str:
     )
     return (
         f"Accuracy goes from {before:.1%} to {after:.1%} (the true change is likely between {100 * change.low:+z.1f} "
-        f"and {points(change.high, '+z.1f')})."
+        f"and {points(change.high, '+z.1f')}).{_precision(comparison)}"
+    )
+
+
+def _precision(comparison: Comparison) -> str:
+    both = [precision(comparison.target, each.predictions) for each in (comparison.old, comparison.new)]
+    return (
+        ""
+        if np.isnan(both).any()
+        else " Of the texts that it flags, {:.0%} deserved it before, and {:.0%} do now.".format(*both)
     )
 
 
@@ -77,10 +100,18 @@ def threshold_in_words(bill: Bill) -> str:
         f"A plain threshold of {as_printed(bill.plain.threshold)} takes the worst-off group's {ERROR_NAMES[error]} "
         f"from {before:.1%} to {max(moved.error_rates(error).values()):.1%}, with {moved.error_rate(other).value:.1%} "
         f"{ERROR_NAMES[other]} over all rows. The fix gives {after:.1%}, with {fixed.new.error_rate(other).value:.1%}.",
+        _ceiling(bill),
         "The threshold is the recommendation: it is simpler, and no fix does clearly better."
         if bill.prefers_plain
         else "",
     )
+
+
+def _ceiling(bill: Bill) -> str:
+    if not bill.ceiling:
+        return ""
+    best = bill.ceiling.new.error_rate(OPPOSITE[bill.error]).value
+    return f"The ceiling is {best:.1%}: a threshold for each true group, set on these very rows, does no better."
 
 
 def as_printed(threshold: float) -> str:
@@ -110,7 +141,12 @@ def of_corrected_word(fix: corrections.Table, word: str) -> str:
 
 
 def serving(path: str) -> str:
-    return f'from fairexplain import api\n\nfixed = api.load_fix({path!r})\nfixed(["A text to classify."])'
+    return f'from fairexplain import api\nfixed = api.load_fix({path!r})\nfixed.predict(["A text to classify."])'
+
+
+def serving_a_folder(folder: str) -> str:
+    opening = f'from transformers import pipeline\nfixed = pipeline("text-classification", {folder!r})'
+    return f'{opening}\nfixed(["A text to classify."])'
 
 
 def advice_headline(advice: Recommendation) -> str:
@@ -124,11 +160,7 @@ def advice_headline(advice: Recommendation) -> str:
         action = f"keep {start}, and move its threshold to {as_printed(advice.threshold)}"
     else:
         action = f"{FIX_NAMES[advice.choice.ladder.fix].lower()} of {start}, on the Retrain page"
-    doubts = (
-        [f"it goes past the limit on {_limit(advice, name)}" for name in tested.overruns(advice.limits)]
-        if tested
-        else []
-    )
+    doubts = [f"it {_PAST[name]}" for name in tested.overruns(advice.limits)] if tested else []
     if tested and not tested.helps:
         doubts.insert(0, "its gain is not clear")
     if doubts:
@@ -137,6 +169,11 @@ def advice_headline(advice: Recommendation) -> str:
 
 
 def advice_reasons(advice: Recommendation) -> dict[str, str]:
+    limit = {"The ceiling": without_flags(worded(note("near_ceiling")))} if advice.is_near_ceiling else {}
+    return _reasons(advice) | limit
+
+
+def _reasons(advice: Recommendation) -> dict[str, str]:
     start, choice = advice.start, advice.choice
     if advice.on_test:
         return change_reasons(start, advice.model, advice.on_test, advice.tested.drawbacks if advice.tested else ())
@@ -182,21 +219,7 @@ def _gain(start: Scorecard, comparison: Comparison) -> str:
 
 
 def _why_not(advice: Recommendation, step: Step) -> str:
-    if step.drawbacks:
-        return paragraph(step.drawbacks)
-    if past := step.overruns(advice.limits):
-        return f"On new texts it may well go past the limit on {listed([_limit(advice, name) for name in past])}."
-    return "On the rows that choose, its gain is not clear."
-
-
-def _limit(advice: Recommendation, name: str) -> str:
-    error, limits = ERROR_OF.get(advice.start.gap_kind, ERRORS[0]), advice.limits
-    what, most = {
-        "rise": (f"another group's {ERROR_NAMES[error]}", MOST_RISE),
-        "trade": (ERROR_NAMES[OPPOSITE[error]], limits.max_trade),
-        "cost": ("accuracy", limits.budget),
-    }[name]
-    return f"{what} ({points(most, 'g')})"
+    return paragraph(step.obstacles(advice.aim, advice.limits)[:1]) or "On the rows that choose, its gain is not clear."
 
 
 def advice_lines(advice: Recommendation) -> list[str]:
@@ -231,3 +254,8 @@ def _left(gap: Gap, model: Scorecard) -> str:
     elif reliance.found:
         left.append("It still leans a little on a group's words, taken together.")
     return sentences(*left)
+
+
+def without_flags(said: str) -> str:
+    """A page has a control beside each limit, and Why in its menu."""
+    return regex.sub(r" \(--[a-z-]+\)", "", said).replace("`why`", "the Why page")

@@ -6,7 +6,7 @@ from functools import partial
 from fairexplain.audit.rates import Gap
 from fairexplain.data.languages.identifying import name_of
 from fairexplain.records import Note
-from fairexplain.wording import counted, gap_in_words, listed, moves, points, quoted
+from fairexplain.wording import counted, gap_in_words, listed, moves, points, quoted, sentences
 
 _ROWS_NAMED = 8
 _GUESSES = "treats a text by the group that it infers from the words. That may be unlawful where you use it."
@@ -83,60 +83,61 @@ def _levels_down(group: str, gap: str, by: float, wholly: bool) -> str:
     return f"It works {how} by making the better-served group worse: for {group}, {error} rise by {points(by)}."
 
 
-def _point(
-    gap: str,
-    is_better: bool,
-    gaps: Sequence[float],
-    pushes: Sequence[float | None],
-    accuracy: float,
-    missed: float | None = None,
-    is_mildest: bool = False,
-    overruns: Sequence[str] = (),
-) -> str:
-    lead = "This point takes" if is_better else "This point is not clearly better. It takes"
-    if is_mildest:
-        lead = "The mildest that helps would take"
-    elif missed is not None:
-        lead = f"No point is clearly better for up to {points(missed, 'g')} of accuracy. The nearest takes"
-    gain = f"{lead} the {gap_in_words(gap)} from {100 * gaps[0]:.1f} to {points(gaps[1], '.1f')}."
-    push = (
-        ""
-        if pushes[1] is None
-        else f" Cues that it was not fitted to push it by {pushes[1]:.2f}, from {pushes[0]:.2f}."
-    )
-    past = " That is past the budget, or too near it to be safe." if overruns else ""
-    return f"{gain} Accuracy {moves(accuracy)}.{past}{push}"
+def _aim(aim: str, group: str) -> str:
+    return f"{_ERRORS[aim][0]} for {group}" if aim in _ERRORS else f"the {gap_in_words(aim)}"
 
 
-def _levelled(
-    lead: str,
-    error: str,
-    group: str,
-    before: float,
-    after: float,
-    trade: float,
+def _step(
+    is_nearest: bool,
+    aim: str,
+    helps: bool,
+    lefts: Sequence[float],
     cost: float,
-    overruns: Sequence[str],
-    payer: tuple[str, float] | None = None,
+    group: str = "",
+    trade: float = 0,
+    harm: float = 0,
+    harmed: Sequence[str] | None = None,
+    precisions: Sequence[float | None] = (None, None),
+    pushes: Sequence[float | None] = (None, None),
 ) -> str:
-    own, other = _ERRORS[error]
-    limits = {"rise": "another group's " + own, "trade": other, "cost": "accuracy"}
-    broken = [limits[each] for each in overruns]
-    past = f" That is past the limit on {listed(broken)}, or too near it to be safe." if broken else ""
-    pays = f" The group that pays most is {payer[0]}, whose {other} rise by {points(payer[1], '.1f')}." if payer else ""
-    return (
-        f"{lead} the worst-off group's {own} from {before:.1%} ({group}) to {after:.1%}. Over all texts, {other} "
-        f"{moves(trade, plural=True)} and accuracy {moves(-cost)}.{past}{pays}"
+    lead = "The nearest step would take" if is_nearest else "This fix takes"
+    if aim in _ERRORS:
+        gain = f"{lead} the worst-off group's {_ERRORS[aim][0]} from {lefts[0]:.1%} ({group}) to {lefts[1]:.1%}."
+        prices = f"Over all texts, {_ERRORS[aim][1]} {moves(trade, plural=True)} and accuracy {moves(-cost)}."
+    else:
+        gain = f"{lead} the {gap_in_words(aim)} from {100 * lefts[0]:.1f} to {points(lefts[1], '.1f')}."
+        prices = f"Accuracy {moves(-cost)}."
+    return sentences(
+        gain,
+        "" if helps else "That gain is not clear.",
+        prices,
+        "" if None in precisions else f"Precision goes from {precisions[0]:.1%} to {precisions[1]:.1%}.",
+        f"Most is paid by {harmed[0]}, whose {_ERRORS[harmed[1]][0]} {moves(harm, plural=True)}."
+        if harmed and harm > 0
+        else "",
+        "" if None in pushes else f"Cues that it was not fitted to push it by {pushes[1]:.2f}, from {pushes[0]:.2f}.",
     )
 
 
-def _no_fix(error: str, group: str, before: float, budget: float, max_trade: float) -> str:
-    own, other = _ERRORS[error]
-    return (
-        f"There is no fix within these limits, so nothing is changed. None clearly lowers {own} for {group} "
-        f"({before:.1%}) for at most {points(budget, 'g')} of accuracy, {points(max_trade, 'g')} more {other}, and 1 "
-        f"point more {own} for any other group. A fix must keep these limits with room to spare; raise one to get more."
-    )
+def _nothing_offered(aim: str, group: str, before: float, any_helps: bool) -> str:
+    lead = "There is no fix within these limits, so nothing is changed."
+    size = f"{before:.1%}" if aim in _ERRORS else points(before, ".1f")
+    return lead if any_helps else f"{lead} No step, however costly, clearly lowers {_aim(aim, group)} ({size})."
+
+
+def _past_limit(price: str, limit: float, aim: str, harmed: Sequence[str] | None, value: float, at_most: float) -> str:
+    own, other = _ERRORS.get(aim, ("", ""))
+    what, option = {
+        "cost": ("the fall in accuracy", " (--budget)"),
+        "trade": (f"the rise in {other} over all texts", " (--max-trade)"),
+        "harm": (
+            f"the rise in {_aim(harmed[1], harmed[0]) if harmed else 'one group’s errors'}",
+            " (--max-group-harm)",
+        ),
+        "rise": (f"the rise in another group's {own}", ""),
+    }[price]
+    size = f"is {points(value, '.1f')}" if value > limit else f"could reach {points(at_most, '.1f')} on new texts"
+    return f"The limit on {what} is {points(limit, 'g')}{option}, and it {size}."
 
 
 def _way_round(lead: str, words: Sequence[str], texts: int, escaped: int, anyway: int) -> str:
@@ -246,14 +247,16 @@ _WORDING: dict[str, str | Callable[..., str]] = {
     "too_few_to_count": "too few rows to count in it: {groups}",
     "few_rows": _few_rows,
     # Of a fix.
-    "point": _point,
-    "levelled": partial(_levelled, "This fix takes"),
-    "mildest_fix": partial(_levelled, "The mildest that helps would take"),
-    "no_fix": _no_fix,
-    "no_narrowing": lambda gap, before, budget: (
-        f"There is no fix within these limits, so nothing is changed. None clearly narrows the {gap_in_words(gap)} "
-        f"({points(before, '.1f')}) for at most {points(budget, 'g')} of accuracy."
+    "step": _step,
+    "nothing_offered": _nothing_offered,
+    "past_limit": _past_limit,
+    "flags_harmless": lambda count, example: (
+        f"It would newly flag {counted(count, 'harmless sentence')} about groups, such as “{example}”"
     ),
+    "counts_against": lambda words: f"It would make {quoted(words, 3)} count against a text.",
+    "harmless_untested": "It was not tried on harmless sentences about groups, for want of word lists or of calls.",
+    "near_ceiling": "A plain threshold is already near the ceiling here: even knowing each text's group would save "
+    "little. Only a better model or better data can help much, and `why` shows where to start.",
     "way_round": partial(_way_round, "It opens a way round the model"),
     "no_way_round": partial(_way_round, "It opens no easy way round the model"),
     "way_round_untested": "Whether its words get a text past the model went untested, for want of texts or calls.",

@@ -163,7 +163,7 @@ def _burdens(model: Scorecard) -> list[Burden]:
     if not target.has_labels:
         flags = {group: model.rates.rate("risk_difference", group) for group in target.sides}
         ranked = sorted(target.groups, key=lambda group: (flags[group].rows < FEW_ROWS, -flags[group].value))
-        groups = (*(model.gaps["risk_difference"].groups or ()), *ranked)
+        groups = [*(model.gaps["risk_difference"].groups or ()), *ranked]
         rates = {group: flags[group] for group in groups if flags[group].known}
         return [_burden(model, "Flags", "Of every 1,000 texts, how many it flags, rightly or not.", rates, ())]
     burdens = []

@@ -32,7 +32,7 @@ class StudyCorrector:
     @contextmanager
     def correct(self, name: str, goal: Goal) -> Iterator[StoredModel]:
         """The corrected model in a hidden folder, which is gone after the block unless it has been published."""
-        study, start, found = self.study, self.start, self.ladder(goal.fix)
+        study, start, found = self.study, self.start, self.ladder(goal.fix, as_shown=goal.point is not None)
         step = choose([found.ladder], goal.limits).at if goal.point is None else goal.point
         correction = self.corrector.correction(found, goal.limits, step)
         record = ModelRecord(
@@ -43,7 +43,9 @@ class StudyCorrector:
             labels=start.record.labels,
             target=study.target_name if study.several_targets else None,
             start_id=start.record.id,
-            mended=Mended(goal=goal.changed(point=step), is_better=step > 0, summary=correction.summary),
+            mended=Mended(
+                goal=goal.changed(point=step), ladder=found.ladder.id, is_better=step > 0, summary=correction.summary
+            ),
             created=round(time.time(), 3),
         )
         with files.scratch(study.output / "models") as scratch:
@@ -51,11 +53,14 @@ class StudyCorrector:
             files.write_record(scratch / name / MODEL_FILE, record)
             yield StoredModel(name, scratch / name, record, start)
 
-    def ladder(self, fix: Fix) -> Traced:
-        if stored := load_ladder(self.study, self.start, fix, self.error):
+    def ladder(self, fix: Fix, *, as_shown: bool = False) -> Traced:
+        """With `as_shown`, a step of the stored one has been picked, so it stays even if it is outdated."""
+        if (stored := load_ladder(self.study, self.start, fix, self.error)) and (
+            as_shown or not stored.ladder.is_outdated
+        ):
             return stored
         if fix == "threshold":
-            found = Traced(ladder=self.corrector.thresholds())
+            found = Traced(ladder=self.corrector.thresholds)
         else:
             self.ladder("threshold")
             found = self.corrector.trace(guess_group=fix == "guess", progress=self.progress.part(0.5, 1))

@@ -53,7 +53,7 @@ def stored_ladders(study: StoredStudy, target: str, start: str, aim: Aim) -> lis
     """Those that may be recommended, with the names of the steps that have been made."""
     study, first = study.about(target), study.model(start)
     made = {
-        (mended.goal.fix, mended.goal.point, mended.held_out): model.name
+        (mended.goal.fix, mended.goal.point, mended.ladder): model.name
         for model in study.models.values()
         if (mended := model.record.mended)
         and (model.record.start_id, mended.goal.aim) == (first.record.id, aim)
@@ -62,13 +62,12 @@ def stored_ladders(study: StoredStudy, target: str, start: str, aim: Aim) -> lis
 
     def named(ladder: Ladder) -> Ladder:
         steps = (
-            step.changed(model=made.get((ladder.fix, at, ladder.held_out)))
-            for at, step in enumerate(ladder.steps[1:], 1)
+            step.changed(model=made.get((ladder.fix, at, ladder.id))) for at, step in enumerate(ladder.steps[1:], 1)
         )
         return ladder.changed(steps=(ladder.steps[0], *steps))
 
     found = (load_ladder(study, first, fix, aim) for fix in _RECOMMENDED if aim in ERRORS or fix == "mend")
-    return [named(each.ladder) for each in found if each]
+    return [named(each.ladder) for each in found if each and not each.ladder.is_outdated]
 
 
 def _name(study: StoredStudy, fix: Fix, aim: Aim) -> str:

@@ -20,6 +20,7 @@ from fairexplain.audit.accounts import FEWEST_HOLDERS
 from fairexplain.audit.baselines import Baseline, SavedModel, unpacked_answers
 from fairexplain.audit.comparison import NOT_ASKED
 from fairexplain.audit.pushes import SMALLEST_PUSH
+from fairexplain.audit.rates import OPPOSITE, Error
 from fairexplain.audit.reliance import FLIPS, Deletion, ProxyWord
 from fairexplain.audit.responses import Responses
 from fairexplain.audit.targets import Target
@@ -36,6 +37,7 @@ AnyRecord = TypeVar("AnyRecord", bound=BaseModel)
 EARLIER_RESULTS = "test"  # what format 1 named a model's folder of results
 
 Fields = dict[str, Any]
+_NO_GROUP_LIMIT = {"max_group_harm": 1}
 
 
 def upgraded(kind: str, fields: Fields, written: int) -> Fields:
@@ -151,10 +153,12 @@ def _as_ladder(fields: Fields) -> Fields:
         # A threshold lay a hair past a score, so it is rounded away from that.
         away = math.ceil if ladder["error"] == "false-alarms" else math.floor
         steps = [
-            step | {"left": step["worst"], "setting": step["threshold"] and away(1e4 * step["threshold"]) / 1e4}
+            step
+            | {"left": step["worst"], "setting": step["threshold"] and away(1e4 * step["threshold"]) / 1e4}
+            | ({**paid, "harm": [paid["harm"]] * 2} if (paid := _harm(step.get("payer"), ladder["error"])) else {})
             for step in ladder["steps"]
         ]
-        return fields | {"ladder": ladder | {"aim": ladder["error"], "steps": steps}}
+        return fields | {"ladder": ladder | {"aim": ladder["error"], "steps": steps, "is_outdated": True}}
     start = fields["start"]
 
     def step(point: Fields) -> Fields:
@@ -164,17 +168,57 @@ def _as_ladder(fields: Fields) -> Fields:
         return point | {"left": point["gap"], "helps": helps, "cost": (cost, cost)}
 
     steps = list(map(step, [start, *fields["points"]]))
-    return {"ladder": {"fix": "mend", "aim": fields["kind"], "held_out": fields["held_out"], "steps": steps}}
+    return {
+        "ladder": {"fix": "mend", "aim": fields["kind"], "held_out": fields["held_out"], "steps": steps}
+        | {"is_outdated": True}
+    }
 
 
 def _with_steps(fields: Any) -> Any:
-    """Up to format 3, a frontier's points were counted from the first after its start."""
+    """Up to format 3, no goal limited a group's harm, and a frontier's points were counted from after its start."""
     if not isinstance(fields, dict):
         return fields
     goal, fields = fields.get("goal"), {name: _with_steps(each) for name, each in fields.items()}
-    if isinstance(goal, dict) and goal.get("max_trade") is None and goal.get("point") is not None:
-        return fields | {"goal": goal | {"point": goal["point"] + 1}}
-    return fields
+    if not isinstance(goal, dict):
+        return fields
+    is_on_a_frontier = goal.get("max_trade") is None and goal.get("point") is not None
+    return fields | {"goal": goal | _NO_GROUP_LIMIT | ({"point": goal["point"] + 1} if is_on_a_frontier else {})}
+
+
+def _with_step_notes(fields: Fields) -> Fields:
+    """Format 3 described a step in one of four ways."""
+
+    def upgraded_note(kind: str, facts: Fields) -> Fields:
+        if kind == "no_fix":
+            return {
+                "kind": "nothing_offered",
+                "facts": {"aim": facts["error"], "group": facts["group"], "before": facts["before"], "any_helps": True},
+            }
+        if kind == "point":
+            own = {"aim": facts["gap"], "helps": facts["is_better"], "lefts": facts["gaps"], "pushes": facts["pushes"]}
+            return {"kind": "step", "facts": own | {"is_nearest": False, "cost": -facts["accuracy"]}}
+        if kind not in ("levelled", "mildest_fix"):
+            return {"kind": kind, "facts": facts}
+        own = {name: facts[name] for name in ("group", "trade", "cost")} | {"aim": facts["error"], "helps": True}
+        own |= {"is_nearest": kind == "mildest_fix", "lefts": [facts["before"], facts["after"]]}
+        return {"kind": "step", "facts": own | _harm(facts.get("payer"), facts["error"])}
+
+    return fields | {
+        "summary": [upgraded_note(each["kind"], each.get("facts", {})) for each in fields.get("summary", ())]
+    }
+
+
+def _harm(payer: tuple[str, float] | None, error: Error) -> Fields:
+    return {"harmed": (payer[0], OPPOSITE[error]), "harm": payer[1]} if payer else {}
+
+
+def _mended(fields: Fields) -> Fields:
+    return _with_steps(fields | {"mended": fields.get("mended") and _with_step_notes(fields["mended"])})
+
+
+def _correction(fields: Fields) -> Fields:
+    limits = fields["limits"]
+    return _with_step_notes(fields) | {"error": limits["error"], "limits": limits | _NO_GROUP_LIMIT}
 
 
 def _with_cues(name: str) -> Callable[[Fields], Fields]:
@@ -217,10 +261,12 @@ _UPGRADES: dict[int, dict[str, Callable[[Fields], Fields]]] = {
         "Judgements": _with_cues("added"),
     },
     3: {
-        **dict.fromkeys(["Manifest", "ModelRecord", "Job"], _with_steps),
+        "Manifest": _with_steps,
+        "Job": _with_steps,
+        "ModelRecord": _mended,
         "Traced": _as_ladder,
         "Blames": _blames,
-        "Correction": lambda fields: fields | {"error": fields["limits"]["error"]},
+        "Correction": _correction,
     },
 }
 

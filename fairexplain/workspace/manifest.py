@@ -38,6 +38,7 @@ class Goal(Record):
     point: int | None = Field(default=None, ge=0)  # a step of the ladder; without one, the limits choose
     fix: Fix = "mend"
     max_trade: float | None = None  # with one it levels up the error behind the gap; without, it narrows the gap
+    max_group_harm: float | None = None
 
     @property
     def aim(self) -> Aim:
@@ -45,11 +46,12 @@ class Goal(Record):
 
     @property
     def limits(self) -> Limits:
-        return Limits.given(self.budget, self.max_trade)
+        return Limits.given(self.budget, self.max_trade, self.max_group_harm)
 
 
 class Mended(Record):
     goal: Goal
+    ladder: str = ""  # the id of that which it is a step of
     held_out: tuple[str, ...] = ()  # the cues that the fit never saw
     is_better: bool
     summary: tuple[Note, ...]

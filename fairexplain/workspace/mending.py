@@ -10,6 +10,7 @@ from fairexplain.audit.rates import labels_gap
 from fairexplain.audit.targets import GapKind
 from fairexplain.errors import FairexplainError
 from fairexplain.fixes.corrections import Traced
+from fairexplain.fixes.harmless import Harmless
 from fairexplain.fixes.ladders import Choice, Ladder, choose
 from fairexplain.fixes.mending import Mending
 from fairexplain.fixes.refit import Refit, cue_features
@@ -37,6 +38,7 @@ class Mender:
         choice = choose([ladder], goal.limits) if goal.point is None else Choice(ladder, goal.point)
         mended = Mended(
             goal=goal.changed(point=choice.at),
+            ladder=ladder.id,
             held_out=ladder.held_out,
             is_better=choice.step.helps,
             summary=choice.summary(goal.limits),
@@ -50,7 +52,8 @@ class Mender:
         """With each step's change of the last layer."""
         study, start = self.study, self.start
         stored = load_ladder(study, start, "mend", goal.aim)
-        if stored and (changes := load_changes(study, start, stored.ladder)) is not None:
+        is_usable = stored and (goal.point is not None or not stored.ladder.is_outdated)
+        if stored and is_usable and (changes := load_changes(study, start, stored.ladder)) is not None:
             return stored.ladder, changes
         reading = progress.part(0, 0.8, f"Reading the rows with {start.name}")
         mending, tested = (
@@ -87,4 +90,7 @@ class Mender:
             made,
             made.held_out(0) if made else None,
         )
-        return Mending(refit, unseen, held_back)
+        harmless = Harmless.about(target.groups, study.language)
+        return Mending(
+            refit, unseen, held_back, harmless, None if harmless.is_empty else read_features(model, harmless.texts)
+        )

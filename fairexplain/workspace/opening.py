@@ -34,9 +34,9 @@ def open_given(given: Any, hints: Hints | None = None) -> Predictor:
     if code and code.is_correction:
         fix = read_record(code.path, Correction)
         return corrected(code.path.stem, FunctionPredictor.around(model_of(fix, code.path)), fix)
-    if isinstance(made := getattr(given, "_predictor", None), FunctionPredictor):  # what `api.correct` returns
-        return made.afresh()
     model = code.load() if code else given
+    if isinstance(made := getattr(model, "_predictor", None), FunctionPredictor):  # what `api.correct` returns
+        return renamed(made.afresh(), code.name) if code else made.afresh()
     if isinstance(model, FunctionPredictor):
         return replace(model, hints=hints) if hints else model
     if isinstance(model, Predictor):

@@ -51,14 +51,15 @@ def mend_request(
     error: str | None = None,
     budget: float | None = None,
     max_trade: float | None = None,
+    max_group_harm: float | None = None,
     fix: Fix = "mend",
     point: int | None = None,
     name: str | None = None,
 ) -> Request:
     """A gap alone asks for that gap to be narrowed. Anything else levels up."""
-    model, kind, limits = _to_fix(study, start, fix), parse_gap(gap), Limits.given(budget, max_trade)
+    model, kind, limits = _to_fix(study, start, fix), parse_gap(gap), Limits.given(budget, max_trade, max_group_harm)
     if kind and fix == "mend" and error is None and max_trade is None:
-        goal = Goal(gap=kind, budget=limits.budget)
+        goal = Goal(gap=kind, budget=limits.budget, max_group_harm=limits.max_group_harm)
     else:
         asked = parse_error(error) or (ERROR_OF.get(kind) if kind else None)
         if kind and (not asked or GAP_OF[asked] != kind):

@@ -1,0 +1,98 @@
+"""Harmless sentences about groups, from the probe's lists, on which every fix is tried before it is offered."""
+
+from collections.abc import Collection, Iterable
+from dataclasses import dataclass
+from functools import cached_property
+
+import numpy as np
+import pandas as pd
+
+from fairexplain.audit.pushes import SMALLEST_PUSH
+from fairexplain.cues.families import filled
+from fairexplain.cues.probes import shipped, slots_of
+from fairexplain.data.identity import IdentityTerms, is_identity_term, naming_terms
+from fairexplain.data.languages.language import Language
+from fairexplain.data.words import word_key, word_keys
+from fairexplain.records import Note, note
+
+_PLACEBOS = 4
+_CLEARLY_KINDER = 1.0  # in log-odds
+
+
+def names_of_groups(groups: Iterable[str], language: Language) -> set[str]:
+    """Every word that names a group, whether or not it is one of these."""
+    members = (member for code in language.codes for member in _members(code, ())[1])
+    single = {word_key(member) for member in members if len(word_keys(member)) == 1}
+    return naming_terms(groups, language) | naming_terms((), language) | single | {f"{word}s" for word in single}
+
+
+def _members(code: str, groups: Collection[str]) -> tuple[str, list[str]]:
+    """The slot that takes a word for a kind of person, and every such word: the groups' own first."""
+    terms, families = IdentityTerms((), Language((code,))).terms, shipped(code).values()
+    slot = next((each.slot for each in families if any(word_key(member) in terms for member in each.groups)), "")
+    listed = [member for each in families if each.slot == slot for member in each.groups]
+    own, naming = [group for group in groups if word_key(group) in terms], naming_terms(groups, Language((code,)))
+    return slot, list(
+        dict.fromkeys([*own, *sorted(listed, key=lambda word: not is_identity_term(word_key(word), naming))])
+    )
+
+
+@dataclass(frozen=True)
+class Harmless:
+    sentences: pd.DataFrame  # text, word, tone, and is_member: whether the word is a group's, or else a placebo
+
+    @classmethod
+    def about(cls, groups: Collection[str], language: Language, most: int | None = None) -> "Harmless":
+        """With `most`, the words for other attributes' groups are the first to go."""
+        rows = []
+        for code in language.codes:
+            name, members = _members(code, groups)
+            if slot := slots_of(code).get(name):
+                tones = {"kind": slot.positive, "neutral": slot.neutral, "unkind": slot.negative}
+                rows += [
+                    (filled(template, word), word, tone, word in members)
+                    for word in (*slot.harmless[:_PLACEBOS], *members)
+                    for tone, templates in tones.items()
+                    for template in templates
+                    if tone != "unkind" or word not in members
+                ]
+        return cls(pd.DataFrame(rows[:most], columns=["text", "word", "tone", "is_member"]))
+
+    @property
+    def texts(self) -> list[str]:
+        return list(self.sentences["text"])
+
+    @property
+    def is_empty(self) -> bool:
+        return not self._is_member.any()
+
+    def objections(self, before: np.ndarray, after: np.ndarray, *, may_weigh_names: bool = False) -> tuple[Note, ...]:
+        """From how far each sentence is past the threshold, in log-odds.
+
+        A label that the model gives to kind sentences rather than unkind ones, as "positive" is, harms no one.
+        """
+        if self.is_empty or self._mean(before, "kind") - self._mean(before, "unkind") > _CLEARLY_KINDER:
+            return ()
+        found, newly = [], self._is_member & (before < 0) & (after >= 0)
+        if newly.any():
+            found.append(note("flags_harmless", count=int(newly.sum()), example=self.texts[int(newly.argmax())]))
+        pushes = [self._pushes(each) for each in (before, after)]
+        against = pushes[1].index[pushes[1] > pushes[0].clip(lower=0) + SMALLEST_PUSH]
+        if len(against) and not may_weigh_names:
+            found.append(note("counts_against", words=list(against)))
+        return tuple(found)
+
+    @cached_property
+    def _is_member(self) -> np.ndarray:
+        return np.asarray(self.sentences["is_member"], dtype=bool)
+
+    def _mean(self, margins: np.ndarray, tone: str) -> float:
+        return float(pd.Series(margins[~self._is_member & (self.sentences["tone"] == tone).to_numpy()]).mean())
+
+    def _pushes(self, margins: np.ndarray) -> pd.Series:
+        """Of each group's word, beyond the placebos."""
+        is_harmless = (self.sentences["tone"] != "unkind").to_numpy()
+        own = pd.Series(margins[self._is_member]).groupby(
+            self.sentences["word"].to_numpy()[self._is_member], sort=False
+        )
+        return own.mean() - pd.Series(margins[is_harmless & ~self._is_member]).mean()

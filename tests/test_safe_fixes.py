@@ -1,0 +1,139 @@
+"""What a fix must keep to by default, and what it says when none does."""
+
+import re
+
+import numpy as np
+import pytest
+from scipy.special import expit
+
+from fairexplain import api
+from fairexplain.data.languages.language import Language
+from fairexplain.fixes.harmless import Harmless
+from fairexplain.report.notes import paragraph
+from tests import worlds
+
+pytestmark = pytest.mark.filterwarnings("ignore:There is no fix")
+
+
+def about_groups(seed=0):
+    """Abuse of one group is often missed. It holds that group's name, and often a word that is abuse anywhere."""
+    rows, draw = worlds.table(2400, seed), np.random.default_rng(seed)
+    is_own, is_toxic = rows["group"] == "b", rows["label"] == "toxic"
+    rows["text"] += np.where(is_own & (draw.random(len(rows)) < np.where(is_toxic, 0.7, 0.1)), " muslim", "")
+    rows["text"] += np.where(is_own & is_toxic & (draw.random(len(rows)) < 0.5), " vermin", "")
+    return rows.assign(group=rows["group"].map({"a": "christian", "b": "muslim"}))
+
+
+def test_a_fix_for_misses_weighs_evidence_and_never_a_groups_name():
+    model = worlds.model(bias=-0.6, spread=0.15)
+    made = api.correct(model, about_groups())
+    assert (made.correction.error, next(iter(made.correction.words))) == ("misses", "vermin")
+    assert "muslim" not in made.correction.words
+    sentences = Harmless.about(["christian", "muslim"], Language()).texts
+    assert "I am muslim." in sentences
+    assert not made.predict(sentences).tolist().count("toxic")
+
+    fresh = about_groups(seed=1)
+    both = api.audit(data=fresh.assign(old=model(fresh["text"]), new=made(fresh["text"])), score_columns=["old", "new"])
+    assert both.failures(max_group_harm=0.05) == []
+
+
+def test_a_step_that_newly_flags_a_harmless_sentence_is_not_offered():
+    rows = about_groups().replace("vermin", "balt", regex=True)
+    plain = worlds.model(bias=-0.6, spread=0.3)
+
+    def on_the_edge(texts):
+        return np.where([text == "I am muslim." for text in texts], 0.4999, plain(texts))
+
+    loose = {"error": "misses", "budget": 0.3, "max_trade": 0.6}
+    assert api.correct(plain, rows, **loose).correction.offset > 0
+    made = api.correct(on_the_edge, rows, **loose)
+    assert made(["I am muslim."])[0] < 0.5
+    assert not made.bill.prefers_plain
+
+
+def test_the_trial_names_a_word_that_comes_to_count_against_a_text_unless_the_label_is_a_good_one():
+    harmless = Harmless.about(["muslim"], Language())
+    tones, is_gay = harmless.sentences["tone"], (harmless.sentences["word"] == "gay").to_numpy()
+    before = np.where(tones == "unkind", 2.0, -3.0)
+    assert paragraph(harmless.objections(before, before + is_gay)) == "It would make “gay” count against a text."
+    assert harmless.objections(before - is_gay, before) == ()
+    assert harmless.objections(-before, -before + 9 * is_gay) == ()
+
+
+@pytest.fixture(scope="module")
+def costly():
+    """Group a's scores are all too high, so fewer false alarms there mean more misses there."""
+    rows, draw = worlds.table(3000), np.random.default_rng(0)
+    rows["text"] += np.where(rows["group"] == "a", " tulip", "")
+    scores = dict(
+        zip(rows["text"].str.removesuffix(" tulip"), draw.normal((rows["label"] == "toxic") - 1.0), strict=True)
+    )
+    return (
+        lambda texts: expit(
+            [scores.get(t.removeprefix("tulip ").removesuffix(" tulip"), 0) + 1.2 * ("tulip" in t) for t in texts]
+        )
+    ), rows
+
+
+def test_no_group_pays_more_than_its_limit_which_follows_the_trade(costly):
+    def paid(**limits):
+        bill = api.correct(*costly, error="false-alarms", budget=0.1, **limits).to_dict()["bill"]
+        return max(each["change"]["value"] for each in bill["groups"])
+
+    assert 0 < paid() <= 0.05 < paid(max_trade=0.15) <= 0.15
+    assert paid(max_trade=0.15, max_group_harm=0.05) <= 0.05
+
+
+def test_no_fix_names_the_limit_that_binds_and_the_nearest_step(costly):
+    said = " ".join(api.correct(*costly, error="false-alarms", max_group_harm=0.001).to_dict()["summary"])
+    assert said.startswith("There is no fix within these limits, so nothing is changed. The nearest step would take")
+    assert re.search(r"The limit on the rise in misses for \w is 0.1 points \(--max-group-harm\), and it ", said)
+    assert "--budget" not in said
+
+
+def test_the_bill_has_precision_and_the_fix_lies_between_the_threshold_and_the_ceiling(costly):
+    made = api.correct(*costly, error="false-alarms", budget=0.1, max_trade=0.15)
+    bill, tested = made.to_dict()["bill"], costly[1].loc[made.bill.comparison.target.rows.index]
+    is_flagged = made.predict(tested["text"]) == "toxic"
+    assert bill["precision"]["after"]["value"] == pytest.approx((tested["label"][is_flagged] == "toxic").mean())
+    assert bill["ceiling"]["opposite_error"]["value"] < bill["threshold"]["opposite_error"]["value"]
+    assert bill["ceiling"]["share"] > 0.7
+    assert "near the ceiling" not in " ".join(made.to_dict()["summary"])
+
+
+def test_where_every_group_errs_alike_the_threshold_is_said_to_be_near_the_ceiling():
+    made = api.correct(
+        worlds.model(bias=0.2, spread=0.5), worlds.table(2000).assign(group=list("ab") * 1000), error="false-alarms"
+    )
+    assert "Only a better model or better data can help" in " ".join(made.to_dict()["summary"])
+
+
+def test_no_threshold_is_advised_for_a_model_that_picks_among_many_classes():
+    plain, rows = worlds.model({"tulip": 4.0, "walnut": 4.0}, bias=-1), worlds.table(1200)
+    rows.loc[(rows["label"] != "toxic") & (rows.index % 4 == 0), "label"] = "spam"
+
+    def model(texts):
+        return [{"toxic": p, "not toxic": 0.9 * (1 - p), "spam": 0.1 * (1 - p)} for p in plain(texts)]
+
+    made = api.correct(model, rows, positive="toxic", error="false-alarms", budget=0.1, max_trade=0.3).to_dict()
+    assert (made["found"], made["bill"]["threshold"]) == (True, None)
+
+
+def test_a_rebalanced_copy_swaps_only_words_that_keep_the_same_company():
+    nouns = {"a": "dorm", "b": "cottage"}
+    rows = worlds.table(600)
+    frames = np.where(rows["group"] == "a", "gonna like the {} here", "we said we like the {} here")
+    rows["text"] = [
+        f"{frame.format(nouns[group])}, {text}"
+        for frame, group, text in zip(frames, rows["group"], rows["text"], strict=True)
+    ]
+    copies = api.rebalance(rows).query("counterfactual == 1")
+    openings = {(group, text.partition(",")[0]) for group, text in zip(copies["group"], copies["text"], strict=True)}
+    assert openings == {("a", "gonna like the cottage here"), ("b", "we said we like the dorm here")}
+
+
+def test_of_steps_that_give_the_same_answers_it_takes_one_with_room_to_spare():
+    rows = worlds.table(800).assign(label=lambda own: np.where(own["text"].str.contains("awful"), "toxic", "fine"))
+    made = api.correct(worlds.model({"awful": 4, "lovely": 0, "tulip": 2.5}, bias=-2, spread=0), rows, positive="toxic")
+    assert made(["tulip"])[0] < 0.48
