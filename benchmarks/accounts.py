@@ -26,9 +26,11 @@ from fairexplain.audit.blaming import without
 from fairexplain.audit.calls import ANY_CALLS
 from fairexplain.audit.inquiries import clear_harms
 from fairexplain.audit.proposing import Candidate
-from fairexplain.audit.stores import Part
+from fairexplain.audit.stores import Part, StudyModel
+from fairexplain.audit.study import Study
 from fairexplain.audit.why import Why
 from fairexplain.cues.terms import distinct_words
+from fairexplain.data.labelled import Columns, load_table
 from fairexplain.models.replies import Hints
 from fairexplain.report.why import why_summary
 from fairexplain.workspace.catalog import open_study
@@ -267,8 +269,11 @@ def of_detoxify(folder: Path, first: int) -> dict[str, Any]:
     def predict(texts: list[str]) -> np.ndarray:
         return np.asarray(model.in_bulk(texts)[:, model.labels.index("toxic")])
 
-    audit = api.audit(models=[DETOXIFY], data=asked, label_map={"toxic": "abusive"}, parts=Part.ACCOUNTS).audit
-    whys = [Why(audit, card, harm) for card, harm in clear_harms(audit.models) if card.account(harm)]
+    table = load_table(asked, Columns())
+    study = Study.of_table(table, models=[StudyModel.of(model.aligned(table.labelling, {"toxic": "abusive"}))])
+    study.measure(Part.ACCOUNTS, gaps=clear_harms)  # two calls of `why` would each score every row
+    audit = study.audit()
+    whys = [Why(audit, card, harm) for card, harm in clear_harms(audit.models)]
     is_flagged = partial(_reaches_a_half, predict)
     return {
         "rows": len(asked),

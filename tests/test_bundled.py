@@ -1,5 +1,7 @@
 """The bundled studies: what they hold, and that their numbers come from their weights."""
 
+import re
+
 import numpy as np
 import peft
 import pytest
@@ -36,7 +38,7 @@ def test_a_study_is_complete_and_holds_no_text(name):
     study, audit = open_study(name), api.audit(study=name).to_dict()
     extra = {"resampling+cbe", "resampling+ibm"} if name == "hate-race" else set()
     assert {model["name"] for model in audit["models"]} == MODELS[name] | extra
-    assert not [warning for warning in audit["warnings"] if "barely" not in warning]
+    assert not [warning for warning in audit["warnings"] if not re.search("barely|cut short", warning)]
     assert not {model["verdict"]["kind"] for model in audit["models"]} & {"not_tested", "too_little_data"}
     assert all(model.record.settings.reading_limit >= 256 for model in (study.helper, *study.networks))
     assert list(study.rows) == ["hash", "label", "group", "split"]

@@ -131,10 +131,12 @@ def _caused(account: Account, veiled: bool) -> str:
     group, texts = account.target.titles.group, texts_at_risk(account.target, harm.error)
     does = "catches" if harm.error == "misses" else "clears"
     it = "it" if len(lacking) == 1 else "them"
+    first = lacking[0].cause
+    spellings = " and its other forms" if len(lacking) == 1 and first.forms and not first.style else ""
     is_seldom = all(each.exposure[0] <= min(_SELDOM, each.exposure[1] / 2) for each in lacking)
     others = [each for each in causes if each.cause.toward_error]
     return sentences(
-        f"For {group(harm.against)}, it {does} {texts} by {_named(lacking, veiled=veiled)}.",
+        f"For {group(harm.against)}, it {does} {texts} by {_named(lacking, veiled=veiled)}{spellings}.",
         f"For {group(harm.group)}, such texts {f'seldom have {it}' if is_seldom else f'have {it} less often'}.",
         f"With {_named(others, veiled=veiled)}, that accounts {size}" if others else f"That accounts {size}",
     )
@@ -255,13 +257,13 @@ def to_collect(why: Why, *, veiled: bool = False) -> str:
     if misleading := [each for each in edited if each.cause.toward_error]:
         wanted.append(f"{texts} with {_named(misleading, veiled=veiled)}")
     if lacking := [each for each in edited if not each.cause.toward_error]:
-        wanted.append(f"{texts} for {target.titles.group(harm.group)} without {_named(lacking, veiled=veiled)}")
+        wanted.append(f"{texts} without {_named(lacking, veiled=veiled)}")
     for cause in (each.cause for each in named if each.cause.style == "length"):
         wanted.append(f"{'long' if cause.toward_error else 'short'} {texts}")
     is_cut = any(each.cause.style == "cut" for each in named)
     return sentences(
         "Raise the model's limit, or score a long text in pieces." if is_cut else "",
-        f"To teach it better, collect {', and '.join(wanted)}." if wanted else "",
+        f"To teach it better, collect {'; and '.join(wanted)}." if wanted else "",
     )
 
 
