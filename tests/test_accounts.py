@@ -148,6 +148,13 @@ def test_a_style_is_a_cause_and_its_words_are_not(style, words, shows):
     assert adds_up(found)
 
 
+@pytest.mark.parametrize(("mark", "group"), [("!", "a"), (".", "b")])
+def test_of_two_marks_that_split_the_groups_the_one_that_moves_it_is_named(mark, group):
+    rows = ROWS.assign(text=ROWS["text"] + np.where(ROWS["group"] == "a", " !", " ."))
+    found = api.why(flagging(lambda text: mark in text), rows, error="misses").to_dict()
+    assert (found["against"], found["styles"][0]["marks"]) == (group, [mark])
+
+
 def test_texts_that_are_cut_are_counted_and_may_be_the_cause():
     class Short(FunctionPredictor):
         def visible(self, texts):
@@ -218,6 +225,12 @@ def test_a_cap_on_calls_goes_to_the_account_before_the_cues():
     found = audited(served, data=rows, gap="fpr_gap", max_calls=1200, cache=False)
     assert "“tulip” accounts for" in found["models"][0]["verdict"]["text"]
     assert len(served.asked) <= 1200
+
+
+def test_a_stored_account_that_a_cap_thinned_is_made_whole_when_there_is_none():
+    api.create("kept", ROWS, model=LEANING, train=False)
+    capped, whole = (api.why(study="kept", group="b", error="false-alarms", max_calls=most) for most in (20, None))
+    assert (capped.to_dict()["edited"], whole.to_dict()["edited"]) == (False, True)
 
 
 def test_with_no_calls_left_it_gives_an_association_and_says_why():

@@ -39,7 +39,7 @@ from fairexplain.cues.probes import probe_suite
 from fairexplain.cues.suite import Judgements
 from fairexplain.cues.terms import as_term
 from fairexplain.data.labelled import LabelledTable
-from fairexplain.data.labelling import has_labels
+from fairexplain.data.labelling import Labelling, has_labels
 from fairexplain.data.lists import load_texts
 from fairexplain.data.values import matching
 from fairexplain.errors import FairexplainError
@@ -175,7 +175,7 @@ def why(
     taught = None if training is None else open_training(training, **table)
     if not opened or rows or decision_threshold is not None:
         if taught and rows:
-            taught = taught.in_terms_of(rows.labelling, rows.groups)  # which may refuse it, so before any call
+            taught = _in_terms_of(taught, rows.labelling, rows.groups)  # which may refuse it, so before any call
         found = measure(rows, parts=Part.ACCOUNTS, inquiry=inquiry, calls=calls, progress=progress)
         if len(found.models) > 1:
             raise FairexplainError("An account is of one model. Give one.")
@@ -186,18 +186,20 @@ def why(
     if opened and not taught:
         return WhyResult(replace(asked, training=study_training(opened.about(asked.model.target.name))))
     if opened and taught and not rows:
-        taught = taught.in_terms_of(opened.labelling, opened.manifest.groups)
+        taught = _in_terms_of(taught, opened.labelling, opened.manifest.groups)
     return WhyResult(replace(asked, training=_training_rows(taught, asked.model.target) if taught else None))
 
 
 def _stored_account(
     study: StoredStudy, read: Callable[[], Audit], model: str, inquiry: Inquiry, calls: Calls, progress: Progress
 ) -> Why:
-    """It is made first, if the study lacks it."""
+    """It is made first, if the study lacks it, or has one that a cap had thinned."""
     found = read()
     stored = stored_why(study, found, model, inquiry)
     gaps = inquiry.gaps([each.model(model) for each in found.by_target])
-    is_needed = can_account(study, stored) and not all(card.account(harm) for card, harm in gaps)
+    kept = [card.account(harm) for card, harm in gaps]
+    is_whole = all(each and not (each.blames.was_capped and calls.most is None) for each in kept)
+    is_needed = can_account(study, stored) and not is_whole
     texts = stored.errors["text"].dropna() if inquiry.error or found.texts is None else found.texts
     forecast = partial(forecast_account, study.model(model), texts, inquiry, calls)
     stop_if_dry(calls, lambda: forecast() if is_needed else Forecast(0, 0))
@@ -206,6 +208,16 @@ def _stored_account(
             store_account(study, study.model(model), inquiry, calls, progress)
         stored = stored_why(study, read(), model, inquiry)
     return replace(stored, suspects=study_suspects(study.about(stored.model.target.name)))
+
+
+def _in_terms_of(training: LabelledTable, labelling: Labelling, groups: Sequence[str]) -> LabelledTable:
+    try:
+        return training.in_terms_of(labelling, groups)
+    except FairexplainError:
+        raise FairexplainError(
+            f"The training table's labels are {', '.join(training.labels)}, and the audited rows' are "
+            f"{', '.join(labelling.labels)}. Spell them alike."
+        ) from None
 
 
 def _training_rows(table: LabelledTable, like: Target) -> TrainingRows:

@@ -1,7 +1,7 @@
 """The account of a gap: its points, cause by cause. docs/method.md gives the rules."""
 
 import math
-from collections.abc import Collection
+from collections.abc import Collection, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Literal, NamedTuple, get_args
@@ -25,9 +25,13 @@ MOST_CAUSES = 10
 LEAST_EXPLAINED = 0.25  # of the gap; less is no answer
 
 
-def style_name(style: Style) -> str:
+def style_name(style: Style, marks: Sequence[str] = ()) -> str:
     """No word is spelled so."""
-    return f"<{style}>"
+    return f"<{style}>{''.join(marks)}"
+
+
+def style_of(name: str) -> Style | None:
+    return next((style for style in get_args(Style) if name.startswith(style_name(style))), None)
 
 
 class Cause(Record):
@@ -90,6 +94,10 @@ class Blames(Record):
     leans: tuple[Lean, ...] = ()
     calls: int = 0
     is_partial: bool = False  # it was made under a cap on calls, or from the wrong texts alone
+
+    @property
+    def was_capped(self) -> bool:
+        return self.is_partial and self.untried is not None
 
     def is_about(self, target: Target, harm: Harm) -> bool:
         asked = (target.name, target.threshold, harm.error, harm.group, harm.against)

@@ -27,6 +27,7 @@ _MOST_PROPOSED, _FEWEST_TESTS, _MOST_TESTS = 20, 6, 40
 _MOST_CHECKED = 2000  # rows
 _TOGETHER, _MOST_TOGETHER, _MOST_TEAMS, _TEAM_GAIN = 0.6, 4, 3, 1.25
 _CLOSED, _LEAST_GAIN = 0.1, 0.03  # of the gap
+_LEAST_WEIGHT = 0.2  # of the strongest, where no edit can show that a word merely goes with a cause
 
 Team = tuple[int, ...]  # one candidate, or several that are taken out together
 
@@ -132,7 +133,9 @@ class Blamer:
         """[rows]: how far each text's margin falls without a candidate, or without several that go together."""
         proposal = self.proposal
         if not self._is_edited:
-            return {(at,): proposal.weights[at] * proposal.holders(at) for at in proposed[0]}
+            least = _LEAST_WEIGHT * np.abs(proposal.weights[proposed[0]]).max(initial=0)
+            strong = [at for at in proposed[0] if abs(proposal.weights[at]) >= least]
+            return {(at,): proposal.weights[at] * proposal.holders(at) for at in strong}
         calls = int(_FOR_TESTS * self._calls)
         by_rank = sorted((rank, at) for own in proposed for rank, at in enumerate(own))
         leading = list(dict.fromkeys(at for _, at in by_rank))[: calls // _FEWEST_TESTS]

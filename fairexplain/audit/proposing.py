@@ -247,15 +247,13 @@ class Proposal:
         return own - other, np.abs(own - other) / spread
 
     def _marks(self, weights: np.ndarray) -> list[list[int]]:
-        """The mark that makes most of the gap, with those that widen it in the same way."""
+        """Of the marks that each side writes more, those that make most of the gap. Only an edit tells them apart."""
         tokens, present = self._tokens
         marks = np.array([at for at, token in enumerate(tokens) if _is_mark(token)], dtype=int)
         apart, unevenness = self._unevenness(present[:, marks], self.counted)
         points = apart * weights[marks] * (unevenness >= _UNEVEN)
-        if not (points > 0).any():
-            return []
-        is_alike = (points >= _LEAST_ALIKE * points.max()) & (apart * apart[points.argmax()] > 0)
-        return [marks[is_alike].tolist()]
+        by_side = [points * (sign * apart > 0) for sign in (1, -1)]
+        return [marks[own >= _LEAST_ALIKE * own.max()].tolist() for own in by_side if (own > 0).any()]
 
     def _exposure(self, holds: np.ndarray) -> tuple[float, float]:
         shares = self.side_weights(self.counted) @ holds
@@ -313,7 +311,7 @@ def _candidate(counts: dict[str, int], holders_of: Callable[[Collection[str]], i
     if _CAPITALS in tokens:
         return Candidate(_CAPITALS, tokens, style="capitals")
     if all(map(_is_mark, tokens)):
-        return Candidate(style_name("punctuation"), tokens, tuple(common), "punctuation")
+        return Candidate(style_name("punctuation", common), tokens, tuple(common), "punctuation")
     if not all(map(is_term, tokens)):
         return None
     if common:

@@ -5,7 +5,7 @@ from typing import Any
 
 import pandas as pd
 
-from fairexplain.audit.accounts import FEWEST_HOLDERS, Account, Cause, Share, Style, style_name
+from fairexplain.audit.accounts import FEWEST_HOLDERS, Account, Cause, Share, Style, style_of
 from fairexplain.audit.intervals import Estimate
 from fairexplain.audit.labels import spells
 from fairexplain.audit.why import Why
@@ -56,7 +56,7 @@ _KIND_HEADINGS = {
     "label": "Words that go with the label",
     "other": "All other words",
 }
-_STYLE_NAMES = {style_name(style): words for style, words in STYLES.items()}
+_PARTS = {0.01: "all", 0.1: "nearly all", 0.5: "most"}  # by the share of the gap that is left
 _NAMED, _FORMS_NAMED = 3, 4
 _SELDOM, _FEW_ERRORS, _FEW_TRAINING_ROWS, _LEANS = 0.25, 30, 10, 0.1
 
@@ -65,6 +65,10 @@ def cause_label(cause: Cause, *, veiled: bool = False) -> str:
     if not cause.style:
         return "“•••”" if veiled else f"“{cause.name}”"
     return STYLES[cause.style] + (f" ({' '.join(cause.forms[:_FORMS_NAMED])})" if cause.forms else "")
+
+
+def _spoken(name: str) -> str:
+    return STYLES[style] if (style := style_of(name)) else name
 
 
 def _named(shares: Sequence[Share], *, veiled: bool = False) -> str:
@@ -121,7 +125,7 @@ def _caused(account: Account, veiled: bool) -> str:
     causes, harm, check = account.causes, account.harm, account.blames.check
     assert check
     gap, left = harm.gap.value, Estimate.from_bounds(check.gap).value
-    part = "all" if left <= 0.1 * gap else "most" if left <= 0.5 * gap else "part"
+    part = next((words for share, words in _PARTS.items() if left <= share * gap), "part")
     them, verb = ("it", "accounts") if len(causes) == 1 else ("them", "account")
     after = f"turns to {-100 * left:.1f} the other way" if round(100 * left, 1) < 0 else f"falls to {100 * left:z.1f}"
     size = f"for {part} of the gap: without {them}, a gap of {points(gap, '.1f')} {after}."
@@ -319,7 +323,7 @@ def of_error(why: Why, error: Any) -> str:
     """`error` is a row of `Why.errors`, or of `Why.saved`."""
     target, outputs = why.model.target, why.model.answers.outputs
     sure = f"The model gives “{target.name}” {error.probability:.0%}." if outputs.has_probabilities else ""
-    styles = [_STYLE_NAMES[name] for name in error.blame or () if name in _STYLE_NAMES]
+    styles = list(dict.fromkeys(_spoken(name) for name in error.blame or () if style_of(name)))
     doubt = "You marked its label as wrong." if error.marked else _DOUBTED if error.suspect else ""
     return sentences(
         f"Row {error.Index}, {target.titles.group(error.group)}, labelled “{target.spoken(error.label)}”.",
@@ -372,7 +376,7 @@ def leans_table(why: Why) -> Table:
         f"“{target.name}” for {target.titles.group(each)}" if each else f"“{target.name}” in all" for each in groups
     )
     names = dict.fromkeys(each.name for each in why.leans)
-    rows = [[Cell(_STYLE_NAMES.get(name, name), strong=True), *(cell(name, each) for each in groups)] for name in names]
+    rows = [[Cell(_spoken(name), strong=True), *(cell(name, each) for each in groups)] for name in names]
     return Table(["Training rows with", *headings], rows)
 
 
@@ -429,9 +433,7 @@ def errors_frame(errors: pd.DataFrame) -> pd.DataFrame:
     def blamed(shares: dict[str, float] | None) -> str:
         if shares is None:
             return "not examined"
-        return (
-            "; ".join(f"{_STYLE_NAMES.get(name, name)} {share:.0%}" for name, share in shares.items()) or "unexplained"
-        )
+        return "; ".join(f"{_spoken(name)} {share:.0%}" for name, share in shares.items()) or "unexplained"
 
     columns = ["row", "text", "group", "label", "probability", "blame", "suspect", "marked"]
     return errors.assign(row=errors.index, blame=errors["blame"].map(blamed))[columns]
