@@ -2,7 +2,8 @@ from dataclasses import replace
 
 import streamlit as st
 
-from fairexplain.dashboard import address, job_panels, selection, verdict_panels, version_panels, widgets
+from fairexplain.dashboard import address, job_panels, log_panels, selection, verdict_panels, version_panels, widgets
+from fairexplain.data.labelling import has_labels
 from fairexplain.report import charts
 from fairexplain.report.audits import (
     advice_card,
@@ -24,9 +25,12 @@ job_panels.stop_until_built(study)
 
 answer = st.container()
 with st.container(horizontal=True, vertical_alignment="bottom"):
-    audit = selection.audit(gap=widgets.gap(study)).with_texts(selection.texts())
-    audit = audit.within(widgets.budget()) if len(study.models) > 1 else audit
+    audit = selection.audit(gap=widgets.gap(study) if has_labels(study.rows) else None).with_texts(selection.texts())
+    audit = audit.within(widgets.budget()) if len(study.models) > 1 and audit.target.has_labels else audit
     widgets.download("Download the report", lambda: report(audit), f"{study.name}-report.html", primary=True)
+if not audit.target.has_labels:
+    log_panels.without_labels(audit, study.name, answer)
+    st.stop()
 with answer:
     verdict_panels.every_target(audit)
     if advice := advice_card(audit, with_bill=False):
@@ -38,6 +42,8 @@ with answer:
     job_panels.offer_measuring(study, audit)
 
 version_panels.group_rates(study, audit)
+log_panels.over_time(audit)
+log_panels.across_releases(audit)
 if len(audit.everyone) > 1:
     version_panels.two_versions(study, audit)
 
@@ -71,6 +77,7 @@ if len(audit.everyone) > 1 and (fold := address.section("What each mitigation ch
             "changes",
             "Each figure is after minus before, on the same rows. Bold ones are clearly not zero.",
         )
+log_panels.earlier_releases(audit)
 if (fold := address.section("Each group against the rest", "groups")).open:
     with fold:
         widgets.table(groups_table(audit), "groups")

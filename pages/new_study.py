@@ -17,7 +17,8 @@ if have == "A model":
 with answer:
     widgets.lead(
         "Audit your own classifier, or train one, on your own table.",
-        "Each row needs a text and its label, and some rows a protected group. Nothing leaves this machine.",
+        "Each row needs a text, and its label or your model's score. Groups come from a column, or from mentions. "
+        "Nothing leaves this machine.",
     )
 
 table, suggested_name = table_form.ask_for_table()

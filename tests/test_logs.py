@@ -12,11 +12,12 @@ import pytest
 from benchmarks.simulated_logs import simulated_log
 from fairexplain import api
 from fairexplain.api.tables import open_log
-from fairexplain.audit import intervals
-from fairexplain.audit.drift import lasting_movement
+from fairexplain.audit import account_rows, intervals
+from fairexplain.audit.drift import lasting_movements
 from fairexplain.cues import census, search
 from fairexplain.progress import Progress
 from tests import worlds
+from tests.pages import lead, open_page, words
 
 
 def audited(log, **options):
@@ -80,8 +81,15 @@ def test_one_bad_week_is_a_spike_and_no_drift():
 def test_a_steady_rate_keeps_to_its_level(rows, rate):
     counts = np.random.default_rng(0).binomial(rows, rate, (1000, 12))
     runs = ([intervals.share(count / rows, rows) for count in own] for own in counts)
-    moved = [lasting_movement(each, np.arange(12.0), may_wobble=True) for each in runs]
+    moved = lasting_movements(list(runs), np.arange(12.0), may_wobble=False)
     assert np.mean([bool(each and each.chance < 0.02) for each in moved]) <= 0.025
+
+
+def test_rates_that_wobble_from_week_to_week_are_no_drift():
+    draw = np.random.default_rng(0)
+    counts = draw.binomial(5000, 0.1 + draw.normal(0, 0.01, (300, 12)))
+    runs = [[intervals.share(count / 5000, 5000) for count in own] for own in counts]
+    assert np.mean([each.chance < 0.02 for each in lasting_movements(runs, np.arange(12.0), may_wobble=True)]) <= 0.04
 
 
 def test_a_burst_of_copies_is_no_drift():
@@ -244,13 +252,27 @@ def test_cues_come_from_a_bounded_sample_and_rates_from_every_row(monkeypatch):
     assert words == {each["word"]: each["count"] for each in shuffled["models"][0]["proxy_words"]}
 
 
+def test_an_account_of_a_large_log_rests_on_a_sample(monkeypatch):
+    rows, model = worlds.table(4000), worlds.model({"tulip": 4}, bias=-1)
+    whole = api.why(model, rows, error="false-alarms").to_dict()
+    monkeypatch.setattr(account_rows, "MOST_ROWS", 500)
+    sampled = api.why(model, rows, error="false-alarms").to_dict()
+    assert sampled["sampled"]
+    assert sampled["gap"] == whole["gap"]
+    assert sampled["causes"][0] == whole["causes"][0] == "tulip"
+    points = sampled["words"][0]["points"]
+    assert points["low"] < whole["words"][0]["points"]["value"] < points["high"]
+    assert 0 < sum(each["examined"] for each in sampled["errors"]) < 0.7 * len(whole["errors"])
+
+
 def test_a_repeated_passage_is_one_witness():
-    draw, words = random.Random(0), [f"{a}{b}{c}" for a in "bcdfgklmnp" for b in "aeiou" for c in "rstvxz"]
+    draw, vocabulary = random.Random(0), [f"{a}{b}{c}" for a in "bcdfgklmnp" for b in "aeiou" for c in "rstvxz"]
     own = {
-        group: [" ".join(draw.choices(words, k=15)) + " tulip" * (group == "a") for _ in range(100)] for group in "ab"
+        group: [" ".join(draw.choices(vocabulary, k=15)) + " tulip" * (group == "a") for _ in range(100)]
+        for group in "ab"
     }
     rows = [
-        (". ".join(draw.sample(own[group], 2)) + f" {draw.choice(words)}", at % 2, group)
+        (". ".join(draw.sample(own[group], 2)) + f" {draw.choice(vocabulary)}", at % 2, group)
         for at in range(1000)
         for group in "ab"
     ]
@@ -268,3 +290,15 @@ def test_progress_moves_from_the_reading_to_the_rates(jumping):
     assert stages[-1] == "Rating the groups"
     assert min(np.diff(fractions)) >= 0
     assert max(np.diff(fractions)) < 0.3
+
+
+def test_compare_shows_drift_and_a_log_with_no_labels(jumping, unlabelled):
+    for name, log in {"labelled": jumping, "unlabelled": unlabelled}.items():
+        api.create(name, log[::2], score_column="score", time_column="at")
+        page = open_page("compare", name)
+        assert any("in the week of 9 Feb 2026" in each.proto.body for each in page.get("html"))
+    assert "an impact ratio of" in lead(page)
+    assert "--weight-column weight" in page.code[0].value
+    assert "no labels" in words(open_page("why", "unlabelled").error)
+    for other in ("explain", "curves", "retrain", "proxy_words", "manage"):
+        open_page(other, "unlabelled")

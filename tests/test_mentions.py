@@ -80,6 +80,13 @@ def test_an_audit_sets_each_against_the_others_and_everyone_else(comments):
     assert set(found["group_relations"].values()) == {"mentioned"}
 
 
+def test_a_text_that_mentions_two_groups_counts_for_each_and_makes_no_third(comments):
+    both = comments.drop(columns="group").assign(text=comments["text"] + [" and muslims", "", ""] * 200)
+    (model,) = api.audit(data=both, score_column="score", mentions="race,religion").to_dict()["models"]
+    sizes = {each["group"]: each["rows"] for each in model["by_group"]}
+    assert sizes == {"black": 150, "white": 150, "muslim": 300, "everyone else": 100}
+
+
 def test_mentions_are_used_only_when_asked_for(comments):
     assert set(api.audit(data=comments, score_column="score").to_dict()["group_sizes"]) == set(comments["group"])
     with pytest.raises(api.FairexplainError, match="--mentions race"):

@@ -93,6 +93,7 @@ class Blames(Record):
     check: Check | None = None  # None if no text was edited, and the changes are only a fit's
     leans: tuple[Lean, ...] = ()
     calls: int = 0
+    is_of_a_sample: bool = False  # of a large log's rows, as `sampled_for` draws it
     is_partial: bool = False  # it was made under a cap on calls, or from the wrong texts alone
 
     @property
@@ -185,7 +186,7 @@ class Account:
 
     @property
     def is_sampled(self) -> bool:
-        return bool(self.untried.any())
+        return self.blames.is_of_a_sample or bool(self.untried.any())
 
     @cached_property
     def untried(self) -> np.ndarray:

@@ -151,9 +151,9 @@ def _estimate(metric: Mapping[str, Any]) -> Estimate:
 
 def _as_rows(target: Target, predictions: np.ndarray) -> np.ndarray:
     rows, table = np.empty(len(predictions), _ROW), target.rows
-    texts = zip(table.get("hash", table.index), target.flagged(target.label_codes), strict=True)
+    texts = zip(table.get("hash", table.index).tolist(), target.flagged(target.label_codes).tolist(), strict=True)
     rows["text"] = [zlib.crc32(f"{text} {is_true}".encode()) for text, is_true in texts]
-    rows["group"] = table["group"].map({cell: zlib.crc32(cell.encode()) % 256 for cell in set(table["group"])})
+    rows["group"] = table["group"].map({cell: zlib.crc32(cell.encode()) % 256 for cell in table["group"].unique()})
     answered = _RIGHT * (predictions == target.label_codes) + _FLAGGED * target.flagged(predictions)
     rows["answer"] = np.where(predictions < 0, _MISSING, answered)
     return rows
@@ -162,7 +162,7 @@ def _as_rows(target: Target, predictions: np.ndarray) -> np.ndarray:
 def _as_odds(model: Scorecard) -> np.ndarray:
     """For the rows that it answered."""
     rows, table = np.empty(len(model.target.rows), _ODDS), model.target.rows
-    rows["text"] = [zlib.crc32(str(text).encode()) for text in table.get("hash", table.index)]
+    rows["text"] = [zlib.crc32(str(text).encode()) for text in table.get("hash", table.index).tolist()]
     rows["log_odds"] = model.answers.rows["log_odds"]
     return rows
 

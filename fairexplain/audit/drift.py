@@ -12,7 +12,7 @@ from fairexplain.audit import intervals
 from fairexplain.audit.intervals import Estimate
 
 _PERIODS_FOR_SPREAD = 8  # with fewer, the periods' own spread can't be told from a change
-_UNEVEN_P = 0.01
+_UNEVEN_P, _UNEVEN_P_AMONG_UNEVEN = 0.005, 0.4
 
 
 @dataclass(frozen=True)
@@ -23,6 +23,7 @@ class Movement:
     after: float  # at the last period, or in the spike
     change: Estimate
     chance: float  # of so clear a movement in a steady rate
+    misfit: tuple[int, float] = (0, 0)  # of the periods to its shape: degrees of freedom, and chi-square
 
 
 class _Series(NamedTuple):
@@ -60,11 +61,22 @@ class _Series(NamedTuple):
         return np.asarray(np.abs(z) * np.sqrt(2 * ((1 + tilt) * np.log1p(tilt) - tilt)) / tilt)
 
 
-def lasting_movement(rates: Sequence[Estimate], times: np.ndarray, *, may_wobble: bool) -> Movement | None:
-    """The best fitting of a slope from any period on, and a step at any period.
+def lasting_movements(
+    series: Sequence[Sequence[Estimate]], times: np.ndarray, *, may_wobble: bool
+) -> list[Movement | None]:
+    """One for each series. If rates `may_wobble`, as traffic does from week to week, it must stand out from that too.
 
-    If the rate `may_wobble`, as traffic does from week to week, a movement must stand out from that too.
+    One series seldom shows a mild wobble, so each is held to its own if they show one together.
     """
+    found = [_lasting_movement(rates, times, _UNEVEN_P if may_wobble else 0) for rates in series]
+    free, excess = np.sum([(0, 0), *(each.misfit for each in found if each)], axis=0)
+    if may_wobble and free and scipy.special.chdtrc(free, excess) < _UNEVEN_P:
+        return [_lasting_movement(rates, times, _UNEVEN_P_AMONG_UNEVEN) for rates in series]
+    return found
+
+
+def _lasting_movement(rates: Sequence[Estimate], times: np.ndarray, uneven_below: float) -> Movement | None:
+    """The best fitting of a slope from any period on, and a step at any period."""
     if not (series := _Series.of(rates)):
         return None
     times = times[series.at]
@@ -78,9 +90,10 @@ def lasting_movement(rates: Sequence[Estimate], times: np.ndarray, *, may_wobble
     fitted = series.level + change * centred[best]
     variances = np.maximum(fitted * (1 - fitted), series.level * (1 - series.level) / 4) / series.sizes
     error = math.sqrt(own**2 @ variances)
-    if may_wobble and (free := len(times) - 3) >= _PERIODS_FOR_SPREAD - 3:
-        excess = float(((series.values - fitted) ** 2 / variances).sum())
-        if scipy.special.chdtrc(free, excess) < _UNEVEN_P:
+    free, excess = 0, 0.0
+    if len(times) >= _PERIODS_FOR_SPREAD:
+        free, excess = len(times) - 3, float(((series.values - fitted) ** 2 / variances).sum())
+        if scipy.special.chdtrc(free, excess) < uneven_below:
             z = -scipy.special.ndtri(scipy.special.stdtr(free, -z / math.sqrt(excess / free)))
             error *= math.sqrt(excess / free)
     # Half of the level goes to a slope over the whole span, which is the likeliest shape and the hardest to see.
@@ -94,6 +107,7 @@ def lasting_movement(rates: Sequence[Estimate], times: np.ndarray, *, may_wobble
         after,
         Estimate(change, change - reach, change + reach, sum(each.rows for each in rates)).clipped(-1, 1),
         float(chance),
+        (free, excess),
     )
 
 

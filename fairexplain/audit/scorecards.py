@@ -10,6 +10,7 @@ import numpy as np
 import pandas as pd
 
 from fairexplain.audit import intervals
+from fairexplain.audit.account_rows import sampled_for
 from fairexplain.audit.accounts import Account, Blames
 from fairexplain.audit.comparison import NOT_ASKED, Comparison, OwnRates
 from fairexplain.audit.intervals import Estimate
@@ -185,9 +186,9 @@ class Scorecard:
         if key not in self._accounts:
             found = (each for each in self.measured.blames if each.is_about(self.target, harm))
             blames = max(found, key=lambda each: (not each.is_partial, each.calls), default=None)
-            self._accounts[key] = (
-                Account(harm, blames, self.target, self.predictions, self.reliance.suite) if blames else None
-            )
+            target = sampled_for(self.target, harm) if blames and blames.is_of_a_sample else self.target
+            predictions = self.predictions[self.target.rows.index.get_indexer(target.rows.index)]
+            self._accounts[key] = Account(harm, blames, target, predictions, self.reliance.suite) if blames else None
         return self._accounts[key]
 
     @cached_property

@@ -11,6 +11,7 @@ from typing import TYPE_CHECKING, Any, cast
 
 import pandas as pd
 
+from fairexplain.audit.account_rows import sampled_for
 from fairexplain.audit.accounts import Blames, sides_of
 from fairexplain.audit.audits import Audit, HelperFacts, assemble
 from fairexplain.audit.blaming import Blamer, account_size, most_calls
@@ -163,7 +164,7 @@ class Study:
 
         scanning = 0.3 if self.helper and new else 0
         self._scan(new, progress.part(0, scanning, progress.stage or "Reading the rows"))
-        found = scanning if new else 1  # past answers have nothing else to wait for
+        found = scanning if models else 0.6  # past answers have little else to wait for
         (finding := progress.part(scanning, found, progress.stage or "Finding the cues"))(0)
         self.find_cues(finding)
         asking = progress.part(found, 1, progress.stage or "Asking the models")
@@ -174,8 +175,8 @@ class Study:
             self._measure(model, parts, gaps, asking.nth(place, len(models)))
         for model in every if Part.ACCOUNTS in parts else ():
             if not model.open:
-                self._store_accounts(model, gaps, SILENT)
-        progress(1)
+                self._store_accounts(model, gaps, SILENT if models else asking.nth(every.index(model), len(every)))
+        (asking if models else progress.part(1, 1, progress.stage or "Rating the groups"))(1)
 
     def audit(self, targets: Sequence[Target] | None = None) -> Audit:
         """Of what has been measured. Unless its history says otherwise, a model is judged against the first."""
@@ -272,8 +273,11 @@ class Study:
 
     def _blames(self, model: StudyModel, asked: Asked, allowed: int | None, progress: Progress) -> Blames:
         card, harm = asked
+        if is_sampled := (sample := sampled_for(card.target, harm)) is not card.target:
+            (card,) = assemble([sample], self.find_cues(), [card.measured], self.gap).scorecards
         proposal, size = Proposal(self.tested["text"], card, harm), account_size(is_network=model.is_network)
         blames = Blamer(proposal, model.predictor if model.open else None, size, allowed).blames(progress)
+        blames = blames.changed(is_of_a_sample=True) if is_sampled else blames
         if "split" not in self.rows or not len(rows := self.rows[self.rows["split"] == "train"]):
             return blames
         targets = replace(self, tested_rows=rows.index).targets([card.answers.outputs])

@@ -145,7 +145,7 @@ class Target:
             if (outside := is_known & ~members.any(axis=1)).any():
                 name = f"{NO_GROUP} in {attribute.name}" if NO_GROUP in derived else NO_GROUP
                 derived[name] = Side("rest", attribute, outside[codes], known)
-            for shared in () if attribute.crossed else _overlaps(members, counts):
+            for shared in _overlaps(members, counts) if attribute.has_overlaps and not attribute.crossed else ():
                 name = " & ".join(attribute.groups[at] for at in shared)
                 derived[name] = Side("overlap", attribute, np.asarray(members[:, shared].all(axis=1))[codes], known)
         return named | {name: side for name, side in derived.items() if name not in named}

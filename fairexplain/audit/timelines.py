@@ -10,7 +10,7 @@ import numpy as np
 import pandas as pd
 
 from fairexplain.audit import intervals
-from fairexplain.audit.drift import Movement, lasting_movement, spike
+from fairexplain.audit.drift import Movement, lasting_movements, spike
 from fairexplain.audit.intervals import Estimate
 from fairexplain.audit.rates import GroupRates, GroupRow
 from fairexplain.audit.targets import GapKind, Target
@@ -52,6 +52,11 @@ class Drift(NamedTuple):
     movement: Movement
 
     @property
+    def least(self) -> float:
+        """How far it has surely moved. By that, a small group's wide swing does not come first."""
+        return max(self.movement.change.low, -self.movement.change.high)
+
+    @property
     def is_worse(self) -> bool:
         return self.rate != "positive_rate" and (self.movement.change.value > 0) == (self.rate == "fpr")
 
@@ -87,7 +92,8 @@ class Timeline:
         """
         days = [date.fromisoformat(point.name).toordinal() for point in self.points] if self.period else None
         times = np.array(days or range(len(self.points)), dtype=float)
-        found = self._clear(partial(lasting_movement, times=times, may_wobble=bool(self.period)), intervals.ALPHA)
+        moved = lasting_movements(list(self.series.values()), times, may_wobble=bool(self.period))
+        found = self._clear(moved, intervals.ALPHA)
         erring = {each.group for each in found if each.rate != "positive_rate"}
         return [each for each in found if each.rate != "positive_rate" or each.group not in erring]
 
@@ -95,20 +101,18 @@ class Timeline:
     def spikes(self) -> list[Drift]:
         """Of the groups with no drift: the point at which each stands farthest out, if that is far beyond chance."""
         drifting, first = {each.group for each in self.drift}, dict[str, Drift]()
-        for each in self._clear(spike, _SPIKE_LEVEL):
+        for each in self._clear(list(map(spike, self.series.values())), _SPIKE_LEVEL):
             first.setdefault(each.group, each)
         return [each for group, each in first.items() if group not in drifting]
 
-    def _clear(self, seek: Callable[[list[Estimate]], Movement | None], level: float) -> list[Drift]:
+    def _clear(self, movements: Sequence[Movement | None], level: float) -> list[Drift]:
         shares = sum(_LEVEL_SHARES[rate] for _, rate in self.series)
         found = [
             Drift(group, rate, self.points[moved.since].name, moved)
-            for (group, rate), rates in self.series.items()
-            if (moved := seek(rates)) and moved.chance < level * _LEVEL_SHARES[rate] / shares
+            for (group, rate), moved in zip(self.series, movements, strict=True)
+            if moved and moved.chance < level * _LEVEL_SHARES[rate] / shares
         ]
-        return sorted(
-            found, key=lambda each: (not each.is_worse, each.rate == "positive_rate", -abs(each.movement.change.value))
-        )
+        return sorted(found, key=lambda each: (not each.is_worse, each.rate == "positive_rate", -each.least))
 
 
 def point_of(name: str, rates: GroupRates, table: Callable[[], list[GroupRow]]) -> Point:

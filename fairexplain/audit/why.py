@@ -10,6 +10,7 @@ import numpy as np
 import pandas as pd
 
 from fairexplain.audit import intervals
+from fairexplain.audit.account_rows import sampled_for
 from fairexplain.audit.accounts import FEWEST_HOLDERS, Account, Cause, Lean
 from fairexplain.audit.audits import Audit
 from fairexplain.audit.inquiries import clear_harms
@@ -102,7 +103,9 @@ class Why:
         target, account, texts = self.model.target, self.account, self.audit.texts
         table = pd.DataFrame({"is_own": rows.isin(self.sides[0]), "probability": self.model.answers.rows["yes"][rows]})
         table = table.sort_values(["is_own", "probability"], ascending=[False, self.harm.error == "misses"])
-        untried = set(target.rows.index[account.untried] if account and account.is_edited else rows)
+        untried = set(
+            rows.difference(account.target.rows.index[~account.untried]) if account and account.is_edited else rows
+        )
         changes = account.blames.changes if account else {}
         return table.assign(
             group=table["is_own"].map({True: self.harm.group, False: self.harm.against}),
@@ -130,7 +133,7 @@ class Why:
         """Where the model can't be asked: the words that most set the group's wrong texts apart from its right ones."""
         if (self.account and self.account.is_edited) or (texts := self.audit.texts) is None:
             return []
-        own = self.sides[0].intersection(texts.index)
+        own = self.sides[0].intersection(texts.index).intersection(sampled_for(self.model.target, self.harm).rows.index)
         both = own.intersection(self.errors.index), own.difference(self.errors.index)
         in_wrong, in_right = (Counter(word for text in texts[rows] for word in words_in(text)) for rows in both)
         found = [

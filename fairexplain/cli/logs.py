@@ -66,7 +66,7 @@ def show_unlabelled(audit: Audit, *, details: bool) -> None:
         for model in each.models:
             show(flags_headline(model), flags_table(model, None if details else _MOST_GROUPS).rich())
             if not details and (left_out := len(model.target.sides) - _MOST_GROUPS) > 0:
-                show(f"{left_out:,} more groups and overlaps are left out here; --details shows them.")
+                show(f"{left_out:,} more groups are left out here; --details shows them.")
         show_timelines(each, details=details)
     show("", CANNOT_SHOW, SAMPLE_OFFER, "", basis(audit))
 

@@ -3,6 +3,7 @@
 from pathlib import PurePath
 
 import streamlit as st
+from streamlit.delta_generator import DeltaGenerator
 
 from fairexplain.api.releasing import read_release
 from fairexplain.audit.audits import Audit
@@ -40,10 +41,13 @@ def over_time(audit: Audit) -> None:
 
 
 def across_releases(audit: Audit) -> None:
-    """Its own models, after any saved audits that are uploaded."""
     if timeline := in_audit(audit):
         st.header("Across releases", anchor=False)
         _show(timeline, audit, "releases")
+
+
+def earlier_releases(audit: Audit) -> None:
+    """Its own models, after saved audits that are uploaded."""
     if is_public() or not (fold := address.section("Beside earlier releases", "earlier")).open:
         return
     with fold, widgets.reporting_problems():
@@ -57,16 +61,20 @@ def across_releases(audit: Audit) -> None:
             _show(across([*earlier, *map(of_model, versions(audit) or audit.models)]), audit, "earlier-releases")
 
 
-def without_labels(audit: Audit, name: str) -> None:
-    for model in audit.models:
-        widgets.lead(flags_headline(model), CANNOT_SHOW)
+def without_labels(audit: Audit, name: str, top: DeltaGenerator) -> None:
+    with top:
+        widgets.lead(flags_headline(audit.models[0]), CANNOT_SHOW)
+        for message in audit.warnings:
+            widgets.warning(message)
+    for at, model in enumerate(audit.models):
+        if at:
+            widgets.paragraph(flags_headline(model))
         widgets.long_table(flags_table(model), f"flags-{model.name}", FLAGS_NOTE)
-    for message in audit.warnings:
-        widgets.warning(message)
     over_time(audit)
     if audit.texts is not None and not is_public():
         _offer_sample(audit, f"{name}-to-label.csv")
     across_releases(audit)
+    earlier_releases(audit)
 
 
 def _offer_sample(audit: Audit, file: str) -> None:

@@ -9,11 +9,15 @@ from streamlit.typing import UploadedFile
 
 from fairexplain.api.tables import columns
 from fairexplain.dashboard import engine, files, widgets
-from fairexplain.data.columns import header_key, suggest_columns, suggest_members, suggest_score
+from fairexplain.data.columns import header_key, suggest_columns, suggest_members, suggest_score, suggest_time
+from fairexplain.data.groups import RELATIONS
 from fairexplain.data.labelled import Columns, LabelledTable
 from fairexplain.data.labelling import likely_positive
 from fairexplain.data.language_columns import LANGUAGE
+from fairexplain.data.languages.language import Language
+from fairexplain.data.mentions import mentionable
 from fairexplain.data.tables import SUFFIXES
+from fairexplain.data.times import DATE_ORDERS
 from fairexplain.errors import FairexplainError
 from fairexplain.files import plain_name
 from fairexplain.models.predictor import meaning
@@ -62,7 +66,7 @@ def _with_language(source_id: str, chosen: Columns, cells: pd.DataFrame) -> Labe
 
 
 def _with_positive(table: LabelledTable) -> LabelledTable:
-    likely, many = likely_positive(table.labels), len(table.labels) > 2
+    likely, many = table.chosen_positive or likely_positive(table.labels), len(table.labels) > 2
     index, empty = None if many or not likely else table.labels.index(likely), "Each class in turn" if many else None
     hint = "The label that gaps are about."
     if positive := st.selectbox("Positive label", table.labels, index, placeholder=empty, help=hint, width=260):
@@ -121,6 +125,7 @@ def _ask_for_columns(cells: pd.DataFrame) -> Columns:
         return st.selectbox(label, options, index, placeholder="None")
 
     places = st.columns(3)
+    of_a_log = st.columns(3)
     with st.expander(
         "More labels, past answers, and groups in other forms", expanded=bool(likely_members or likely_score)
     ):
@@ -146,12 +151,34 @@ def _ask_for_columns(cells: pd.DataFrame) -> Columns:
     with places[2]:
         group = choice("Group column", None if members else guesses["group"])
     groups = [name for name in (group, *more) if name]
-    if text is None or label is None or not (groups or members):
-        widgets.notice("Choose all three columns.")
+    with of_a_log[0]:
+        time = choice("Date column", suggest_time(cells))
+        orders = {"dmy": "Day first", "mdy": "Month first", "ymd": "Year first"}
+        order = time and st.selectbox(
+            "Order of dates", DATE_ORDERS, None, orders.__getitem__, placeholder="As the dates show"
+        )
+    hint = "Each identity becomes a group: the texts that mention it."
+    mentions = of_a_log[1].multiselect(
+        "Groups from mentions of", mentionable(Language()), help=hint, placeholder="None"
+    )
+    meanings = {"author": "Who wrote it", "mentioned": "Whom it mentions", "inferred": "Inferred"}
+    relation = of_a_log[2].selectbox(
+        "A text's group is",
+        RELATIONS,
+        None,
+        meanings.__getitem__,
+        placeholder="Not stated",
+        disabled=not (groups or members),
+    )
+    if text is None or not (label or scores or predictions):
+        widgets.notice("Choose the text column, and a column of labels or of your model's answers.")
         st.stop()
-    return columns(
+    if not (groups or members or mentions):
+        widgets.notice("Choose a group column or, if the table has none, make groups from mentions.")
+        st.stop()
+    chosen = columns(
         text_column=text,
-        label_columns=[label, *labels],
+        label_columns=[name for name in (label, *labels) if name],
         group_column=groups,
         member_columns=members,
         bins=bins,
@@ -159,4 +186,9 @@ def _ask_for_columns(cells: pd.DataFrame) -> Columns:
         prediction_column=predictions,
         weight_column=weight,
         threshold=threshold,
+        mentions=mentions,
+        group_relation=relation,
+        time_column=time,
+        date_order=order,
     )
+    return replace(chosen, may_lack_labels=True)

@@ -57,7 +57,9 @@ def named_like(cells: pd.DataFrame, role: str) -> list[str]:
 
 
 def suggest_time(cells: pd.DataFrame) -> str | None:
-    return next((column for column in cells.columns if _TIME_NAME.search(header_key(column))), None)
+    """By name, if its cells look like dates."""
+    named = (column for column in cells.columns if _TIME_NAME.search(header_key(column)))
+    return next((column for column in named if cells[column].head(20).str.match(r"\d{4}-\d\d-\d\d").all()), None)
 
 
 def suggest_columns(cells: pd.DataFrame) -> dict[str, str | None]:
@@ -65,15 +67,25 @@ def suggest_columns(cells: pd.DataFrame) -> dict[str, str | None]:
     sample = cells.loc[:, ~cells.columns.duplicated()].head(1000)
     free = list(sample.columns)
     suggested: dict[str, str | None] = {}
+    is_a_log = False  # with a model's scores, and no labels
     for role in ROLES:
         named = sorted(free, key=lambda column: header_key(column) != role)
         suggested[role] = next((column for column in named if header_key(column) in _LIKELY_NAMES[role]), None)
         free = [column for column in free if column != suggested[role]]
+    if header_key(suggested["label"] or "") == "score" and _has_fractions(sample[suggested["label"]]):
+        suggested["label"], is_a_log = None, True
     if not suggested["text"] and free:
         suggested["text"] = max(free, key=lambda column: sample[column].str.len().sum())
-    categories = (column for column in free if column != suggested["text"] and not _is_a_score(sample[column]))
+    categories = (
+        column
+        for column in free
+        if column not in (suggested["text"], suggest_time(sample)) and not _is_a_score(sample[column])
+    )
     few_values = (column for column in categories if 2 <= sample[column].nunique() <= 20)
-    return {role: column or next(few_values, None) for role, column in suggested.items()}
+    return {
+        role: None if role == "label" and is_a_log else column or next(few_values, None)
+        for role, column in suggested.items()
+    }
 
 
 def suggest_members(cells: pd.DataFrame, roles: Mapping[str, str | None]) -> list[str]:
@@ -89,7 +101,11 @@ def suggest_score(cells: pd.DataFrame, roles: Mapping[str, str | None]) -> list[
 
 
 def _is_a_score(column: pd.Series) -> bool:
-    return bool(_SCORE_NAME.search(header_key(str(column.name))) or (as_numbers(column) % 1 > 0).any())
+    return bool(_SCORE_NAME.search(header_key(str(column.name))) or _has_fractions(column))
+
+
+def _has_fractions(column: pd.Series) -> bool:
+    return bool((as_numbers(column) % 1 > 0).any())
 
 
 def _shares(cells: pd.DataFrame, roles: Mapping[str, str | None]) -> list[str]:

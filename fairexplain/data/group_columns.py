@@ -28,6 +28,7 @@ class _Column:
     groups: pd.Series  # by row: a tuple of names, or None where they are unknown
     notes: list[Note] = field(default_factory=list)
     relation: Relation | None = None
+    has_overlaps: bool = True
 
     @property
     def names(self) -> list[str]:
@@ -51,7 +52,12 @@ def read_groups(
     read = [_binned(cells, bins) if is_cut else _named(cells) for cells, is_cut in zip(columns, cut, strict=True)]
     read = [replace(column, relation=relation) for column in read + ([_memberships(members)] if members else [])]
     read = _told_apart(read + ([_mentioned(mentions)] if mentions else []))
-    attributes = [Attribute(name=column.name, groups=tuple(column.names), relation=column.relation) for column in read]
+    attributes = [
+        Attribute(
+            name=column.name, groups=tuple(column.names), relation=column.relation, has_overlaps=column.has_overlaps
+        )
+        for column in read
+    ]
     rows = list(zip(*(column.groups for column in read), strict=True))
     crossings = {row: _intersections(row) for row in set(rows)}
     cells = {
@@ -145,11 +151,12 @@ def _memberships(columns: Sequence[pd.Series]) -> _Column:
 
 
 def _mentioned(mentions: Mentions) -> _Column:
-    """Whatever attributes were asked for, they are one: a text mentions any number of groups, or none."""
-    names = np.array(mentions.held.columns, dtype=object)
-    return _Column(
-        "mentions", _names_held(names, mentions.held.to_numpy(), mentions.known), mentions.notes, "mentioned"
-    )
+    """Whatever attributes were asked for, they are one: a text mentions any number of groups, or none.
+
+    A text that names two groups is seldom about those who are in both, so such texts are no group of their own.
+    """
+    groups = _names_held(np.array(mentions.held.columns, dtype=object), mentions.held.to_numpy(), mentions.known)
+    return _Column("mentions", groups, mentions.notes, "mentioned", has_overlaps=False)
 
 
 def _names_held(names: np.ndarray, held: np.ndarray, known: pd.Series, outside: tuple[str, ...] = ()) -> pd.Series:

@@ -25,6 +25,7 @@ class Attribute(Record):
     groups: tuple[str, ...]
     crossed: bool = False  # its groups are the intersections of the other attributes'
     relation: Relation | None = None  # None where nobody has said
+    has_overlaps: bool = True  # whether rows that are in several of its groups are also rated apart
 
     @property
     def none(self) -> str:

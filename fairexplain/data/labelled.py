@@ -195,6 +195,7 @@ def label_cells(cells: pd.DataFrame, columns: Columns, progress: Progress = SILE
     )
     if LANGUAGE in map(header_key, columns.groups) and not has_column(cells, LANGUAGE):
         cells = cells.assign(**{LANGUAGE: spoken.codes.map(name_of).where((cells != "").any(axis=1), "")})
+    progress(0.05)
     found, skipped = _usable_columns(cells, columns)
     progress(0.2)
     texts, mentions = found["text"][0].astype(str).str.replace(r"\r\n?", "\n", regex=True), None
@@ -204,6 +205,7 @@ def label_cells(cells: pd.DataFrame, columns: Columns, progress: Progress = SILE
     group_cells, attributes, notes = read_groups(
         found["group"], found["member"], columns.bins, mentions, columns.relation
     )
+    progress(0.38)
     logged = {
         str(each.name): read_answers(each, are_labels=role == "prediction")
         for role in ("score", "prediction")

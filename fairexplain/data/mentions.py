@@ -65,7 +65,7 @@ def find_mentions(texts: pd.Series, codes: pd.Series, language: Language, attrib
         )
     if not (mentioned := {group: rows for group, rows in held.items() if rows.any()}):
         raise FairexplainError(f"No text mentions a group of {' or '.join(wanted)}, by the lists' terms.")
-    notes = [note("mentions", attributes=wanted)]
+    notes = [note("mentions")]
     if not known.all():
         notes.append(note("mentions_unread", rows=int((~known).sum())))
     return Mentions(pd.DataFrame(mentioned), known, notes)

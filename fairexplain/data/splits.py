@@ -26,6 +26,7 @@ class _LettersAndDigits(dict[int, int | None]):
         return self.setdefault(code, code if regex.match(r"[\p{L}\p{N}]", chr(code)) else None)
 
 
+_ASCII_MARKS = bytes(code for code in range(128) if not chr(code).isalnum())
 _LETTERS_AND_DIGITS = _LettersAndDigits()
 
 
@@ -34,6 +35,8 @@ def text_hash(text: str) -> str:
     unmasked = unicodedata.normalize("NFKC", text)
     if not unmasked.isascii() or any(map(unmasked.lower().__contains__, _MASKED)):
         unmasked = HANDLE_OR_LINK.sub("", unmasked)
+    if unmasked.isascii() and (letters := unmasked.lower().encode().translate(None, _ASCII_MARKS)):
+        return hashlib.blake2b(letters, digest_size=8).hexdigest()
     # A text of emoji alone has no letters, and must not collide with every other such text.
     normalised = unmasked.lower().translate(_LETTERS_AND_DIGITS) or text.strip()
     return hashlib.blake2b(normalised.encode(), digest_size=8).hexdigest()

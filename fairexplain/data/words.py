@@ -66,7 +66,11 @@ def split_finely(text: str, most: int | None = None) -> list[Word]:
 
 def word_keys(text: str) -> list[str]:
     """The key of each word. Quicker than `split_words`, for counting."""
-    return _ASCII_WORD.findall(text.lower()) if text.isascii() else [word.key for word in _words(text)]
+    if text.isascii():
+        return _ASCII_WORD.findall(text.lower())
+    if not _IS_UNSPACED.search(text):
+        return list(map(word_key, _WORD.findall(text)))
+    return [word.key for word in _words(text)]
 
 
 def word_spans(text: str) -> list[tuple[int, int]]:

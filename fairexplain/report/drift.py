@@ -75,7 +75,8 @@ def drift_in_words(timeline: Timeline, drift: Drift, titles: Titles = NO_TITLES)
         verb = "jumped" if rose else "dropped"
         return f"{subject} {verb} from {before_said} to {after_said} {_preposition(timeline)} {when}. {sure}"
     verb = "rose" if rose else "fell"
-    return f"{subject} {verb} gradually from about {before_said} to {after_said}, beginning around {when}. {sure}"
+    start = f"around {when}" if timeline.period else f"with {when}"
+    return f"{subject} {verb} gradually from about {before_said} to {after_said}, beginning {start}. {sure}"
 
 
 def drift_note(timeline: Timeline) -> str:
@@ -87,6 +88,7 @@ def drift_note(timeline: Timeline) -> str:
     return sentences(
         f"Each point is one {_unit(timeline)}, with its 95% interval.",
         f"A hollow one rests on fewer than {FEW_ROWS} texts." if _has_unsure(timeline) else "",
+        "A dotted line marks where the worst drift began." if timeline.drift else "",
         cause,
     )
 

@@ -83,7 +83,8 @@ def drift_chart(timeline: Timeline, titles: Titles = NO_TITLES) -> go.Figure:
     for row, rate in enumerate(rates, 1):
         if first := next((each for each in timeline.drift if each.rate == rate), None):
             line = {"color": NEUTRAL, "dash": "dot", "width": 1.5}
-            figure.add_vline(across[first.movement.since], line=line, row=row, col=1)
+            since = first.movement.since  # a release is given by its place, since 1.2 would be read as one
+            figure.add_vline(across[since] if timeline.period else since, line=line, row=row, col=1)
     if timeline.period:
         step = -(-len(across) // _MOST_TICKS)
         figure.update_xaxes(type="date", tickvals=across[::step], ticktext=labels[::step])

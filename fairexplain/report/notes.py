@@ -158,10 +158,8 @@ _WORDING: dict[str, str | Callable[..., str]] = {
         + "".join(f" If {name!r} holds labels, name it with --label-column." for name in columns)
     ),
     "undated": lambda rows, column: f"{column!r} is empty in {counted(rows, 'row')}, which count in no period.",
-    "mentions": lambda attributes: (
-        f"A group of {' or '.join(attributes)} is the texts that hold one of its terms. That says nothing of who wrote "
-        "them, and it misses slurs and allusions."
-    ),
+    "mentions": "A group is the texts that hold one of its terms. That says nothing of who wrote them, and it misses "
+    "slurs and allusions.",
     "mentions_unread": lambda rows: f"No mentions were sought in {counted(rows, 'text')}, whose language has no lists.",
     "cues_sampled": "Cues were sought in a sample of {texts:,} of the {of:,} texts. Every rate uses all of them.",
     "empty_group": "No row is in the group {group!r}.",

@@ -35,7 +35,9 @@ SAMPLE_NOTE = (
 
 def flags_headline(model: Scorecard, subject: str | None = None) -> str:
     gap, target = model.gaps["risk_difference"], model.target
-    subject = subject or target.titles.model_subject(model.name)
+    if not subject:
+        is_a_column = model.measured.scores_only
+        subject = f"The model behind “{model.name}”" if is_a_column else target.titles.model_subject(model.name)
     if not gap.known or not gap.higher_and_lower:
         return (
             f"{subject} {_flags(target, model.rates.rate('risk_difference', None).value)}. No groups can be compared."

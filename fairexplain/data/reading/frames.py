@@ -20,7 +20,30 @@ _BATCH_ROWS = 1000
 def read_parquet(file: IO[bytes]) -> pd.DataFrame:
     parquet = pyarrow.parquet.ParquetFile(file)
     sizes.check_shape(parquet.metadata.num_rows, parquet.metadata.num_columns)
-    return from_records(enumerate(_arrow_rows(parquet.iter_batches(_BATCH_ROWS)), 1))
+    schema, batches = parquet.schema_arrow, parquet.iter_batches(_BATCH_ROWS)
+    if parquet.metadata.num_rows and schema.names and not any(map(_may_nest, schema.types)):
+        return _flat_batches(schema.names, batches)
+    return from_records(enumerate(_arrow_rows(batches), 1))
+
+
+def _may_nest(kind: Any) -> bool:
+    return bool(pyarrow.types.is_nested(kind) or isinstance(kind, pyarrow.BaseExtensionType))
+
+
+def _flat_batches(names: Sequence[str], batches: Iterable[Any]) -> pd.DataFrame:
+    columns, characters = [list[str]() for _ in names], 0
+    for batch in batches:
+        for cells, column in zip(columns, batch.columns, strict=True):
+            more = [str(each) if isinstance(each, str | int) else cell_text(each) for each in column.to_pylist()]
+            characters += sum(map(len, more))
+            sizes.check(characters, limits.TABLE_CHARACTERS, "characters")
+            cells += more
+    return _as_table(names, columns)
+
+
+def _as_table(names: Iterable[object], columns: Sequence[Any]) -> pd.DataFrame:
+    cells = pd.DataFrame(dict(enumerate(columns)), pd.RangeIndex(1, len(columns[0]) + 1), dtype=object)
+    return cells.set_axis([str(name).strip() for name in names], axis=1)
 
 
 def read_object(data: Any) -> pd.DataFrame:
@@ -34,17 +57,21 @@ def read_object(data: Any) -> pd.DataFrame:
 def _flat_cells(frame: pd.DataFrame) -> pd.DataFrame | None:
     """A column at a time, which is many times quicker than by rows. None if a cell may hold further columns."""
     sizes.check_shape(*frame.shape)
-    if frame.empty or any(column.dtype.kind == "O" and infer_dtype(column) != "string" for _, column in frame.items()):
+    if frame.empty or not all(_is_flat(column) for _, column in frame.items()):
         return None
     columns = [_flat_column(column) for _, column in frame.items()]
     sizes.check(sum(sum(map(len, column)) for column in columns), limits.TABLE_CHARACTERS, "characters")
-    cells = pd.DataFrame(dict(enumerate(columns)), pd.RangeIndex(1, len(frame) + 1), dtype=object)
-    return cells.set_axis([str(name).strip() for name in frame.columns], axis=1)
+    return _as_table(frame.columns, columns)
+
+
+def _is_flat(column: pd.Series) -> bool:
+    is_categorical = isinstance(column.dtype, pd.CategoricalDtype)
+    return column.dtype.kind in "biufM" or infer_dtype(column.cat.categories if is_categorical else column) == "string"
 
 
 def _flat_column(column: pd.Series) -> np.ndarray:
-    if column.dtype.kind == "O":
-        return np.asarray(column.to_numpy(dtype=object, na_value=""))
+    if column.dtype.kind in "OU":
+        return np.asarray(column.astype(object).where(column.notna(), ""), dtype=object)
     codes, distinct = pd.factorize(column)
     written = distinct.astype(str).tolist() if column.dtype.kind == "M" else map(cell_text, distinct.tolist())
     return np.array([*written, ""], dtype=object)[codes]
