@@ -151,11 +151,11 @@ def serving_a_folder(folder: str) -> str:
 
 def advice_headline(advice: Recommendation) -> str:
     """The test rows have no say in the choice, but they do in how firmly it is put."""
-    start, tested = advice.start.name, advice.tested
+    start, tested = advice.start.title, advice.tested
     if not advice.choice.at:
         return f"Keep {start}: no fix is clearly fairer within the limits."
     if advice.model:
-        action = f"ship {advice.model.name} in place of {start}"
+        action = f"ship {advice.model.title} in place of {start}"
     elif advice.threshold is not None:
         action = f"keep {start}, and move its threshold to {as_printed(advice.threshold)}"
     else:
@@ -184,7 +184,7 @@ def _reasons(advice: Recommendation) -> dict[str, str]:
         parts = {"As it is": sentences(f"The groups differ by {_size(start.gap)} in {what}.", _labels(start))}
         if near := advice.runner_up:
             comparison = advice.audit.comparison(start.name, str(near.step.model))
-            parts[f"The nearest is {near.step.model}"] = sentences(
+            parts[f"The nearest is {advice.audit.titles.model(str(near.step.model))}"] = sentences(
                 _gain(start, comparison), accuracy_in_words(comparison)
             )
             parts["Why not"] = _why_not(advice, near.step)
@@ -209,7 +209,8 @@ def change_reasons(
 def _gain(start: Scorecard, comparison: Comparison) -> str:
     kind, both = start.gap_kind, (comparison.old, comparison.new)
     before, after = (each.gap(kind) for each in both)
-    between = " between {} and {}".format(*before.groups) if before.groups and before.groups == after.groups else ""
+    groups = [start.target.titles.group(each) for each in before.groups or () if before.groups == after.groups]
+    between = f" between {listed(groups)}" if groups else ""
     what = _GAPS[kind].format(start.target.name)
     gap = f"The gap{between} in {what} goes from {100 * abs(before.value):.1f} to {_size(after)}."
     if not (error := ERROR_OF.get(kind)):
@@ -234,10 +235,10 @@ def _labels(start: Scorecard) -> str:
     own, answers = labels_gap(start.target), start.gaps["risk_difference"]
     if not own.excludes_zero:
         return ""
-    higher, lower = own.higher_and_lower or ("", "")
+    higher, lower = map(start.target.titles.group, own.higher_and_lower or ("", ""))
     said = (
         f"The labels themselves say “{start.target.name}” {_size(own)} more often for {higher} than for {lower}. In "
-        f"{start.name}'s answers the groups differ by {100 * abs(answers.value):.1f}."
+        f"{start.title}'s answers the groups differ by {100 * abs(answers.value):.1f}."
     )
     is_inherited = start.gap_kind == "risk_difference" and abs(answers.value) <= abs(own.value)
     return f"{said} That gap is no fault of the model's, and closing it must cost accuracy." if is_inherited else said

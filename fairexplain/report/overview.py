@@ -21,7 +21,7 @@ from fairexplain.report.audits import worst_by_target, worst_first
 from fairexplain.report.comparison import changes_headline
 from fairexplain.report.drift import drift_headline, timelines
 from fairexplain.report.findings import say
-from fairexplain.report.fixes import accuracy_in_words, advice_headline, advice_reasons
+from fairexplain.report.fixes import accuracy_in_words, advice_headline, advice_reasons, without_flags
 from fairexplain.report.gate import failures
 from fairexplain.report.markup import render
 from fairexplain.report.notes import each_worded, named
@@ -196,7 +196,11 @@ def _burden(model: Scorecard, name: str, meaning: str, rates: dict[str, Estimate
 def _decision(audit: Audit, model: Scorecard, gate: Gate, whole: Audit) -> tuple[str, dict[str, str]]:
     grounds = {}
     if advice := audit.recommendation:
-        decision, grounds = f"The recommendation: {advice_headline(advice)}", dict(advice_reasons(advice))
+        decision, grounds = (
+            advice_headline(advice),
+            {name: without_flags(text) for name, text in advice_reasons(advice).items()},
+        )
+        grounds["Status"] = "This is the audit's recommendation. It changes nothing until someone acts on it."
     elif not audit.target.has_labels:
         decision = "Nothing yet. The next step is to have people label a sample of the texts."
     elif others := [each for each in audit.models if each.name != model.name]:
