@@ -94,7 +94,7 @@ def _behind(given: object, depth: int = 0) -> Iterator[Path]:
     yield from _on_disk(name)
     with suppress(*_UNREADABLE):
         study = open_study(name)
-        yield from filter(None, [study.folder, study.output, local_file(study.origin)])
+        yield from filter(None, [study.folder, study.output, local_file(study.data_name)])
         for model in study.models.values():
             yield from _behind(model.code and str(model.code), depth + 1)
     with suppress(*_UNREADABLE):

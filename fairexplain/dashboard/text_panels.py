@@ -22,7 +22,7 @@ from fairexplain.workspace.texts import ENOUGH_SHARE, column_texts, fetch_texts,
 
 
 def offer_texts(study: StoredStudy, purpose: str, then: str = "The demo study needs nothing.") -> None:
-    source, fetched = PUBLISHERS.get(study.origin), f"fetched-{study.name}"
+    source, fetched = PUBLISHERS.get(study.data_name), f"fetched-{study.name}"
     with st.container(border=True):
         st.subheader(f"{purpose} needs this study's texts", anchor=False)
         widgets.caption(f"They belong to their publisher, so they are not bundled. {then}")

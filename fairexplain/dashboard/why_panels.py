@@ -12,7 +12,7 @@ from fairexplain.audit.why import Why
 from fairexplain.dashboard import address, engine, text_panels, widgets
 from fairexplain.report import heatmaps
 from fairexplain.report.charts import waterfall
-from fairexplain.report.markup import safe_csv
+from fairexplain.report.markup import plain_markdown
 from fairexplain.report.rates import ERROR_NAMES
 from fairexplain.report.why import (
     HIGHLIGHTS,
@@ -24,6 +24,7 @@ from fairexplain.report.why import (
     leans_in_words,
     leans_table,
     marked_words,
+    marks_in_words,
     of_cause,
     of_error,
     review_table,
@@ -39,11 +40,12 @@ def ask(study: StoredStudy, audit: Audit) -> Why:
     """The model, the error and the group, each at first the worst that has an answer."""
     names = [model.name for model in audit.models]
     with st.container(horizontal=True, vertical_alignment="bottom"):
-        model = audit.model(address.choice("Model", names, "model", audit.foremost[0].name, width=200))
+        model = audit.model(widgets.model_choice("Model", names, "model", audit.foremost[0].name))
         errors = [error for error, harms in model.harms.items() if harms]
         worst = Inquiry().opening([model])[1]
         error = address.choice("Error", errors, "error", worst.error, ERROR_NAMES, width=170)
-        group = address.choice("Group", [harm.group for harm in model.harms[error]], "group", width=220)
+        groups = {harm.group: audit.titles.group_label(harm.group) for harm in model.harms[error]}
+        group = address.choice("Group", list(groups), "group", names=groups, width=280)
     return auditing.stored_why(study, audit, model.name, Inquiry(audit.target.name, error, group))
 
 
@@ -82,7 +84,6 @@ def draw(account: Account, *, veiled: bool) -> None:
 
 def training(study: StoredStudy, why: Why, *, veiled: bool) -> None:
     """Where the model may have learned its causes, and what to collect."""
-    st.header("Where it learned it" if why.leans else "What to collect", anchor=False)
     widgets.paragraph(sentences(leans_in_words(why, veiled=veiled), to_collect(why, veiled=veiled)))
     if veiled or not why.leans:
         return
@@ -91,7 +92,7 @@ def training(study: StoredStudy, why: Why, *, veiled: bool) -> None:
         with st.spinner("Reading the training rows"):
             review = replace(why, training=auditing.study_training(study)).review
         if review is not None:
-            widgets.long_table(review_table(review), f"{study.name}-review", REVIEW)
+            widgets.long_table(review_table(review), "review", REVIEW)
 
 
 def wrong_texts(study: StoredStudy, why: Why) -> None:
@@ -105,14 +106,21 @@ def wrong_texts(study: StoredStudy, why: Why) -> None:
             else None
         )
         group = address.optional_choice(
-            "In the group", [why.harm.group, why.harm.against], "of", "Both groups", width=200
+            "In the group",
+            [why.harm.group, why.harm.against],
+            "of",
+            "Both groups",
+            format_func=why.audit.titles.group_label,
+            width=240,
         )
         search = address.typed("Containing", "search", placeholder="Any text", width=220)
         doubtful = address.toggle("Only doubtful labels", "doubtful", help=SUSPECTS)
     is_lacking = bool(word and not words[word].cause.toward_error)
-    heading.header("The texts that it gets right by this" if is_lacking else "The wrong texts", anchor=False)
     if account and word:
-        widgets.paragraph(of_cause(account, words[word]))
+        with heading:
+            title = f"The texts that it gets {'right' if is_lacking else 'wrong'} by {cause_label(words[word].cause)}"
+            st.subheader(plain_markdown(title), anchor=False)
+            widgets.paragraph(of_cause(account, words[word]))
     if why.audit.texts is None:
         text_panels.offer_texts(study, "Showing the wrong texts")
         return
@@ -122,7 +130,7 @@ def wrong_texts(study: StoredStudy, why: Why) -> None:
         start = widgets.page_of(
             len(errors), _TEXTS_ON_A_PAGE, "text" if is_lacking else "wrong text", f"{word}-{group}-{search}-{doubtful}"
         )
-        widgets.download("CSV", lambda: safe_csv(errors_frame(errors)), f"{study.name}-wrong-texts.csv")
+        widgets.csv(lambda: errors_frame(errors), "wrong-texts")
     if words and errors["blame"].astype(bool).any():
         widgets.caption(HIGHLIGHTS)
     for error in errors.iloc[start : start + _TEXTS_ON_A_PAGE].dropna(subset="text").itertuples():
@@ -140,6 +148,8 @@ def wrong_texts(study: StoredStudy, why: Why) -> None:
                     args=(study, {error.Index: not error.marked}),
                     disabled=widgets.is_public(),
                 )
+            if error.marked and (marks := marks_in_words(why)):
+                widgets.notice(marks)
 
 
 @st.cache_resource(max_entries=8, show_spinner="Looking for doubtful labels")

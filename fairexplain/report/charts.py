@@ -280,7 +280,7 @@ def members_chart(result: FamilyResult) -> go.Figure:
 
 
 def waterfall(account: Account, *, veiled: bool = False) -> go.Figure:
-    """Each named cause's bar carries its name, for a click. `veiled` hides the words that name no group."""
+    """A cause's name stands beside its bar, since an axis takes no clicks. `veiled` hides words that name no group."""
     harm, words, group = account.harm, account.named, account.target.titles.group_label
 
     def label(place: int, share: Share) -> str:
@@ -307,8 +307,7 @@ def waterfall(account: Account, *, veiled: bool = False) -> go.Figure:
                 y=places,
                 base=[bars[at][2] for at in places],
                 x=[bars[at][3] for at in places],
-                text=[bars[at][4] for at in places],
-                customdata=[words[at - 1].word if 0 < at <= len(words) and not veiled else "" for at in places],
+                text=[bars[at][4] for at in places] if kind in ("rest", "rate") else None,
                 name=legend,
                 showlegend=kind not in ("rest", "rate"),
                 marker_color=colour,
@@ -316,13 +315,32 @@ def waterfall(account: Account, *, veiled: bool = False) -> go.Figure:
                 width=0.72,
                 textposition="outside",
                 cliponaxis=False,
-                hoverinfo="none",
-                unselected={"marker": {"opacity": 0.55}},
+                hoverinfo="skip",
             )
     ends = [bar[2] + bar[3] for bar in bars]
+    low, high = min(*ends, 0), 1.14 * max(*ends, 0.01)
+    places = list(range(1, len(words) + 1))
+    spans = [sorted((bars[at][2], ends[at])) for at in places]
+    on_the_left = [start - low > high - end for start, end in spans]
+    figure.add_scatter(
+        y=places,
+        x=[start if is_left else end for (start, end), is_left in zip(spans, on_the_left, strict=True)],
+        text=[f"\u00a0<b>{plain_label(bars[at][0])}</b> {bars[at][4]}\u00a0" for at in places],
+        textposition=["middle left" if is_left else "middle right" for is_left in on_the_left],
+        textfont_size=14,
+        mode="text",
+        cliponaxis=False,
+        hoverinfo="skip",
+        showlegend=False,
+    )
+    if not veiled:  # an unseen bar across each cause's row takes its clicks
+        look = {"marker_color": "rgba(0, 0, 0, 0)", "width": 1, "hoverinfo": "none", "showlegend": False}
+        across, clicked = [high - low] * len(places), [each.word for each in words]
+        figure.add_bar(y=places, base=low, x=across, customdata=clicked, orientation="h", **look)
     figure.update_layout(barmode="overlay", margin={"t": 30}, showlegend=True, dragmode=False)
-    figure.update_xaxes(tickformat=".0%", range=[min(*ends, 0), 1.14 * max(*ends, 0.01)], showgrid=True)
-    names = [plain_label(bar[0]) for bar in bars]
+    figure.update_xaxes(tickformat=".0%", range=[low, high], showgrid=True, nticks=6, tickangle=0)
+    others = [at for at in range(len(bars)) if at not in places]
+    names = [_wrapped(bars[at][0], 17) for at in others]
     return figure.update_yaxes(
-        tickvals=list(range(len(bars))), ticktext=names, range=[len(bars) - 0.4, -0.6], zeroline=False, showgrid=False
+        tickvals=others, ticktext=names, range=[len(bars) - 0.4, -0.6], zeroline=False, showgrid=False
     )

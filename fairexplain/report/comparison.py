@@ -22,7 +22,7 @@ def who_pays_table(comparison: Comparison | None) -> Table:
     def cells(each: GroupChange) -> list[Cell]:
         change = each.change
         if not change.known:
-            return [Cell("no rows"), Cell("")]
+            return [Cell("no rows", figures={}), Cell("", figures={})]
         few = "; few rows" if each.after.rows < FEW_ROWS else ""
         span = f"{100 * change.low:+z.1f} to {100 * change.high:+z.1f}{few}"
         rates = {"before": each.before.value, "after": each.after.value, "texts": each.after.rows}

@@ -368,9 +368,10 @@ def leans_table(why: Why) -> Table:
     def cell(name: str, group: str | None) -> Cell:
         lean = by_cause[name, group]
         if lean.positive_with is None:
-            return Cell("no such rows")
+            return Cell("no such rows", figures={})
+        figures = {"": lean.positive_with, "rows": lean.rows, "without it": lean.positive_without}
         without = "" if lean.positive_without is None else f"; {lean.positive_without:.0%} without it"
-        return Cell(f"{lean.positive_with:.0%}", f"of {counted(lean.rows, 'row')}{without}")
+        return Cell(f"{lean.positive_with:.0%}", f"of {counted(lean.rows, 'row')}{without}", figures=figures)
 
     headings = (
         f"“{target.name}” for {target.titles.group(each)}" if each else f"“{target.name}” in all" for each in groups
@@ -393,7 +394,10 @@ def confusion_tables(why: Why) -> list[Table]:
 
     def of(group: str, counts: pd.DataFrame) -> Table:
         rows = [
-            [Cell(str(label), strong=True), *(Cell(f"{n:,}", strong=answer == label) for answer, n in own.items())]
+            [
+                Cell(str(label), strong=True),
+                *(Cell(f"{n:,}", strong=answer == label, figures={"": n}) for answer, n in own.items()),
+            ]
             for label, own in counts.iterrows()
         ]
         return Table(

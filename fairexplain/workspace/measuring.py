@@ -118,9 +118,10 @@ def measure_models(
 
 def measure_all(stored: StoredStudy, progress: Progress = SILENT) -> None:
     measure_models(stored, list(stored.models.values()), progress)
-    for model in [stored.helper, *stored.networks] if stored.manifest.examples and not stored.bundled else []:
+    readers = [stored.helper, *stored.networks] if stored.has_helper else stored.networks
+    for model in readers if stored.manifest.examples and not stored.bundled else []:
         explainers = ["attention", "occlusion"] if attention_was_trained(stored, model) else ["attention"]
-        for explainer in explainers:
+        for explainer in explainers if stored.has_helper else ["occlusion"]:
             readings = read(open_stored(stored, model), stored.manifest.examples, explainer)
             save_examples(stored, model, explainer, readings)
 

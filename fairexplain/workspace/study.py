@@ -32,6 +32,7 @@ CODE_FILE = "code.path"  # no archive may hold a file of this type, so an import
 CORRECTION_FILE = "correction.json"
 OUTPUTS_FILE = "outputs.json"
 RESULTS = "responses"
+_DATA_OF = {"detoxify": "dialect"}
 
 
 @dataclass(frozen=True)
@@ -70,6 +71,11 @@ class StoredStudy:
     def origin(self) -> str:
         """Its name as it was made. A bundled study is listed under another if the user has taken that."""
         return self.folder.name
+
+    @property
+    def data_name(self) -> str:
+        """That of the publisher's texts, which two bundled studies may share."""
+        return _DATA_OF.get(self.origin, self.origin) if self.bundled else self.origin
 
     @property
     def title(self) -> str:

@@ -28,7 +28,7 @@ def study_texts(study: StoredStudy) -> pd.Series | None:
         return files.read_frame(kept)["text"]
     if study.manifest.synthetic:
         return _join(study, [_demo_texts()])
-    if (local := local_file(study.origin)) and len(texts := _join(study, _texts_in(study, local))) >= _enough(study):
+    if (local := local_file(study.data_name)) and len(texts := _join(study, _texts_in(study, local))) >= _enough(study):
         with suppress(OSError):  # a read-only workspace joins them again next time
             files.write_frame(kept, texts.to_frame("text"))
         return texts
@@ -40,7 +40,7 @@ def rows_with_texts(study: StoredStudy, split: str | None = None) -> pd.DataFram
     if texts is None:
         raise FairexplainError(
             f"The texts of {study.name} are not at hand: they belong to their publisher. Run "
-            f"`fairexplain texts {study.name}`, put {study.origin}.csv in FAIREXPLAIN_DATA, or use the demo study."
+            f"`fairexplain texts {study.name}`, put {study.data_name}.csv in FAIREXPLAIN_DATA, or use the demo study."
         )
     rows = study.rows[study.rows["split"] == split] if split else study.rows
     return rows.join(texts.rename("text"), how="inner")
@@ -67,16 +67,18 @@ def keep_texts(study: StoredStudy, pieces: Iterable[pd.Series]) -> float:
 def column_texts(study: StoredStudy, cells: pd.DataFrame, column: str | None = None) -> pd.Series:
     """A publisher's file that was saved again in another form still needs its texts cleaned."""
     texts = find_column(cells, "text", column or suggest_columns(cells)["text"]).str.strip()
-    source = PUBLISHERS.get(study.origin)
+    source = PUBLISHERS.get(study.data_name)
     return texts.map(source.clean) if source else texts
 
 
 def fetch_texts(study: StoredStudy) -> Path:
     """The publisher's file. It is kept, so that a full-size study can be made from it too."""
     _check_textless(study)
-    source = publisher(study.origin)
+    source = publisher(study.data_name)
     kept = (
-        workspace_root() / "downloads" / f"{study.origin}.{'parquet' if isinstance(source.origin, HubFile) else 'csv'}"
+        workspace_root()
+        / "downloads"
+        / f"{study.data_name}.{'parquet' if isinstance(source.origin, HubFile) else 'csv'}"
     )
     if kept.exists():
         return kept
@@ -92,9 +94,9 @@ def fetch_texts(study: StoredStudy) -> Path:
 
 def require_enough(study: StoredStudy, share: float, path: Path) -> None:
     if share < ENOUGH_SHARE:
-        source = PUBLISHERS.get(study.origin)
+        source = PUBLISHERS.get(study.data_name)
         advice = (
-            f"Make a new study from it instead: `fairexplain create NAME --data {path} --like {study.origin}`."
+            f"Make a new study from it instead: `fairexplain create NAME --data {path} --like {study.data_name}`."
             if source and source.label and source.wrote(path)
             else "If the wrong column was read, name the right one with --text-column."
         )
@@ -134,7 +136,7 @@ def _checked(source: Publisher, download: Path) -> Path:
 def _texts_in(
     study: StoredStudy, path: Path, column: str | None = None, encoding: str | None = None
 ) -> Iterable[pd.Series]:
-    if not column and not encoding and (source := PUBLISHERS.get(study.origin)) and source.wrote(path):
+    if not column and not encoding and (source := PUBLISHERS.get(study.data_name)) and source.wrote(path):
         return source.texts(path)
     return [column_texts(study, read_table(path, [column] if column else [], encoding), column)]
 
