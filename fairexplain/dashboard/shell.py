@@ -26,6 +26,8 @@ def run(pages: Mapping[str, Sequence[Any]]) -> None:
             selection.choose()
             with menu:
                 _link_pages(pages, page)
+            script = (app_root() / "assets" / "history.js").read_text(encoding="utf-8")
+            st.html(f"<script>{script}</script>", unsafe_allow_javascript=True)
             job_panels.watch()
         page.run()
     except FairexplainError as error:

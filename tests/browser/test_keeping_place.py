@@ -94,6 +94,8 @@ def test_links_back_and_reloads_keep_the_view(serve, page):
     settle(page)
     page.get_by_role("button", name="Open in Explain").first.click()
     see(page.locator(".fx-helper"))
+    page.reload()
+    see(page.locator(".fx-helper"))
     back(page)
     see(page.get_by_text("21 to 30 of"))
 
