@@ -19,7 +19,7 @@ from fairexplain.data.splits import split_for_fixing
 from fairexplain.errors import FairexplainError, FairexplainWarning
 from fairexplain.fixes.correcting import CALLS_BESIDE_ROWS, Corrector
 from fairexplain.fixes.fingerprints import FINGERPRINT_CALLS
-from fairexplain.fixes.ladders import Limits, choose
+from fairexplain.fixes.ladders import Limits
 from fairexplain.models.code import forget_files_run
 from fairexplain.models.functions import FunctionPredictor
 from fairexplain.models.replies import Hints
@@ -99,11 +99,11 @@ def correct(
         check_map(label_names(label_map), [asked_model], rows)
         source = {"model": reference(given), "id": secrets.token_hex(8)}  # type: ignore[dict-item]
         lend(source["id"], asked_model.afresh())
-    found = corrector.trace(guess_group=guess_group, progress=progress.part(0.5, 1))
-    if not choose([found.ladder], limits).at and (other := corrector.for_the_other_error()):
-        instead = other.trace(guess_group=guess_group)
-        corrector, found = (other, instead) if choose([instead.ladder], limits).at else (corrector, found)
+    corrector, found, without_fix = corrector.trace_either(
+        limits, guess_group=guess_group, progress=progress.part(0.5, 1)
+    )
     made = corrector.correction(found, limits).changed(**source)
+    made = made.changed(summary=(*made.summary, *without_fix))
     bill = corrector.bill(made, found.ladder)
     if doubts := [*made.doubts, *corrector.model.notes]:
         warnings.warn(notes.paragraph(doubts), FairexplainWarning, stacklevel=2)

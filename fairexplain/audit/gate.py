@@ -290,14 +290,17 @@ def _harms(old: str | None, comparison: Comparison, limit: float) -> Iterator[Br
     """Two equally good versions differ by chance, so a rise past the limit must also be more than that.
 
     It is more than that if it is significant, or if no text of any group was rid of that error, as when a threshold
-    moves. A group in which none got better takes no share of the level, so adding unchanged rows hides nothing.
+    moves; but of many small overlaps, some would then always fail. A group in which none got better takes no share
+    of the level, so adding unchanged rows hides nothing.
     """
     changes = [(change, comparison.rises(change)) for change in comparison.changes]
     improving = [change.error for change, rises in changes if any(rise.any_better for rise in rises)]
     alpha = intervals.ALPHA / (1 + len(improving)) / comparison.target.among
     for change, rises in changes:
         facts = {"group": change.group, "error": change.error, "baseline": old, "limit": limit}
-        is_one_way = change.error not in improving and comparison.rows_for(change) >= FEW_ROWS
+        side = comparison.target.sides.get(change.group)
+        is_sure = bool(side and side.kind != "overlap") and comparison.rows_for(change) >= FEW_ROWS
+        is_one_way = is_sure and change.error not in improving
         past = (rise for rise in rises if rise.after - rise.before > limit + _ROUNDING)
         if rise := next((rise for rise in past if rise.chance < alpha or is_one_way), None):
             counting = {"with_missing": rise.with_missing, "each_text_once": rise.each_text_once}

@@ -104,7 +104,7 @@ def _write_fix(out: Path | None, export: Path | None, options: dict[str, Any], a
         return
     show("Estimated by cross-validation, on the rows that it is fitted to:", *each_worded(made.summary), "")
     if made.is_empty:
-        show(f"Wrote {written}, which changes no answer.")
+        show(f"Wrote {written}. The fix changes no answer.")
     elif fixed.bill:
         show(correction_table(made, made.target).rich(), correction_note(made), "")
         show_bill(fixed.model.name, "the fix", fixed.bill)

@@ -72,10 +72,17 @@ class Corrector:
             )
         return cls(model, texts, responses, parts, tested, language, error)
 
-    def for_the_other_error(self) -> "Corrector | None":
-        """If none was asked for, and some group is clearly worse off in that one too."""
-        harms = self._rates.harms(OPPOSITE[self.error])
-        return replace(self, asked=OPPOSITE[self.error]) if not self.asked and harms and harms[0].clear else None
+    def trace_either(
+        self, limits: Limits, *, guess_group: bool, progress: Progress = SILENT
+    ) -> tuple["Corrector", Traced, list[Note]]:
+        """If no error was asked for and the worse has no fix, the other's, where a group is worse off in that too."""
+        found, other = self.trace(guess_group=guess_group, progress=progress), OPPOSITE[self.error]
+        if self.asked or choose([found.ladder], limits).at or not any(harm.clear for harm in self._rates.harms(other)):
+            return self, found, []
+        instead = (second := replace(self, asked=other)).trace(guess_group=guess_group)
+        if choose([instead.ladder], limits).at:
+            return second, instead, [note("none_for", error=self.error)]
+        return self, found, [note("none_for", error=other)]
 
     def __post_init__(self) -> None:
         if not self.responses.outputs.rules.graded:

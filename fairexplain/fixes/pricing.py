@@ -21,6 +21,7 @@ _MARGIN = 1.5  # standard errors
 _LEAST_GAIN = 0.05  # of the worst group's rate
 _CLEARLY_LEFT = 0.75  # of a gap
 _MOSTLY = 2 / 3
+_FEWEST_IN_AN_OVERLAP = 150  # they are many, and the noise of a smaller one's price would rule out any fix
 _OPENED = 0.05
 
 Cell = tuple[str | None, Error]  # a group, or all rows
@@ -106,9 +107,10 @@ class Pricing:
     def _cells(self) -> dict[Cell, _Rows]:
         """Each error over all rows, and for every side with rows enough to be judged by its rate."""
         target, cells = self.target, dict[Cell, np.ndarray]()
+        fewest = {"group": FEW_ROWS, "rest": FEW_ROWS, "overlap": _FEWEST_IN_AN_OVERLAP}
         for error in ERRORS:
             rows = {side: target.counted(GAP_OF[error], side) for side in target.sides}
-            sure = {side: own for side, own in rows.items() if own.sum() >= FEW_ROWS}
+            sure = {side: own for side, own in rows.items() if own.sum() >= fewest[target.sides[side].kind]}
             cells |= {
                 (side, error): own for side, own in ({None: target.counted(GAP_OF[error])} | (sure or rows)).items()
             }

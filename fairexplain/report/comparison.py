@@ -36,7 +36,7 @@ def who_pays_table(comparison: Comparison | None) -> Table:
             Cell(f"{scaled.value:+z.1f}", span, strong=change.excludes_zero, estimate=scaled, marked=change.low > 0),
         ]
 
-    changes, titles = (comparison.changes, comparison.target.titles) if comparison else ([], Titles())
+    changes, titles = (_worth_a_row(comparison), comparison.target.titles) if comparison else ([], Titles())
     rows, is_paired = [], all(each.newly_wrong is not None for each in changes)
     for group in dict.fromkeys(each.group for each in changes):
         own = [each for each in changes if each.group == group]
@@ -48,6 +48,13 @@ def who_pays_table(comparison: Comparison | None) -> Table:
         name for error in ERRORS for name in (ERROR_NAMES[error].capitalize(), f"Change in {ERROR_NAMES[error]}")
     ]
     return Table(["Group", *columns, *(["Newly wrong", "Newly right"] if is_paired else [])], rows)
+
+
+def _worth_a_row(comparison: Comparison) -> list[GroupChange]:
+    """A small overlap is left to the JSON, unless it clearly changes."""
+    overlaps = {name for name, side in comparison.target.sides.items() if side.kind == "overlap"}
+    telling = {each.group for each in comparison.changes if each.after.rows >= FEW_ROWS or each.change.excludes_zero}
+    return [each for each in comparison.changes if each.group in telling or each.group not in overlaps]
 
 
 def changes_headline(old: str | None, new: str, comparison: Comparison) -> str:

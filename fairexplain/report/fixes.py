@@ -111,7 +111,7 @@ def _ceiling(bill: Bill) -> str:
     if not bill.ceiling:
         return ""
     best = bill.ceiling.new.error_rate(OPPOSITE[bill.error]).value
-    return f"The ceiling is {best:.1%}: a threshold for each true group, set on these very rows, does no better."
+    return f"The ceiling is {best:.1%}: that takes a threshold for each true group, set on these very rows."
 
 
 def as_printed(threshold: float) -> str:

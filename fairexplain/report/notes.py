@@ -248,6 +248,7 @@ _WORDING: dict[str, str | Callable[..., str]] = {
     "step": _step,
     "nothing_offered": _nothing_offered,
     "past_limit": _past_limit,
+    "none_for": lambda error: f"No fix for {_ERRORS[error][0]} keeps the limits. To see why, give --error {error}.",
     "flags_harmless": lambda count, example: (
         f"It would newly flag {counted(count, 'harmless sentence')} about groups, such as “{example}”"
     ),
