@@ -1,6 +1,6 @@
 PYTHON ?= python3
 BIN := .venv/bin
-STUDIES ?= demo dialect toxicity-gender hate-race reviews-gender
+STUDIES ?= demo dialect detoxify toxicity-gender hate-race reviews-gender
 
 .PHONY: run test quick lint studies results planted bench
 

@@ -33,10 +33,9 @@ if not audit.target.has_labels:
     st.stop()
 with answer:
     verdict_panels.every_target(audit)
+    widgets.lead(harm_headline(audit.foremost[0]))
     if advice := advice_card(audit, with_bill=False):
         st.html(advice)
-    else:
-        widgets.lead(harm_headline(audit.models[0]))
     for message in audit.warnings:
         widgets.warning(message)
     job_panels.offer_measuring(study, audit)

@@ -21,6 +21,7 @@ from fairexplain.workspace.opening import open_stored
 from fairexplain.workspace.results import load_suite
 from fairexplain.workspace.texts import rows_with_texts
 from tests import reference
+from tests.pages import lead, open_page
 from tests.support import ROOT, SHARED, need_shared
 
 STUDIES = ("demo", "hate-race", "toxicity-gender", "reviews-gender", "dialect")
@@ -133,6 +134,16 @@ def test_the_demos_true_proxies_are_found_and_flip_vanilla():
     words = api.audit(study="demo", models=["vanilla"]).to_dict()["models"][0]["proxy_words"]
     assert all(demo.PROXY_WORDS.get(word["word"]) == word["group"] for word in words[:10])
     assert {word["group"] for word in words if word["relied_on"]} == set(demo.GROUPS)
+
+
+def test_the_detoxify_finding_opens_with_no_text_and_no_model(monkeypatch):
+    monkeypatch.setattr("fairexplain.workspace.networks.open_model", None)
+    study, why = open_study("detoxify"), api.why(study="detoxify", error="false-alarms").to_dict()
+    assert list(study.rows) == ["hash", "label", "group", "split"]
+    assert not study.find("texts*")
+    assert set(study.rows["hash"]) <= set(open_study("dialect").rows["hash"]), "so one download serves both"
+    assert why["causes"][0] == "trash"
+    assert "Detoxify says" in lead(open_page("explain", "detoxify"))
 
 
 def test_assets_are_small_and_name_no_local_path():

@@ -7,7 +7,7 @@ import streamlit as st
 from fairexplain import api
 from fairexplain.audit.inquiries import Inquiry
 from fairexplain.audit.rates import ERRORS, GAP_OF, OPPOSITE
-from fairexplain.dashboard import address, files, job_panels, selection, widgets
+from fairexplain.dashboard import address, files, job_panels, selection, text_panels, widgets
 from fairexplain.fixes.exporting import as_source
 from fairexplain.fixes.ladders import DEFAULT_TRADE, Choice, Fix, Ladder, Limits, choose
 from fairexplain.records import note
@@ -38,7 +38,8 @@ _BEST = "best"
 def help_a_group(study: StoredStudy, answer: st.delta_generator.DeltaGenerator, *, can_run: bool) -> None:
     with st.container(horizontal=True, vertical_alignment="bottom"):
         names = [model.name for model in study.fixable]
-        start = study.model(address.choice("Model to fix", names, "model", study.original, width=200))
+        start = study.model(widgets.model_choice("Model to fix", names, "model", study.original))
+        widgets.downloads_are_of(study, [start.name])
         card = selection.audit([]).model(start.name)
         error = address.choice("Error", ERRORS, "error", Inquiry().among([card])[1].error, ERROR_NAMES, width=160)
         other = ERROR_NAMES[OPPOSITE[error]]
@@ -56,7 +57,8 @@ def help_a_group(study: StoredStudy, answer: st.delta_generator.DeltaGenerator, 
         for fix in fixes
         if (stored := load_ladder(study, start, fix, error)) and not stored.ladder.is_outdated
     }
-    if len(traced) < len(fixes) and st.button("Find the fixes", type="primary", disabled=not can_run):
+    is_asked = len(traced) < len(fixes) and st.button("Find the fixes", type="primary", disabled=not can_run)
+    if text_panels.once_texts_are_here(study, is_asked, "Finding the fixes"):
         with widgets.reporting_problems():
             job_panels.start(trace_request(study, start.name, error, guess_group=may_guess))
     if not (advice := selection.audit([], GAP_OF[error]).recommend(start.name, limits)):
@@ -109,7 +111,7 @@ def narrow_a_gap(study: StoredStudy, *, can_run: bool) -> None:
             widgets.paragraph(OUTDATED if is_stale else without_flags(paragraph(choice.summary(limits))))
     else:
         widgets.caption("The first mend of this model and gap traces a ladder, on which you can then pick any point.")
-    if is_asked:
+    if text_panels.once_texts_are_here(study, is_asked, "Mending"):
         with widgets.reporting_problems():
             within = limits.model_dump(exclude={"max_trade"})
             job_panels.start(mend_request(study, start=start.name, gap=gap, point=point, name=name, **within))
@@ -170,7 +172,7 @@ def _offer(study: StoredStudy, start: StoredModel, choice: Choice, limits: Limit
         is_shown_above = step.model in job_panels.finished_retrains(study)
         if study.model(step.model).record.mended and not is_shown_above:
             take_away(study, study.model(step.model))
-        if st.button(plain_markdown(f"See {step.model} in Compare"), type="primary"):
+        if st.button(plain_markdown(f"See {study.titles.model(step.model)} in Compare"), type="primary"):
             address.go("Compare", study.name, rates=step.model, **{"from": start.name, "to": step.model})
     elif step.setting is not None:
         widgets.paragraph(f"There is nothing to make: set the decision threshold to {as_printed(step.setting)}.")
@@ -179,7 +181,8 @@ def _offer(study: StoredStudy, start: StoredModel, choice: Choice, limits: Limit
     elif choice.at:
         with st.container(horizontal=True, vertical_alignment="bottom"):
             name = st.text_input("Name the fixed model", placeholder="Made from the fix", width=260).strip() or None
-            if st.button("Make this fix", type="primary", icon=":material/healing:", disabled=not can_run):
-                what = {"fix": choice.ladder.fix, "error": choice.ladder.aim, "point": choice.at, **dict(limits)}
-                with widgets.reporting_problems():
-                    job_panels.start(mend_request(study, start=start.name, name=name, **what))
+            is_asked = st.button("Make this fix", type="primary", icon=":material/healing:", disabled=not can_run)
+        if text_panels.once_texts_are_here(study, is_asked, "Making a fix"):
+            what = {"fix": choice.ladder.fix, "error": choice.ladder.aim, "point": choice.at, **dict(limits)}
+            with widgets.reporting_problems():
+                job_panels.start(mend_request(study, start=start.name, name=name, **what))

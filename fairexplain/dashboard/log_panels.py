@@ -10,7 +10,7 @@ from fairexplain.audit.audits import Audit
 from fairexplain.audit.labelling_sample import DEFAULT_ROWS
 from fairexplain.audit.releases import across, in_audit, of_model, versions
 from fairexplain.audit.timelines import PERIODS, Timeline
-from fairexplain.dashboard import address, widgets
+from fairexplain.dashboard import address, selection, widgets
 from fairexplain.process import is_public
 from fairexplain.report.drift import RATE_NAMES, drift_headline, drift_note, further_drift, timeline_table
 from fairexplain.report.drift_chart import drift_chart
@@ -34,7 +34,7 @@ def over_time(audit: Audit) -> None:
     names = [model.name for model in audit.models]
     with st.container(horizontal=True, vertical_alignment="bottom"):
         period = address.buttons("By", PERIODS, "period", usual.period)
-        name = address.choice("Of", names, "timed", audit.foremost[0].name, width=220) if names[1:] else names[0]
+        name = widgets.model_choice("Of", names, "timed", audit.foremost[0].name) if names[1:] else names[0]
     with widgets.reporting_problems():
         if timeline := audit.model(name).timeline(None if period == usual.period else period):
             _show(timeline, audit, "over-time")
@@ -69,6 +69,7 @@ def without_labels(audit: Audit, name: str, top: DeltaGenerator) -> None:
     for at, model in enumerate(audit.models):
         if at:
             widgets.paragraph(flags_headline(model))
+        widgets.downloads_are_of(selection.study(), [model.name])
         widgets.long_table(flags_table(model), f"flags-{model.name}", FLAGS_NOTE)
     over_time(audit)
     if audit.texts is not None and not is_public():

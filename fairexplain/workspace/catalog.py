@@ -12,8 +12,8 @@ from fairexplain.workspace.loader import read_record
 from fairexplain.workspace.manifest import Manifest
 from fairexplain.workspace.study import MANIFEST_FILE, StoredModel, StoredStudy
 
-_BUNDLED_ORDER = ("toxicity-gender", "hate-race", "reviews-gender", "demo", "dialect")
-_NEWLY_BUNDLED = ("dialect",)  # a program written before these were bundled may give a study that name
+_BUNDLED_ORDER = ("toxicity-gender", "hate-race", "reviews-gender", "demo", "detoxify", "dialect")
+_NEWLY_BUNDLED = ("detoxify", "dialect")  # an older program may give a study one of these names
 OPENING_STUDY = "demo"  # its texts are at hand, and none needs hiding
 
 

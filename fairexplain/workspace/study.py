@@ -75,7 +75,7 @@ class StoredStudy:
     @property
     def data_name(self) -> str:
         """That of the publisher's texts, which two bundled studies may share."""
-        return _DATA_OF.get(self.origin, self.origin) if self.bundled else self.origin
+        return _DATA_OF.get(self.origin, self.origin)
 
     @property
     def title(self) -> str:
