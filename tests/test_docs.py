@@ -199,7 +199,7 @@ def test_each_kind_of_model_and_table(follow, backbone):
     rows.assign(group=rows["group"].where(rows.index % 5 == 0)).to_csv("few-groups.csv", index=False)
     worlds.tagged().assign(toxic_p=0.4, spam_p=np.resize([0.2, 0.7], 900)).to_csv("tagged.csv", index=False)
     results = follow("own-data.md", {SST_2: backbone}, {"create": ["--backbone", backbone, "--set", "epochs=1"]})
-    estimator, why, rebalanced, scores, many, probed, few_groups = succeeded(results, 7)
+    estimator, why, rebalanced, _, scores, many, probed, few_groups = succeeded(results, 8)
     assert "from a probability of 0.7" in estimator.said
     assert "wrong" in why.out
     assert "of its 2 targets" in many.out
