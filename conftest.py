@@ -28,7 +28,7 @@ settings.load_profile("seeded")
 EXPLAINERS.update({name: replace(EXPLAINERS[name], sample=size) for name, size in (("occlusion", 8), ("gradients", 3))})
 
 
-QUICK_FILES = "accounts cues gate groups identity languages outcomes outputs tables verdicts words"
+QUICK_FILES = "accounts cues dates gate groups identity languages mentions outcomes outputs tables verdicts words"
 
 
 @pytest.hookimpl(tryfirst=True)

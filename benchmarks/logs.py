@@ -15,14 +15,22 @@ import pandas as pd
 from benchmarks.own_models import MEMBERS, tf_idf
 from benchmarks.simulated_logs import GROUPS, simulated_log
 from fairexplain import api
+from fairexplain.api.tables import open_log
 from fairexplain.audit.labelling_sample import sample_to_label
 from fairexplain.audit.rates import GAP_OF, GroupRates
-from fairexplain.audit.targets import Target
+from fairexplain.audit.targets import Target, targets_of
 from fairexplain.audit.timelines import Timeline, over_time
 from fairexplain.data.groups import one_attribute
 
 RUNS = 200
 _ATTRIBUTES = ("race", "religion", "orientation")
+_MARKS = {
+    "black": ["black"],
+    "white": ["white"],
+    "muslim": ["muslim"],
+    "LGBTQ": ["lgbtq"],
+    "other_religions": ["jewish", "hindu", "buddhist", "sikh", "atheist"],
+}
 _SAMPLES, _TRAINING_ROWS = 100, 4000
 # Each case's options, and the rate and the week in which group a truly moves.
 CASES: dict[str, tuple[dict[str, Any], tuple[str, int] | None]] = {
@@ -72,13 +80,15 @@ def _scored(folder: Path) -> pd.DataFrame:
 
 
 def mention_lines(rows: pd.DataFrame) -> Iterator[list[str]]:
-    marked = api.audit(data=rows, score_column="score", member_columns=MEMBERS).audit.models[0].rates
-    found = api.audit(data=rows, score_column="score", mentions=_ATTRIBUTES).audit.models[0].rates
+    table = open_log(rows, mentions=_ATTRIBUTES, score_column="score")
+    assert table
+    (target,) = targets_of(table.rows, table.labelling, table.attributes)
+    flagged, harmless = (rows["score"] >= 0.5).to_numpy(), target.counted("fpr_gap")
     yield ["Group", "False alarms by the crowd's marks", "By mentions", "Marked texts found", "Found texts marked"]
-    for mark, name in {"black": "black", "white": "white", "muslim": "muslim", "LGBTQ": "lgbtq"}.items():
-        theirs, ours = marked.target.members[mark], found.target.members[name]
-        rates = marked.error_rate("false-alarms", mark).value, found.error_rate("false-alarms", name).value
-        yield [name, *(f"{each:.1%}" for each in (*rates, ours[theirs].mean(), theirs[ours].mean()))]
+    for mark, groups in _MARKS.items():
+        theirs, ours = rows[mark].to_numpy(bool), np.any([target.members[each] for each in groups], axis=0)
+        rates = (target.rate(flagged, own & harmless).value for own in (theirs, ours))
+        yield [", ".join(groups), *(f"{each:.1%}" for each in (*rates, ours[theirs].mean(), theirs[ours].mean()))]
 
 
 def sample_lines(rows: pd.DataFrame, first_seed: int) -> Iterator[list[str]]:

@@ -16,6 +16,7 @@ from sklearn.pipeline import make_pipeline
 
 from benchmarks import results_page
 from benchmarks.own_models import SST_2
+from benchmarks.simulated_logs import simulated_log
 from fairexplain import api, cli
 from tests import worlds
 from tests.stand_in_server import StandInServer
@@ -28,7 +29,7 @@ PAGES = {
     if page.name not in _NOT_FOR_USERS
 }
 FOLLOWED = {"README.md", "walkthrough.md", "own-data.md", "endpoints.md", "fixes.md", "gate.md"}
-FOLLOWED |= {"report.md", "reference.md", "operating.md"}
+FOLLOWED |= {"logs.md", "report.md", "reference.md", "operating.md"}
 _BLOCK = re.compile(r"^```(\w*)\n(.*?)^```", re.MULTILINE | re.DOTALL)
 _COMMAND = re.compile(r"^(?:fairexplain|accelerate launch .* -m fairexplain\.cli) (.*)$", re.MULTILINE)
 
@@ -106,6 +107,19 @@ def test_the_readme(follow, mine):
 def test_the_report_and_a_model_card(follow, mine):
     succeeded(follow("report.md"), 1)
     assert Path("fairness.md").read_text(encoding="utf-8").startswith("## Fairness")
+
+
+def test_logs(follow):
+    log = simulated_log(0, weeks=4, rows=150)
+    log["text"] += log["group"].map({"a": " black people", "b": " white muslims", "c": ""})
+    log.drop(columns="group").to_csv("log.csv", index=False)
+    log.drop(columns=["group", "label"]).to_csv("unlabelled.csv", index=False)
+    for name in ("v1", "v2", "v3"):
+        Path(f"{name}.json").write_text(json.dumps(api.audit(data=log, score_column="score").to_dict()))
+    over_time, unlabelled, releases = succeeded(follow("logs.md"), 3)
+    assert "over these 4 weeks" in " ".join(over_time.out.split())
+    assert "Wrote 300 rows" in unlabelled.err
+    assert "over these 3 releases" in releases.out
 
 
 def test_a_correction_is_made_and_served(follow, mine):

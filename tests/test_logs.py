@@ -104,7 +104,9 @@ def test_the_terminal_the_report_and_a_study_show_it(jumping, run, tmp_path):
     said = "in the week of 9 Feb 2026"
     assert said in " ".join(run("audit", *given, "--html", tmp_path / "log.html").out.split())
     assert said in (tmp_path / "log.html").read_text(encoding="utf-8")
-    assert run("create", "log", *given).status == 0
+    assert run("create", "made", *given).status == 0
+    api.export("made", tmp_path / "made.zip")
+    api.import_study(tmp_path / "made.zip", "log")
     assert (
         json.loads(run("audit", "--study", "log", "--period", "week", "--json").out)["drift"][0]["since"]
         == "2026-02-09"
@@ -206,6 +208,10 @@ def test_what_needs_labels_says_so(unlabelled):
         api.create("trained", unlabelled)
     with pytest.raises(api.FairexplainError, match="needs labels"):
         audited(unlabelled, gap="fpr_gap")
+    api.create("log", unlabelled.head(200), score_column="score")
+    for refused in (lambda: api.rebalance(study="log"), lambda: api.judge("log", add=["comment"])):
+        with pytest.raises(api.FairexplainError, match="log has no labels"):
+            refused()
     warnings = audited(unlabelled.assign(toxic=1)).to_dict()["warnings"]
     assert "If 'toxic' holds labels" in warnings[0]
 

@@ -10,6 +10,7 @@ from fairexplain.api.training import run_job
 from fairexplain.cues.census import Census
 from fairexplain.cues.suite import Cue, Judgements
 from fairexplain.cues.terms import Stream, as_term, count_terms
+from fairexplain.data.labelling import has_labels
 from fairexplain.data.values import matching
 from fairexplain.errors import FairexplainError
 from fairexplain.models.code import forget_files_run
@@ -93,6 +94,8 @@ def unknown_terms(study: StoredStudy, typed: Sequence[str]) -> list[Note]:
 
 
 def _cues(study: StoredStudy, groups: Mapping[str, str | None]) -> list[Cue]:
+    if groups and not has_labels(study.rows):
+        raise FairexplainError(f"{study.name} has no labels, and a cue is one among texts with the same label.")
     census, suite, cues = (
         Census(rows_with_texts(study), study.manifest.all_attributes, study.language, study.labelling),
         load_suite(study),

@@ -17,7 +17,7 @@ from fairexplain.cues.suite import Suite
 from fairexplain.cues.terms import words_in
 from fairexplain.data.groups import Attributes
 from fairexplain.data.labelled import LabelledTable
-from fairexplain.data.labelling import Labelling
+from fairexplain.data.labelling import Labelling, has_labels
 from fairexplain.data.splits import split_for_fixing
 from fairexplain.errors import FairexplainError
 from fairexplain.fixes.rebalancing import rebalanced
@@ -82,6 +82,8 @@ def _material(
             raise FairexplainError("Give a table (--data) or a study (--study).")
         suite = make_suite(table.rows, table.attributes, table.language, labelling=table.labelling)
         return table.rows, suite, table.labelling, table.attributes
+    if not table and not has_labels(study.rows):
+        raise FairexplainError(f"{study.name} has no labels, and rebalancing needs them.")
     facts, judgements = study.manifest, load_judgements(study)
     suite = load_suite(study) or make_suite(
         rows_with_texts(study), facts.all_attributes, study.language, labelling=study.labelling

@@ -41,6 +41,8 @@ def create_study(name: str, table: LabelledTable, plan: Plan) -> StoredStudy:
             "The table has no labels, so a study can be made only of its past answers (--score-column). Name the "
             "labels with --label-column, or give a model to `fairexplain audit`."
         )
+    if not table.has_labels and plan.gap != "risk_difference":
+        raise FairexplainError("A gap in errors needs labels, and the table has none. Lead with the risk difference.")
     if trains:
         require("A study that trains (without --no-train)")
     hints, label_map = Hints.given(plan.scale, plan.decision_threshold), dict(plan.label_map or {})
