@@ -26,7 +26,8 @@ job_panels.stop_until_built(study)
 answer = st.container()
 with st.container(horizontal=True, vertical_alignment="bottom"):
     audit = selection.audit(gap=widgets.gap(study) if has_labels(study.rows) else None).with_texts(selection.texts())
-    audit = audit.within(widgets.budget()) if len(study.models) > 1 and audit.target.has_labels else audit
+    if len(study.models) > 1 and audit.target.has_labels:
+        audit = audit.within(widgets.budget(), None, widgets.group_limit())
     widgets.download("Download the report", lambda: report(audit), f"{study.name}-report.html", primary=True)
 if not audit.target.has_labels:
     log_panels.without_labels(audit, study.name, answer)

@@ -68,7 +68,7 @@ def test_compare_recommends_for_the_budget_that_is_set():
     app = open_page("compare", "demo")
     for points in (0.0, 20.0):
         app = drawn(the(app.number_input, "Budget").set_value(points))
-        assert api.audit(study="demo", budget=points / 100).to_dict()["recommendation"]["text"].split(". ")[0] in lead(
+        assert api.audit(study="demo", budget=points / 100).to_dict()["recommendation"]["text"].split(". ")[0] in html(
             app
         )
     assert (

@@ -47,7 +47,7 @@ def help_a_group(study: StoredStudy, answer: st.delta_generator.DeltaGenerator, 
             f"Fewer {ERROR_NAMES[error]} always mean more {other}. This is how many more you accept, over all texts."
         )
         budget, trade = widgets.budget(), widgets.share(f"More {other}, in points", "trade", DEFAULT_TRADE, meaning)
-        limits = Limits.given(budget, trade, _group_limit(trade))
+        limits = Limits.given(budget, trade, widgets.group_limit(trade))
     fixes: list[Fix] = ["correct", "mend"] if study.can_mend(start) else ["correct"]
     if may_guess := address.toggle("Also offer a fix that guesses each text's group", "guess"):
         fixes.append("guess")
@@ -97,7 +97,7 @@ def narrow_a_gap(study: StoredStudy, *, can_run: bool) -> None:
     )
     with st.container(horizontal=True, vertical_alignment="bottom"):
         start = widgets.choose_model("Model to mend", study.networks, f"mend-{study.name}", width=200)
-        gap, limits = widgets.gap(study), Limits.given(widgets.budget(), None, _group_limit(DEFAULT_TRADE))
+        gap, limits = widgets.gap(study), Limits.given(widgets.budget(), None, widgets.group_limit(DEFAULT_TRADE))
         name = st.text_input("Name the mended model", placeholder="mended", width=200).strip() or None
         is_asked = st.button("Mend", icon=":material/healing:", disabled=not (can_run and start))
     if not start:
@@ -140,11 +140,6 @@ def take_away(study: StoredStudy, model: StoredModel) -> None:
             widgets.download("Download the fix", lambda: files.correction(study, name), file_name, primary=True)
             widgets.download("As one Python file", lambda: as_source(model.correction), "serve.py")
     st.code(serving(f"{name}.json") if model.around else serving_a_folder(name))
-
-
-def _group_limit(default: float) -> float:
-    meaning = "How far false alarms or misses may rise for any one group."
-    return widgets.share("Most that a group pays, in points", "harm", default, meaning)
 
 
 def _picked(ladders: Sequence[Ladder], best: Choice, limits: Limits, about: str) -> Choice:

@@ -118,7 +118,7 @@ def wrong_texts(study: StoredStudy, why: Why) -> None:
     is_lacking = bool(word and not words[word].cause.toward_error)
     if account and word:
         with heading:
-            title = f"The texts that it gets {'right' if is_lacking else 'wrong'} by {cause_label(words[word].cause)}"
+            title = f"Answers made {'right' if is_lacking else 'wrong'} by {cause_label(words[word].cause)}"
             st.subheader(plain_markdown(title), anchor=False)
             widgets.paragraph(of_cause(account, words[word]))
     if why.audit.texts is None:

@@ -16,7 +16,7 @@ from fairexplain.audit.targets import GAP_KINDS, GapKind
 from fairexplain.dashboard import address
 from fairexplain.dashboard.flags import with_controls
 from fairexplain.errors import FairexplainError
-from fairexplain.fixes.ladders import DEFAULT_BUDGET
+from fairexplain.fixes.ladders import DEFAULT_BUDGET, DEFAULT_TRADE
 from fairexplain.process import is_public
 from fairexplain.progress import Progress
 from fairexplain.records import Note
@@ -170,6 +170,11 @@ def gap(study: StoredStudy, label: str = "Gap") -> GapKind:
 
 def budget(default: float = DEFAULT_BUDGET) -> float:
     return share("Budget, in points of accuracy", "budget", default, "How much accuracy a fix may cost.")
+
+
+def group_limit(default: float = DEFAULT_TRADE) -> float:
+    meaning = "How far false alarms or misses may rise for any one group."
+    return share("Most that a group pays, in points", "harm", default, meaning)
 
 
 def share(label: str, name: str, default: float, meaning: str) -> float:

@@ -12,7 +12,7 @@ from fairexplain.audit.targets import GAP_KINDS
 from fairexplain.models.outputs import PROBABILITY
 from fairexplain.report import findings
 from fairexplain.report.comparison import changes_headline, who_pays_table
-from fairexplain.report.fixes import advice_headline, advice_reasons
+from fairexplain.report.fixes import advice_headline, advice_reasons, without_flags
 from fairexplain.report.markup import render
 from fairexplain.report.notes import named
 from fairexplain.report.palette import style
@@ -194,7 +194,7 @@ def advice_card(audit: Audit, *, with_bill: bool = True) -> str:
     return render(
         "advice.html",
         headline=advice_headline(chosen),
-        reasons=advice_reasons(chosen),
+        reasons={heading: without_flags(text) for heading, text in advice_reasons(chosen).items()},
         who_pays=who_pays_table(chosen.on_test).html() if with_bill and chosen.on_test else "",
         colour=style((chosen.model or chosen.start).name).colour,
     )

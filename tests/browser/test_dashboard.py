@@ -220,9 +220,8 @@ def test_a_click_picks_a_cue_or_a_point_of_the_frontier(serve, page):
 
     visit(page, f"{server.url}/retrain?study=hate-race&view=narrow", "Retrain")
     seen = [page.url]
-    for chart in ("TPR gap", "Push of unseen cues", "TPR gap"):
-        points = page.locator(f'.mark-symbol.role-mark path[aria-label^="{chart}"][aria-label*="role: refit"]')
-        points.nth(0 if chart == "TPR gap" else 5).click(force=True)
+    for step in (1, 3, 1):
+        page.locator('.mark-symbol.role-mark path[aria-label*="Mend the last layer"]').nth(step).click(force=True)
         expect(page).not_to_have_url(seen[-1])
         settle(page)
         seen.append(page.url)
@@ -252,7 +251,7 @@ def test_from_a_bar_on_why_to_a_fix_and_back_again(serve, page):
     expect(box).to_have_value(text)
     settle(page)
     page.go_back()
-    see(page.get_by_role("heading", name="The texts that it gets wrong by"))
+    see(page.get_by_role("heading", name="Answers made wrong by"))
     expect(page).to_have_url(re.compile("word=gardening"))
     page.get_by_role("button", name="Lower these false alarms").click()
     see(page.get_by_role("button", name="Find the fixes"))

@@ -50,7 +50,7 @@ def test_links_back_and_reloads_keep_the_view(serve, page):
     opening = page.get_by_test_id("stMain").inner_text()
     assert len(opening.split()) < 700
     assert "African-American English" in opening
-    assert not re.search(r"\b(TPR|FPR)\b", opening)
+    assert not re.search(r"\b(TPR|FPR)\b|--[a-z]", opening)
     unfold(page, "Accuracy against fairness")
     by_ausc = page.get_by_test_id("stPlotlyChart").filter(has_text="AUSC by attention")
     expect(by_ausc).to_contain_text("Original model")
