@@ -57,6 +57,7 @@ _KIND_HEADINGS = {
     "other": "All other words",
 }
 _PARTS = {0.01: "all", 0.1: "nearly all", 0.5: "most"}  # by the share of the gap that is left
+_LEAST_DIFFERENCE = 0.02
 _NAMED, _FORMS_NAMED = 3, 4
 _SELDOM, _FEW_ERRORS, _FEW_TRAINING_ROWS, _LEANS = 0.25, 30, 10, 0.1
 
@@ -206,7 +207,15 @@ def check_in_words(account: Account) -> str:
     if not account.causes:
         verdict = "That is too little to call an answer." if found.held else "The difference could be chance."
         return f"The likeliest causes {tried} {verdict}"
-    return sentences(f"This explanation passes its check. The causes {tried}", _beside_a_threshold(account, left.value))
+    unseen = left.value - (gap - sum(each.points.value for each in account.causes))
+    flatters = "The causes' own points add up to more, since they are from the texts that picked them."
+    is_lacking = not any(each.cause.toward_error for each in account.causes)
+    return sentences(
+        f"This explanation passes its check. The causes {tried}",
+        _beside_a_threshold(account, left.value),
+        flatters if unseen > _LEAST_DIFFERENCE else "",
+        "The gap closes by making the better-off group worse, so deleting is no fix." if is_lacking else "",
+    )
 
 
 def _beside_a_threshold(account: Account, left: float) -> str:
