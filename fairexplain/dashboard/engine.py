@@ -4,7 +4,6 @@ import threading
 from collections.abc import Sequence
 from contextlib import suppress
 from importlib import import_module
-from typing import Any
 
 import streamlit as st
 
@@ -57,11 +56,11 @@ def explain(
 
 @st.cache_resource(max_entries=1, show_spinner="Reading the model")
 def outputs_of(model: str, positive: str, scale: str | None, text: str) -> tuple[str, ...]:
-    """A function names them by answering `text`."""
+    """A function names them by answering `text`. A lone score has no name."""
     import_models()
-    opened: Any = open_given(model, Hints.given(scale, None, positive))
+    opened = open_given(model, Hints.given(scale, None, positive))
     opened.probabilities([text])
-    return tuple(opened.head.outputs if opened.is_network else opened.labels)
+    return opened.output_names.names
 
 
 @st.cache_resource(show_spinner="Looking for a GPU")

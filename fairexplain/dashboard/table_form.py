@@ -85,9 +85,11 @@ def ask_for_scale() -> str | None:
 def ask_for_meanings(model: str, table: LabelledTable, scale: str | None) -> dict[str, str]:
     """Which of the table's labels each of a model's outputs means."""
     labelling, chosen = table.labelling, {}
+    if not (outputs := engine.outputs_of(model, labelling.first_label, scale, table.rows["text"].iloc[0])):
+        return {}
     st.subheader("What its answers mean", anchor=False)
     with st.container(horizontal=True):
-        for output in engine.outputs_of(model, labelling.first_label, scale, table.rows["text"].iloc[0]):
+        for output in outputs:
             index = table.labels.index(same) if (same := meaning(output, labelling, {})) else None
             chosen[output] = st.selectbox(f"Its {plain_markdown(output)} means", table.labels, index, width=220)
     if labelling.is_binary and not any(chosen.values()):
