@@ -104,3 +104,22 @@ def test_dropout_is_raised_and_removed_however_a_layer_keeps_it(family):
 def test_a_model_that_lora_cannot_adapt_is_pointed_to_full_fine_tuning():
     with pytest.raises(FairexplainError, match="full_fine_tuning"):
         adapters.add_new(as_classifier(pair("ibert")).backbone)
+
+
+@pytest.mark.parametrize(
+    ("family", "options", "head"),
+    [
+        ("modernbert", {"classifier_pooling": "cls"}, lambda network, state: network.classifier(network.head(state))),
+        ("modernbert", {"classifier_pooling": "mean"}, lambda network, state: network.classifier(network.head(state))),
+        ("electra", {}, lambda network, state: network.classifier(state[:, None])),
+        ("xlnet", {}, lambda network, state: network.logits_proj(network.sequence_summary(state[:, None]))),
+        ("llama", {}, lambda network, state: network.score(state)),
+    ],
+)
+def test_an_adversary_reads_the_state_that_the_head_reads(family, options, head):
+    network, tokenizer = pair(family, **options)
+    model = as_classifier((network, tokenizer))
+    batch = model.pad(model.encode(TEXTS[:2]))
+    with model.active() as active, torch.no_grad():
+        output = model.backbone.forward(active, batch, output_hidden_states=True)
+        assert head(network, model.backbone.pooled(output, batch)) == pytest.approx(output.logits, abs=1e-4)

@@ -1,7 +1,7 @@
 """What differs from one transformers architecture to another."""
 
 import inspect
-from typing import Any
+from typing import Any, Literal
 
 import torch
 
@@ -27,9 +27,13 @@ def is_causal(network: Any) -> bool:
     return all(flags) if flags else hasattr(network, "score")  # what the head of every decoder is called
 
 
-def reads_last_position(network: Any) -> bool:
+def pooling(network: Any) -> Literal["first", "last", "mean"]:
+    """Which positions' states the head reads. EuroBERT's "late" takes the mean after the head."""
     config = network.config
-    return is_causal(network) or config.is_encoder_decoder or getattr(config, "summary_type", None) == "last"
+    if is_causal(network) or config.is_encoder_decoder:
+        return "last"
+    named = getattr(config, "classifier_pooling", None) or getattr(config, "summary_type", None)
+    return "mean" if named in ("mean", "late") else "last" if named in ("last", "cls_index") else "first"
 
 
 def takes_token_types(network: Any, tokenizer: Any) -> bool:

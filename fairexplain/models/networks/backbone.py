@@ -95,8 +95,10 @@ class Backbone:
     def pooled(self, output: Any, batch: Padded) -> torch.Tensor:
         """[batch, hidden]: the last hidden state that the head reads, from a pass with `output_hidden_states`."""
         states = (output.decoder_hidden_states if self.config.is_encoder_decoder else output.hidden_states)[-1]
-        if not self._reads_last_position:
+        if self._pooling == "first":
             return states[:, 0]
+        if self._pooling == "mean":
+            return (states * batch.attended[:, :, None]).sum(1) / batch.attended.sum(1, keepdim=True)
         return states.take_along_dim((batch.attended.sum(1) - 1)[:, None, None], dim=1)[:, 0]
 
     def merge_adapter(self) -> None:
@@ -123,8 +125,8 @@ class Backbone:
         return architectures.takes_token_types(self._plain, self.tokenizer)
 
     @cached_property
-    def _reads_last_position(self) -> bool:
-        return architectures.reads_last_position(self._plain)
+    def _pooling(self) -> str:
+        return architectures.pooling(self._plain)
 
 
 def _known_tokens(tokenizer: Any, config: Any) -> int:
