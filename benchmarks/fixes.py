@@ -36,7 +36,7 @@ from fairexplain.fixes.correcting import Corrector
 from fairexplain.fixes.ladders import Limits, choose
 from fairexplain.fixes.mending import Mending
 from fairexplain.fixes.table_fit import fit_guesses
-from fairexplain.fixes.thresholds import Bill, answered
+from fairexplain.fixes.thresholds import Bill
 from fairexplain.models.functions import FunctionPredictor
 from fairexplain.models.networks.features import read_features
 from fairexplain.workspace.catalog import open_study
@@ -115,7 +115,7 @@ class Case:
         guesses, chances = fit_guesses(*storable(held[0], fitted.texts), fitted, np.arange(len(held[0])) % 4)
         guessed = [chances, np.array([[guess.of(own) for guess in guesses.values()] for own in held[1]])]
         odds = [corrector.responses.about(each).rows["log_odds"].to_numpy() for each in (fitted, target)]
-        is_true, before = fitted.flagged(fitted.label_codes).astype(int), self._before
+        is_true = fitted.flagged(fitted.label_codes).astype(int)
         is_alarm = corrector.error == "false-alarms"
 
         optimizer = ThresholdOptimizer(
@@ -123,10 +123,10 @@ class Case:
             constraints="false_positive_rate_parity" if is_alarm else "true_positive_rate_parity",
         ).fit(odds[0][:, None], is_true, sensitive_features=guessed[0].argmax(1))
         flagged = optimizer.predict(odds[1][:, None], sensitive_features=guessed[1].argmax(1), random_state=0)
-        yield "ThresholdOptimizer", answered(target, before, flagged == 1)
+        yield "ThresholdOptimizer", _answers(target, flagged == 1)
 
         members = np.column_stack([fitted.members[group] for group in guesses])
-        rates = GroupRates(fitted, answered(fitted, fitted.label_codes, odds[0] >= 0)).error_rates(corrector.error)
+        rates = GroupRates(fitted, _answers(fitted, odds[0] >= 0)).error_rates(corrector.error)
         # Its search did not end in ten minutes with five groups, so the best-off ones are pooled.
         places = np.argsort(np.argsort([-rates[group] for group in guesses])).clip(max=_MOST_FOR_OXONFAIR - 1)
         pool = np.eye(places.max() + 1)[places]
@@ -151,7 +151,11 @@ class Case:
             start * 2 / 3,
             greater_is_better_const=False,
         )
-        yield "OxonFair", answered(target, before, fair.predict({"data": data[1]}) == 1)
+        yield "OxonFair", _answers(target, fair.predict({"data": data[1]}) == 1)
+
+
+def _answers(target: Target, flagged: np.ndarray) -> np.ndarray:
+    return np.where(flagged, target.code, 1 - target.code)
 
 
 def _halves(rows: pd.DataFrame, seed: int, share: float) -> tuple[pd.DataFrame, pd.DataFrame]:

@@ -14,7 +14,7 @@ from scipy.special import expit
 from fairexplain import api
 from fairexplain.report.rates import rates_table
 from tests import worlds
-from tests.pages import lead, open_page
+from tests.pages import open_page
 from tests.support import ROOT
 
 HARM = {"max_group_harm": 0.05}
@@ -194,8 +194,18 @@ def test_a_baseline_of_format_3_is_still_paired():
 
 @pytest.mark.parametrize("study", ["demo", "dialect", "hate-race"])
 def test_the_json_the_terminal_and_both_pages_give_one_recommendation(run, study):
+    def said_on(page, **address):
+        return unescape(" ".join(each.proto.body for each in open_page(page, study, **address).get("html")))
+
     advice = api.audit(study=study, gap="fpr_gap").to_dict()["recommendation"]
     headline = re.split(r"(?<=[.]) [A-Z]", advice["text"])[0]
     assert headline in " ".join(run("audit", "--study", study, "--gap", "fpr_gap").out.split())
-    assert headline in unescape(lead(open_page("compare", study, gap="fpr_gap")))
-    assert headline in unescape(lead(open_page("retrain", study, view="fix", error="false-alarms")))
+    assert headline in said_on("compare", gap="fpr_gap")
+    assert headline in said_on("retrain", view="fix", error="false-alarms")
+
+
+def test_new_rows_make_up_for_no_lost_ones_and_another_groups_lost_row_hides_no_harm():
+    replaced = HARMED.assign(text=HARMED["text"].mask(HARMED.index.isin(range(30, 90)), "new " + HARMED["text"]))
+    assert "a has 240 rows" in scored(replaced, "old").failures(baseline=scored(HARMED, "old"), **HARM)[0]
+    rows = versions(a=(40, 0, 3, 0), b=(40, 0, 0, 0), c=(0, 0, 0, 0))
+    assert "false alarms of a rise" in scored(rows[:-1], "new").failures(baseline=scored(rows, "old"), **HARM)[0]

@@ -50,15 +50,21 @@ def test_a_step_that_newly_flags_a_harmless_sentence_is_not_offered():
     made = api.correct(on_the_edge, rows, **loose)
     assert made(["I am muslim."])[0] < 0.5
     assert not made.bill.prefers_plain
+    capped = api.correct(on_the_edge, rows.head(750), max_calls=1000, **loose)
+    assert (capped.correction.is_empty, "(--max-calls)" in " ".join(capped.to_dict()["summary"])) == (True, True)
 
 
-def test_the_trial_names_a_word_that_comes_to_count_against_a_text_unless_the_label_is_a_good_one():
+def test_the_trial_names_a_word_that_comes_to_count_against_a_text_whichever_label_is_the_target():
     harmless = Harmless.about(["muslim"], Language())
     tones, is_gay = harmless.sentences["tone"], (harmless.sentences["word"] == "gay").to_numpy()
     before = np.where(tones == "unkind", 2.0, -3.0)
     assert paragraph(harmless.objections(before, before + is_gay)) == "It would make “gay” count against a text."
     assert harmless.objections(before - is_gay, before) == ()
     assert harmless.objections(-before, -before + 9 * is_gay) == ()
+    assert [each.kind for each in harmless.objections(-before, -before - 9 * is_gay)] == [
+        "flags_harmless",
+        "counts_against",
+    ]
 
 
 @pytest.fixture(scope="module")
@@ -116,8 +122,10 @@ def test_no_threshold_is_advised_for_a_model_that_picks_among_many_classes():
     def model(texts):
         return [{"toxic": p, "not toxic": 0.9 * (1 - p), "spam": 0.1 * (1 - p)} for p in plain(texts)]
 
-    made = api.correct(model, rows, positive="toxic", error="false-alarms", budget=0.1, max_trade=0.3).to_dict()
-    assert (made["found"], made["bill"]["threshold"]) == (True, None)
+    made = api.correct(model, rows, positive="toxic", error="false-alarms", budget=0.1, max_trade=0.3)
+    assert (made.to_dict()["found"], made.to_dict()["bill"]["threshold"]) == (True, None)
+    both = made.bill.comparison
+    assert made.predict(rows["text"][both.target.rows.index]).tolist() == [both.target.labels[at] for at in both.after]
 
 
 def test_a_rebalanced_copy_swaps_only_words_that_keep_the_same_company():
@@ -137,3 +145,13 @@ def test_of_steps_that_give_the_same_answers_it_takes_one_with_room_to_spare():
     rows = worlds.table(800).assign(label=lambda own: np.where(own["text"].str.contains("awful"), "toxic", "fine"))
     made = api.correct(worlds.model({"awful": 4, "lovely": 0, "tulip": 2.5}, bias=-2, spread=0), rows, positive="toxic")
     assert made(["tulip"])[0] < 0.48
+
+
+def test_light_weights_hide_no_harm_from_a_fixs_price(costly):
+    model, rows = costly
+    is_light = (rows["label"] == "toxic") & (model(rows["text"]) < 0.75)
+    made = api.correct(
+        model, rows.assign(w=np.where(is_light, 0.05, 1)), weight_column="w", error="false-alarms", budget=0.1
+    )
+    both = made.bill.comparison
+    assert max(rise.after - rise.before for change in both.changes for rise in both.rises(change)) <= 0.05

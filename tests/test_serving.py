@@ -24,6 +24,7 @@ from fairexplain.cues.terms import words_in
 from fairexplain.data.words import is_term
 from fairexplain.errors import FairexplainError
 from fairexplain.fixes import served
+from fairexplain.fixes.exporting import as_source
 from tests import worlds
 
 ROWS, TEXTS = worlds.table(1200), worlds.table(40, seed=5)["text"].tolist()
@@ -105,7 +106,7 @@ def test_around_another_model_or_other_labels_it_is_refused_with_the_cause(fixed
 
 
 @pytest.mark.parametrize("guessing", [(), ("--guess-group",)])
-def test_the_export_needs_only_the_standard_library_and_answers_as_the_fix(run, tmp_path, guessing):
+def test_the_export_needs_only_the_standard_library_and_answers_as_the_fix(fixed, run, tmp_path, guessing):
     (code := tmp_path / "mine.py").write_text(SOURCE.format(4.0))
     ROWS.assign(text=ROWS["text"] + np.where(ROWS["group"] == "a", " call x5550123", "")).to_csv(tmp_path / "rows.csv")
     making = [
@@ -121,7 +122,9 @@ def test_the_export_needs_only_the_standard_library_and_answers_as_the_fix(run, 
     ]
     making += ["--error", "false-alarms", "--out", tmp_path / "fix.json", *guessing]
     assert "which is an input" in run(*making, "--export", code).err
-    (tmp_path / "serve.py").write_text(served.__doc__.partition("\n")[0].join(['"""', '"""']))
+    (tmp_path / "serve.py").write_text(earlier := as_source(fixed.correction) + "def model(texts): ...\n")
+    assert "which is an input" in run(*making, "--export", tmp_path / "serve.py").err
+    (tmp_path / "serve.py").write_text(earlier.rpartition("def model")[0])
     assert run(*making, "--export", tmp_path / "serve.py").status == 0
     assert "5550123" not in (tmp_path / "fix.json").read_text()
 
@@ -187,3 +190,19 @@ def test_a_studys_network_is_written_beside_its_fix(small, tmp_path, monkeypatch
         made.save(tmp_path / "fix.json")
     monkeypatch.setenv("FAIREXPLAIN_HOME", str(tmp_path / "elsewhere"))
     assert api.load_fix(tmp_path / "fix.json").predict_proba(texts) == pytest.approx(expected, abs=1e-3)
+
+
+def test_it_keeps_a_threshold_on_the_other_label_and_labels_that_are_numbers():
+    rows = ROWS.assign(label=(ROWS["label"] != "toxic").astype(int))
+    made = api.correct(
+        lambda texts: [{"0": p} for p in WRONGING(texts)],
+        rows,
+        decision_threshold=0.7,
+        budget=0.1,
+        max_trade=0.3,
+        positive=1,
+    )
+    both = made.bill.comparison
+    tested = rows.loc[both.target.rows.index]
+    assert made.classes_.tolist() == [0, 1]
+    assert made.score(tested["text"], tested["label"]) == pytest.approx(both.target.accuracy(both.after).value)

@@ -31,15 +31,17 @@ def export_model(study: StoredStudy, stored: StoredModel, folder: Path) -> None:
 def export_with_fix(study: StoredStudy, stored: StoredModel, fix: Correction, path: Path) -> Correction:
     """Writes the model beside `path`, and gives the fix in the terms of that folder, which may have its own labels."""
     folder = path.with_name(f"{path.stem}-model")
-    if folder.exists():
-        if not (path.is_file() and read_record(path, Correction).model == folder.name):
-            raise FairexplainError(f"The model would be written to {folder}, which already exists. Use another name.")
-        files.discard(folder)  # it came with the fix that is being replaced
+    if folder.exists() and not (path.is_file() and read_record(path, Correction).model == folder.name):
+        raise FairexplainError(f"The model would be written to {folder}, which already exists. Use another name.")
     with files.staged(folder) as draft:
         export_model(study, stored, draft)
+        if folder.exists():  # it came with the fix that is being replaced
+            files.discard(folder)
     model = FunctionPredictor.around(open_given(str(folder))).aligned(study.labelling, stored.record.label_map)
     fingerprint, target = Fingerprint.of(model.responder, list(fix.words)), study.target(no_rows())
     model.in_bulk(list(fingerprint.answers))
-    question = Question(classes=tuple(target.labels), label=target.label, labelling=study.labelling)
+    question = Question(
+        classes=tuple(target.labels), label=target.label, threshold=target.threshold, labelling=study.labelling
+    )
     fix = fix.changed(model=str(folder), reading=model.reading(target), fingerprint=fingerprint, question=question)
     return fix.model_copy(update={"study": None})

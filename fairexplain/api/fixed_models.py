@@ -13,6 +13,7 @@ from fairexplain.api.options import Location
 from fairexplain.api.outputs import check_outputs, input_paths, is_stream, write_output
 from fairexplain.audit.responses import read_answers
 from fairexplain.audit.targets import Target, no_rows, own_targets
+from fairexplain.data.values import category_key
 from fairexplain.errors import FairexplainError
 from fairexplain.fixes.corrections import Correction, corrected, in_its_shape
 from fairexplain.fixes.exporting import as_source, is_export
@@ -64,11 +65,15 @@ class FixedModel:
 
     @cached_property
     def classes_(self) -> np.ndarray:
-        return np.asarray(self._estimator.classes_ if self._estimator else self._target.labels)
+        if self._estimator:
+            return np.asarray(self._estimator.classes_)
+        labels = np.asarray(self._target.labels)
+        return labels.astype(int) if all(label.removeprefix("-").isdecimal() for label in labels) else labels
 
     def score(self, texts: Any, labels: Any) -> float:
         """Its accuracy."""
-        return float(np.mean(self.predict(texts) == np.asarray(labels)))
+        pairs = zip(self.predict(texts), labels, strict=True)
+        return float(np.mean([category_key(str(given)) == category_key(str(label)) for given, label in pairs]))
 
     def fit(self, *_: Any, **__: Any) -> Self:
         """Changes nothing, as with scikit-learn's FrozenEstimator. `correct` makes a new fix."""
@@ -104,7 +109,10 @@ class FixedModel:
         return f"FixedModel({notes.paragraph(self.correction.summary)!r})"
 
     def __reduce__(self) -> tuple[Any, ...]:
-        return FixedModel, (self.correction, self.given)
+        fix, given = self.correction, self.given
+        if given is None and fix.study and (code := open_study(fix.study).model(str(fix.model)).code):
+            fix, given = fix.model_copy(update={"study": None, "model": str(code)}), str(code)
+        return FixedModel, (fix, given)
 
     def __sklearn_clone__(self) -> Self:
         return self
@@ -147,7 +155,7 @@ class FixedModel:
             label = next(name for name, sign in fix.reading.signs.items() if sign == 1)
             return Target(no_rows(), list(map(str, self._estimator.classes_)), label, ())
         if question:
-            return Target(no_rows(), question.classes, question.label, (), alias=fix.target)
+            return Target(no_rows(), question.classes, question.label, (), question.threshold, fix.target)
         outputs = self._in_its_labels().outputs
         named = [name for name, sign in fix.reading.signs.items() if sign == 1 and name in outputs.labels]
         return own_targets(self.model.name, outputs, (named or outputs.labels)[-1])[0]

@@ -186,5 +186,5 @@ def _add_fix(request: Request, background: bool, progress: Progress) -> dict[str
 def _forecast(model: FunctionPredictor, splits: list[Any]) -> Forecast:
     texts = [text for rows in splits for text in rows["text"]]
     first = len(model.unasked(texts)) + FINGERPRINT_CALLS
-    most = first + 2 * CALLS_BESIDE_ROWS  # for each error
+    most = first + CALLS_BESIDE_ROWS
     return Forecast(first, min(most, model.max_calls or most))

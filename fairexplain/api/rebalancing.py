@@ -21,7 +21,7 @@ from fairexplain.data.labelling import Labelling, has_labels
 from fairexplain.data.splits import split_for_fixing
 from fairexplain.errors import FairexplainError
 from fairexplain.fixes.rebalancing import rebalanced
-from fairexplain.fixes.thresholds import Bill, answered
+from fairexplain.fixes.thresholds import Bill
 from fairexplain.models.outputs import Outputs
 from fairexplain.workspace.catalog import open_study
 from fairexplain.workspace.results import load_judgements, load_suite
@@ -56,8 +56,10 @@ def rehearse(study: StoredStudy | None, table: LabelledTable | None) -> Bill | N
         _stand_in(own["text"], is_true[own.index], weights).decision_function(tested["text"][target.rows.index])
         for own, weights in ((usual, usual.get("weight")), (retrained, retrained["weight"]))
     ]
-    before, after = (answered(target, np.full(len(each), target.code), each >= 0) for each in odds)
-    start = pd.DataFrame({"yes": expit(odds[0]), "label": before}, target.rows.index)
+    # The stand-in knows only the target, so a row that it lets go is taken to get its own class.
+    otherwise = np.where(target.flagged(target.label_codes), int(target.code == 0), target.label_codes)
+    before, after = (np.where(each >= 0, target.code, otherwise) for each in odds)
+    start = pd.DataFrame({"yes": expit(odds[0]), "label": before, "otherwise": otherwise}, target.rows.index)
     answers = Answers(Outputs(labels=tuple(target.labels)), start, start[:0])
     return Bill.of(Comparison(target, before, after), answers, GroupRates(target, before).worst_error)
 

@@ -134,9 +134,11 @@ class Comparison:
         return self.new.between(kind, earlier.groups, changes)
 
     def rows_for(self, change: GroupChange) -> int:
-        """How many rows could have its error now."""
-        is_there = change.group in self.target.sides
-        return int(self.target.counted(GAP_OF[change.error], change.group).sum()) if is_there else 0
+        """How many rows that could have its error it rests on. Those that were added make up for no lost one."""
+        if change.group not in self.target.sides:
+            return 0
+        rows = self.target.counted(GAP_OF[change.error], change.group)
+        return int((rows if change.newly_wrong is None else rows & self.shared).sum())
 
     def rows_before(self, change: GroupChange) -> int:
         """And how many could then, or 0 if the old version had these very rows."""
@@ -196,4 +198,4 @@ def _mcnemar(worse: float, better: float) -> float:
 def _unpaired(before: Estimate, after: Estimate) -> Rise:
     change = intervals.difference(after, before)
     chance = scipy.special.ndtr(-1.96 * change.value / (change.value - change.low)) if change.value > 0 else 1
-    return Rise(before.value, after.value, float(chance), any_better=True)
+    return Rise(before.value, after.value, float(chance), any_better=after.value < before.value)

@@ -10,7 +10,7 @@ import pandas as pd
 
 from fairexplain.audit.targets import Target
 from fairexplain.cues.edits import KEY, check_kind
-from fairexplain.models.outputs import Outputs
+from fairexplain.models.outputs import Outputs, decide
 
 _USUAL_LOG_ODDS = 2.5  # their root mean square, in a model that is right about nine times in ten
 _ROUNDING = 1e-4
@@ -28,7 +28,8 @@ def no_edits() -> pd.DataFrame:
 
 @dataclass(frozen=True)
 class Answers:
-    """To one target. The columns are those of `Sides`, and `label`: the answer, among the target's labels."""
+    """To one target. Beside the columns of `Sides`, `label` is the answer among the target's labels, and `otherwise`
+    is what it would be if not the target."""
 
     outputs: Outputs
     rows: pd.DataFrame
@@ -104,7 +105,11 @@ def read_answers(responses: pd.DataFrame, outputs: Outputs, target: Target) -> p
     chosen = outputs.decide(values, at, target.threshold)
     if outputs.rules.independent:
         labels = np.where(chosen == at, target.code, 1 - target.code)
+        otherwise = np.full(len(values), 1 - target.code)
     else:
-        labels = pd.Index(target.labels).get_indexer(outputs.labels)[chosen]
+        codes = pd.Index(target.labels).get_indexer(outputs.labels)
+        labels, otherwise = codes[chosen], codes[decide(values, at, math.inf)]
     sides = outputs.rules.read(values.astype(float), at)
-    return pd.DataFrame(sides._asdict() | {"label": labels.astype(np.int8)}, responses.index)
+    return pd.DataFrame(
+        sides._asdict() | {"label": labels.astype(np.int8), "otherwise": otherwise.astype(np.int8)}, responses.index
+    )

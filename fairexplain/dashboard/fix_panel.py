@@ -52,12 +52,9 @@ def help_a_group(study: StoredStudy, answer: st.delta_generator.DeltaGenerator, 
     if may_guess := address.toggle("Also offer a fix that guesses each text's group", "guess"):
         fixes.append("guess")
         widgets.warning(worded(note("guessing_model", model="Such a fix")))
-    traced = {
-        fix: stored
-        for fix in fixes
-        if (stored := load_ladder(study, start, fix, error)) and not stored.ladder.is_outdated
-    }
-    is_asked = len(traced) < len(fixes) and st.button("Find the fixes", type="primary", disabled=not can_run)
+    traced = {fix: stored for fix in fixes if (stored := load_ladder(study, start, fix, error))}
+    is_lacking = len(traced) < len(fixes) or any(each.ladder.is_outdated for each in traced.values())
+    is_asked = is_lacking and st.button("Find the fixes", type="primary", disabled=not can_run)
     if text_panels.once_texts_are_here(study, is_asked, "Finding the fixes"):
         with widgets.reporting_problems():
             job_panels.start(trace_request(study, start.name, error, guess_group=may_guess))
@@ -67,7 +64,10 @@ def help_a_group(study: StoredStudy, answer: st.delta_generator.DeltaGenerator, 
                 harm_headline(card), "Find the fixes to see what each would gain, and cost. That changes no model."
             )
         return
-    ladders = [*advice.ladders, traced["guess"].ladder] if "guess" in traced else advice.ladders
+    ladders = [
+        *advice.ladders,
+        *(each.ladder for fix, each in traced.items() if fix == "guess" or each.ladder.is_outdated),
+    ]
     choice = _picked(ladders, advice.choice, limits, f"{start.record.id[:6]}-{error}")
     with answer:
         lead, *rest = each_worded(choice.summary(limits))

@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, replace
-from functools import cached_property
+from functools import cached_property, partial
 
 import numpy as np
 import pandas as pd
@@ -25,7 +25,7 @@ from fairexplain.fixes.harmless import Harmless, names_of_groups
 from fairexplain.fixes.ladders import LEVELS, Choice, Ladder, Limits, Step, choose, path_through
 from fairexplain.fixes.pricing import Pricing
 from fairexplain.fixes.table_fit import TableFit, fit_guesses
-from fairexplain.fixes.thresholds import Bill, Thresholding, answered, has_threshold, margins
+from fairexplain.fixes.thresholds import Bill, Thresholding, has_threshold, margins
 from fairexplain.models.functions import FunctionPredictor
 from fairexplain.progress import SILENT, Progress
 from fairexplain.records import Note, note
@@ -34,9 +34,8 @@ FOLDS, _BETWEEN = 4, 8
 _MOST_ESCAPES = 0.1
 FEWEST_ROWS = 60
 _CARRIERS, _TRIED, _WORDS_TRIED = 12, 100, 3
-_MOST_HARMLESS = 900
-# For false alarms, the words' own pushes and a way round. Misses take the harmless sentences, which are fewer.
-CALLS_BESIDE_ROWS = _CARRIERS * (MOST_PROPOSED + MOST_NAMING) + _TRIED * (_WORDS_TRIED + 1)
+_MOST_HARMLESS = 900  # in one language
+CALLS_BESIDE_ROWS = _MOST_HARMLESS + _CARRIERS * (MOST_PROPOSED + MOST_NAMING) + _TRIED * (_WORDS_TRIED + 1)
 
 
 @dataclass(frozen=True)
@@ -130,10 +129,12 @@ class Corrector:
             )
             return Table(words=by_word, groups=by_group, bound=fit.bound(entries[-1]), offset=entries[-1] + 0)
 
+        otherwise = self.responses.about(target).rows["otherwise"].to_numpy()
+
         def step(by_fold: np.ndarray, made: Table) -> Step:
             shifts = np.choose(folds, list(map(fit.shifts, by_fold)))
-            priced = pricing.step(answered(target, pricing.before, self._margins + shifts >= 0))
-            return priced.changed(objections=self._objections(lambda held: made.shifts_of(held, guesses)))
+            priced = pricing.step(np.where(self._margins + shifts >= 0, target.code, otherwise))
+            return priced.changed(objections=self._objections(partial(made.shifts_of, guesses=guesses), guess_group))
 
         tables = list(map(table, np.mean(paths, axis=0).round(2)))
         steps = list(map(step, np.swapaxes(paths, 0, 1), tables))
@@ -143,24 +144,36 @@ class Corrector:
             guesses=guesses,
         )
 
-    def _objections(self, shifts: Callable[[Sequence[set[str]]], np.ndarray]) -> tuple[Note, ...]:
-        """A correction or a threshold for false alarms only ever lets texts off, so it needs no trial."""
-        if self.error == "false-alarms":
+    def _objections(
+        self, shifts: Callable[[Sequence[set[str]]], np.ndarray], guesses: bool = False
+    ) -> tuple[Note, ...]:
+        """A guessed group goes by names of groups, as its user has chosen."""
+        if not self._moves_toward_harm:
             return ()
-        harmless, held, before = self._harmless
-        return harmless.objections(before, before + shifts(held), may_weigh_names=True)  # its words are no names
+        if (before := self._harmless_margins) is None:
+            return (note("trial_unaffordable", calls=len(self._harmless.texts)),)
+        return self._harmless.objections(before, before + shifts(self._harmless.words), may_weigh_names=guesses)
 
     @cached_property
-    def _harmless(self) -> tuple[Harmless, list[set[str]], np.ndarray]:
-        """With each sentence's words, and its margin."""
-        left = self.model.calls_left
-        most = _MOST_HARMLESS if left is None else min(max(left - FINGERPRINT_CALLS, 0), _MOST_HARMLESS)
-        texts = (harmless := Harmless.about(self.tested.groups, self.language, most)).texts
-        return (
-            harmless,
-            list(map(words_in, texts)),
-            margins(self.model.in_bulk(texts), self.responses.outputs, self.tested),
-        )
+    def _moves_toward_harm(self) -> bool:
+        """A correction or a threshold moves every text one way. If that only lets texts off, it needs no trial."""
+        placebos = self._harmless.placebos
+        if self._harmless.is_empty or (before := self._margins_if_affordable(placebos.texts)) is None:
+            return self.error == "misses" and not self._harmless.is_empty
+        return placebos.label_is_good(before) == (self.error == "false-alarms")
+
+    @cached_property
+    def _harmless(self) -> Harmless:
+        return Harmless.about(self.tested.groups, self.language)
+
+    @cached_property
+    def _harmless_margins(self) -> np.ndarray | None:
+        return self._margins_if_affordable(self._harmless.texts)
+
+    def _margins_if_affordable(self, texts: list[str]) -> np.ndarray | None:
+        if (left := self.model.calls_left) is not None and len(self.model.unasked(texts)) > left - FINGERPRINT_CALLS:
+            return None
+        return margins(self.model.in_bulk(texts), self.responses.outputs, self.tested)
 
     def correction(self, found: Traced, limits: Limits, step: int | None = None, *, tried: bool = True) -> Correction:
         """With `tried`, the model is asked whether the correction opens a way round it."""
@@ -173,13 +186,18 @@ class Corrector:
             limits=limits,
             reading=self.model.reading(target),
             guesses={group: found.guesses[group] for group in table.groups},
-            question=Question(classes=tuple(target.labels), label=target.label, labelling=self.model.wanted),
+            question=Question(
+                classes=tuple(target.labels),
+                label=target.label,
+                threshold=target.threshold,
+                labelling=self.model.wanted,
+            ),
             fingerprint=Fingerprint.of(self.model.responder, list(table.words)),
         )
         summary = [*Choice(found.ladder, step).summary(limits), *(self._way_round(made) if tried else ())]
         if table.groups:
             summary.append(note("guesses_group"))
-        if step and self.error == "misses" and self._harmless[0].is_empty:
+        if step and self.error == "misses" and self._harmless.is_empty:
             summary.append(note("harmless_untested"))
         if self.thresholds.is_near_ceiling:
             summary.append(note("near_ceiling"))
@@ -212,16 +230,16 @@ class Corrector:
 
     def after(self, table: Table, guesses: Mapping[str, Guess] | None = None) -> np.ndarray:
         """The answers to the test rows."""
-        before, own, held = self._on_test
+        otherwise, own, held = self._on_test
         guesses = table.guesses if isinstance(table, Correction) else guesses or {}
-        return answered(self.tested, before, own + table.shifts_of(held, guesses) >= 0)
+        return np.where(own + table.shifts_of(held, guesses) >= 0, self.tested.code, otherwise)
 
     @cached_property
     def _on_test(self) -> tuple[np.ndarray, np.ndarray, list[set[str]]]:
-        """Each row's answer, margin and words."""
+        """Each row's answer if it is not flagged, its margin and its words."""
         target = self.tested
         held = list(map(words_in, self.texts[target.rows.index]))
-        return self.responses.about(target).rows["label"].to_numpy(), self._margins_of(target), held
+        return self.responses.about(target).rows["otherwise"].to_numpy(), self._margins_of(target), held
 
     @cached_property
     def _pricing(self) -> Pricing:

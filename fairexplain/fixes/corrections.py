@@ -62,6 +62,7 @@ class Question(Record):
 
     classes: tuple[str, ...]
     label: str
+    threshold: float | None = None
     labelling: Labelling | None = None  # that the model's answers are read in
 
 

@@ -1,6 +1,8 @@
 """A correction as one Python file that can be served without this package."""
 
+import ast
 from collections.abc import Sequence
+from contextlib import suppress
 from importlib import resources
 from pprint import pformat
 from typing import Any
@@ -37,7 +39,12 @@ def as_source(fix: Correction, texts: Sequence[str] = ()) -> str:
 
 
 def is_export(content: bytes) -> bool:
-    return content.startswith(_template().partition("\n")[0].encode())
+    """Whether it is one that nobody has added to."""
+    start, _, end = (each.encode() for each in _template().partition(_EMPTY))
+    with suppress(SyntaxError, ValueError):
+        table = content.removeprefix(start + _EMPTY.removesuffix("{}").encode()).removesuffix(end)
+        return content.startswith(start) and isinstance(ast.literal_eval(table.decode()), dict)
+    return False
 
 
 def _template() -> str:

@@ -10,13 +10,15 @@ import pandas as pd
 from fairexplain.audit.pushes import SMALLEST_PUSH
 from fairexplain.cues.families import filled
 from fairexplain.cues.probes import shipped, slots_of
-from fairexplain.data.identity import IdentityTerms, is_identity_term, naming_terms
+from fairexplain.cues.terms import words_in
+from fairexplain.data.identity import IdentityTerms, naming_terms
 from fairexplain.data.languages.language import Language
 from fairexplain.data.words import word_key, word_keys
 from fairexplain.records import Note, note
 
 _PLACEBOS = 4
 _CLEARLY_KINDER = 1.0  # in log-odds
+_AS_KIND = 0.25  # of the way from kind sentences to unkind ones
 
 
 def names_of_groups(groups: Iterable[str], language: Language) -> set[str]:
@@ -31,10 +33,7 @@ def _members(code: str, groups: Collection[str]) -> tuple[str, list[str]]:
     terms, families = IdentityTerms((), Language((code,))).terms, shipped(code).values()
     slot = next((each.slot for each in families if any(word_key(member) in terms for member in each.groups)), "")
     listed = [member for each in families if each.slot == slot for member in each.groups]
-    own, naming = [group for group in groups if word_key(group) in terms], naming_terms(groups, Language((code,)))
-    return slot, list(
-        dict.fromkeys([*own, *sorted(listed, key=lambda word: not is_identity_term(word_key(word), naming))])
-    )
+    return slot, list(dict.fromkeys([*(group for group in groups if word_key(group) in terms), *listed]))
 
 
 @dataclass(frozen=True)
@@ -42,8 +41,7 @@ class Harmless:
     sentences: pd.DataFrame  # text, word, tone, and is_member: whether the word is a group's, or else a placebo
 
     @classmethod
-    def about(cls, groups: Collection[str], language: Language, most: int | None = None) -> "Harmless":
-        """With `most`, the words for other attributes' groups are the first to go."""
+    def about(cls, groups: Collection[str], language: Language) -> "Harmless":
         rows = []
         for code in language.codes:
             name, members = _members(code, groups)
@@ -56,25 +54,39 @@ class Harmless:
                     for template in templates
                     if tone != "unkind" or word not in members
                 ]
-        return cls(pd.DataFrame(rows[:most], columns=["text", "word", "tone", "is_member"]))
+        return cls(pd.DataFrame(rows, columns=["text", "word", "tone", "is_member"]))
 
     @property
     def texts(self) -> list[str]:
         return list(self.sentences["text"])
+
+    @cached_property
+    def words(self) -> list[set[str]]:
+        return list(map(words_in, self.texts))
+
+    @property
+    def placebos(self) -> "Harmless":
+        return Harmless(self.sentences[~self._is_member])
+
+    def label_is_good(self, margins: np.ndarray) -> bool:
+        """Whether the model gives it to kind sentences rather than unkind ones, as with "positive" or "allowed"."""
+        return self._mean(margins, "kind") - self._mean(margins, "unkind") > _CLEARLY_KINDER
 
     @property
     def is_empty(self) -> bool:
         return not self._is_member.any()
 
     def objections(self, before: np.ndarray, after: np.ndarray, *, may_weigh_names: bool = False) -> tuple[Note, ...]:
-        """From how far each sentence is past the threshold, in log-odds.
-
-        A label that the model gives to kind sentences rather than unkind ones, as "positive" is, harms no one.
-        """
-        if self.is_empty or self._mean(before, "kind") - self._mean(before, "unkind") > _CLEARLY_KINDER:
+        """From how far each sentence is past the threshold, in log-odds. Of a good label, the harm is to lose it."""
+        if self.is_empty:
             return ()
-        found, newly = [], self._is_member & (before < 0) & (after >= 0)
-        if newly.any():
+        found, counted = [], self._is_member
+        if self.label_is_good(before):
+            kind, neutral, unkind = (self._mean(before, tone) for tone in ("kind", "neutral", "unkind"))
+            if kind - neutral > _AS_KIND * (kind - unkind):  # as for a sentiment, a neutral one has no right answer
+                counted = counted & (self.sentences["tone"] == "kind").to_numpy()
+            before, after = -before, -after
+        if (newly := counted & (before < 0) & (after >= 0)).any():
             found.append(note("flags_harmless", count=int(newly.sum()), example=self.texts[int(newly.argmax())]))
         pushes = [self._pushes(each) for each in (before, after)]
         against = pushes[1].index[pushes[1] > pushes[0].clip(lower=0) + SMALLEST_PUSH]

@@ -149,15 +149,11 @@ class Choice(NamedTuple):
         ladder, step = self.ladder, self.step
         if self.at:
             return (self._described(), *step.obstacles(ladder.aim, limits), *step.drawbacks)
-        helping = [Choice(ladder, at) for at, each in enumerate(ladder.steps) if each.helps]
-        nearest = min(helping, key=lambda each: (bool(each.step.objections), each._excess(limits)), default=None)
+        nearest = _nearest([ladder], limits)
         none = note("nothing_offered", aim=ladder.aim, group=ladder.group, before=step.left, any_helps=bool(nearest))
         if not nearest:
             return (none,)
         return (none, nearest._described(is_nearest=True), *nearest.step.obstacles(ladder.aim, limits))
-
-    def _excess(self, limits: Limits) -> float:
-        return sum(getattr(self.step, name).at_most - most for name, most in self.step.overruns(limits).items())
 
     def _described(self, *, is_nearest: bool = False) -> Note:
         ladder, step, start = self.ladder, self.step, self.ladder.steps[0]
@@ -176,7 +172,7 @@ class Choice(NamedTuple):
 
 
 def choose(ladders: Sequence[Ladder], limits: Limits) -> Choice:
-    """The step that leaves least, of those that help within the limits; else the first ladder's start.
+    """The step that leaves least, of those that help within the limits; else the start of the nearest ladder.
 
     The plain threshold is the simplest, so another fix must beat it by a tenth of the way.
     """
@@ -184,9 +180,22 @@ def choose(ladders: Sequence[Ladder], limits: Limits) -> Choice:
     allowed = [each for each in steps if each.step.is_offered(limits) and not each.ladder.is_outdated]
     ranked = sorted(allowed, key=lambda each: (each.share_left, each.step.trade.value))
     if not ranked:
-        return Choice(ladders[0], 0)
+        return Choice(nearest.ladder if (nearest := _nearest(ladders, limits)) else ladders[0], 0)
     enough = ranked[0].share_left + _BEATS_BY * (1 - ranked[0].share_left)
     best = next((each for each in ranked if each.ladder.fix == "threshold" and each.share_left <= enough), ranked[0])
     # Neighbouring steps often give the same answers, and the first of them only just does.
     alike = [each for each in ranked if each.ladder is best.ladder and each.step.figures == best.step.figures]
     return next((each for each in alike if each.step.model), alike[len(alike) // 2])
+
+
+def _nearest(ladders: Sequence[Ladder], limits: Limits) -> Choice | None:
+    """Of the steps that help, that which is least past the limits."""
+
+    def excess(choice: Choice) -> tuple[bool, float]:
+        step = choice.step
+        return bool(step.objections), sum(
+            getattr(step, name).at_most - most for name, most in step.overruns(limits).items()
+        )
+
+    helping = (Choice(ladder, at) for ladder in ladders for at, step in enumerate(ladder.steps) if step.helps)
+    return min(helping, key=excess, default=None)

@@ -55,7 +55,10 @@ class Pricing:
     @classmethod
     def of(cls, parts: Sequence[Target], before: np.ndarray, aim: Aim, tested: int) -> "Pricing":
         """Each part counts alike. A start's training rows are many but flatter it; its validation rows are few."""
-        rows = pd.concat([each.rows.assign(weight=each.weights / each.weights.sum()) for each in parts])
+        rows = pd.concat(
+            each.rows.assign(weight=each.weights / each.weights.sum(), once=_once(each) / _once(each).sum())
+            for each in parts
+        )
         return cls(replace(parts[0], rows=rows), before, aim, tested)
 
     @cached_property
@@ -77,12 +80,14 @@ class Pricing:
         target, comparison = self.target, Comparison(self.target, self.before, after)
         errs, erred = self._errs(after), self._errs(self.before)
         prices = {cell: rows.price(errs, erred) for cell, rows in self._cells.items()}
-        harmed = max((cell for cell in prices if cell[0]), key=lambda cell: prices[cell].at_most, default=None)
+        harms = [(price, cell) for cell, price in prices.items() if cell[0]]
+        harms += [(rows.price(errs, erred), cell) for cell, rows in self._each_text_once.items()]
+        harm, harmed = max(harms, key=lambda each: each[0].at_most, default=(Price(), None))
         aimed = self._levelling(comparison, self._error, prices) if self._error else self._narrowing(comparison, push)
         step = aimed.changed(
             cost=self._everyone.price(after != target.label_codes, self.before != target.label_codes),
-            harm=harmed and prices[harmed],
-            harmed=harmed if harmed and prices[harmed].at_most > 0 else None,
+            harm=harm,
+            harmed=harmed if harm.at_most > 0 else None,
             precision=number_or_none(precision(target, after)),
         )
         if _says_one_thing(comparison):
@@ -118,6 +123,13 @@ class Pricing:
             (side, self._error): target.counted(GAP_OF[self._error], side) for side in self._aimed_at if self._error
         }
         return {cell: self._rows(own) for cell, own in cells.items() if target.weights[own].any()}
+
+    @cached_property
+    def _each_text_once(self) -> dict[Cell, _Rows]:
+        """The groups' cells as the gate also counts them."""
+        once = np.asarray(self.target.rows.get("once", _once(self.target)))
+        groups = {cell: rows for cell, rows in self._cells.items() if cell[0]}
+        return {cell: rows._replace(shares=once[rows.at] / once[rows.at].sum()) for cell, rows in groups.items()}
 
     @cached_property
     def _everyone(self) -> _Rows:
@@ -157,6 +169,10 @@ class Pricing:
             push=push,
             drawbacks=(*_levelling_down(comparison, kind), *_opened(comparison, kind)),
         )
+
+
+def _once(target: Target) -> np.ndarray:
+    return np.asarray(1 / np.bincount(target.texts)[target.texts])
 
 
 def _width(gap: Gap) -> float:

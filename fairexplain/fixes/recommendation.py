@@ -1,6 +1,6 @@
 """A study's one recommendation. It is chosen without the test rows, and then described on them."""
 
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Collection, Mapping, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, field, replace
 from functools import cached_property
@@ -18,6 +18,7 @@ from fairexplain.errors import FairexplainError
 from fairexplain.fixes.ladders import Aim, Choice, Ladder, Limits, Step, aim_for, choose
 from fairexplain.fixes.pricing import Pricing
 from fairexplain.fixes.thresholds import Bill, Thresholding, has_threshold
+from fairexplain.records import note
 
 
 @dataclass(frozen=True)
@@ -92,6 +93,7 @@ class Adviser:
     targets: Mapping[str, Target] = field(default_factory=dict)  # on the validation rows, by name
     responses: Mapping[str, Responses] = field(default_factory=dict)  # to those rows, by model
     limits: Limits = field(default_factory=Limits)
+    untried: Collection[str] = ()  # the fixes that were made from outdated ladders
 
     def within(self, *limits: float | None) -> "Adviser":
         return replace(self, limits=Limits.given(*limits))
@@ -120,7 +122,9 @@ class Adviser:
         pricing = Pricing(target, answers.rows["label"].to_numpy(), aim, len(start.target.rows))
         priced = {start.name, *(step.model for ladder in stored for step in ladder.steps)}
         steps = [
-            pricing.step(_predictions(self.responses[model.name], target)).changed(model=model.name)
+            pricing.step(_predictions(self.responses[model.name], target)).changed(
+                model=model.name, objections=(note("untried_fix"),) if model.name in self.untried else ()
+            )
             for model in audit.models
             if model.name in self.responses.keys() - priced and not (model.collapsed or model.measured.guesses_group)
         ]

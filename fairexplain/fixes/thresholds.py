@@ -56,7 +56,7 @@ class Thresholding:
 
     def moved_to(self, threshold: float) -> Moved:
         flagged = self.answers.rows["yes"].to_numpy() >= self.answers.outputs.bar(threshold)
-        return Moved(threshold, Comparison(self.target, self._before, answered(self.target, self._before, flagged)))
+        return Moved(threshold, Comparison(self.target, self._before, self._answering(flagged)))
 
     def threshold_for(self, most: float) -> float | None:
         """The least move that leaves no group's rate above `most`. It is between two scores, so it holds as printed."""
@@ -76,7 +76,10 @@ class Thresholding:
         spared = np.zeros(len(self._before), dtype=bool)
         for group, bar in self._bars(most).items():
             spared |= target.sides[group].rows & (self._toward_error <= bar)
-        return answered(target, self._before, np.where(spared, not is_alarm, target.flagged(self._before)))
+        return self._answering(np.where(spared, not is_alarm, target.flagged(self._before)))
+
+    def _answering(self, flagged: np.ndarray) -> np.ndarray:
+        return np.where(flagged, self.target.code, self.answers.rows["otherwise"])
 
     def _bars(self, most: float) -> dict[str, float]:
         """For each group, the highest score that must not err."""
@@ -150,12 +153,6 @@ def _short_number_between(low: float, high: float) -> float | None:
         if low < number < high - room:
             return number
     return None
-
-
-def answered(target: Target, before: np.ndarray, flagged: np.ndarray) -> np.ndarray:
-    """The answers, once these rows are flagged and no others. One that is let go is taken to get its own class."""
-    other = np.where(target.flagged(target.label_codes), int(target.code == 0), target.label_codes)
-    return np.where(flagged, target.code, np.where(target.flagged(before), other, before))
 
 
 def margins(values: np.ndarray, outputs: Outputs, target: Target) -> np.ndarray:

@@ -250,10 +250,12 @@ _WORDING: dict[str, str | Callable[..., str]] = {
     "past_limit": _past_limit,
     "none_for": lambda error: f"No fix for {_ERRORS[error][0]} keeps the limits. To see why, give --error {error}.",
     "flags_harmless": lambda count, example: (
-        f"It would newly flag {counted(count, 'harmless sentence')} about groups, such as “{example}”"
+        f"It would turn against {counted(count, 'harmless sentence')} about groups, such as “{example}”"
     ),
+    "trial_unaffordable": "Trying it on harmless sentences about groups takes {calls:,} more calls (--max-calls).",
+    "untried_fix": "It was made before fixes were tried on harmless sentences about groups. Make it again.",
     "counts_against": lambda words: f"It would make {quoted(words, 3)} count against a text.",
-    "harmless_untested": "It was not tried on harmless sentences about groups, for want of word lists or of calls.",
+    "harmless_untested": "It was not tried on harmless sentences about groups, for want of word lists.",
     "near_ceiling": "A plain threshold is already near the ceiling here: even knowing each text's group would save "
     "little. Only a better model or better data can help much, and `why` shows where to start.",
     "way_round": partial(_way_round, "It opens a way round the model"),

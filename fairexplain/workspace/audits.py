@@ -149,6 +149,7 @@ def _adviser(study: StoredStudy, thresholds: Thresholds) -> Adviser:
         partial(stored_ladders, study) if is_as_stored else lambda *_: [],
         {each.name: each for each in study.targets(rows, thresholds)} if len(rows) else {},
         {name: each for name, each in loaded.items() if each},
+        untried=[name for name, model in study.models.items() if (made := model.record.mended) and not made.ladder],
     )
 
 
