@@ -15,7 +15,7 @@ from tests.support import ROOT
 
 PINS = ROOT / "tests" / "pinned"
 STUDIES = ("demo", "dialect", "hate-race", "reviews-gender", "toxicity-gender")
-WORDING = {"text", "title", "note", "warnings", "summary", "caveat", "source", "id", "format", "answers"}
+WORDING = {"text", "collect", "title", "note", "warnings", "summary", "caveat", "source", "id", "format", "answers"}
 LONG_LISTS = {"proxy_words": 3, "words": 10, "errors": 5, "newly_wrong": 5, "newly_right": 5, "cues": 3, "pairs": 1}
 HARSH = {"tulip": 3.5, "red kite": 3.5}
 
