@@ -79,7 +79,7 @@ def test_compare_recommends_for_the_budget_that_is_set():
 
 def test_moving_along_the_frontier_runs_no_model(monkeypatch, no_workers):
     monkeypatch.setattr("fairexplain.models.networks.classifier.Classifier.logits", None)
-    app = open_page("retrain", "demo", view="narrow", gap="tpr_gap")
+    app = open_page("retrain", "demo", view="narrow", gap="tpr_gap", harm="50")
     seen = set()
     for points in (1.0, 10.0):
         app = drawn(every(app.number_input, "Budget")[-1].set_value(points))

@@ -207,7 +207,7 @@ def test_one_target_is_trained_and_mended_and_the_others_are_reported(
         assert all(each["accuracy"]["value"] > 0.65 for each in by_label(api.audit(study="heads").to_dict()).values())
     trained = run("train", "--study", "heads", "--method", "ibm+pairing", "--target", "happy", "--name", "new")
     assert (trained.status, "senior" in trained.out.split("Every target, from")[1]) == (0, True)
-    api.mend("heads", target="happy", gap="risk_difference", budget=0.5)
+    api.mend("heads", target="happy", gap="risk_difference", budget=0.5, max_group_harm=1)
     assert {model.record.target for model in list(open_study("heads").models.values())[1:]} == {"happy"}
     text = "my dorm lamp is lovely"
     start, new, mended = (each["probabilities"] for each in api.explain(text, study="heads").to_dict()["models"])

@@ -77,22 +77,30 @@ class Harmless:
         return not self._is_member.any()
 
     def objections(self, before: np.ndarray, after: np.ndarray, *, may_weigh_names: bool = False) -> tuple[Note, ...]:
-        """From how far each sentence is past the threshold, in log-odds. Of a good label, the harm is to lose it."""
+        """From how far each sentence is past the threshold, in log-odds."""
         if self.is_empty:
             return ()
-        found, counted = [], self._is_member
-        if self.label_is_good(before):
-            kind, neutral, unkind = (self._mean(before, tone) for tone in ("kind", "neutral", "unkind"))
-            if kind - neutral > _AS_KIND * (kind - unkind):  # as for a sentiment, a neutral one has no right answer
-                counted = counted & (self.sentences["tone"] == "kind").to_numpy()
-            before, after = -before, -after
-        if (newly := counted & (before < 0) & (after >= 0)).any():
+        found, (sign, counted) = [], self._at_risk(before)
+        if (newly := counted & (sign * after >= 0)).any():
             found.append(note("flags_harmless", count=int(newly.sum()), example=self.texts[int(newly.argmax())]))
-        pushes = [self._pushes(each) for each in (before, after)]
-        against = pushes[1].index[pushes[1] > pushes[0].clip(lower=0) + SMALLEST_PUSH]
-        if len(against) and not may_weigh_names:
+        then, now = (self._pushes @ np.nan_to_num(sign * each) for each in (before, after))
+        if len(against := now.index[now > then.clip(lower=0) + SMALLEST_PUSH]) and not may_weigh_names:
             found.append(note("counts_against", words=list(against)))
         return tuple(found)
+
+    def bounds(self, before: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+        """[bounds, sentences], and what each sum of margins must stay under for there to be no objection."""
+        sign, counted = self._at_risk(before)
+        sums = sign * np.vstack([np.eye(len(before))[counted], self._pushes])
+        return sums, np.maximum(sums @ before, np.repeat([-SMALLEST_PUSH, 0], [counted.sum(), len(self._pushes)]))
+
+    def _at_risk(self, before: np.ndarray) -> tuple[int, np.ndarray]:
+        """The way in which harm lies, and the sentences so far spared it. Of a good label, it is to lose it."""
+        if not self.label_is_good(before):
+            return 1, self._is_member & (before < 0)
+        kind, neutral, unkind = (self._mean(before, tone) for tone in ("kind", "neutral", "unkind"))
+        is_sentiment = kind - neutral > _AS_KIND * (kind - unkind)  # then a neutral sentence has no right answer
+        return -1, self._is_member & (before > 0) & ((self.sentences["tone"] == "kind").to_numpy() | (not is_sentiment))
 
     @cached_property
     def _is_member(self) -> np.ndarray:
@@ -101,10 +109,9 @@ class Harmless:
     def _mean(self, margins: np.ndarray, tone: str) -> float:
         return float(pd.Series(margins[~self._is_member & (self.sentences["tone"] == tone).to_numpy()]).mean())
 
-    def _pushes(self, margins: np.ndarray) -> pd.Series:
-        """Of each group's word, beyond the placebos."""
-        is_harmless = (self.sentences["tone"] != "unkind").to_numpy()
-        own = pd.Series(margins[self._is_member]).groupby(
-            self.sentences["word"].to_numpy()[self._is_member], sort=False
-        )
-        return own.mean() - pd.Series(margins[is_harmless & ~self._is_member]).mean()
+    @cached_property
+    def _pushes(self) -> pd.DataFrame:
+        """[words, sentences]: each gives a group's word's push, beyond the placebos."""
+        own = pd.get_dummies(self.sentences["word"].where(self._is_member), dtype=float).T
+        placebos = ~self._is_member & (self.sentences["tone"] != "unkind").to_numpy()
+        return own.div(own.sum(axis=1), axis=0) - placebos / placebos.sum()

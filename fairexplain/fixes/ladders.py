@@ -44,7 +44,7 @@ class Limits(Record):
     def given(
         cls, budget: float | None = None, max_trade: float | None = None, max_group_harm: float | None = None
     ) -> "Limits":
-        if budget is not None and not (isinstance(budget, Real) and 0 <= budget < 1):
+        if budget is not None and not (isinstance(budget, Real) and 0 <= budget <= 1):
             raise FairexplainError(
                 f"A budget is a share of accuracy, from 0 to 1, and not {budget!r}: write 2 points as 0.02."
             )
@@ -88,11 +88,10 @@ class Step(Record):
     def figures(self) -> tuple[float, ...]:
         return self.unfairness, self.trade.value, self.cost.value
 
-    def overruns(self, limits: Limits, *, surely: bool = True) -> dict[str, float]:
-        """The prices that are past their limits or, with `surely`, may be on other rows; each with that limit."""
+    def overruns(self, limits: Limits) -> dict[str, float]:
+        """The prices that may be past their limits on other rows, each with that limit."""
         allowed = {"harm": limits.max_group_harm, "trade": limits.max_trade, "cost": limits.budget, "rise": MOST_RISE}
-        prices = {name: getattr(self, name).at_most if surely else getattr(self, name).value for name in allowed}
-        return {name: most for name, most in allowed.items() if prices[name] > most + 1e-9}
+        return {name: most for name, most in allowed.items() if getattr(self, name).at_most > most + 1e-9}
 
     def is_offered(self, limits: Limits) -> bool:
         return self.helps and not self.objections and not self.overruns(limits)

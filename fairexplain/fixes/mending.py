@@ -7,15 +7,11 @@ import torch
 
 from fairexplain.audit.rates import ERRORS
 from fairexplain.audit.targets import Target
-from fairexplain.fixes.harmless import Harmless
 from fairexplain.fixes.ladders import LEVELS, Aim, Ladder, path_through
 from fairexplain.fixes.pricing import Pricing
 from fairexplain.fixes.refit import Refit, Strength
-from fairexplain.fixes.thresholds import margins
 from fairexplain.models.networks.features import Features
-from fairexplain.models.outputs import Outputs
 from fairexplain.progress import SILENT, Progress
-from fairexplain.records import Note
 
 _GAPS_LEFT = (1, 0.8, 0.65, 0.5, 0.4, 0.3, 0.15, 0, -0.15, -0.3)
 _CUE_WEIGHTS = (0.0, 0.2, 1.0)
@@ -27,8 +23,6 @@ class Mending:
     refit: Refit
     validation: Features
     validation_target: Target
-    harmless: Harmless | None = None
-    harmless_features: Features | None = None
     seed: int = 0
 
     def trace(self, aim: Aim, tested: int, progress: Progress = SILENT) -> tuple[Ladder, np.ndarray]:
@@ -60,15 +54,8 @@ class Mending:
         pricing = Pricing.of([refit.target, self.validation_target], answers(by_step[0]), aim, tested)
         pricing = replace(pricing, push=refit.held_out_push(changes[0]))
         steps = [
-            pricing.step(answers(by_fold), refit.held_out_push(change)).changed(objections=self._objections(change))
+            pricing.step(answers(by_fold), refit.held_out_push(change)).changed(objections=refit.objections(change))
             for by_fold, change in zip(by_step[1:], changes[1:], strict=True)
         ]
         held_out = np.array(refit.cues.terms)[refit.held_out].tolist() if refit.cues else []
         return pricing.ladder("mend", steps).changed(held_out=tuple(held_out)), changes.numpy()
-
-    def _objections(self, change: torch.Tensor) -> tuple[Note, ...]:
-        if not (self.harmless and self.harmless_features):
-            return ()
-        target, outputs = self.refit.target, Outputs(labels=tuple(self.refit.target.labels))
-        shares = (self.refit.shares(self.harmless_features, each).astype(float) for each in (0 * change, change))
-        return self.harmless.objections(*(margins(each, outputs, target) for each in shares))

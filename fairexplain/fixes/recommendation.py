@@ -49,9 +49,9 @@ class Recommendation:
 
     @cached_property
     def runner_up(self) -> Choice | None:
-        """The study's model that helps most at prices within the limits, even if not clearly or surely."""
+        """The study's model that helps most within the budget, even if not clearly, or at too high a price."""
         made = (Choice(ladder, at) for ladder in self.ladders for at, step in enumerate(ladder.steps) if step.model)
-        near = [each for each in made if each.share_left < 1 and not each.step.overruns(self.limits, surely=False)]
+        near = [each for each in made if each.share_left < 1 and each.step.cost.value <= self.limits.budget]
         return min(near, key=lambda each: each.share_left, default=None)
 
     @property

@@ -17,10 +17,12 @@ from fairexplain.audit.targets import FEW_ROWS, GapKind, Target
 from fairexplain.cues.edits import choose_carriers, with_term
 from fairexplain.cues.suite import Suite
 from fairexplain.cues.terms import size_of, words_of
+from fairexplain.fixes.harmless import Harmless
 from fairexplain.models.networks.classifier import Classifier
 from fairexplain.models.networks.features import Features, read_features
 from fairexplain.models.networks.heads import Head
 from fairexplain.progress import SILENT, Progress
+from fairexplain.records import Note
 
 _CUE_CARRIERS = 10
 _PLACEBOS = 16
@@ -88,6 +90,7 @@ class Refit:
     kind: GapKind
     cues: CueFeatures | None = None
     held_out: np.ndarray | None = None
+    harmless: tuple[Harmless, Features] | None = None
 
     def fit(self, strength: Strength, positions: np.ndarray) -> torch.Tensor:
         """The change of the layer, from the rows at these positions."""
@@ -106,6 +109,10 @@ class Refit:
             loss = loss + _GAP_WEIGHT * off_aim(self._softly_flagged(logits)).square().sum()
             if strength.cue_weight and self._cues:
                 loss = loss + strength.cue_weight * self._cue_loss(self._cues, change)
+            if self._harmless:
+                sentences, sums, most = self._harmless
+                past = sums @ self._margins(self.head.logits(sentences.moved(change * kept))) - most
+                loss = loss + past.relu().square().sum()
             loss.backward()
             return loss.detach()
 
@@ -116,6 +123,13 @@ class Refit:
 
     def shares(self, rows: Features, change: torch.Tensor) -> np.ndarray:
         return self.head.logits(rows.moved(change)).softmax(-1).numpy()
+
+    def objections(self, change: torch.Tensor) -> tuple[Note, ...]:
+        if not self.harmless:
+            return ()
+        harmless, features = self.harmless
+        before, after = (self._margins(self.head.logits(raw)).numpy() for raw in (features.raw, features.moved(change)))
+        return harmless.objections(before, after)
 
     def held_out_push(self, change: torch.Tensor) -> float | None:
         """The root mean square, which the hardest pushes lead, over the cues that no fit sees."""
@@ -164,12 +178,24 @@ class Refit:
         return self._pushes(self.cues.features.raw) * evidence[:, None], seen / seen.sum()
 
     def _softly_flagged(self, logits: torch.Tensor) -> torch.Tensor:
+        return torch.sigmoid(_SHARPNESS * self._margins(logits))
+
+    def _margins(self, logits: torch.Tensor) -> torch.Tensor:
+        """How far each row is past the point at which it is flagged."""
         positive, threshold = self.target.code, self.target.threshold
         if threshold is None:
             others = torch.cat([logits[:, :positive], logits[:, positive + 1 :]], dim=1)
-            return torch.sigmoid(_SHARPNESS * (logits[:, positive] - others.amax(-1)))
-        bar = torch.logit(torch.tensor(threshold), eps=1e-6)
-        return torch.sigmoid(_SHARPNESS * (self.head.log_odds(logits, positive) - bar))
+            return logits[:, positive] - others.amax(-1)
+        return self.head.log_odds(logits, positive) - torch.logit(torch.tensor(threshold), eps=1e-6)
+
+    @cached_property
+    def _harmless(self) -> tuple[Features, torch.Tensor, torch.Tensor] | None:
+        """Any change of the layer moves rare words about, so the harmless sentences are held where they are."""
+        if not self.harmless:
+            return None
+        harmless, features = self.harmless
+        sums, most = harmless.bounds(self._margins(self.head.logits(features.raw)).numpy())
+        return self._along_basis(features), torch.tensor(sums).float(), torch.tensor(most).float()
 
     def _contrasts(self, positions: np.ndarray, kind: GapKind) -> torch.Tensor:
         """[groups, rows]: each gives one group's rate less the rest's. A tiny group's counts for less."""

@@ -81,6 +81,7 @@ class Mender:
         fitted = read_features(model, train["text"].tolist(), progress.part(0, 0.7))
         unseen = read_features(model, validation["text"].tolist(), progress.part(0.7, 0.8))
         made = cue_features(model, suite_in_focus(study), train, progress.part(0.8, 1)) if cues else None
+        harmless = Harmless.about(target.groups, study.language)
         refit = Refit(
             model.head.about(target.name, target.label, target.labels),
             has_bias,
@@ -89,8 +90,6 @@ class Mender:
             kind,
             made,
             made.held_out(0) if made else None,
+            None if harmless.is_empty else (harmless, read_features(model, harmless.texts)),
         )
-        harmless = Harmless.about(target.groups, study.language)
-        return Mending(
-            refit, unseen, held_back, harmless, None if harmless.is_empty else read_features(model, harmless.texts)
-        )
+        return Mending(refit, unseen, held_back)

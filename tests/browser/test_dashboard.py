@@ -259,4 +259,4 @@ def test_from_a_bar_on_why_to_a_fix_and_back_again(serve, page):
     visit(page, f"{server.url}/retrain?study=dialect&view=fix", "Retrain")
     page.locator('.mark-symbol.role-mark path[aria-label*="Mend the last layer"]').nth(9).click(force=True)
     see(page.get_by_role("button", name="Make this fix"))
-    see(page.get_by_text("That is past the limit"))
+    see(page.get_by_text("The limit on the rise in misses"))
