@@ -13,7 +13,7 @@ from fairexplain.cli.console import call, show, show_json, warn
 from fairexplain.cli.flags import Json, command, take
 from fairexplain.cli.printing import show_audit, show_new_model
 from fairexplain.data.publishers import publisher
-from fairexplain.fixes.ladders import Limits
+from fairexplain.errors import FairexplainError
 from fairexplain.fixes.mitigations.registry import HELPER
 from fairexplain.report.curves import faithfulness_headline, faithfulness_table, ranked_scores, suggestion, sweep_table
 from fairexplain.report.rates import balance_table, own_gap
@@ -46,7 +46,9 @@ def sweep(
     """Train IBM at several λ, and suggest one from the validation rows."""
     if "background" in options:
         refuse_unused("a sweep in the background suggests no λ", budget=budget)
-    budget = Limits.given(SWEEP_BUDGET if budget is None else budget).budget
+    budget = SWEEP_BUDGET if budget is None else budget
+    if not 0 <= budget <= 1:
+        raise FairexplainError(f"A budget is a share of accuracy, from 0 to 1, and not {budget}.")
     if request := finished(call(training.sweep, options), options, as_json=False):
         study = open_study(request.study).about(request.target)
         start = study.model(str(request.start))

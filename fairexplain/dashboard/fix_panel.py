@@ -23,6 +23,7 @@ from fairexplain.report.fixes import (
     of_corrected_word,
     serving,
     serving_a_folder,
+    with_titles,
     without_flags,
 )
 from fairexplain.report.markup import plain_markdown, safe_csv
@@ -70,7 +71,7 @@ def help_a_group(study: StoredStudy, answer: st.delta_generator.DeltaGenerator, 
     ]
     choice = _picked(ladders, advice.choice, limits, f"{start.record.id[:6]}-{error}")
     with answer:
-        lead, *rest = each_worded(choice.summary(limits))
+        lead, *rest = each_worded(with_titles(choice.summary(limits), card.target.titles))
         if choice is advice.choice:
             lead, rest = advice_headline(advice), [lead, *rest]
         rest += [FIX_MEANINGS[choice.ladder.fix]] if choice.at else []
@@ -108,7 +109,11 @@ def narrow_a_gap(study: StoredStudy, *, can_run: bool) -> None:
         is_stale = stored.ladder.is_outdated and not choice.at
         point = None if is_stale else choice.at
         with said:
-            widgets.paragraph(OUTDATED if is_stale else without_flags(paragraph(choice.summary(limits))))
+            widgets.paragraph(
+                OUTDATED
+                if is_stale
+                else without_flags(paragraph(with_titles(choice.summary(limits), study.manifest.titles)))
+            )
     else:
         widgets.caption("The first mend of this model and gap traces a ladder, on which you can then pick any point.")
     if text_panels.once_texts_are_here(study, is_asked, "Mending"):

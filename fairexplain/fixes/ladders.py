@@ -44,7 +44,7 @@ class Limits(Record):
     def given(
         cls, budget: float | None = None, max_trade: float | None = None, max_group_harm: float | None = None
     ) -> "Limits":
-        if budget is not None and not (isinstance(budget, Real) and 0 <= budget <= 1):
+        if budget is not None and not (isinstance(budget, Real) and 0 <= budget < 1):
             raise FairexplainError(
                 f"A budget is a share of accuracy, from 0 to 1, and not {budget!r}: write 2 points as 0.02."
             )

@@ -1,6 +1,7 @@
 """Which fix to take, and what one costs."""
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Mapping, Sequence
+from typing import Any
 
 import numpy as np
 import regex
@@ -10,6 +11,7 @@ from fairexplain.audit.intervals import Estimate
 from fairexplain.audit.rates import ERROR_OF, OPPOSITE, Gap, labels_gap
 from fairexplain.audit.scorecards import Scorecard
 from fairexplain.audit.targets import GapKind
+from fairexplain.audit.titles import Titles
 from fairexplain.fixes import corrections
 from fairexplain.fixes.ladders import Fix, Step
 from fairexplain.fixes.pricing import precision
@@ -119,6 +121,17 @@ def as_printed(threshold: float) -> str:
     return f"{threshold:.15g}"
 
 
+def with_titles(notes: Iterable[Note], titles: Titles) -> list[Note]:
+    """A fix's notes, with their groups in words."""
+
+    def facts(own: Mapping[str, Any]) -> dict[str, Any]:
+        group = {"group": titles.group(own["group"])} if own.get("group") else {}
+        harmed = {"harmed": (titles.group(own["harmed"][0]), own["harmed"][1])} if own.get("harmed") else {}
+        return {**own, **group, **harmed}
+
+    return [each.changed(facts=facts(each.facts)) for each in notes]
+
+
 def correction_table(fix: corrections.Table, target: str) -> Table:
     entries = [(f"“{word}”", value) for word, value in fix.words.items()]
     entries += [(f"A text guessed to be {group}'s, times that chance", value) for group, value in fix.groups.items()]
@@ -178,7 +191,10 @@ def _reasons(advice: Recommendation) -> dict[str, str]:
     if advice.on_test:
         return change_reasons(start, advice.model, advice.on_test, advice.tested.drawbacks if advice.tested else ())
     if choice.at:
-        parts = {"Expected": paragraph(choice.summary(advice.limits)), "The labels": _labels(start)}
+        parts = {
+            "Expected": paragraph(with_titles(choice.summary(advice.limits), start.target.titles)),
+            "The labels": _labels(start),
+        }
     else:
         what = _GAPS[start.gap_kind].format(start.target.name)
         parts = {"As it is": sentences(f"The groups differ by {_size(start.gap)} in {what}.", _labels(start))}
@@ -198,7 +214,9 @@ def change_reasons(
     changes = clear_changes(comparison)
     parts = {
         "The gain": _gain(start, comparison),
-        "Who gains, and who pays": sentences(f"{changes[0].upper()}{changes[1:]}.", *each_worded(drawbacks)),
+        "Who gains, and who pays": sentences(
+            f"{changes[0].upper()}{changes[1:]}.", *each_worded(with_titles(drawbacks, start.target.titles))
+        ),
         "The cost": accuracy_in_words(comparison),
         "Left unfixed": _left(comparison.new.gap(start.gap_kind), model or start),
         "The labels": _labels(start),
@@ -220,7 +238,8 @@ def _gain(start: Scorecard, comparison: Comparison) -> str:
 
 
 def _why_not(advice: Recommendation, step: Step) -> str:
-    return paragraph(step.obstacles(advice.aim, advice.limits)[:1]) or "On the rows that choose, its gain is not clear."
+    obstacle = with_titles(step.obstacles(advice.aim, advice.limits)[:1], advice.start.target.titles)
+    return without_flags(paragraph(obstacle)) or "On the rows that choose, its gain is not clear."
 
 
 def advice_lines(advice: Recommendation) -> list[str]:

@@ -102,7 +102,7 @@ def _step(
 ) -> str:
     lead = "The nearest step would take" if is_nearest else "This fix takes"
     if aim in _ERRORS:
-        gain = f"{lead} the worst-off group's {_ERRORS[aim][0]} from {lefts[0]:.1%} ({group}) to {lefts[1]:.1%}."
+        gain = f"{lead} the highest rate of {_ERRORS[aim][0]} from {lefts[0]:.1%}, for {group}, to {lefts[1]:.1%}."
         prices = f"Over all texts, {_ERRORS[aim][1]} {moves(trade, plural=True)} and accuracy {moves(-cost)}."
     else:
         gain = f"{lead} the {gap_in_words(aim)} from {100 * lefts[0]:.1f} to {points(lefts[1], '.1f')}."
@@ -112,7 +112,7 @@ def _step(
         "" if helps else "That gain is not clear.",
         prices,
         "" if None in precisions else f"Precision goes from {precisions[0]:.1%} to {precisions[1]:.1%}.",
-        f"Most is paid by {harmed[0]}, whose {_ERRORS[harmed[1]][0]} {moves(harm, plural=True)}."
+        f"The largest price is in {_aim(harmed[1], harmed[0])}, which {moves(harm, plural=True)}."
         if harmed and harm > 0
         else "",
         "" if None in pushes else f"Cues that it was not fitted to push it by {pushes[1]:.2f}, from {pushes[0]:.2f}.",

@@ -52,7 +52,7 @@ class Sweep(Record):
         return Ladder(fix="retrain", aim="attention", steps=tuple(map(step, self.points)))
 
     def suggestion(self, budget: float) -> Step:
-        return choose([self.ladder], Limits.given(budget)).step
+        return choose([self.ladder], Limits(budget=budget)).step
 
 
 class FaithfulnessScores(Record):
