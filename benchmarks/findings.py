@@ -38,8 +38,8 @@ def mended(study: StoredStudy, audit: Audit) -> dict[str, Any]:
 
 
 def accounts(audit: Audit) -> list[Account]:
-    """Vanilla's, of each error that has one."""
-    model = audit.model("vanilla")
+    """The original model's, of each error that has one."""
+    model = audit.original
     return list(filter(None, (model.account(harms[0]) for harms in model.harms.values() if harms)))
 
 

@@ -40,6 +40,7 @@ def pages() -> dict[Path, str]:
     environment.globals.update(
         studies=studies,
         audits=audits,
+        detoxify=stored_audit(open_study("detoxify")),
         paper=paper,
         claims={claim: [rule(studies[name], audits[name]) for name in paper.MAIN] for claim, rule in CLAIMS.items()},
         gap_names=GAP_NAMES,
