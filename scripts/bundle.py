@@ -12,11 +12,13 @@ from fairexplain.audit.rates import ERRORS
 from fairexplain.data import demo
 from fairexplain.data.labelled import Columns, load_table
 from fairexplain.errors import FairexplainError
+from fairexplain.fixes.ladders import DEFAULT_TRADE
 from fairexplain.models.networks.loading import load_backbone
 from fairexplain.paths import workspace_root
 from fairexplain.report.terminal import progress_bar
 from fairexplain.workspace.catalog import open_study
 from fairexplain.workspace.jobs.tasks import Tasks
+from fairexplain.workspace.manifest import Goal
 from fairexplain.workspace.sources import cut_share
 from fairexplain.workspace.study import StoredStudy, write_rows
 from fairexplain.workspace.texts import local_file
@@ -32,6 +34,9 @@ def bundle(name: str) -> None:
         for variant in study.manifest.recipe.variants.values():
             if variant.goal and variant.goal.aim in ERRORS:  # so that Retrain shows its fixes with no texts at hand
                 tasks.trace(tasks.study.model(variant.start), variant.goal.changed(fix="guess"), progress)
+        if study.manifest.synthetic:  # the dashboard opens on it
+            goal = Goal(gap="fpr_gap", max_trade=DEFAULT_TRADE, fix="correct")
+            tasks.trace(tasks.study.model("vanilla"), goal, progress)
     for path in study.folder.glob("results/**/*.parquet"):
         _shrink(path)
 

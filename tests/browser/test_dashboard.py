@@ -254,7 +254,7 @@ def test_from_a_bar_on_why_to_a_fix_and_back_again(serve, page):
     see(page.get_by_role("heading", name="Answers made wrong by"))
     expect(page).to_have_url(re.compile("word=gardening"))
     page.get_by_role("button", name="Lower these false alarms").click()
-    see(page.get_by_role("button", name="Find the fixes"))
+    see(page.get_by_text("the ceiling").first)
 
     visit(page, f"{server.url}/retrain?study=dialect&view=fix", "Retrain")
     page.locator('.mark-symbol.role-mark path[aria-label*="Mend the last layer"]').nth(9).click(force=True)
