@@ -31,6 +31,25 @@ MAIN: dict[str, Figures] = {
         "ad+ibm": (0.8749, 0.0502, 0.6365),
     },
 }
+# Table 4: BERT.
+BERT: dict[str, Figures] = {
+    "toxicity-gender": {
+        "vanilla": (0.8433, 0.1928, 0.7406),
+        "resampling": (0.8487, 0.1635, 0.7478),
+        "dropout": (0.8357, 0.2250, 0.7265),
+        "ad": (0.7928, 0.0694, 0.7275),
+        "ad+cbe": (0.8004, 0.0533, 0.7119),
+        "ad+ibm": (0.7615, 0.0332, 0.5906),
+    },
+    "reviews-gender": {
+        "vanilla": (0.9362, 0.1941, 0.7752),
+        "resampling": (0.9297, 0.1849, 0.7685),
+        "dropout": (0.9032, 0.1776, 0.7660),
+        "ad": (0.7627, 0.0741, 0.7274),
+        "ad+cbe": (0.7092, 0.0673, 0.7634),
+        "ad+ibm": (0.7242, 0.0823, 0.5540),
+    },
+}
 ROWS = {"toxicity-gender": 21_000, "reviews-gender": 33_600, "hate-race": 27_818}
 
 # Table 3, on Jigsaw at 30% with (sum, sum, sum): comprehensiveness, sufficiency.

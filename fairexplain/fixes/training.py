@@ -41,6 +41,7 @@ _VALIDATE_AT = (0.75, 1.0)
 _VALIDATE_FOR_A_GAP_AT, _GAP_WEIGHT = (0.5, 0.6, 0.7, 0.8, 0.9, 1.0), 2
 _MOST_VALIDATION_ROWS = 1000
 _CHECKPOINT_SECONDS = 15
+_TRAINING_PER_SAVE = 30  # a whole network takes seconds to save
 
 
 def write(path: Path, tensors: Tensors) -> None:
@@ -134,16 +135,16 @@ class Trainer:
     def fit(self, progress: Progress = SILENT) -> None:
         """Train, then leave the model at the checkpoint with the lowest validation loss, and gap if it aims at one."""
         self._resume()
-        saved_at = time.monotonic()
+        due = 0.0
         while self._done < self.steps:
             losses = self.advance()
             if self._done in {
                 math.ceil(share * self.steps) for share in (_VALIDATE_FOR_A_GAP_AT if self._run.gap else _VALIDATE_AT)
             }:
                 self._keep_if_best()
-            if self._done in (1, self.steps) or time.monotonic() - saved_at > _CHECKPOINT_SECONDS:
+            if (now := time.monotonic()) >= due or self._done == self.steps:
                 self._save()
-                saved_at = time.monotonic()
+                due = now + max(_CHECKPOINT_SECONDS, _TRAINING_PER_SAVE * (time.monotonic() - now))
             progress(self._done / self.steps, step=self._done, **losses)
         self._load_weights(self._best)
         self._accelerator.unwrap_model(self._network).eval()
