@@ -103,8 +103,11 @@ class Run:
             "adversary_weight": bundled.recipe.settings.adversary_weight,  # the paper gives none
             **self.changes,
         }
-        sample = paper.ROWS[self.data_set]
-        plan = Plan(backbone=BACKBONES[self.backbone], gap=bundled.gap, sample=sample, settings=settings)
+        plan = Plan(backbone=BACKBONES[self.backbone], gap=bundled.gap, settings=settings)
+        # A tenth of a small table is too few rows to test on, so it is split as the bundled study is.
+        plan = (
+            replace(plan, sample=paper.ROWS[self.data_set]) if self.full_file else replace(plan, shares=bundled.shares)
+        )
         return create_study(self.key, table, plan)
 
     def _tasks(self, *wanted: str) -> Tasks:

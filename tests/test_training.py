@@ -238,6 +238,7 @@ def test_the_checkpoint_is_chosen_on_validation_rows():
 
 def test_a_resumed_run_ends_with_the_same_weights(vanilla, guide, tmp_path, monkeypatch):
     monkeypatch.setattr("fairexplain.fixes.training._CHECKPOINT_SECONDS", 0)
+    monkeypatch.setattr("fairexplain.fixes.training._TRAINING_PER_SAVE", 0)
     method, steps = "resampling+dropout+ad+cbe+ibm+pairing", []
 
     def stop_at_ten(stage, fraction, losses):

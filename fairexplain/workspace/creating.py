@@ -14,7 +14,7 @@ from fairexplain.audit.study import asked_of
 from fairexplain.audit.targets import no_rows, targets_of
 from fairexplain.cues.search import make_suite
 from fairexplain.data.labelled import LabelledTable
-from fairexplain.data.splits import PAPER_SHARES, split_rows
+from fairexplain.data.splits import split_rows
 from fairexplain.errors import FairexplainError
 from fairexplain.install import require
 from fairexplain.models.code import Code
@@ -71,7 +71,7 @@ def create_study(name: str, table: LabelledTable, plan: Plan) -> StoredStudy:
         gap=plan.gap,
         decision_threshold=plan.decision_threshold,
         may_offend=table.may_offend,
-        shares=PAPER_SHARES if trains else _ALL_FOR_TESTING,
+        shares=plan.shares if trains else _ALL_FOR_TESTING,
         group_shares=group_shares(rows) if trains else None,
         backbone=Source(name=DEFAULT_BACKBONE),
         recipe=Recipe(

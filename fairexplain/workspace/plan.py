@@ -42,6 +42,7 @@ class Plan:
     backbone: str | None = None
     gap: GapKind = DEFAULT_GAP
     sample: int | None = None
+    shares: Shares = PAPER_SHARES
     settings: Mapping[str, Any] = field(default_factory=dict)
 
     def backbone_in(self, language: Language) -> str:
