@@ -2,7 +2,7 @@ PYTHON ?= python3
 BIN := .venv/bin
 STUDIES ?= demo dialect detoxify toxicity-gender hate-race reviews-gender
 
-.PHONY: run test quick lint studies results planted bench
+.PHONY: run test quick lint studies results planted bench paper gpu
 
 run: .venv/installed
 	$(BIN)/fairexplain serve
@@ -35,6 +35,15 @@ planted: .venv/installed
 
 bench: .venv/installed
 	$(BIN)/python -m benchmarks.speed $(TABLE) $(LARGE)
+
+# The paper's tables on its own backbones. `make paper PAPER=--short` fits a CPU. Needs FAIREXPLAIN_DATA, or the files.
+paper: .venv/installed
+	$(BIN)/python -m benchmarks.paper_runs $(PAPER)
+
+# The GPU's tests and timings, in about five minutes.
+gpu: .venv/installed
+	$(BIN)/pytest -m gpu tests/test_scaling.py
+	$(BIN)/python -m benchmarks.gpu $(TABLE)
 
 .venv/installed: requirements.txt pyproject.toml
 	$(PYTHON) -m venv .venv

@@ -37,12 +37,12 @@ class Plain:
     def ablation(self, text: str) -> None:
         FeatureAblation(self._logits).attribute(self.encode(text)["input_ids"], target=0)
 
-    def ibm_step(self, helper: "Plain") -> Callable[[list[str]], None]:
+    def ibm_step(self, helper: "Plain", padding: str = "max_length") -> Callable[[list[str]], None]:
         """Full fine-tuning, padded to 128 tokens, with the helper run each step."""
         optimizer = torch.optim.AdamW(self.network.requires_grad_(True).parameters(), lr=1e-5)
 
         def step(texts: list[str]) -> None:
-            inputs = self.encode(texts, padding="max_length", max_length=128)
+            inputs = self.encode(texts, padding=padding, max_length=128)
             output = self.network(**inputs, labels=torch.zeros(len(texts)).long().to(device()), output_attentions=True)
             with torch.no_grad():
                 theirs = torch.stack(helper.network(**inputs, output_attentions=True).attentions).mean(0)

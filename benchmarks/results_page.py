@@ -9,11 +9,8 @@ from benchmarks import findings, paper, planted_design, records
 from benchmarks.claims import CLAIMS
 from fairexplain.audit.audits import Audit
 from fairexplain.audit.rates import labels_gap
-from fairexplain.fixes.recommendation import bill
 from fairexplain.report import notes
-from fairexplain.report.comparison import who_pays_table
 from fairexplain.report.findings import verdict
-from fairexplain.report.fixes import accuracy_in_words, threshold_in_words
 from fairexplain.report.rates import ERROR_NAMES
 from fairexplain.wording import GAP_NAMES
 from fairexplain.workspace.audits import stored_audit
@@ -51,10 +48,6 @@ def pages() -> dict[Path, str]:
         verdict=verdict,
         paragraph=notes.paragraph,
         recorded=records.load,
-        accuracy_in_words=accuracy_in_words,
-        threshold_in_words=threshold_in_words,
-        who_pays_table=who_pays_table,
-        bill_of=bill,
     )
     texts = {name: environment.get_template(f"{name}.jinja").render() for name in ("results.md", "paper.md")}
     # The tables come escaped for any text; ours hold none that Markdown would misread.

@@ -102,7 +102,7 @@ def test_a_users_family_and_texts(run, tmp_path, name, content):
         "--texts",
         tmp_path / "texts.txt",
     ]
-    done = run(*command, "--json", "--fail-on-reliance", "--html", tmp_path / "probe.html")
+    done = run(*command, "--json", "--fail-on-reliance", "--with-texts", "--html", tmp_path / "probe.html")
     (family,) = strict_json(done.out)["families"]
     assert (done.status, [each["cue"] for each in family["cues"]]) == (1, ["plums", "pears", "figs"])
     assert (family["flips"]["value"], family["flips"]["rows"]) == (1, 24)

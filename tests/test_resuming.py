@@ -1,5 +1,7 @@
 """A job that is resumed does its own work on its own models, or says why it can't."""
 
+import shutil
+
 import pytest
 
 from fairexplain import api
@@ -58,7 +60,7 @@ def test_a_model_that_has_taken_its_starts_name_is_not_its_start(small):
 
 def test_a_study_that_has_taken_its_studys_name_is_not_its_study(small, tmp_path):
     job_id = set_state(queued(small), "interrupted")
-    managing.delete("small")
+    shutil.rmtree(small.folder)  # as by hand, which leaves its jobs
     api.export("demo", tmp_path / "demo.zip")
     api.import_study(tmp_path / "demo.zip", "small")
     with pytest.raises(FairexplainError, match="another has its name"):

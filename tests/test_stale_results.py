@@ -62,16 +62,16 @@ def test_an_added_cue_is_not_tested_beside_an_old_versions_placebos(served):
     assert "balt" in worlds.words_of(model, relied_on=False)
 
 
-def test_a_correction_is_measured_again_with_the_model_inside(served):
+def test_a_correction_is_refused_once_the_model_inside_has_changed(served):
     keep_correction("kept", name="fixed", **LOWERING)
     before = api.audit(study="kept").table()
     served.model = worlds.model({"walnut": 4}, bias=-0.5)
-    api.why(model="served", study="kept", group="b", error="false-alarms")
-    assert says(api.audit(study="kept"), "fixed has not been measured yet")
-    measure("kept")
-    after = api.audit(study="kept").table()
-    assert len(after) == len(before) == 2
-    assert not after.iloc[1].equals(before.iloc[1])
+    with pytest.raises(FairexplainError, match="made for another model"):
+        measure("kept")
+    after = api.audit(study="kept")
+    assert says(after, "fixed has not been measured yet")
+    assert (len(before), len(after.table())) == (2, 1)
+    assert not after.table().iloc[0].equals(before.iloc[0])
 
 
 def test_a_changed_model_is_not_measured_afresh_under_a_cap(served):

@@ -82,7 +82,9 @@ class Recommendation:
 
     @property
     def is_near_ceiling(self) -> bool:
-        return any(ladder.is_near_ceiling for ladder in self.ladders)
+        """It bounds what can be done with the start's scores, and so not a choice that changes its weights."""
+        changes_weights = bool(self.choice.at) and self.choice.ladder.fix in ("mend", "retrain")
+        return not changes_weights and any(ladder.is_near_ceiling for ladder in self.ladders)
 
 
 @dataclass(frozen=True)

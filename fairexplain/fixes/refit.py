@@ -181,12 +181,7 @@ class Refit:
         return torch.sigmoid(_SHARPNESS * self._margins(logits))
 
     def _margins(self, logits: torch.Tensor) -> torch.Tensor:
-        """How far each row is past the point at which it is flagged."""
-        positive, threshold = self.target.code, self.target.threshold
-        if threshold is None:
-            others = torch.cat([logits[:, :positive], logits[:, positive + 1 :]], dim=1)
-            return logits[:, positive] - others.amax(-1)
-        return self.head.log_odds(logits, positive) - torch.logit(torch.tensor(threshold), eps=1e-6)
+        return self.head.margins(logits, self.target.code, self.target.threshold)
 
     @cached_property
     def _harmless(self) -> tuple[Features, torch.Tensor, torch.Tensor] | None:

@@ -17,7 +17,7 @@ from torch.nn.functional import binary_cross_entropy_with_logits, cross_entropy
 from torch.optim.lr_scheduler import LinearLR, SequentialLR
 
 from fairexplain.audit.rates import GroupRates
-from fairexplain.audit.targets import GapKind, Target
+from fairexplain.audit.targets import DEFAULT_GAP, GapKind, Target
 from fairexplain.data.groups import one_attribute
 from fairexplain.errors import FairexplainError
 from fairexplain.files import staged
@@ -120,7 +120,7 @@ class Trainer:
         network = model.backbone.network
         set_dropout(network, max((each.dropout for each in self._mitigations), default=0.0))
         setup = Setup(
-            settings, model, run.guide, len(self._groups), self._accelerator, run.target.label if run.target else None
+            settings, model, run.guide, len(self._groups), self._accelerator, run.target, run.gap or DEFAULT_GAP
         )
         self.penalties = [penalty for each in self._mitigations if (penalty := each.penalty(setup))]
         self._weights = {name: weight for name, weight in network.named_parameters() if weight.requires_grad}

@@ -105,6 +105,7 @@ def measure_models(
 ) -> None:
     """Every part, and one model at a time, so that a job that is stopped keeps those that it finished."""
     study, runnable = on_its_rows(stored), [model for model in models if not why_not_runnable(model)]
+    runnable.sort(key=lambda model: bool(model.around))  # one that is refused, its model having changed, stops no other
     validation = study.rows.index[study.rows["split"] == "validation"]  # which choose the model to ship
     for place, model in enumerate(runnable):
         own = _model(stored, model, calls if _may_have_changed(model) else ANY_CALLS)

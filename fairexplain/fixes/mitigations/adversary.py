@@ -63,8 +63,8 @@ class Adversary(Penalty):
         self._guessing_loss = math.log(groups)
         self._summed_loss = nn.CrossEntropyLoss(ignore_index=-1, reduction="sum")
         self._reads_output, device = setup.settings.adversary_reads == "output", setup.model.backbone.network.device
-        rows, labels = setup.settings.adversary_rows, setup.model.labels
-        counted = [rows == "all" or (label == setup.positive) == (rows == "positive") for label in labels]
+        rows, labels, positive = setup.settings.adversary_rows, setup.model.labels, setup.target and setup.target.label
+        counted = [rows == "all" or (label == positive) == (rows == "positive") for label in labels]
         self._counted = torch.tensor(counted, device=device)
         if self._reads_output:  # as Zhang et al.'s is: a network would only learn so few numbers by heart
             inputs = len(labels) * max(self._labels_seen, 1) + self._labels_seen

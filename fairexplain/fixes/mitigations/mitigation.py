@@ -9,6 +9,7 @@ import pandas as pd
 from pydantic import Field
 
 from fairexplain import limits
+from fairexplain.audit.targets import DEFAULT_GAP, GapKind, Target
 from fairexplain.records import Record
 
 if TYPE_CHECKING:
@@ -30,7 +31,8 @@ class Setup:
     guide: Guide
     groups: int
     accelerator: Accelerator
-    positive: str | None = None  # the label that gaps are about
+    target: Target | None = None  # the helper has none
+    gap: GapKind = DEFAULT_GAP
 
 
 class Penalty:

@@ -9,6 +9,7 @@ from fairexplain.fixes.mitigations.cbe import ControllingBiasExposure
 from fairexplain.fixes.mitigations.ibm import IndirectBiasMitigation
 from fairexplain.fixes.mitigations.mitigation import Mitigation, Need
 from fairexplain.fixes.mitigations.pairing import CuePairing
+from fairexplain.fixes.mitigations.parity import Parity
 
 MITIGATIONS: dict[str, Mitigation] = {
     each.name: each
@@ -16,6 +17,7 @@ MITIGATIONS: dict[str, Mitigation] = {
         Resampling(),
         Dropout(),
         AdversarialDebiasing(),
+        Parity(),
         ControllingBiasExposure(),
         IndirectBiasMitigation(),
         CuePairing(),
@@ -28,6 +30,7 @@ _WORDS = {
     "resampling": "resampled",
     "dropout": "dropout",
     "ad": "adversarial",
+    "parity": "parity",
     "cbe": "exposure-penalty",
     "ibm": "attention-penalty",
     "pairing": "cue-paired",

@@ -56,6 +56,13 @@ class Head:
         others = torch.cat([logits[:, :label], logits[:, label + 1 :]], dim=1)
         return logits[:, label] if self.independent else logits[:, label] - others.logsumexp(-1)
 
+    def margins(self, logits: torch.Tensor, positive: int, threshold: float | None) -> torch.Tensor:
+        """How far each row is past the point at which it is flagged."""
+        if threshold is None:
+            others = torch.cat([logits[:, :positive], logits[:, positive + 1 :]], dim=1)
+            return logits[:, positive] - others.amax(-1)
+        return self.log_odds(logits, positive) - torch.logit(torch.tensor(threshold), eps=1e-6)
+
     @property
     def independent(self) -> bool:
         return self.sigmoid and (self.label_map is None or set(self.labels) <= set(self.label_map.values()))
