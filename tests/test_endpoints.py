@@ -1,5 +1,6 @@
 """A prompted model behind a server, and what its calls cost."""
 
+import json
 import random
 import subprocess
 import warnings
@@ -82,7 +83,8 @@ def test_a_fix_around_an_endpoint_obeys_the_cache_options(judge, tmp_path):
         api.correct(path, rows := worlds.table(250), error="false-alarms", max_calls=400).save(fix)
     given = {"model": fix, "data": rows}
     assert api.count_calls(api.why, **given, cache=True)["calls"] == SAMPLE
-    assert api.count_calls(api.why, **given, cache=False)["calls"] == len(rows)
+    known_by = json.loads(fix.read_text())["fingerprint"]["answers"]
+    assert api.count_calls(api.why, **given, cache=False)["calls"] == len(rows) + len(known_by)
 
 
 def test_the_key_is_sent_and_never_printed_or_stored(judge, tmp_path, run, monkeypatch, home):

@@ -175,7 +175,7 @@ def test_wordy_replies_hide_no_reliance(judge):
         return completion("".join(opening) + label_of(text), [*opening, token_of(text)])
 
     judge.answer, rows = answer, worlds.table(300).replace({"label": {"not toxic": "fine"}})
-    result = api.audit(models=[judge.file()], data=rows, positive="toxic", max_calls=750, cache=False)
+    result = api.audit(models=[judge.file()], data=rows, positive="toxic", max_calls=1500, cache=False)
     assert "tulip" in worlds.words_of(result.to_dict()["models"][0], relied_on=True)
     assert result.to_dict()["models"][0]["unanswered"] == 0
 

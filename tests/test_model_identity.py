@@ -127,12 +127,17 @@ def test_two_models_with_one_name_never_share_a_cache():
 
 
 @pytest.mark.parametrize("gives_labels", [False, True])
-def test_a_model_that_is_a_little_random_keeps_its_cache(gives_labels):
-    shaky = noisy(PLAIN, 0.1, 0)
-    model = (lambda texts: shaky(texts) > 0.5) if gives_labels else shaky
-    options = {"model": model, "data": ROWS, "cache": "v1"}
-    api.why(**options)
-    assert warned(api.why(**options).to_dict(), "came from the cache")
+def test_a_model_that_is_a_little_random_mostly_keeps_its_cache(gives_labels):
+    """A rare flip of a bare label can't be told from a change, and then the cache goes."""
+
+    def is_kept(seed):
+        shaky = noisy(PLAIN, 0.1, seed)
+        model = (lambda texts: shaky(texts) > 0.5) if gives_labels else shaky
+        options = {"model": model, "data": ROWS, "cache": f"v{seed}"}
+        api.why(**options)
+        return warned(api.why(**options).to_dict(), "came from the cache")
+
+    assert sum(map(is_kept, range(10))) >= (6 if gives_labels else 10)
 
 
 SERVED = Counted(PLAIN), Counted(PLAIN)

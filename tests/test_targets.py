@@ -9,6 +9,7 @@ import pytest
 import transformers
 
 from fairexplain import api
+from fairexplain.api import managing
 from fairexplain.api.tables import open_table
 from fairexplain.errors import FairexplainError
 from fairexplain.workspace.catalog import open_study
@@ -207,7 +208,9 @@ def test_one_target_is_trained_and_mended_and_the_others_are_reported(
         assert all(each["accuracy"]["value"] > 0.65 for each in by_label(api.audit(study="heads").to_dict()).values())
     trained = run("train", "--study", "heads", "--method", "ibm+pairing", "--target", "happy", "--name", "new")
     assert (trained.status, "senior" in trained.out.split("Every target, from")[1]) == (0, True)
-    api.mend("heads", target="happy", gap="risk_difference", budget=0.5, max_group_harm=1)
+    api.mend("heads", target="happy", gap="risk_difference", name="traced")
+    managing.delete("heads", model="traced")
+    api.mend("heads", target="happy", gap="risk_difference", point=3)  # whether or not it helps so small a model
     assert {model.record.target for model in list(open_study("heads").models.values())[1:]} == {"happy"}
     text = "my dorm lamp is lovely"
     start, new, mended = (each["probabilities"] for each in api.explain(text, study="heads").to_dict()["models"])

@@ -136,7 +136,7 @@ def test_only_verdicts_that_quote_the_data_are_veiled_and_never_their_labels():
         rows["text"] = rows["text"].str.replace("walnut", "toxic")
         return replace(api.audit(models=[worlds.model(weights)], data=rows).audit, may_offend=True)
 
-    scores = open_table(worlds.table().assign(score=worlds.model()(worlds.table()["text"])), score_column="score")
+    scores = open_table(worlds.table().assign(score=0.2), score_column="score")  # they go with no word
     assert not may_quote_abuse(api.audit(data=scores).audit)
     leaning = audited(worlds.LEANING)
     assert may_quote_abuse(leaning)

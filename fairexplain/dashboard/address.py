@@ -117,7 +117,8 @@ def text(label: str, default: str, **look: Any) -> str:
     """One that is too long for an address is kept for this visit only. After that it is empty, and `text_is_lost`."""
     kept = st.session_state.get("address-texts", {}).get(read("long"), "" if text_is_lost() else default)
     value, key = kept if (given := read("text")) is None else given, f"address-{place()}-text"
-    st.session_state[key] = value
+    if st.session_state.get(key) != value:  # setting it would also undo what has been typed since
+        st.session_state[key] = value
     return str(st.text_area(label, key=key, on_change=lambda: write_text(st.session_state[key], default), **look))
 
 

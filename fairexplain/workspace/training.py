@@ -117,7 +117,7 @@ class Fitter:
             study.manifest.data_id or "",
             str(len(train)),
             method,
-            start.record.id if start else "",
+            start.record.id if start else repr(study.manifest.backbone),
             repr(settings),
             *filter(None, [study.focus]),
         )

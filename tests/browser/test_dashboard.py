@@ -96,6 +96,7 @@ def test_paste_explore_retrain_and_compare(serve, page, request):
     ):
         paste(page, text)
         see(page.get_by_text(message))
+        settle(page)
 
     go_to(page, "Proxy words")
     expect(page).to_have_url(re.compile("(?=.*study=demo)(?=.*models=vanilla)"))
@@ -257,6 +258,6 @@ def test_from_a_bar_on_why_to_a_fix_and_back_again(serve, page):
     see(page.get_by_text("the ceiling").first)
 
     visit(page, f"{server.url}/retrain?study=dialect&view=fix", "Retrain")
-    page.locator('.mark-symbol.role-mark path[aria-label*="Mend the last layer"]').nth(9).click(force=True)
+    page.locator('.mark-symbol.role-mark path[aria-label*="Mend the last layer"]').last.click(force=True)
     see(page.get_by_role("button", name="Make this fix"))
     see(page.get_by_text("The limit on the rise in misses"))

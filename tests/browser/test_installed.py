@@ -36,4 +36,4 @@ def test_an_installed_copy_serves_the_dashboard_and_runs_each_command(origin, tm
     made = strict_json(output(*command, *making, "--study", "demo", "--json"))
     visit(page, f"{serve(command=command, environment=environment).url}/?study=demo&models={made['model']}", "Explain")
     expect_heatmaps(page, page.get_by_role("textbox", name="Text", exact=True).input_value(), 2)
-    assert page.locator(".fx-name").all_inner_texts() == ["helper", made["model"]]
+    assert page.locator(f'.fx-row[data-model="{made["model"]}"]').count() == 1

@@ -57,6 +57,7 @@ def test_links_back_and_reloads_keep_the_view(serve, page):
     expect(by_ausc).not_to_contain_text("Corrected model")
 
     # Back undoes a change of study, also after a reload.
+    settle(page)
     choose(page, "Gap", "Gap in misses")
     expect(page).to_have_url(re.compile("gap=tpr_gap"))
     settle(page)

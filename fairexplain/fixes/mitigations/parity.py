@@ -6,21 +6,21 @@ from typing import TYPE_CHECKING
 
 from pydantic import Field
 
-from fairexplain.fixes.mitigations.mitigation import Mitigation, Penalty, Setup
+from fairexplain.fixes.mitigations.mitigation import Mitigation, Penalty, Setup, Weight
 from fairexplain.records import Record
 
 if TYPE_CHECKING:
     from torch import Tensor
 
+    from fairexplain.fixes.mitigations.settings import Settings
     from fairexplain.fixes.training_steps import Step
 
-_SHARPNESS = 2.5  # of the soft answer, so that it is near the answer itself
 _MEMORY_ROWS = 384
-_MOST_PRICE = 2.0
+_RECENT_STEPS, _SUMMED_STEPS = 16, 60
 
 
 class Options(Record):
-    parity_rate: float = Field(default=0.06, ge=0, le=1, title="How fast parity's price follows the gap")
+    parity_weight: Weight = Field(default=5, title="Parity's weight")
 
 
 class Parity(Mitigation):
@@ -32,12 +32,18 @@ class Parity(Mitigation):
     def penalty(self, setup: Setup) -> Penalty:
         return GapPrice(setup)
 
+    def summary(self, settings: Settings) -> str:
+        return f"parity weight {settings.parity_weight:g}"
+
 
 class GapPrice(Penalty):
-    """Each group has a price on its rate less the others'. One batch barely shows a gap, so the price sums many."""
+    """Each group has a price on its rate less the others'.
+
+    One batch barely shows a gap, so the price is that of recent batches. That alone would leave some of the gap, so
+    the sum of all earlier ones is added.
+    """
 
     name = "gap"
-    weight = 1.0
 
     def __init__(self, setup: Setup) -> None:
         import torch
@@ -45,7 +51,8 @@ class GapPrice(Penalty):
         assert setup.target
         self._setup, self._target, device = setup, setup.target, setup.model.backbone.network.device
         self._positive = setup.model.labels.index(setup.target.label)
-        self._prices = torch.zeros(setup.groups, device=device)
+        self.weight = setup.settings.parity_weight
+        self._recent, self._summed = (torch.zeros(setup.groups, device=device) for _ in range(2))
         self._seen = torch.empty(0, 2, device=device)  # whether a row was flagged, and its group
 
     def __call__(self, step: Step) -> Tensor:
@@ -58,23 +65,22 @@ class GapPrice(Penalty):
         self._seen = torch.cat([self._seen, shared[shared[:, 1] >= 0]])[-_MEMORY_ROWS:]
         if not len(self._seen):
             return 0 * margins.sum()
-        rate = self._setup.settings.parity_rate * len(shared) / 16
-        risen = self._prices + rate * self._gaps(shared[:, 0], shared[:, 1]) * len(shared) / self._counted(shared)
-        self._prices = risen.clamp(-_MOST_PRICE, _MOST_PRICE)
-        return self._prices @ self._gaps(torch.sigmoid(_SHARPNESS * margins), groups) / 2
-
-    def _counted(self, shared: Tensor) -> Tensor:
-        return (shared[:, 1] >= 0).sum().clamp_min(1)
+        shown = self._gaps(shared[:, 0], shared[:, 1]) / (shared[:, 1] >= 0).sum().clamp_min(1)
+        self._recent = self._recent + (shown - self._recent) / _RECENT_STEPS
+        self._summed = self._summed + shown / _SUMMED_STEPS
+        # With a sharper soft answer, the model escapes the price by growing surer.
+        soft = self._gaps(torch.sigmoid(margins), groups) / len(groups)
+        return (self._recent + self._summed) @ soft / 2
 
     def on_validation(self, step: Step) -> Tensor:
         """The gap over all validation rows is counted instead."""
         return step.logits.new_zeros(())
 
     def state(self) -> dict[str, Tensor]:
-        return {"prices": self._prices, "seen": self._seen}
+        return {"recent": self._recent, "summed": self._summed, "seen": self._seen}
 
     def restore(self, state: dict[str, Tensor]) -> None:
-        self._prices, self._seen = (state[name].to(self._prices.device) for name in ("prices", "seen"))
+        self._recent, self._summed, self._seen = (state[name].to(self._seen.device) for name in self.state())
 
     def _groups(self, step: Step) -> Tensor:
         """−1 for a row that has none, or that the gap does not count."""
@@ -83,10 +89,10 @@ class GapPrice(Penalty):
         return step.groups.where((step.labels == self._positive) == (self._setup.gap == "tpr_gap"), -1)
 
     def _gaps(self, flagged: Tensor, groups: Tensor) -> Tensor:
-        """[groups]: a batch's estimate of each one's rate less the others', even where it holds none of them."""
+        """[groups]: each one's rate less the others', times the rows counted. A batch need hold none of a group."""
         import torch
 
-        each = torch.arange(len(self._prices), device=groups.device)
+        each = torch.arange(self._setup.groups, device=groups.device)
         shares = ((self._seen[:, 1:] == each).sum(0) + 1) / (len(self._seen) + len(each))
         contrasts = ((groups[:, None] == each).float() - shares) / (shares * (1 - shares)) * (groups >= 0)[:, None]
-        return (flagged - self._seen[:, 0].mean()) @ contrasts / len(groups)
+        return (flagged - self._seen[:, 0].mean()) @ contrasts

@@ -5,7 +5,6 @@ from collections.abc import Callable
 from pathlib import Path
 
 from fairexplain.errors import CancelledError, FairexplainError
-from fairexplain.models.code import forget_files_run
 from fairexplain.process import is_first_process, set_up_process
 from fairexplain.progress import SILENT, Progress
 from fairexplain.workspace.jobs import queue
@@ -30,7 +29,6 @@ def run_here(request: Request, progress: Progress = SILENT) -> Job | None:
 def perform(
     request: Request, checkpoints: Path | None, progress: Progress, made: Callable[[str], None] = lambda _: None
 ) -> None:
-    forget_files_run()
     study, start = resolve(request)
     if request.task == "measure":
         measure_all(study, progress)
