@@ -10,6 +10,7 @@ from benchmarks.planted_design import PLANTS, SEEDS, STRENGTHS
 from fairexplain.audit.accounts import Account
 from fairexplain.audit.audits import Audit
 from fairexplain.cues.suite import Suite
+from fairexplain.fixes.mitigations.registry import default_start
 from fairexplain.fixes.pricing import Pricing
 from fairexplain.workspace.analyses import Faithfulness, Sweep, load_faithfulness, load_sweep
 from fairexplain.workspace.results import load_judgements, load_suite
@@ -44,14 +45,13 @@ def accounts(audit: Audit) -> list[Account]:
 
 
 def sweeps(studies: Mapping[str, StoredStudy]) -> dict[tuple[str, str], Sweep]:
-    """By study, and the model that each starts from."""
+    """By study and method."""
     found = {}
     for name, study in studies.items():
         recipe = study.manifest.recipe
         for method in recipe.sweep_methods if recipe.sweep_lambdas else ():
-            start = method.rpartition("+")[0] or "vanilla"
-            if sweep := load_sweep(study, study.model(start).record.id, method):
-                found[name, start] = sweep
+            if sweep := load_sweep(study, study.model(str(default_start(method, study.models))).record.id, method):
+                found[name, method] = sweep
     return found
 
 

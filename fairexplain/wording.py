@@ -39,7 +39,7 @@ def counted(count: int, noun: str) -> str:
 
 def gap_in_words(kind: str) -> str:
     """Its name in the middle of a sentence."""
-    return GAP_NAMES[kind].replace("Risk", "risk")
+    return GAP_TITLES[kind].lower()
 
 
 def listed(things: Sequence[str], most: int | None = None) -> str:

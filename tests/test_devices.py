@@ -12,6 +12,7 @@ from torch.fx.experimental import _config as meta_settings
 from torch.utils._python_dispatch import TorchDispatchMode
 from torch.utils._pytree import tree_leaves
 
+from fairexplain.audit.targets import Target
 from fairexplain.cues.suite import Cue, Suite
 from fairexplain.errors import FairexplainError
 from fairexplain.fixes.mitigations.settings import Settings
@@ -58,6 +59,7 @@ def trainer(rows, method, **settings):
         searched=0, second_largest=0, cues=(Cue(term="dorm", group="younger", texts=9, reveal=(1, 0, 2)),), placebos=()
     )
     run = Run(method, Settings().changed(**settings), rows, rows, Guide(lambda: helper, lambda: suite))
+    run = replace(run, target=Target(rows, model.labels, model.labels[-1], ()))
     return model, Trainer(replace(model, adapter=adapters.TRAINEE), run)
 
 
@@ -174,7 +176,7 @@ def test_explaining_keeps_to_the_chosen_device(on_meta):
     assert not on_meta.mixed
 
 
-@pytest.mark.parametrize(("method", "form"), [("ad+cbe+ibm+pairing", "rows"), ("ibm", "scores")])
+@pytest.mark.parametrize(("method", "form"), [("ad+parity+cbe+ibm+pairing", "rows"), ("ibm", "scores")])
 def test_training_keeps_to_the_chosen_device(on_meta, reviews, method, form):
     model, training = trainer(reviews.head(4), method, ibm_form=form, epochs=1, adversary_goal="equal_opportunity")
     training.fit()

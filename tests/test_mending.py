@@ -88,7 +88,7 @@ def test_fixes_that_harm_are_named():
     assert "only by making the better-served group worse: for a" in paragraph(narrowing(halved).drawbacks)
     both_move = np.where(at < 380, halved, right) | right * (at < 20)
     assert "mostly by making" in paragraph(narrowing(both_move).drawbacks)
-    assert "widens the FPR gap" in paragraph(narrowing(np.where(at < 200, right, 1)).drawbacks)
+    assert "widens the gap in false alarms" in paragraph(narrowing(np.where(at < 200, right, 1)).drawbacks)
     assert not levelling(halved).helps, "it closes the gap, and helps no one"
     assert levelling(right).helps
     nobody = narrowing(0 * at)

@@ -83,7 +83,7 @@ def test_moving_along_the_frontier_runs_no_model(monkeypatch, no_workers):
     seen = set()
     for points in (1.0, 10.0):
         app = drawn(every(app.number_input, "Budget")[-1].set_value(points))
-        seen.add(html(app).split("the TPR gap from")[1][:20])
+        seen.add(html(app).split("the gap in misses from")[1][:20])
     assert len(seen) == 2
     drawn(the(app.button, "Mend").click())
     (job,) = queue.list_jobs()

@@ -34,7 +34,7 @@ def test_a_double_click_queues_one_job_and_another_choice_another(small):
     app = retrain(retrain(open_page("retrain", "small")))
     assert len(queue.list_jobs()) == 1
     retrain(drawn(the(app.number_input, "Seed").set_value(1)))
-    assert [job.request.model for job in queue.list_jobs()] == ["ibm-5", "ibm-5-run2"]
+    assert [job.request.model for job in queue.list_jobs()] == ["parity+ibm-5", "parity+ibm-5-run2"]
 
 
 def test_every_job_that_can_resume_offers_it(small):
@@ -59,7 +59,7 @@ def test_a_control_applies_or_is_disabled(small):
         return {control.label for control in controls if not control.disabled}
 
     app = drawn(the(open_page("retrain", "small").number_input, "Steps").set_value(2))
-    assert enabled(app) == {"Start from", "λ", "Name", "Exempt words", "Steps", "Seed"}
+    assert enabled(app) == {"Start from", "λ", "Name", "Exempt words", "Steps", "Seed", "Parity's weight"}
     app = drawn(the(app.button_group, "Mitigations").set_value(["dropout"]))
     assert enabled(app) == {"Name", "Epochs", "Seed"}
     retrain(drawn(the(app.number_input, "Epochs").set_value(0.5)))
@@ -83,7 +83,21 @@ def test_the_slider_starts_at_the_suggested_weight():
     study = open_study("hate-race")
     suggested = load_sweep(study, study.model("vanilla").record.id, "ibm").suggestion(0.5).setting
     assert suggested != study.manifest.recipe.settings.ibm_lambda
-    assert the(open_page("retrain", "hate-race", budget="50").slider, "λ").value == suggested
+    assert the(open_page("retrain", "hate-race", budget="50", mitigations="ibm").slider, "λ").value == suggested
+
+
+@pytest.mark.parametrize("name", ["demo", "dialect", "toxicity-gender", "reviews-gender", "hate-race"])
+def test_every_bundled_study_shows_what_each_weight_costs(name):
+    app = open_page("retrain", name)
+    assert "Suggested: λ" in words(app.caption)
+    assert "Run a sweep to" not in words(app.caption)
+
+
+def test_one_press_trains_the_recipe_that_works(part_of_demo):
+    retrain(open_page("retrain", "demo"))
+    (job,) = queue.list_jobs()
+    bundled = open_study("demo").model("parity+ibm").record
+    assert (job.request.method, job.request.settings.steps) == (bundled.method, bundled.settings.steps)
 
 
 def test_a_job_that_is_being_cancelled_says_so(small):

@@ -74,7 +74,7 @@ def test_the_gpu_agrees_with_the_cpu(small, explainer):
 @pytest.mark.gpu
 @pytest.mark.skipif(not GPU, reason="needs a GPU")
 def test_a_model_trained_on_the_gpu_is_as_good_as_on_the_cpu(small):
-    command = ("train", "--study", "small", "--method", "ad+cbe+ibm+pairing", "--name")
+    command = ("train", "--study", "small", "--method", "ad+parity+cbe+ibm+pairing", "--name")
     for device in (GPU, "cpu"):
         assert run_process(*command, device, env=os.environ | {"FAIREXPLAIN_DEVICE": device}).returncode == 0
     _, on_gpu, on_cpu = api.audit(study="small").table()["Accuracy"]

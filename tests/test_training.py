@@ -48,7 +48,7 @@ def make_rows(count, seed):
 TRAIN, VALIDATION, TEST = make_rows(800, 0), make_rows(200, 1), make_rows(400, 2)
 
 
-def trainer(method, start=None, guide=None, checkpoint=None, **changes):
+def trainer(method, start=None, guide=None, checkpoint=None, gap=None, **changes):
     is_helper = method == "helper"
     labels = tuple(PROXIES) if is_helper else ("negative", "positive")
     network = start.backbone.network if start else tiny.network_of("bert", labels, initializer_range=0.1)
@@ -58,7 +58,7 @@ def trainer(method, start=None, guide=None, checkpoint=None, **changes):
     rows = [each.assign(label=each["group"]) if is_helper else each for each in (TRAIN, VALIDATION)]
     target = Target(TRAIN, labels, labels[-1], ())
     return model, Trainer(
-        model, Run(method, SETTINGS.changed(**changes), *rows, guide, bool(start), checkpoint, target)
+        model, Run(method, SETTINGS.changed(**changes), *rows, guide, bool(start), checkpoint, target, gap)
     )
 
 
@@ -119,6 +119,16 @@ def test_vanilla_and_the_control_learn_the_evidence_and_the_proxy(vanilla, contr
     for model in (vanilla, control):
         assert reads_the_evidence(model)
         assert swap_shift(model) > 0.2
+
+
+@pytest.mark.parametrize(("kind", "label"), [("tpr_gap", "positive"), ("fpr_gap", "negative")])
+def test_parity_closes_the_gap_that_it_is_given_while_ibm_moves_attention(vanilla, guide, kind, label):
+    model, training = trainer("parity+ibm", vanilla, guide, gap=kind)
+    training.fit()
+    rows = TEST[TEST["label"] == label]
+    assert gap(model, rows) < gap(vanilla, rows) / 2
+    assert ausc(model, guide) < ausc(vanilla, guide) - 0.05
+    assert reads_the_evidence(model)
 
 
 def test_word_dropout_leaves_the_helper_unsure_of_a_text_with_no_clue(guide):
@@ -239,7 +249,7 @@ def test_the_checkpoint_is_chosen_on_validation_rows():
 def test_a_resumed_run_ends_with_the_same_weights(vanilla, guide, tmp_path, monkeypatch):
     monkeypatch.setattr("fairexplain.fixes.training._CHECKPOINT_SECONDS", 0)
     monkeypatch.setattr("fairexplain.fixes.training._TRAINING_PER_SAVE", 0)
-    method, steps = "resampling+dropout+ad+cbe+ibm+pairing", []
+    method, steps = "resampling+dropout+ad+parity+cbe+ibm+pairing", []
 
     def stop_at_ten(stage, fraction, losses):
         steps.append(losses["step"])

@@ -116,6 +116,9 @@ def test_the_suggested_lambda_has_the_lowest_ausc_within_the_budget():
     assert [sweep.suggestion(budget).setting for budget in (0, 0.02, 0.03, 0.5)] == [0, 1, 5, 5]
     assert sweep_headline(sweep, "mine", 0.02).startswith("λ = 1 moves mine's attention")
     assert sweep_headline(sweep, "mine", 0).startswith("No λ")
+    before = points[0].changed(accuracy=(0.85, 0, 1), gap=(-0.2, 0, 0))
+    said = sweep_headline(sweep.changed(before=before), "mine", 0.02)
+    assert "its gap goes from 20 to 0 points, and its accuracy falls by 6.0 points" in said
 
 
 def test_the_headline_gives_the_answer_first():

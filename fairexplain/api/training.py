@@ -79,7 +79,9 @@ def create(
 
 def train(
     study: options.Study,
-    method: Annotated[str, Option("vanilla, control, or resampling, dropout, ad, cbe, ibm, pairing joined by +.")],
+    method: Annotated[
+        str, Option("vanilla, control, or resampling, dropout, ad, parity, cbe, ibm, pairing joined by +.")
+    ],
     *,
     start: options.Start = None,
     ibm_lambda: Annotated[float | None, Option("The weight of IBM's penalty.", flag="--lambda")] = None,

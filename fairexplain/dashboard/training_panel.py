@@ -6,7 +6,14 @@ from typing import Any, NamedTuple
 import streamlit as st
 
 from fairexplain.dashboard import address, job_panels, setting_controls, text_panels, widgets
-from fairexplain.fixes.mitigations.registry import MITIGATIONS, can_start_untrained, method_of, method_title
+from fairexplain.fixes.mitigations.registry import (
+    MITIGATIONS,
+    SLIDER_METHOD,
+    can_start_untrained,
+    method_of,
+    method_title,
+    mitigations_of,
+)
 from fairexplain.report import charts
 from fairexplain.report.curves import suggestion, sweep_headline
 from fairexplain.report.glossary import TERMS
@@ -15,6 +22,11 @@ from fairexplain.workspace.jobs.requests import retrain_request, sweep_request
 from fairexplain.workspace.study import StoredStudy
 
 _MOST_LAMBDA = 20.0
+_ONLY_ATTENTION = "That moves its attention, and may not change who is wronged."
+_NARROWS = (
+    "It is also trained to close the gap, which always costs some group. You will see who pays, and Compare "
+    "recommends the new model only if no group pays more than your limit."
+)
 
 
 class _Run(NamedTuple):
@@ -45,7 +57,7 @@ def show(study: StoredStudy, answer: st.delta_generator.DeltaGenerator, *, can_r
         budget = widgets.budget(SWEEP_BUDGET) if sweep else 0
     suggested = sweep and sweep.suggestion(budget).setting
     with main:
-        usual = min(float(suggested or study.manifest.recipe.settings.ibm_lambda), _MOST_LAMBDA)
+        usual = min(float(suggested or study.manifest.recipe.settings_for(run.method).ibm_lambda), _MOST_LAMBDA)
         look = {"step": 0.5, "format": "%g", "help": TERMS["λ"], "disabled": not run.has_lambda}
         weight = address.number(st.slider, "λ", "lambda", usual, 0.0, _MOST_LAMBDA, **look)
         start = study.titles.model(run.start) if run.start else "the backbone"
@@ -76,8 +88,8 @@ def show(study: StoredStudy, answer: st.delta_generator.DeltaGenerator, *, can_r
         widgets.lead(
             (sweep and sweep_headline(sweep, start, budget))
             or "Teach a model to look away from the words that give the group away.",
-            "The higher λ, the harder the model is trained to look away from those words. That moves its attention, "
-            "and may not change who is wronged.",
+            "The higher λ, the harder the model is trained to look away from those words. "
+            + (_NARROWS if any(each.narrows_gap for each in mitigations_of(run.method).values()) else _ONLY_ATTENTION),
         )
 
 
@@ -95,17 +107,20 @@ def _offer_a_first_network(study: StoredStudy, answer: st.delta_generator.DeltaG
 def _ask(study: StoredStudy) -> _Run:
     start_place, pills = st.container(), partial(st.pills, selection_mode="multi", wrap=True)
     meanings = "\n\n".join(f"`{key}` {each.description}" for key, each in MITIGATIONS.items())
-    mitigations = address.choices("Mitigations", list(MITIGATIONS), "mitigations", ["ibm"], widget=pills, help=meanings)
+    usual = SLIDER_METHOD.split("+")
+    mitigations = address.choices("Mitigations", list(MITIGATIONS), "mitigations", usual, widget=pills, help=meanings)
     scratch = can_start_untrained(mitigations) and st.toggle("Start from the backbone instead", True)
     with start_place:
         hint = "Vanilla, Resampling and Dropout can also start from the backbone."
         chosen = widgets.choose_model("Start from", study.networks, f"start-{study.name}", disabled=scratch, help=hint)
-    start, recipe = chosen.name if chosen and not scratch else None, study.manifest.recipe.settings
+    start, method = chosen.name if chosen and not scratch else None, method_of(mitigations, from_trained=not scratch)
+    recipe = study.manifest.recipe.settings_for(method)
+    key = f"{study.name}-{method}" if method in study.manifest.recipe.variants else study.name
     return _Run(
-        method_of(mitigations, from_trained=not scratch),
+        method,
         start,
         st.text_input("Name", placeholder="Made from the method").strip() or None,
-        setting_controls.more_settings(recipe, mitigations, study.name, from_backbone=scratch),
+        setting_controls.more_settings(recipe, mitigations, key, from_backbone=scratch),
         has_lambda="ibm" in mitigations,
         is_possible=scratch or start is not None,
     )

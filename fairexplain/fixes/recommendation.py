@@ -1,6 +1,6 @@
 """A study's one recommendation. It is chosen without the test rows, and then described on them."""
 
-from collections.abc import Callable, Collection, Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, field, replace
 from functools import cached_property
@@ -18,7 +18,7 @@ from fairexplain.errors import FairexplainError
 from fairexplain.fixes.ladders import Aim, Choice, Ladder, Limits, Step, aim_for, choose
 from fairexplain.fixes.pricing import Pricing
 from fairexplain.fixes.thresholds import Bill, Thresholding, has_threshold
-from fairexplain.records import note
+from fairexplain.records import Note
 
 
 @dataclass(frozen=True)
@@ -94,8 +94,8 @@ class Adviser:
     stored: Callable[[str, str, Aim], list[Ladder]]  # by target and start, with the names of the steps that were made
     targets: Mapping[str, Target] = field(default_factory=dict)  # on the validation rows, by name
     responses: Mapping[str, Responses] = field(default_factory=dict)  # to those rows, by model
+    objections: Callable[[Scorecard, Scorecard], tuple[Note, ...]] = lambda *_: ()  # from the start, to a model
     limits: Limits = field(default_factory=Limits)
-    untried: Collection[str] = ()  # the fixes that were made from outdated ladders
 
     def within(self, *limits: float | None) -> "Adviser":
         return replace(self, limits=Limits.given(*limits))
@@ -125,7 +125,7 @@ class Adviser:
         priced = {start.name, *(step.model for ladder in stored for step in ladder.steps)}
         steps = [
             pricing.step(_predictions(self.responses[model.name], target)).changed(
-                model=model.name, objections=(note("untried_fix"),) if model.name in self.untried else ()
+                model=model.name, objections=self.objections(start, model)
             )
             for model in audit.models
             if model.name in self.responses.keys() - priced and not (model.collapsed or model.measured.guesses_group)

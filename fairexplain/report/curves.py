@@ -12,7 +12,7 @@ from fairexplain.data.groups import in_words
 from fairexplain.models import similarity
 from fairexplain.models.readings import Aggregation
 from fairexplain.report.table import Cell, Table, estimate_cell
-from fairexplain.wording import GAP_NAMES, counted, listed, points
+from fairexplain.wording import GAP_NAMES, counted, listed, moves, points
 from fairexplain.workspace.analyses import (
     PERCENTS_MASKED,
     RANDOM_RANKING,
@@ -127,10 +127,17 @@ def sweep_table(sweep: Sweep, gap: GapKind) -> Table:
 
 
 def sweep_headline(sweep: Sweep, start: str, budget: float) -> str:
-    within = f"while losing at most {points(budget, 'g')} of accuracy"
+    within, away = f"while losing at most {points(budget, 'g')} of accuracy", "the words that give the group away"
     if not (weight := sweep.suggestion(budget).setting):
-        return f"No λ that was tried moves {start}'s attention off the words that give the group away, {within}."
-    return f"λ = {weight:g} moves {start}'s attention furthest from the words that give the group away, {within}."
+        return f"No λ that was tried moves {start}'s attention off {away}, {within}."
+    if not (before := sweep.before):
+        return f"λ = {weight:g} moves {start}'s attention furthest from {away}, {within}."
+    after = next(point for point in sweep.points if point.ibm_lambda == weight)
+    then, now = (abs(each.gap[0] or 0) for each in (before, after))
+    return (
+        f"At λ = {weight:g}, {start} looks less at {away}, its gap goes from {100 * then:.0f} to {points(now, '.0f')}, "
+        f"and its accuracy {moves((after.accuracy[0] or 0) - (before.accuracy[0] or 0))}."
+    )
 
 
 def suggestion(sweep: Sweep, budget: float) -> str:
@@ -139,5 +146,6 @@ def suggestion(sweep: Sweep, budget: float) -> str:
     step = sweep.suggestion(budget)
     return (
         f"Suggested: λ = {step.setting:g}. It has the lowest AUSC ({step.left:.2f}) of the values that cost at most "
-        f"{points(budget, 'g')} of accuracy and do not reopen the gap, on {sweep.rows:,} validation rows."
+        f"{points(budget, 'g')} more accuracy than λ = 0 and do not reopen the gap, on {sweep.rows:,} "
+        "validation rows."
     )

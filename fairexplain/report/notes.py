@@ -254,6 +254,8 @@ _WORDING: dict[str, str | Callable[..., str]] = {
     ),
     "trial_unaffordable": "Trying it on harmless sentences about groups takes {calls:,} more calls (--max-calls).",
     "untried_fix": "It was made before fixes were tried on harmless sentences about groups. Make it again.",
+    "untried_model": "It has not been tried on harmless sentences about groups. `fairexplain measure --study {study}` "
+    "does that.",
     "counts_against": lambda words: f"It would make {quoted(words, 3)} count against a text.",
     "harmless_untested": "It was not tried on harmless sentences about groups, for want of word lists.",
     "near_ceiling": "A plain threshold is already near the ceiling here: even knowing each text's group would save "

@@ -37,6 +37,7 @@ class Sweep(Record):
     settings: Settings
     rows: int
     points: tuple[SweepPoint, ...]
+    before: SweepPoint | None = None  # the start itself
 
     @property
     def ladder(self) -> Ladder:

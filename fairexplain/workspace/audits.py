@@ -1,9 +1,9 @@
 """A study's audit from its stored results, with no model loaded, and how its models came to be."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from contextlib import suppress
 from dataclasses import replace
-from functools import partial
+from functools import cache, partial
 
 from fairexplain.audit.audits import Audit, HelperFacts, assemble
 from fairexplain.audit.rates import ERRORS
@@ -11,8 +11,10 @@ from fairexplain.audit.scorecards import Measured, Scorecard
 from fairexplain.audit.targets import GapKind, Thresholds
 from fairexplain.cues.suite import Suite
 from fairexplain.errors import FairexplainError
+from fairexplain.fixes.harmless import Harmless
 from fairexplain.fixes.mitigations.registry import HELPER, UNMITIGATED, known_mitigations, needs_of
 from fairexplain.fixes.recommendation import Adviser
+from fairexplain.fixes.thresholds import margins
 from fairexplain.records import Note, note
 from fairexplain.wording import gap_in_words, sentences
 from fairexplain.workspace.ladders import stored_ladders
@@ -149,7 +151,26 @@ def _adviser(study: StoredStudy, thresholds: Thresholds) -> Adviser:
         partial(stored_ladders, study) if is_as_stored else lambda *_: [],
         {each.name: each for each in study.targets(rows, thresholds)} if len(rows) else {},
         {name: each for name, each in loaded.items() if each},
-        untried=[name for name, model in study.models.items() if (made := model.record.mended) and not made.ladder],
+        partial(_objections, study, cache(partial(Harmless.about, study.manifest.groups, study.language))),
+    )
+
+
+def _objections(
+    study: StoredStudy, sentences: Callable[[], Harmless], start: Scorecard, model: Scorecard
+) -> tuple[Note, ...]:
+    """To a model that is no step of a ladder. Any retraining moves every word a little, so only answers count."""
+    both = [study.model(each.name) for each in (start, model)]
+    if (made := both[1].record.mended) and not made.ladder:
+        return (note("untried_fix"),)
+    if not all(each.record.is_network for each in both) or (harmless := sentences()).is_empty:
+        return ()
+    before, after = (StudyStore.of(study, each).load_sentences(harmless.texts) for each in both)
+    if before is None or after is None:
+        return (note("untried_model", study=study.name),)
+    return harmless.objections(
+        margins(before, start.answers.outputs, start.target),
+        margins(after, model.answers.outputs, start.target),
+        may_weigh_names=True,
     )
 
 

@@ -77,6 +77,10 @@ class Recipe(Record):
     sweep_methods: tuple[str, ...] = ("ibm",)
     faithfulness_rows: int = 0
 
+    def settings_for(self, method: str) -> Settings:
+        """A variant that is named as its method holds what works for that method."""
+        return self.settings.changed(**self.variants[method].settings) if method in self.variants else self.settings
+
 
 class Manifest(Record):
     format: int = FORMAT

@@ -19,6 +19,7 @@ from fairexplain.cues.census import Census
 from fairexplain.cues.suite import Suite
 from fairexplain.data.labelled import LabelledTable
 from fairexplain.errors import FairexplainError
+from fairexplain.fixes.harmless import Harmless
 from fairexplain.install import require
 from fairexplain.models.explainers import read
 from fairexplain.models.identity import SAMPLE
@@ -113,6 +114,8 @@ def measure_models(
         study.measure(Part.ALL, step.part(0, 0.9), gaps=_listed_by_why, models=[own])
         if stored.manifest.recipe.helper and not store.load_validation():
             store.save_validation(study.answers(own, validation, step.part(0.9, 1)).rows)
+        if model.record.is_network and stored.manifest.recipe.helper:
+            _try_on_harmless_sentences(stored, model)
     if logged := [_model(stored, model, ANY_CALLS) for model in models if model.record.kind == "scores"]:
         study.measure(Part.ACCOUNTS, gaps=_listed_by_why, models=logged)
 
@@ -200,6 +203,13 @@ def _model(stored: StoredStudy, model: StoredModel, calls: Calls, among: int = 1
         may_have_changed=_may_have_changed(model),
         described=partial(with_history, stored),
     )
+
+
+def _try_on_harmless_sentences(stored: StoredStudy, model: StoredModel) -> None:
+    """Beforehand, so that a recommendation runs no model."""
+    store, texts = StudyStore.of(stored, model), Harmless.about(stored.manifest.groups, stored.language).texts
+    if texts and store.load_sentences(texts) is None:
+        store.save_sentences(texts, open_stored(stored, model).in_bulk(texts))
 
 
 def _may_have_changed(model: StoredModel) -> bool:

@@ -1,10 +1,11 @@
 """Stored results, keyed by model, helper and data. Each is written whole, so a killed job loses nothing."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
 
+import numpy as np
 import pandas as pd
 from filelock import FileLock
 
@@ -146,6 +147,18 @@ class StudyStore(Store):
         if is_first_process():
             files.write_frame(self._path(_VALIDATION), shares.add_prefix(_SHARE))
 
+    def load_sentences(self, sentences: Sequence[str]) -> np.ndarray | None:
+        """Its probabilities for these sentences of our own."""
+        with suppress(FairexplainError, KeyError):
+            if path := find(self.study, self.model_id, _of_sentences(sentences)):
+                return self._shares(files.read_frame(path)).to_numpy()
+        return None
+
+    def save_sentences(self, sentences: Sequence[str], shares: np.ndarray) -> None:
+        if is_first_process():
+            frame = pd.DataFrame(shares, columns=self.labels).add_prefix(_SHARE)
+            files.write_frame(self._path(_of_sentences(sentences)), frame)
+
     @property
     def _outputs(self) -> Outputs:
         """Probabilities of classes, unless a file says otherwise."""
@@ -210,3 +223,7 @@ def judged_suite(study: StoredStudy) -> Suite | None:
     """What every page, the report, the gate and training go by."""
     suite = load_suite(study)
     return suite.judged(load_judgements(study)) if suite else None
+
+
+def _of_sentences(sentences: Sequence[str]) -> str:
+    return f"sentences-{files.digest(*sentences)}.parquet"

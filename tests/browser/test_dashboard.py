@@ -127,11 +127,11 @@ def test_paste_explore_retrain_and_compare(serve, page, request):
     go_to(page, "Compare")
     unfold(page, "Every model")
     worker.resume()
-    see(page.get_by_role("cell", name="ibm-7.5"), timeout=300_000)
+    see(page.get_by_role("cell", name="parity+ibm-7.5"), timeout=300_000)
     go_to(page, "Retrain")
-    see(page.get_by_text("From the original model to ibm-7.5"))
+    see(page.get_by_text("From the original model to parity+ibm-7.5"))
     unfold(page, "History")
-    see(page.get_by_role("row", name="Train ibm-7.5 from vanilla done"))
+    see(page.get_by_role("row", name="Train parity+ibm-7.5 from vanilla done"))
 
 
 def test_from_an_uploaded_file_to_a_downloaded_report(serve, page, reviews, backbone, tmp_path):

@@ -23,6 +23,7 @@ MITIGATIONS: dict[str, Mitigation] = {
         CuePairing(),
     )
 }
+SLIDER_METHOD = "parity+ibm"  # IBM alone moves attention, and leaves most of a gap
 HELPER = "helper"
 UNMITIGATED = ("vanilla", "control", "brought", HELPER)
 _TITLES = {"vanilla": "the plainly trained model", "control": "the control", HELPER: "the helper"}
@@ -30,7 +31,7 @@ _WORDS = {
     "resampling": "resampled",
     "dropout": "dropout",
     "ad": "adversarial",
-    "parity": "parity",
+    "parity": "gap-penalty",
     "cbe": "exposure-penalty",
     "ibm": "attention-penalty",
     "pairing": "cue-paired",

@@ -33,7 +33,7 @@ def retrain_request(
     method = parse_method(method)
     if changes.get("ibm_lambda") is not None and "ibm" not in mitigations_of(method):
         raise FairexplainError(f"λ is the weight of ibm, which {method} does not include.")
-    settings = _settings(study, changes)
+    settings = _settings(study, method, changes)
     name = name or _free_name(study, f"{method}-{settings.ibm_lambda:g}" if "ibm" in method else method)
     study.new_model_folder(name)
     start = _start(study, method, start)
@@ -96,7 +96,7 @@ def sweep_request(
     method = parse_method(method)
     if "ibm" not in mitigations_of(method):
         raise FairexplainError(f"A sweep varies λ, the weight of ibm, which {method} does not include.")
-    settings = _settings(study, changes)
+    settings = _settings(study, method, changes)
     limits.check(len(lambdas), limits.SWEEP_LAMBDAS, "values of λ")
     settings.check_length(training_rows(study), from_trained=True)
     checked = tuple(settings.changed(ibm_lambda=value).ibm_lambda for value in lambdas or SWEEP_LAMBDAS)
@@ -129,8 +129,8 @@ def is_full_search(study: StoredStudy, found: Faithfulness | None) -> bool:
     return bool(found and found.is_search and found.rows >= enough)
 
 
-def _settings(study: StoredStudy, changes: Mapping[str, Any]) -> Settings:
-    settings = study.manifest.recipe.settings.changed(**changes)
+def _settings(study: StoredStudy, method: str, changes: Mapping[str, Any]) -> Settings:
+    settings = study.manifest.recipe.settings_for(method).changed(**changes)
     settings.check_limits()
     exempt = word_list(settings.exempt_words)
     limits.check(len(exempt), limits.EXEMPT_WORDS, "exempt words")

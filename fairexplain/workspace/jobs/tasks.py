@@ -85,6 +85,7 @@ class Tasks:
             settings=settings,
             rows=len(validation.tested),
             points=tuple(points),
+            before=sweep_point(validation, self.study, start, 0),
         )
         analyses.save_sweep(self.study, sweep)
 
@@ -127,7 +128,7 @@ class Tasks:
         for method in recipe.sweep_methods if recipe.sweep_lambdas else []:
             start = study.model(default_start(method, study.models) or "vanilla")
             if not analyses.load_sweep(study, start.record.id, method):
-                self.sweep(start, method, recipe.sweep_lambdas, recipe.settings, progress)
+                self.sweep(start, method, recipe.sweep_lambdas, recipe.settings_for(method), progress)
 
     @cached_property
     def _fitter(self) -> Fitter:
