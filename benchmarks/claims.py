@@ -5,6 +5,7 @@ from itertools import pairwise
 
 from fairexplain.audit.audits import Audit
 from fairexplain.audit.scorecards import Scorecard
+from fairexplain.fixes.mitigations.registry import SLIDER_METHOD
 from fairexplain.workspace.analyses import load_faithfulness, load_sweep
 from fairexplain.workspace.study import StoredStudy
 
@@ -15,8 +16,8 @@ AD = "ad-output"  # the form that did best on validation rows
 
 
 def _with(audit: Audit, piece: str) -> list[Scorecard]:
-    """Those that continue the earlier form of AD are in the studies' tables, but stand for no claim."""
-    return [model for model in audit.models if piece in model.name.split("+") and not model.name.startswith("ad+")]
+    """Parity is no method of the paper's."""
+    return [model for model in audit.models if piece in model.name.split("+") and model.name != SLIDER_METHOD]
 
 
 def _span(values: list[float], spec: str = ".3f") -> str:

@@ -48,8 +48,7 @@ def sweeps(studies: Mapping[str, StoredStudy]) -> dict[tuple[str, str], Sweep]:
     """By study and method."""
     found = {}
     for name, study in studies.items():
-        recipe = study.manifest.recipe
-        for method in recipe.sweep_methods if recipe.sweep_lambdas else ():
+        for method in study.manifest.recipe.sweeps:
             if sweep := load_sweep(study, study.model(str(default_start(method, study.models))).record.id, method):
                 found[name, method] = sweep
     return found

@@ -50,7 +50,14 @@ BERT: dict[str, Figures] = {
         "ad+ibm": (0.7242, 0.0823, 0.5540),
     },
 }
+MOST_AUSC = 0.55  # near the diagonal
 ROWS = {"toxicity-gender": 21_000, "reviews-gender": 33_600, "hate-race": 27_818}
 
 # Table 3, on Jigsaw at 30% with (sum, sum, sum): comprehensiveness, sufficiency.
 FAITHFULNESS = {"helper": (0.3504, 0.0090), "vanilla": (0.2295, 0.0490), "ad+ibm": (0.1257, 0.0285)}
+
+
+def aim(name: str) -> tuple[float, float]:
+    """The narrowest gap of its IBM models, and the accuracy that this one loses from Vanilla."""
+    accuracy, gap, _ = min((each for model, each in MAIN[name].items() if "ibm" in model), key=lambda each: each[1])
+    return gap, MAIN[name]["vanilla"][0] - accuracy

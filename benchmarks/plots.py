@@ -7,11 +7,13 @@ from typing import Any
 import matplotlib as mpl
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
+from matplotlib.patches import Rectangle
 from matplotlib.ticker import MaxNLocator, PercentFormatter
 
 from benchmarks import findings, paper, records
 from fairexplain.audit.audits import Audit
 from fairexplain.audit.intervals import Estimate
+from fairexplain.fixes.mitigations.registry import SLIDER_METHOD
 from fairexplain.wording import GAP_NAMES
 from fairexplain.workspace.study import StoredStudy
 
@@ -38,6 +40,7 @@ def write(folder: Path, studies: Mapping[str, StoredStudy], audits: Mapping[str,
         figures = {
             "models": _models({name: audits[name] for name in paper.MAIN}),
             "other-models": _models({name: each for name, each in audits.items() if name not in paper.MAIN}),
+            "frontier": _frontiers(studies),
             "lambda": _sweeps(studies),
             "faithfulness": _faithfulness(studies),
             "planted": _planted(),
@@ -95,11 +98,37 @@ def _models(audits: Mapping[str, Audit]) -> Figure:
     return figure
 
 
+def _frontiers(studies: Mapping[str, StoredStudy]) -> Figure:
+    figure, sweeps = Figure((9, 3.2), layout="constrained"), findings.sweeps(studies)
+    for axes, name in zip(figure.subplots(1, len(paper.MAIN)), paper.MAIN, strict=True):
+        sweep, (gap, loss) = sweeps[name, SLIDER_METHOD], paper.aim(name)
+        assert sweep.before
+        start = sweep.before.accuracy[0] or 0
+        last = [(100 * (start - accuracy), 100 * abs(own)) for accuracy, own in records.load("closing_last")[name]]
+        axes.plot(*zip(*last, strict=True), color=_GREY, label="IBM, then the last layer")
+        for point in (each for each in sweep.points if (each.ausc[0] or 1) <= paper.MOST_AUSC):
+            place = 100 * (start - (point.accuracy[0] or 0)), 100 * abs(point.gap[0] or 0)
+            axes.plot(*place, "o", color=_BLUE, label=SLIDER_METHOD)
+            axes.annotate(f"λ = {point.ibm_lambda:g}", place, (5, 3), textcoords="offset points")
+        axes.plot(0, 100 * abs(sweep.before.gap[0] or 0), "s", color=_ORANGE, label="Vanilla")
+        axes.add_patch(Rectangle((0, 0), 100 * loss, 100 * gap, color=_GREEN, alpha=0.2, linewidth=0, label="The aim"))
+        axes.set(title=name, xlabel="Accuracy lost, in points", ylim=(0, None))
+        axes.margins(x=0.15)
+    figure.axes[0].set_ylabel("Gap, in points")
+    _legend(figure)
+    return figure
+
+
 def _sweeps(studies: Mapping[str, StoredStudy]) -> Figure:
     sweeps = findings.sweeps(studies)
-    figure = Figure((9, 3.3), layout="constrained")
+    figure = Figure((9, 5.6), layout="constrained")
     series = {"accuracy": ("Accuracy", _BLUE, "o"), "ausc": ("AUSC", _GREEN, "s"), "gap": ("Gap", _ORANGE, "D")}
-    for axes, ((name, start), sweep) in zip(figure.subplots(1, len(sweeps), sharey=True), sweeps.items(), strict=True):
+    grid = figure.subplots(2, len(studies), sharey=True)
+    drawn = {(name, method): each for (name, method), each in sweeps.items() if method in (SLIDER_METHOD, "ibm")}
+    for axes in grid.flat:
+        axes.set_visible(False)
+    for (name, method), sweep in drawn.items():
+        axes = grid[int(method == "ibm"), list(studies).index(name)]
         places = range(len(sweep.points))
         for measure, (label, colour, marker) in series.items():
             own = [Estimate.from_bounds(getattr(point, measure)) for point in sweep.points]
@@ -108,7 +137,7 @@ def _sweeps(studies: Mapping[str, StoredStudy]) -> Figure:
             )
             axes.plot(places, [each.value for each in own], marker=marker, color=colour, markersize=4, label=label)
         axes.set_xticks(places, [f"{point.ibm_lambda:g}" for point in sweep.points])
-        axes.set(title=f"{name}\nfrom {start}", xlabel="λ")
+        axes.set(title=f"{name}\n{method}", xlabel="λ", visible=True)
         axes.grid(axis="y")
     _legend(figure)
     return figure

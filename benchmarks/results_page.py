@@ -9,7 +9,9 @@ from benchmarks import findings, paper, planted_design, records
 from benchmarks.claims import CLAIMS
 from fairexplain.audit.audits import Audit
 from fairexplain.audit.rates import labels_gap
+from fairexplain.fixes.mitigations.registry import SLIDER_METHOD
 from fairexplain.report import notes
+from fairexplain.report.comparison import clear_changes
 from fairexplain.report.findings import verdict
 from fairexplain.report.rates import ERROR_NAMES
 from fairexplain.wording import GAP_NAMES
@@ -41,6 +43,8 @@ def pages() -> dict[Path, str]:
         paper=paper,
         claims={claim: [rule(studies[name], audits[name]) for name in paper.MAIN] for claim, rule in CLAIMS.items()},
         gap_names=GAP_NAMES,
+        slider_method=SLIDER_METHOD,
+        clear_changes=clear_changes,
         labels_gap=labels_gap,
         design=planted_design,
         findings=findings,

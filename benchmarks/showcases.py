@@ -1,4 +1,4 @@
-"""Three runs through the public API, on larger models and more groups than the bundled studies have.
+"""Two runs through the public API, on a brought model and on more groups than the bundled studies have.
 
 Each model reads only as far as it was trained to, which is what two cores allow.
 
@@ -19,23 +19,6 @@ from fairexplain.workspace.audits import stored_audit
 from fairexplain.workspace.catalog import open_study
 
 RUNS: dict[str, tuple[str, dict[str, Any], tuple[str, ...]]] = {
-    "distilbert": (
-        "hate-race.csv",
-        {
-            "backbone": "distilbert/distilbert-base-uncased",
-            "gap": "tpr_gap",
-            "sample": 1400,
-            "settings": {
-                "epochs": 1,
-                "max_tokens": 40,
-                "steps": 40,
-                "learning_rate": 1e-3,
-                "retrain_learning_rate": 5e-4,
-                "helper_word_dropout": 0,  # as for the bundled hate-race, which this run stands beside
-            },
-        },
-        ("ibm",),
-    ),
     "sst-2": (
         "reviews-gender.csv",
         {

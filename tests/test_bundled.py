@@ -25,9 +25,9 @@ from tests.pages import lead, open_page
 from tests.support import ROOT, SHARED, need_shared
 
 STUDIES = ("demo", "hate-race", "toxicity-gender", "reviews-gender", "dialect")
-CORE = {"vanilla", "ibm", "pairing", "control", "mend"}
+CORE = {"vanilla", "ibm", "pairing", "control", "mend", "parity+ibm"}
 PAPERS = {"resampling", "dropout", "ad", "ad+cbe", "ad+ibm"}
-OF_THE_OUTPUT = {"ad-output", "ad-output+cbe", "ad-output+ibm"}
+OF_THE_OUTPUT = {"ad-output"}
 MODELS = dict.fromkeys(STUDIES, CORE | PAPERS | OF_THE_OUTPUT) | {
     "dialect": CORE | {"corrected"},
     "demo": CORE | PAPERS,

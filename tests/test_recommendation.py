@@ -34,7 +34,9 @@ def advised(audit, **validated_as):
     scores = {name: MODELS[validated_as.get(name, name)](rows["text"]) for name in MODELS}
     shares = {name: Responses.of_classes(pd.DataFrame({"not toxic": 1 - p, "toxic": p})) for name, p in scores.items()}
     limits = Limits.given(0.15, 0.6)
-    return replace(audit, adviser=Adviser(lambda *_: [], {"toxic": replace(audit.target, rows=rows)}, shares, limits=limits))
+    return replace(
+        audit, adviser=Adviser(lambda *_: [], {"toxic": replace(audit.target, rows=rows)}, shares, limits=limits)
+    )
 
 
 def test_it_is_chosen_on_validation_rows_and_shown_on_test_rows(audit):

@@ -64,6 +64,7 @@ class Variant(Record):
     start: str
     settings: dict[str, Any] = Field(default_factory=dict)  # changes to the recipe's
     goal: Goal | None = None
+    sweep_lambdas: tuple[float, ...] = ()  # in place of the recipe's, for a sweep of its method
 
 
 class Recipe(Record):
@@ -76,6 +77,12 @@ class Recipe(Record):
     sweep_lambdas: tuple[float, ...] = ()
     sweep_methods: tuple[str, ...] = ("ibm",)
     faithfulness_rows: int = 0
+
+    @property
+    def sweeps(self) -> dict[str, tuple[float, ...]]:
+        """The values of λ, by method."""
+        own = {each.method: each.sweep_lambdas for each in self.variants.values() if each.sweep_lambdas}
+        return dict.fromkeys(self.sweep_methods if self.sweep_lambdas else (), self.sweep_lambdas) | own
 
     def settings_for(self, method: str) -> Settings:
         """A variant that is named as its method holds what works for that method."""

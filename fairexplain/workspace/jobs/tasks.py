@@ -125,10 +125,10 @@ class Tasks:
                 search = analyses.load_faithfulness(study, study.helper.record.id)
                 among = [Aggregation.parse(search.best)] if search else AGGREGATIONS
                 self.search_faithfulness(study.model(name), recipe.faithfulness_rows, progress, among)
-        for method in recipe.sweep_methods if recipe.sweep_lambdas else []:
+        for method, lambdas in recipe.sweeps.items():
             start = study.model(default_start(method, study.models) or "vanilla")
             if not analyses.load_sweep(study, start.record.id, method):
-                self.sweep(start, method, recipe.sweep_lambdas, recipe.settings_for(method), progress)
+                self.sweep(start, method, lambdas, recipe.settings_for(method), progress)
 
     @cached_property
     def _fitter(self) -> Fitter:
