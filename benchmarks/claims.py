@@ -1,9 +1,11 @@
 """The paper's claims, and two checks that it does not make, each as a rule over a study's stored results."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 from itertools import pairwise
+from typing import Any
 
 from fairexplain.audit.audits import Audit
+from fairexplain.audit.intervals import Estimate
 from fairexplain.audit.scorecards import Scorecard
 from fairexplain.fixes.mitigations.registry import SLIDER_METHOD
 from fairexplain.workspace.analyses import load_faithfulness, load_sweep
@@ -94,4 +96,37 @@ CLAIMS: dict[tuple[str, str], Callable[[StoredStudy, Audit], Finding]] = {
     ("AUSC falls as λ rises", "From λ = 0 to 20"): _ausc_falls_with_lambda,
     ("Our check: training raises AUSC", "Vanilla and the untrained backbone"): _vanilla_is_above_untrained,
     ("Our check: IBM steadies answers", "Swap flips, less the control's; clearly fewer"): _ibm_steadies_answers,
+}
+
+
+Run = Mapping[str, Mapping[str, Any]]  # of `make paper`: by model, each figure with its interval
+
+
+def _falls(measure: str, old: str, new: str, enough: Callable[[float, float], bool]) -> Callable[[Run], Finding]:
+    def rule(run: Run) -> Finding:
+        before, after = (abs(run[name][measure][0]) for name in (old, new))
+        return enough(before, after), f"{before:.3f} → {after:.3f}"
+
+    return rule
+
+
+BACKBONE_CLAIMS: dict[tuple[str, str], Callable[[Run], Finding]] = {
+    ("Vanilla has a gap", "The gap; its interval leaves out 0"): lambda run: (
+        (gap := Estimate.from_bounds(run["vanilla"]["gap"])).excludes_zero,
+        f"{gap.value:+.3f}",
+    ),
+    ("AD closes the gap", "From Vanilla; halved"): _falls("gap", "vanilla", "ad", lambda old, new: new <= old / 2),
+    ("AD keeps a high AUSC", "From Vanilla; over 0.6"): _falls("ausc", "vanilla", "ad", lambda _, new: new > 0.6),
+    ("IBM lowers AUSC", "From AD; 0.6 or less, as the paper's"): _falls(
+        "ausc", "ad", "ad+ibm", lambda _, new: new <= 0.6
+    ),
+    ("IBM keeps the gap closed", "From Vanilla; halved"): _falls(
+        "gap", "vanilla", "ad+ibm", lambda old, new: new <= old / 2
+    ),
+    ("IBM costs little accuracy", "From AD; within 0.03"): _falls(
+        "accuracy", "ad", "ad+ibm", lambda old, new: old - new <= 0.03
+    ),
+    ("Our check: training raises AUSC", "From the untrained backbone; by 0.01"): _falls(
+        "ausc", "untrained", "vanilla", lambda old, new: new > old + 0.01
+    ),
 }

@@ -6,7 +6,7 @@ from pathlib import Path
 import jinja2
 
 from benchmarks import findings, paper, planted_design, records
-from benchmarks.claims import CLAIMS
+from benchmarks.claims import BACKBONE_CLAIMS, CLAIMS
 from fairexplain.audit.audits import Audit
 from fairexplain.audit.rates import labels_gap
 from fairexplain.fixes.mitigations.registry import SLIDER_METHOD
@@ -42,6 +42,7 @@ def pages() -> dict[Path, str]:
         detoxify=stored_audit(open_study("detoxify")),
         paper=paper,
         claims={claim: [rule(studies[name], audits[name]) for name in paper.MAIN] for claim, rule in CLAIMS.items()},
+        backbone_claims=BACKBONE_CLAIMS,
         gap_names=GAP_NAMES,
         slider_method=SLIDER_METHOD,
         clear_changes=clear_changes,
