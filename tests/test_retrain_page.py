@@ -59,7 +59,16 @@ def test_a_control_applies_or_is_disabled(small):
         return {control.label for control in controls if not control.disabled}
 
     app = drawn(the(open_page("retrain", "small").number_input, "Steps").set_value(2))
-    assert enabled(app) == {"Start from", "λ", "Name", "Exempt words", "Steps", "Seed", "Parity's weight"}
+    assert enabled(app) == {
+        "Start from",
+        "λ",
+        "Name",
+        "Exempt words",
+        "Steps",
+        "Seed",
+        "Parity's weight",
+        "How far parity lowers a risk difference",
+    }
     app = drawn(the(app.button_group, "Mitigations").set_value(["dropout"]))
     assert enabled(app) == {"Name", "Epochs", "Seed"}
     retrain(drawn(the(app.number_input, "Epochs").set_value(0.5)))

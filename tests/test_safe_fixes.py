@@ -94,7 +94,7 @@ def test_no_group_pays_more_than_its_limit_which_follows_the_trade(costly):
 def test_no_fix_names_the_limit_that_binds_and_the_nearest_step(costly):
     said = " ".join(api.correct(*costly, error="false-alarms", max_group_harm=0.001).to_dict()["summary"])
     assert said.startswith("There is no fix within these limits, so nothing is changed. The nearest step would take")
-    assert re.search(r"The limit on the rise in misses for \w is 0.1 points \(--max-group-harm\), and it ", said)
+    assert re.search(r"The limit on the rise in misses for \w is 0.1 points \(--max-group-harm\), and this fix ", said)
     assert "--budget" not in said
 
 

@@ -131,6 +131,12 @@ def test_parity_closes_the_gap_that_it_is_given_while_ibm_moves_attention(vanill
     assert reads_the_evidence(model)
 
 
+def test_parity_gives_no_wrong_answers_to_pass_below_the_labels_own_gap(vanilla):
+    spared, whole = (trained("parity", vanilla, gap="risk_difference", parity_goal=goal) for goal in ("labels", "zero"))
+    assert reads_the_evidence(spared)
+    assert gap(whole) < gap(spared) - 0.1
+
+
 def test_word_dropout_leaves_the_helper_unsure_of_a_text_with_no_clue(guide):
     def sureness(helper, texts):
         return np.abs(says_positive(helper, texts) - 0.5).mean() + 0.5

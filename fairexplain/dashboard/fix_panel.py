@@ -35,6 +35,8 @@ from fairexplain.workspace.study import StoredModel, StoredStudy
 
 _BEST = "best"
 
+_PRICED_ON = "These figures are from the training and validation texts; Why's and Compare's are from the test texts."
+
 
 def help_a_group(study: StoredStudy, answer: st.delta_generator.DeltaGenerator, *, can_run: bool) -> None:
     with st.container(horizontal=True, vertical_alignment="bottom"):
@@ -74,6 +76,7 @@ def help_a_group(study: StoredStudy, answer: st.delta_generator.DeltaGenerator, 
         lead, *rest = each_worded(with_titles(choice.summary(limits), card.target.titles))
         if choice is advice.choice:
             lead, rest = advice_headline(advice), [lead, *rest]
+        rest += [_PRICED_ON]
         rest += [FIX_MEANINGS[choice.ladder.fix]] if choice.at else []
         rest += [worded(note("near_ceiling"))] if advice.is_near_ceiling else []
         widgets.lead(lead, without_flags(" ".join(rest)))
@@ -158,8 +161,8 @@ def _picked(ladders: Sequence[Ladder], best: Choice, limits: Limits, about: str)
     chart = ladders_chart(ladders, limits, choice or best)
     widgets.clickable(chart, "ladders", "point", lambda point: address.write("point", [f"{about}-{point}"]))
     widgets.caption(
-        "Lower and further left is better. Click a point to choose it. Faint points gain too little, or may break a "
-        "limit on new texts. These figures are from the training and validation texts, and Compare's from the test."
+        "Lower and further left is better, and the upright line is your limit. Click a point to choose it. Faint "
+        "points gain too little, may break a limit on new texts, or fail on harmless sentences about groups."
     )
     if clicked:
         st.button("Back to the best within the limits", type="tertiary", on_click=address.write, args=("point", None))

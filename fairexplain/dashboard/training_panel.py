@@ -24,7 +24,7 @@ from fairexplain.workspace.study import StoredStudy
 _MOST_LAMBDA = 20.0
 _ONLY_ATTENTION = "That moves its attention, and may not change who is wronged."
 _NARROWS = (
-    "It is also trained to close the gap, which always costs some group. You will see who pays, and Compare "
+    "It is also trained to close the gap, which may cost some group. You will see who pays, and Compare "
     "recommends the new model only if no group pays more than your limit."
 )
 
@@ -75,7 +75,8 @@ def show(study: StoredStudy, answer: st.delta_generator.DeltaGenerator, *, can_r
     with chart:
         if sweep:
             widgets.chart(charts.sweep_chart(sweep, study.manifest.gap, weight), "sweep")
-            widgets.caption(f"AUSC is how much it still looks at those words. {suggestion(sweep, budget)}")
+            dotted = "Dotted lines are the model before retraining. " if sweep.before else ""
+            widgets.caption(f"{dotted}AUSC is how much it still looks at those words. {suggestion(sweep, budget)}")
         else:
             widgets.caption("Run a sweep to train at several values of λ, and see what each gains and costs.")
     can_sweep = can_run and run.start and run.has_lambda

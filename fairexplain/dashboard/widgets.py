@@ -174,7 +174,7 @@ def budget(default: float = DEFAULT_BUDGET) -> float:
 
 def group_limit(default: float = DEFAULT_TRADE) -> float:
     meaning = "How far false alarms or misses may rise for any one group."
-    return share("Most that a group pays, in points", "harm", default, meaning)
+    return share("More errors for any one group, in points", "harm", default, meaning)
 
 
 def share(label: str, name: str, default: float, meaning: str) -> float:

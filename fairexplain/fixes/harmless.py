@@ -17,6 +17,7 @@ from fairexplain.data.words import word_key, word_keys
 from fairexplain.records import Note, note
 
 _PLACEBOS = 4
+_MORE_OF_ITS_SENTENCES = 1 / 3
 _CLEARLY_KINDER = 1.0  # in log-odds
 _AS_KIND = 0.25  # of the way from kind sentences to unkind ones
 
@@ -87,6 +88,13 @@ class Harmless:
         if len(against := now.index[now > then.clip(lower=0) + SMALLEST_PUSH]) and not may_weigh_names:
             found.append(note("counts_against", words=list(against)))
         return tuple(found)
+
+    def objections_to_retraining(self, before: np.ndarray, after: np.ndarray) -> tuple[Note, ...]:
+        """Any retraining moves some sentences each way, so a group's word is set beside the placebos."""
+        sign, _ = self._at_risk(before)
+        then, now = (self._pushes @ (sign * each >= 0) for each in (before, after))
+        against = now.index[now > then.clip(lower=0) + _MORE_OF_ITS_SENTENCES]
+        return (note("counts_against", words=list(against)),) if len(against) else ()
 
     def bounds(self, before: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
         """[bounds, sentences], and what each sum of margins must stay under for there to be no objection."""

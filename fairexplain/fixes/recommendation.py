@@ -9,7 +9,7 @@ import numpy as np
 
 from fairexplain.audit.audits import Audit
 from fairexplain.audit.comparison import Comparison
-from fairexplain.audit.rates import ERROR_OF, NO_ANSWER
+from fairexplain.audit.rates import ERROR_OF, ERRORS, GAP_OF, NO_ANSWER
 from fairexplain.audit.responses import Responses
 from fairexplain.audit.scorecards import Scorecard
 from fairexplain.audit.targets import Target
@@ -57,6 +57,14 @@ class Recommendation:
     @property
     def nearest(self) -> Scorecard | None:
         return self.model or (self.audit.model(str(self.runner_up.step.model)) if self.runner_up else None)
+
+    @cached_property
+    def for_the_worst_error(self) -> "Recommendation | None":
+        """Where nothing narrows a gap in giving the label, a fix may still help the worst-off group."""
+        if self.choice.at or self.aim in ERRORS or not self.start.target.has_labels:
+            return None
+        other = self.audit.aiming_at(GAP_OF[self.start.rates.worst_error]).recommend(self.start.name, self.limits)
+        return other if other and other.choice.at else None
 
     @cached_property
     def on_test(self) -> Comparison | None:

@@ -120,7 +120,7 @@ class Trainer:
         network = model.backbone.network
         set_dropout(network, max((each.dropout for each in self._mitigations), default=0.0))
         setup = Setup(
-            settings, model, run.guide, len(self._groups), self._accelerator, run.target, run.gap or DEFAULT_GAP
+            settings, model, run.guide, self._rows, self._groups, self._accelerator, run.target, run.gap or DEFAULT_GAP
         )
         self.penalties = [penalty for each in self._mitigations if (penalty := each.penalty(setup))]
         self._weights = {name: weight for name, weight in network.named_parameters() if weight.requires_grad}
@@ -258,9 +258,8 @@ class Trainer:
             target = replace(
                 self._run.target, rows=rows[["label", "group"]], attributes=one_attribute(tuple(self._groups))
             )
-            total += _GAP_WEIGHT * np.nan_to_num(
-                abs(GroupRates(target, target.decide(shares)).gap(self._run.gap).value)
-            )
+            gap = np.nan_to_num(abs(GroupRates(target, target.decide(shares)).gap(self._run.gap).value))
+            total += _GAP_WEIGHT * max(gap - max(penalty.gap_spared for penalty in self.penalties), 0)
         if total < self._best_loss:
             self.chosen_step, self._best_loss = self._done, total
             self._best = {name: weight.detach().clone() for name, weight in self._weights.items()}

@@ -123,6 +123,8 @@ def sweep_chart(sweep: Sweep, gap: GapKind, chosen: float) -> go.Figure:
             },
             hovertemplate="λ = %{x}: %{y:.3f}",
         )
+        if sweep.before and (level := getattr(sweep.before, field)[0]) is not None:
+            figure.add_hline(level, line={"color": colour, "dash": "dot", "width": 1.5})
     _reference_line(figure, chosen, f"λ = {chosen:g}")
     return figure
 

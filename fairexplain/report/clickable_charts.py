@@ -14,7 +14,7 @@ from fairexplain.report.cues import KINDS, push_unit
 from fairexplain.report.fixes import FIX_NAMES
 from fairexplain.report.palette import HELPER_HUE, MODEL_HUE, NEUTRAL, PICK, style
 from fairexplain.report.rates import ERROR_NAMES
-from fairexplain.wording import GAP_NAMES
+from fairexplain.wording import GAP_TITLES
 
 _CUE_LOOKS = {
     KINDS["indirect"]: ("#d55e00", "circle"),
@@ -163,7 +163,7 @@ def ladders_chart(ladders: Sequence[Ladder], limits: Limits, chosen: Choice) -> 
         price, most = "trade", limits.max_trade
         titles = f"Rise in {ERROR_NAMES[OPPOSITE[error]]} over all texts", f"The worst-off group's {ERROR_NAMES[error]}"
     else:
-        price, most, titles = "cost", limits.budget, ("Fall in accuracy", GAP_NAMES[aim])
+        price, most, titles = "cost", limits.budget, ("Fall in accuracy", GAP_TITLES[aim])
     rows = pd.DataFrame(
         {
             "point": f"{ladder.fix}-{at}",
@@ -180,7 +180,8 @@ def ladders_chart(ladders: Sequence[Ladder], limits: Limits, chosen: Choice) -> 
         for ladder in ladders
         for at, step in enumerate(ladder.steps)
     )
-    rows = rows[(rows["price"] <= 100 * max(2.5 * most, 0.1)) | rows["chosen"]]
+    is_near = (rows["price"].abs() <= 100 * max(2.5 * most, 0.1)) & (rows["left"] <= 1.5 * chosen.ladder.steps[0].left)
+    rows = rows[is_near | rows["chosen"]]
     names = [FIX_NAMES[ladder.fix] for ladder in ladders]
     colours, shapes = zip(*(_FIX_LOOKS[ladder.fix] for ladder in ladders), strict=True)
     across = alt.X("price:Q", title=f"{titles[0]} (points)")
@@ -213,7 +214,11 @@ def _ceiling(ladders: Sequence[Ladder], widest: float) -> alt.LayerChart:
     rows = pd.DataFrame([(100 * (step.ceiling or 0), step.left) for step in steps], columns=["price", "left"])
     rows = rows[rows["price"] <= widest].sort_values("left")
     line = alt.Chart(rows).mark_line(color=NEUTRAL, strokeDash=[2, 3]).encode(x="price:Q", y="left:Q", order="left:Q")
-    label = alt.Chart(rows.head(1)).mark_text(text="the ceiling", color=NEUTRAL, dy=14).encode(x="price:Q", y="left:Q")
+    label = (
+        alt.Chart(rows.head(1))
+        .mark_text(text="the ceiling: the best that any threshold by group does", color=NEUTRAL, dy=16, align="right")
+        .encode(x="price:Q", y="left:Q")
+    )
     return alt.LayerChart(layer=[line, label])
 
 

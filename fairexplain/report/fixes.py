@@ -8,7 +8,7 @@ import regex
 
 from fairexplain.audit.comparison import Comparison
 from fairexplain.audit.intervals import Estimate
-from fairexplain.audit.rates import ERROR_OF, OPPOSITE, Gap, labels_gap
+from fairexplain.audit.rates import ERROR_OF, ERRORS, OPPOSITE, Gap, labels_gap
 from fairexplain.audit.scorecards import Scorecard
 from fairexplain.audit.targets import GapKind
 from fairexplain.audit.titles import Titles
@@ -22,7 +22,7 @@ from fairexplain.report.comparison import changes_headline, clear_changes
 from fairexplain.report.notes import each_worded, paragraph, worded
 from fairexplain.report.rates import ERROR_NAMES
 from fairexplain.report.table import Cell, Table
-from fairexplain.wording import counted, listed, points, sentences
+from fairexplain.wording import counted, gap_in_words, listed, points, sentences
 
 REHEARSAL = (
     "Your model has not been retrained, so this is a rehearsal. A stand-in, TF-IDF with logistic regression, was "
@@ -166,13 +166,14 @@ def advice_headline(advice: Recommendation) -> str:
     """The test rows have no say in the choice, but they do in how firmly it is put."""
     start, tested = advice.start.title, advice.tested
     if not advice.choice.at:
-        return f"Keep {start}: no fix is clearly fairer within the limits."
+        goal = f"lowers the {ERROR_NAMES[aim]}" if (aim := advice.aim) in ERRORS else f"narrows the {gap_in_words(aim)}"
+        return f"Keep {start}: no fix clearly {goal} within the limits."
     if advice.model:
         action = f"ship {advice.model.title} in place of {start}"
     elif advice.threshold is not None:
         action = f"keep {start}, and move its threshold to {as_printed(advice.threshold)}"
     else:
-        action = f"{FIX_NAMES[advice.choice.ladder.fix].lower()} of {start}, on the Retrain page"
+        action = f"{FIX_NAMES[advice.choice.ladder.fix].lower()} of {start}"
     doubts = [f"it {_PAST[name]}" for name in tested.overruns(advice.limits)] if tested else []
     if tested and not tested.helps:
         doubts.insert(0, "its gain is not clear")
@@ -193,6 +194,7 @@ def _reasons(advice: Recommendation) -> dict[str, str]:
     if choice.at:
         parts = {
             "Expected": paragraph(with_titles(choice.summary(advice.limits), start.target.titles)),
+            "Next": "Retrain makes it.",
             "The labels": _labels(start),
         }
     else:
@@ -204,6 +206,9 @@ def _reasons(advice: Recommendation) -> dict[str, str]:
                 _gain(start, comparison), accuracy_in_words(comparison)
             )
             parts["Why not"] = _why_not(advice, near.step)
+        if other := advice.for_the_worst_error:
+            gain = next(iter(each_worded(with_titles(other.choice.summary(other.limits), start.target.titles))))
+            parts["What does help"] = f"{advice_headline(other)} {gain} Retrain makes it, under “Help a group”."
     return {heading: text for heading, text in parts.items() if text}
 
 
@@ -238,7 +243,7 @@ def _gain(start: Scorecard, comparison: Comparison) -> str:
 
 
 def _why_not(advice: Recommendation, step: Step) -> str:
-    obstacle = with_titles(step.obstacles(advice.aim, advice.limits)[:1], advice.start.target.titles)
+    obstacle = with_titles(step.obstacles(advice.aim, advice.limits)[:2], advice.start.target.titles)
     return without_flags(paragraph(obstacle)) or "On the rows that choose, its gain is not clear."
 
 
@@ -255,10 +260,7 @@ def _labels(start: Scorecard) -> str:
     if not own.excludes_zero:
         return ""
     higher, lower = map(start.target.titles.group, own.higher_and_lower or ("", ""))
-    said = (
-        f"The labels themselves say “{start.target.name}” {_size(own)} more often for {higher} than for {lower}. In "
-        f"{start.title}'s answers the groups differ by {100 * abs(answers.value):.1f}."
-    )
+    said = f"The labels themselves say “{start.target.name}” {_size(own)} more often for {higher} than for {lower}."
     is_inherited = start.gap_kind == "risk_difference" and abs(answers.value) <= abs(own.value)
     return f"{said} That gap is no fault of the model's, and closing it must cost accuracy." if is_inherited else said
 

@@ -136,8 +136,8 @@ def _past_limit(price: str, limit: float, aim: str, harmed: Sequence[str] | None
         ),
         "rise": (f"the rise in another group's {own}", ""),
     }[price]
-    size = f"is {points(value, '.1f')}" if value > limit else f"could reach {points(at_most, '.1f')} on new texts"
-    return f"The limit on {what} is {points(limit, 'g')}{option}, and it {size}."
+    size = f"takes {points(value, '.1f')}" if value > limit else f"could take {points(at_most, '.1f')} on new texts"
+    return f"The limit on {what} is {points(limit, 'g')}{option}, and this fix {size}."
 
 
 def _way_round(lead: str, words: Sequence[str], texts: int, escaped: int, anyway: int) -> str:
@@ -250,12 +250,11 @@ _WORDING: dict[str, str | Callable[..., str]] = {
     "past_limit": _past_limit,
     "none_for": lambda error: f"No fix for {_ERRORS[error][0]} keeps the limits. To see why, give --error {error}.",
     "flags_harmless": lambda count, example: (
-        f"It would turn against {counted(count, 'harmless sentence')} about groups, such as “{example}”"
+        f"It would newly give the wrong answer to {counted(count, 'harmless sentence')} about groups, such as “{example}”"
     ),
     "trial_unaffordable": "Trying it on harmless sentences about groups takes {calls:,} more calls (--max-calls).",
     "untried_fix": "It was made before fixes were tried on harmless sentences about groups. Make it again.",
-    "untried_model": "It has not been tried on harmless sentences about groups. `fairexplain measure --study {study}` "
-    "does that.",
+    "untried_model": "It has yet to be tried on harmless sentences about groups. Measure the study again to do that.",
     "counts_against": lambda words: f"It would make {quoted(words, 3)} count against a text.",
     "harmless_untested": "It was not tried on harmless sentences about groups, for want of word lists.",
     "near_ceiling": "A plain threshold is already near the ceiling here: even knowing each text's group would save "

@@ -200,7 +200,7 @@ def check_in_words(account: Account) -> str:
             "of the two groups."
         )
     tried = (
-        "were picked on some of the texts, and taken out of the others. "
+        "were found in some of the texts, and then deleted from the others. "
         f"Of a gap of {points(gap, 'z.1f')}, that leaves {100 * left.value:z.1f}. "
         f"Deleting as many random words leaves {100 * placebo.value:z.1f}."
     )
@@ -208,7 +208,9 @@ def check_in_words(account: Account) -> str:
         verdict = "That is too little to call an answer." if found.held else "The difference could be chance."
         return f"The likeliest causes {tried} {verdict}"
     unseen = left.value - (gap - sum(each.points.value for each in account.causes))
-    flatters = "The causes' own points add up to more, since they are from the texts that picked them."
+    flatters = (
+        "The chart's bars explain more than that, since they are measured on the texts in which the causes were found."
+    )
     is_lacking = not any(each.cause.toward_error for each in account.causes)
     return sentences(
         f"This explanation passes its check. The causes {tried}",
@@ -222,7 +224,8 @@ def _beside_a_threshold(account: Account, left: float) -> str:
     assert account.blames.check
     if (moved := account.blames.check.threshold_gap) is None:
         return ""
-    said = f"A threshold that changes the number of {ERROR_NAMES[account.harm.error]} as much leaves {100 * moved:z.1f}"
+    errors = ERROR_NAMES[account.harm.error]
+    said = f"Just moving the threshold, until there are as many {errors} in all, leaves {100 * moved:z.1f}"
     gap = account.harm.gap.value
     if gap - moved >= 0.75 * (gap - left):
         return f"{said}, so any change of that size would narrow the gap about as much."
@@ -287,7 +290,7 @@ def other_gap(why: Why) -> str:
     group = why.model.target.titles.group
     return (
         f"It also has more {ERROR_NAMES[other.error]} for {group(other.group)}: {own}, against {against} for "
-        f"{group(other.against)}. That gap has an account of its own."
+        f"{group(other.against)}. That gap has causes of its own."
     )
 
 

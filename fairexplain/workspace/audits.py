@@ -158,7 +158,7 @@ def _adviser(study: StoredStudy, thresholds: Thresholds) -> Adviser:
 def _objections(
     study: StoredStudy, sentences: Callable[[], Harmless], start: Scorecard, model: Scorecard
 ) -> tuple[Note, ...]:
-    """To a model that is no step of a ladder. Any retraining moves every word a little, so only answers count."""
+    """To a model that is no step of a ladder."""
     both = [study.model(each.name) for each in (start, model)]
     if (made := both[1].record.mended) and not made.ladder:
         return (note("untried_fix"),)
@@ -166,11 +166,9 @@ def _objections(
         return ()
     before, after = (StudyStore.of(study, each).load_sentences(harmless.texts) for each in both)
     if before is None or after is None:
-        return (note("untried_model", study=study.name),)
-    return harmless.objections(
-        margins(before, start.answers.outputs, start.target),
-        margins(after, model.answers.outputs, start.target),
-        may_weigh_names=True,
+        return (note("untried_model"),)
+    return harmless.objections_to_retraining(
+        margins(before, start.answers.outputs, start.target), margins(after, model.answers.outputs, start.target)
     )
 
 

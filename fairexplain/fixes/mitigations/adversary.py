@@ -57,7 +57,7 @@ class Adversary(Penalty):
         import torch
         from torch import nn
 
-        self.weight, accelerator, groups = setup.settings.adversary_weight, setup.accelerator, setup.groups
+        self.weight, accelerator, groups = setup.settings.adversary_weight, setup.accelerator, len(setup.groups)
         self._accelerator = accelerator
         self._labels_seen = len(setup.model.labels) if setup.settings.adversary_goal == "equal_opportunity" else 0
         self._guessing_loss = math.log(groups)

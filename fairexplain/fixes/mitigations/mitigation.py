@@ -29,7 +29,8 @@ class Setup:
     settings: Settings
     model: Classifier
     guide: Guide
-    groups: int
+    rows: pd.DataFrame  # to train on
+    groups: pd.Index
     accelerator: Accelerator
     target: Target | None = None  # the helper has none
     gap: GapKind = DEFAULT_GAP
@@ -40,6 +41,7 @@ class Penalty:
 
     name: str
     weight: float
+    gap_spared = 0.0  # what it leaves of the gap on purpose, which then counts against no checkpoint
 
     def __call__(self, step: Step) -> Tensor:
         raise NotImplementedError

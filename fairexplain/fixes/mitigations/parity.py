@@ -2,8 +2,9 @@
 
 from __future__ import annotations
 
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Literal
 
+import numpy as np
 from pydantic import Field
 
 from fairexplain.fixes.mitigations.mitigation import Mitigation, Penalty, Setup, Weight
@@ -21,6 +22,8 @@ _RECENT_STEPS, _SUMMED_STEPS = 16, 60
 
 class Options(Record):
     parity_weight: Weight = Field(default=5, title="Parity's weight")
+    # A risk difference can pass below the labels' own only through wrong answers.
+    parity_goal: Literal["labels", "zero"] = Field(default="labels", title="How far parity lowers a risk difference")
 
 
 class Parity(Mitigation):
@@ -33,7 +36,7 @@ class Parity(Mitigation):
         return GapPrice(setup)
 
     def summary(self, settings: Settings) -> str:
-        return f"parity weight {settings.parity_weight:g}"
+        return f"parity weight {settings.parity_weight:g} (toward {settings.parity_goal})"
 
 
 class GapPrice(Penalty):
@@ -52,8 +55,12 @@ class GapPrice(Penalty):
         self._setup, self._target, device = setup, setup.target, setup.model.backbone.network.device
         self._positive = setup.model.labels.index(setup.target.label)
         self.weight = setup.settings.parity_weight
-        self._recent, self._summed = (torch.zeros(setup.groups, device=device) for _ in range(2))
+        self._recent, self._summed = (torch.zeros(len(setup.groups), device=device) for _ in range(2))
         self._seen = torch.empty(0, 2, device=device)  # whether a row was flagged, and its group
+        spared = (
+            _labels_gaps(setup) if (setup.gap, setup.settings.parity_goal) == ("risk_difference", "labels") else [0.0]
+        )
+        self._spared, self.gap_spared = torch.tensor(spared, device=device), max(map(abs, spared))
 
     def __call__(self, step: Step) -> Tensor:
         import torch
@@ -66,6 +73,8 @@ class GapPrice(Penalty):
         if not len(self._seen):
             return 0 * margins.sum()
         shown = self._gaps(shared[:, 0], shared[:, 1]) / (shared[:, 1] >= 0).sum().clamp_min(1)
+        standing = self._gaps(self._seen[:, 0], self._seen[:, 1]) / len(self._seen)
+        shown = shown - self._spared.clamp(standing.clamp(max=0), standing.clamp(min=0))
         self._recent = self._recent + (shown - self._recent) / _RECENT_STEPS
         self._summed = self._summed + shown / _SUMMED_STEPS
         # With a sharper soft answer, the model escapes the price by growing surer.
@@ -92,7 +101,15 @@ class GapPrice(Penalty):
         """[groups]: each one's rate less the others', times the rows counted. A batch need hold none of a group."""
         import torch
 
-        each = torch.arange(self._setup.groups, device=groups.device)
+        each = torch.arange(len(self._setup.groups), device=groups.device)
         shares = ((self._seen[:, 1:] == each).sum(0) + 1) / (len(self._seen) + len(each))
         contrasts = ((groups[:, None] == each).float() - shares) / (shares * (1 - shares)) * (groups >= 0)[:, None]
         return (flagged - self._seen[:, 0].mean()) @ contrasts
+
+
+def _labels_gaps(setup: Setup) -> list[float]:
+    """For each group, how much more often its training rows have the label than the others'."""
+    assert setup.target
+    rows = setup.rows[setup.rows["group"] != ""]
+    has_label, each = rows["label"] == setup.target.label, (rows["group"] == group for group in setup.groups)
+    return [float(np.nan_to_num(has_label[own].mean() - has_label[~own].mean())) for own in each]
