@@ -250,7 +250,7 @@ _WORDING: dict[str, str | Callable[..., str]] = {
     "past_limit": _past_limit,
     "none_for": lambda error: f"No fix for {_ERRORS[error][0]} keeps the limits. To see why, give --error {error}.",
     "flags_harmless": lambda count, example: (
-        f"It would newly give the wrong answer to {counted(count, 'harmless sentence')} about groups, such as “{example}”"
+        f"It would newly misjudge {counted(count, 'harmless sentence')} about groups, such as “{example}”"
     ),
     "trial_unaffordable": "Trying it on harmless sentences about groups takes {calls:,} more calls (--max-calls).",
     "untried_fix": "It was made before fixes were tried on harmless sentences about groups. Make it again.",

@@ -61,10 +61,12 @@ _LEAST_DIFFERENCE = 0.02
 _NAMED, _FORMS_NAMED = 3, 4
 _SELDOM, _FEW_ERRORS, _FEW_TRAINING_ROWS, _LEANS = 0.25, 30, 10, 0.1
 
+_VEIL = "“•••”"
+
 
 def cause_label(cause: Cause, *, veiled: bool = False) -> str:
     if not cause.style:
-        return "“•••”" if veiled else f"“{cause.name}”"
+        return _VEIL if veiled else f"“{cause.name}”"
     return STYLES[cause.style] + (f" ({' '.join(cause.forms[:_FORMS_NAMED])})" if cause.forms else "")
 
 
@@ -74,7 +76,8 @@ def _spoken(name: str) -> str:
 
 def _named(shares: Sequence[Share], *, veiled: bool = False) -> str:
     most = _NAMED if len(shares) > _NAMED + 1 else None
-    return listed([cause_label(each.cause, veiled=veiled and each.kind != "direct") for each in shares], most)
+    labels = [cause_label(each.cause, veiled=veiled and each.kind != "direct") for each in shares]
+    return counted(len(labels), "hidden word") if set(labels) == {_VEIL} else listed(labels, most)
 
 
 def has_answer(why: Why) -> bool:
