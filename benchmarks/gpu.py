@@ -106,7 +106,7 @@ def _audits(rows: pd.DataFrame, pairs: list[tuple[Any, Any]]) -> tuple[Work, Wor
             for start in range(0, len(texts), batch):
                 inputs = tokenizer(texts[start : start + batch], truncation=True, padding=True, return_tensors="pt")
                 layers = network(**inputs.to(device()), output_attentions=True).attentions
-                sum(layer.sum((1, 2)) for layer in layers).cpu()
+                torch.stack([layer.sum((1, 2)) for layer in layers]).sum(0).cpu()
 
     return lambda: api.audit(models=[pairs[0]], helper=pairs[1], data=rows).to_dict(), plain
 
