@@ -39,7 +39,7 @@ with answer:
         st.html(advice)
     for message in audit.warnings:
         widgets.warning(message)
-    job_panels.offer_measuring(study, audit)
+    job_panels.offer_measuring(study, audit, audit.recommendation)
 
 version_panels.group_rates(study, audit)
 log_panels.over_time(audit)

@@ -2,6 +2,7 @@ import pytest
 
 from fairexplain import api, files
 from fairexplain.api import managing
+from fairexplain.api.training import measure
 from fairexplain.workspace.analyses import load_sweep
 from fairexplain.workspace.catalog import open_study
 from fairexplain.workspace.jobs import queue
@@ -125,3 +126,13 @@ def test_a_function_with_a_helper_is_offered_a_fix_or_a_plain_model(small):
     assert (job.request.method, job.request.start) == ("vanilla", None)
     with pytest.raises(api.FairexplainError, match="Name its file"):
         trace_request(open_study("small"), "mine", "misses", guess_group=False)
+
+
+def test_compare_offers_to_try_a_model_that_was_never_tried_on_harmless_sentences(small):
+    add_twin(small, "second")
+    measure("small")
+    assert not every(open_page("compare", "small").button, "Measure again")
+    for path in small.find("results/*-sentences-*"):
+        path.unlink()
+    drawn(the(open_page("compare", "small").button, "Measure again").click())
+    assert [job.request.task for job in queue.list_jobs() if job.is_open] == ["measure"]

@@ -67,6 +67,16 @@ def test_the_trial_names_a_word_that_comes_to_count_against_a_text_whichever_lab
     ]
 
 
+def test_a_retrained_model_may_flag_more_of_everything_but_not_one_groups_word():
+    harmless = Harmless.about(["muslim"], Language())
+    before = np.where(harmless.sentences["tone"] == "unkind", 2.0, -3.0)
+    is_gay = (harmless.sentences["word"] == "gay").to_numpy()
+    assert harmless.objections_to_retraining(before, before + 9) == ()
+    assert harmless.objections_to_retraining(before, before + is_gay) == ()
+    (objection,) = harmless.objections_to_retraining(before, before + 9 * is_gay)
+    assert objection.facts == {"words": ["gay"]}
+
+
 @pytest.fixture(scope="module")
 def costly():
     """Group a's scores are all too high, so fewer false alarms there mean more misses there."""

@@ -9,6 +9,7 @@ import streamlit as st
 from fairexplain.audit.audits import Audit
 from fairexplain.dashboard import code_panel, widgets
 from fairexplain.errors import FairexplainError
+from fairexplain.fixes.recommendation import Recommendation
 from fairexplain.report.clickable_charts import loss_charts
 from fairexplain.report.markup import plain_markdown
 from fairexplain.report.table import Cell, Table
@@ -108,11 +109,14 @@ def stop_until_built(study: StoredStudy) -> None:
     st.stop()
 
 
-def offer_measuring(study: StoredStudy, audit: Audit) -> None:
-    if not (names := audit.needs_measuring):
+def offer_measuring(study: StoredStudy, audit: Audit, advice: Recommendation | None = None) -> None:
+    if names := audit.needs_measuring:
+        lacking = "tested with all of this study's cues"
+    elif advice and (names := advice.untried):
+        lacking = "tried on harmless sentences about groups, and so not recommended"
+    else:
         return
-    titled = ", ".join(map(audit.titles.model, names))
-    widgets.notice(f"Not yet tested with all of this study's cues: {titled}. What was measured still shows.")
+    widgets.notice(f"Not yet {lacking}: {', '.join(map(audit.titles.model, names))}. What was measured still shows.")
     live(study)
     unfinished(study, "measure")
     if (

@@ -18,7 +18,9 @@ from fairexplain.errors import FairexplainError
 from fairexplain.fixes.ladders import Aim, Choice, Ladder, Limits, Step, aim_for, choose
 from fairexplain.fixes.pricing import Pricing
 from fairexplain.fixes.thresholds import Bill, Thresholding, has_threshold
-from fairexplain.records import Note
+from fairexplain.records import Note, note
+
+UNTRIED_MODEL = note("untried_model")
 
 
 @dataclass(frozen=True)
@@ -57,6 +59,12 @@ class Recommendation:
     @property
     def nearest(self) -> Scorecard | None:
         return self.model or (self.audit.model(str(self.runner_up.step.model)) if self.runner_up else None)
+
+    @property
+    def untried(self) -> list[str]:
+        """The models that can't be chosen until they are measured again."""
+        steps = (step for ladder in self.ladders for step in ladder.steps)
+        return [step.model for step in steps if step.model and UNTRIED_MODEL in step.objections]
 
     @cached_property
     def for_the_worst_error(self) -> "Recommendation | None":

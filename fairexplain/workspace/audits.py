@@ -13,7 +13,7 @@ from fairexplain.cues.suite import Suite
 from fairexplain.errors import FairexplainError
 from fairexplain.fixes.harmless import Harmless
 from fairexplain.fixes.mitigations.registry import HELPER, UNMITIGATED, known_mitigations, needs_of
-from fairexplain.fixes.recommendation import Adviser
+from fairexplain.fixes.recommendation import UNTRIED_MODEL, Adviser
 from fairexplain.fixes.thresholds import margins
 from fairexplain.records import Note, note
 from fairexplain.wording import gap_in_words, sentences
@@ -166,7 +166,7 @@ def _objections(
         return ()
     before, after = (StudyStore.of(study, each).load_sentences(harmless.texts) for each in both)
     if before is None or after is None:
-        return (note("untried_model"),)
+        return (UNTRIED_MODEL,)
     return harmless.objections_to_retraining(
         margins(before, start.answers.outputs, start.target), margins(after, model.answers.outputs, start.target)
     )
