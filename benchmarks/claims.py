@@ -7,7 +7,6 @@ from typing import Any
 from fairexplain.audit.audits import Audit
 from fairexplain.audit.intervals import Estimate
 from fairexplain.audit.scorecards import Scorecard
-from fairexplain.fixes.mitigations.registry import SLIDER_METHOD
 from fairexplain.workspace.analyses import load_faithfulness, load_sweep
 from fairexplain.workspace.study import StoredStudy
 
@@ -18,8 +17,12 @@ AD = "ad-output"  # the form that did best on validation rows
 
 
 def _with(audit: Audit, piece: str) -> list[Scorecard]:
-    """Parity is no method of the paper's."""
-    return [model for model in audit.models if piece in model.name.split("+") and model.name != SLIDER_METHOD]
+    """Parity is no method of the paper's, and `ad` is the weaker form of AD, so neither stands for a claim."""
+    return [
+        model
+        for model in audit.models
+        if piece in model.name.split("+") and not model.name.startswith(("ad+", "parity+"))
+    ]
 
 
 def _span(values: list[float], spec: str = ".3f") -> str:

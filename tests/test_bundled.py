@@ -1,5 +1,6 @@
 """The bundled studies: what they hold, and that their numbers come from their weights."""
 
+import json
 import re
 
 import numpy as np
@@ -27,7 +28,7 @@ from tests.support import ROOT, SHARED, need_shared
 STUDIES = ("demo", "hate-race", "toxicity-gender", "reviews-gender", "dialect")
 CORE = {"vanilla", "ibm", "pairing", "control", "mend", "parity+ibm"}
 PAPERS = {"resampling", "dropout", "ad", "ad+cbe", "ad+ibm"}
-OF_THE_OUTPUT = {"ad-output"}
+OF_THE_OUTPUT = {"ad-output", "ad-output+cbe", "ad-output+ibm"}
 MODELS = dict.fromkeys(STUDIES, CORE | PAPERS | OF_THE_OUTPUT) | {
     "dialect": CORE | {"corrected"},
     "demo": CORE | PAPERS,
@@ -56,6 +57,13 @@ def test_the_papers_analyses_are_there(name):
     assert all(analyses.load_faithfulness(study, study.model(each).record.id) for each in ("vanilla", "ad+ibm"))
     for start, method in [("vanilla", "ibm"), *[("ad", "ad+ibm")] * (name == "hate-race")]:
         assert analyses.load_sweep(study, study.model(start).record.id, method).points[0].ibm_lambda == 0
+
+
+@pytest.mark.parametrize("name", STUDIES)
+def test_every_released_model_stays_since_a_users_correction_may_be_around_it(name):
+    released = json.loads((ROOT / "tests/released/bundled-models.json").read_text())[name]
+    study = open_study(name)
+    assert {model: study.model(model).record.id for model in released} == released
 
 
 def _with_plain_words(rows):
@@ -148,5 +156,5 @@ def test_the_detoxify_finding_opens_with_no_text_and_no_model(monkeypatch):
 
 def test_assets_are_small_and_name_no_local_path():
     paths = [path for path in (ROOT / "assets").rglob("*") if path.is_file()]
-    assert sum(path.stat().st_size for path in paths) < 25e6
+    assert sum(path.stat().st_size for path in paths) < 27e6
     assert not [path for path in paths if path.suffix == ".json" and '": "/' in path.read_text()]

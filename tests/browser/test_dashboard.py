@@ -42,7 +42,8 @@ def test_every_page_opens_by_its_url_on_a_fresh_server(serve, page):
         expect(page.get_by_test_id("stAlertContentError")).to_have_count(0)
         expect(page.get_by_text(re.compile("they are hidden|needs this study's texts"))).to_have_count(0)
         expect(page.get_by_role("dialog")).to_have_count(0)
-    expect_heatmaps(page, open_study("demo").manifest.examples[0], 11)
+    demo = open_study("demo")
+    expect_heatmaps(page, demo.manifest.examples[0], len([demo.helper, *demo.models]))
     expect(page.get_by_test_id("stSidebar").get_by_role("link")).to_have_count(9)
     assert not elsewhere, "no usage statistics, fonts or anything else"
 
