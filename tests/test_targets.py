@@ -11,8 +11,10 @@ import transformers
 from fairexplain import api
 from fairexplain.api import managing
 from fairexplain.api.tables import open_table
+from fairexplain.api.training import run_job
 from fairexplain.errors import FairexplainError
 from fairexplain.workspace.catalog import open_study
+from fairexplain.workspace.jobs.requests import mend_request
 from tests import tiny, worlds
 from tests.pages import drawn, lead, open_page, the
 from tests.support import strict_json
@@ -210,7 +212,8 @@ def test_one_target_is_trained_and_mended_and_the_others_are_reported(
     assert (trained.status, "senior" in trained.out.split("Every target, from")[1]) == (0, True)
     api.mend("heads", target="happy", gap="risk_difference", name="traced")
     managing.delete("heads", model="traced")
-    api.mend("heads", target="happy", gap="risk_difference", point=3)  # whether or not it helps so small a model
+    # A point is made whether or not it helps so small a model.
+    run_job(mend_request(open_study("heads").about("happy"), gap="risk_difference", point=3), background=False)
     assert {model.record.target for model in list(open_study("heads").models.values())[1:]} == {"happy"}
     text = "my dorm lamp is lovely"
     start, new, mended = (each["probabilities"] for each in api.explain(text, study="heads").to_dict()["models"])

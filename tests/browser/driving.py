@@ -6,6 +6,7 @@ import subprocess
 from contextlib import suppress
 
 import requests
+from playwright.sync_api import TimeoutError as PlaywrightTimeoutError
 from playwright.sync_api import expect
 
 from tests.support import COMMAND, free_port, wait_for
@@ -91,8 +92,15 @@ def unfold(page, label):
 
 
 def choose(page, label, option):
-    page.get_by_role("combobox", name=label).click()
-    page.get_by_role("option", name=option).first.click()
+    """A list closes if the page scrolls or is redrawn under it, and a person would open it again."""
+
+    def is_chosen():
+        page.get_by_role("combobox", name=label).click()
+        with suppress(PlaywrightTimeoutError):
+            page.get_by_role("option", name=option).first.click(timeout=10_000)
+            return True
+
+    wait_for(is_chosen)
 
 
 def download(page, label):
