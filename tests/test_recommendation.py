@@ -92,3 +92,10 @@ def test_a_threshold_gives_the_stated_rates_as_it_is_printed_with_tied_scores(pr
     (again,) = api.audit(models=[model], data=tested, decision_threshold=printed).to_dict()["models"]
     stated = bill.plain.comparison.new.error_rates("false-alarms")
     assert {each["group"]: each["fpr"]["value"] for each in again["by_group"]} == pytest.approx(stated)
+
+
+def test_where_nothing_narrows_the_gap_it_names_the_fix_that_helps_the_worst_off_group():
+    advice = api.audit(study="demo").audit.recommendation
+    assert not advice.choice.at
+    assert advice.for_the_worst_error.aim == "false-alarms"
+    assert "On the rows that choose it, this fix takes" in advice_card(advice.audit)

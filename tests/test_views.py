@@ -114,6 +114,8 @@ def test_the_suggested_lambda_has_the_lowest_ausc_within_the_budget():
     ]
     sweep = Sweep(start_id="0" * 16, method="ibm", settings=Settings(), rows=1, points=points)
     assert [sweep.suggestion(budget).setting for budget in (0, 0.02, 0.03, 0.5)] == [0, 1, 5, 5]
+    past_the_diagonal = sweep.changed(points=[each.changed(collapsed=False) for each in points])
+    assert past_the_diagonal.suggestion(0.5).setting == 5
     assert sweep_headline(sweep, "mine", 0.02).startswith("λ = 1 moves mine's attention")
     assert sweep_headline(sweep, "mine", 0).startswith("No λ")
     before = points[0].changed(accuracy=(0.85, 0, 1), gap=(-0.2, 0, 0))

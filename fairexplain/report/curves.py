@@ -145,7 +145,6 @@ def suggestion(sweep: Sweep, budget: float) -> str:
         return "Every run of this sweep collapsed, so there is no λ to suggest."
     step = sweep.suggestion(budget)
     return (
-        f"Suggested: λ = {step.setting:g}. It has the lowest AUSC ({step.left:.2f}) of the values that cost at most "
-        f"{points(budget, 'g')} more accuracy than λ = 0 and do not reopen the gap, on {sweep.rows:,} "
-        "validation rows."
+        f"Suggested: λ = {step.setting:g}, with an AUSC of {step.left:.2f}. On {sweep.rows:,} validation rows, it "
+        f"costs at most {points(budget, 'g')} more accuracy than λ = 0, and does not reopen the gap."
     )

@@ -208,7 +208,11 @@ def _reasons(advice: Recommendation) -> dict[str, str]:
             parts["Why not"] = _why_not(advice, near.step)
         if other := advice.for_the_worst_error:
             gain = next(iter(each_worded(with_titles(other.choice.summary(other.limits), start.target.titles))))
-            parts["What does help"] = f"{advice_headline(other)} {gain} Retrain makes it, under “Help a group”."
+            parts["What does help"] = sentences(
+                advice_headline(other),
+                f"On the rows that choose it, {gain[0].lower()}{gain[1:]}",
+                "Retrain makes it, under “Help a group”.",
+            )
     return {heading: text for heading, text in parts.items() if text}
 
 

@@ -17,6 +17,7 @@ from fairexplain.workspace.texts import training_rows
 PERCENTS_MASKED = (20, 30, 40)
 RANDOM_RANKING = "random"
 SWEEP_BUDGET = 0.03
+_DIAGONAL = 0.5  # an AUSC below it is worth no more accuracy: the model already ignores what the helper reads
 _GAP_SLACK = 0.05  # about the noise of a gap on validation rows
 
 
@@ -42,15 +43,14 @@ class Sweep(Record):
     @property
     def ladder(self) -> Ladder:
         """From λ = 0. A run helps if it has a lower AUSC, and neither collapses nor reopens the gap."""
-        first = self.points[0]
-
-        def step(point: SweepPoint) -> Step:
+        first, steps = self.points[0], list[Step]()
+        for point in self.points:
             cost, left = (first.accuracy[0] or 0) - (point.accuracy[0] or 0), point.ausc[0] or 1
             is_sound = not point.collapsed and abs(point.gap[0] or 0) <= abs(first.gap[0] or 0) + _GAP_SLACK
-            helps = is_sound and left < (first.ausc[0] or 1)
-            return Step(left=left, helps=helps, cost=Price(cost, cost), setting=point.ibm_lambda)
-
-        return Ladder(fix="retrain", aim="attention", steps=tuple(map(step, self.points)))
+            is_needless = any(each.helps and each.left <= _DIAGONAL and each.cost.value <= cost for each in steps)
+            helps = is_sound and left < (first.ausc[0] or 1) and not is_needless
+            steps.append(Step(left=left, helps=helps, cost=Price(cost, cost), setting=point.ibm_lambda))
+        return Ladder(fix="retrain", aim="attention", steps=tuple(steps))
 
     def suggestion(self, budget: float) -> Step:
         return choose([self.ladder], Limits(budget=budget)).step
