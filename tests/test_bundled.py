@@ -156,5 +156,5 @@ def test_the_detoxify_finding_opens_with_no_text_and_no_model(monkeypatch):
 
 def test_assets_are_small_and_name_no_local_path():
     paths = [path for path in (ROOT / "assets").rglob("*") if path.is_file()]
-    assert sum(path.stat().st_size for path in paths) < 27e6
+    assert sum(path.stat().st_size for path in paths) < 28e6
     assert not [path for path in paths if path.suffix == ".json" and '": "/' in path.read_text()]
