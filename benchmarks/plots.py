@@ -138,6 +138,7 @@ def _sweeps(studies: Mapping[str, StoredStudy]) -> Figure:
             axes.plot(places, [each.value for each in own], marker=marker, color=colour, markersize=4, label=label)
         axes.set_xticks(places, [f"{point.ibm_lambda:g}" for point in sweep.points])
         axes.set(title=f"{name}\n{method}", xlabel="λ", visible=True)
+        axes.tick_params(labelleft=True)
         axes.grid(axis="y")
     _legend(figure)
     return figure

@@ -90,10 +90,10 @@ def test_a_study_whose_brought_model_is_deleted_warns_first_and_can_be_built(rev
 
 
 def test_the_slider_starts_at_the_suggested_weight():
-    study = open_study("hate-race")
+    study = open_study("reviews-gender")
     suggested = load_sweep(study, study.model("vanilla").record.id, "ibm").suggestion(0.5).setting
     assert suggested != study.manifest.recipe.settings.ibm_lambda
-    assert the(open_page("retrain", "hate-race", budget="50", mitigations="ibm").slider, "λ").value == suggested
+    assert the(open_page("retrain", "reviews-gender", budget="50", mitigations="ibm").slider, "λ").value == suggested
 
 
 @pytest.mark.parametrize("name", ["demo", "dialect", "toxicity-gender", "reviews-gender", "hate-race"])
