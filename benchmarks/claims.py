@@ -108,7 +108,8 @@ Run = Mapping[str, Mapping[str, Any]]  # of `make paper`: by model, each figure 
 def _falls(measure: str, old: str, new: str, enough: Callable[[float, float], bool]) -> Callable[[Run], Finding]:
     def rule(run: Run) -> Finding:
         before, after = (abs(run[name][measure][0]) for name in (old, new))
-        return enough(before, after), f"{before:.3f} → {after:.3f}"
+        figures = f"{before:.3f} → {after:.3f}"
+        return (False, f"{figures}, collapsed") if run[new]["collapsed"] else (enough(before, after), figures)
 
     return rule
 

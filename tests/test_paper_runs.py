@@ -3,6 +3,7 @@
 import pytest
 
 from benchmarks import paper, paper_runs, records
+from benchmarks.claims import BACKBONE_CLAIMS
 from fairexplain.errors import FairexplainError
 
 BRIEFLY = {"epochs": 0.3, "steps": 2, "batch_size": 16, "max_tokens": 16}
@@ -37,3 +38,10 @@ def test_a_stopped_run_resumes_and_records_every_figure(figures, monkeypatch, da
 def test_it_names_the_table_that_it_lacks(figures):
     with pytest.raises(FairexplainError, match=r"reviews-gender\.csv"):
         paper_runs.Run("DistilBERT", "reviews-gender").complete()
+
+
+def test_a_collapsed_model_bears_no_claim_out():
+    rule = BACKBONE_CLAIMS["IBM keeps the gap closed", "From Vanilla; halved"]
+    for collapsed in (False, True):
+        held, _ = rule({"vanilla": {"gap": [0.2]}, "ad+ibm": {"gap": [0.0], "collapsed": collapsed}})
+        assert held is not collapsed
