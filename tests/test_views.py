@@ -128,7 +128,7 @@ def test_the_headline_gives_the_answer_first():
     explanation = api.explain(example, study="dialect").explanation
     flagging = sum(model.prediction == "abusive" for model in explanation.models)
     assert heatmaps.headline(explanation, 30).startswith(
-        f"{flagging} of 5 models say “abusive”, and 6 look at “mad”, the word"
+        f"{flagging} of 6 models say “abusive”, and 6 look at “mad”, the word"
     )
     alone = replace(explanation, models=explanation.models[:1])
     assert heatmaps.headline(alone, 100).startswith("The original model says “abusive”, and looks at")
