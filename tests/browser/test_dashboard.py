@@ -222,7 +222,7 @@ def test_a_click_picks_a_cue_or_a_point_of_the_frontier(serve, page):
 
     visit(page, f"{server.url}/retrain?study=hate-race&view=narrow", "Retrain")
     seen = [page.url]
-    for step in (1, 3, 1):
+    for step in (1, -1, 1):  # neighbouring steps overlap
         page.locator('.mark-symbol.role-mark path[aria-label*="Mend the last layer"]').nth(step).click(force=True)
         expect(page).not_to_have_url(seen[-1])
         settle(page)
