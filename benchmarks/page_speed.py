@@ -16,12 +16,8 @@ from fairexplain.paths import workspace_root
 from fairexplain.workspace.manifest import DEFAULT_BACKBONE
 from tests.browser.driving import Server, launch_chromium
 
-# Something from the foot of each page.
-_LAST_TO_APPEAR = {
-    "compare": "How these models were made",
-    "curves": "Show them",
-    "proxy_words": "Answers that flip when",
-}
+_PAGES = ("compare", "curves", "proxy_words")
+_IS_DRAWN = "document.querySelector('h1') && document.querySelector('[data-test-script-state=notRunning]')"
 
 
 def page_lines(small: str, large: str, sizes: str) -> Iterator[Line]:
@@ -32,10 +28,7 @@ def page_lines(small: str, large: str, sizes: str) -> Iterator[Line]:
         yield faster("The first heatmap after a cold start", ours, baseline, 1)
         with _serving() as url:
             _open(page, url, "compare", "demo")  # so that neither study pays for the imports
-            for path, repeats, visit in [
-                ("compare", 1, "first visit"),
-                *((each, 3, "later") for each in _LAST_TO_APPEAR),
-            ]:
+            for path, repeats, visit in [("compare", 1, "first visit"), *((each, 3, "later") for each in _PAGES)]:
                 many, few = seconds(
                     *(partial(_open, page, url, path, name) for name in (large, small)), repeats=repeats
                 )
@@ -66,7 +59,9 @@ def _serving() -> Iterator[str]:
 
 def _open(page: Page, url: str, path: str, study: str) -> None:
     page.goto(f"{url}/{path}?study={study}", wait_until="commit")
-    page.wait_for_function("text => document.body?.textContent.includes(text)", arg=_LAST_TO_APPEAR[path], polling=50)
+    page.wait_for_function(_IS_DRAWN, polling=50)
+    if page.get_by_test_id("stException").count() or page.locator("h1").inner_text().lower() != path.replace("_", " "):
+        raise RuntimeError(f"{path} of {study} was not drawn.")
 
 
 def _first_heatmap(page: Page) -> float:
