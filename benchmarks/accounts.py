@@ -22,7 +22,7 @@ from sklearn.pipeline import Pipeline
 from benchmarks import own_models, records
 from benchmarks.planted_models import tf_idf
 from fairexplain import api
-from fairexplain.audit.blaming import without
+from fairexplain.audit.blaming import Editable
 from fairexplain.audit.calls import ANY_CALLS
 from fairexplain.audit.inquiries import clear_harms
 from fairexplain.audit.proposing import Candidate
@@ -195,7 +195,7 @@ def _on_fresh_rows(name: str, why: Why, fresh: pd.DataFrame, is_flagged: Functio
     rates = []
     for group in (harm.group, harm.against):
         texts = fresh.loc[fresh["group"] == group, "text"].tolist()
-        both = texts, [without(text, edits) for text in texts]
+        both = texts, [Editable(text).without(edits) for text in texts]
         distinct = list(dict.fromkeys([*both[0], *both[1]]))
         is_wrong = pd.Series(is_flagged(distinct) == (harm.error == "false-alarms"), distinct)
         rates.append([is_wrong[own].mean() for own in both])

@@ -1,6 +1,7 @@
 """Cues and placebos, which are facts about a table."""
 
 import random
+from collections import Counter
 
 import numpy as np
 import pandas as pd
@@ -9,14 +10,17 @@ from scipy import sparse, stats
 from statsmodels.stats.contingency_tables import StratifiedTable
 
 from fairexplain import api
+from fairexplain.cues import streams
 from fairexplain.cues.association import associate, p_of_one
 from fairexplain.cues.edits import EDITS, Material, check_kind, keyed
 from fairexplain.cues.probes import probe_suite
 from fairexplain.cues.search import make_suite, within_budget
+from fairexplain.cues.streams import Lexicon, Stream
 from fairexplain.cues.suite import Cue, Judgements
 from fairexplain.data.groups import one_attribute
 from fairexplain.data.labelling import Labelling
 from fairexplain.data.languages.language import Language
+from fairexplain.data.words import word_keys
 from fairexplain.errors import FairexplainError
 from fairexplain.fixes.rebalancing import rebalanced
 from tests import worlds
@@ -87,6 +91,23 @@ def test_the_order_of_rows_and_their_copies_change_nothing(suite):
         pd.concat([rows, rows.head(50)]).sample(frac=1, random_state=0).reset_index(drop=True), GROUPS, Language()
     )
     assert (again.cues, again.placebos) == (suite.cues, suite.placebos)
+
+
+def test_what_a_lexicon_has_met_before_changes_no_stream():
+    texts, used = ["Red kite, red kite!", "", "@me 42 kites www.kite.org", "红风筝 red"], Lexicon()
+    used.numbered(["kites and other words", texts[3]])
+    for stream in (Stream.of(texts), Stream.of(texts, used)):
+        words = [stream.words[number] for number in stream.numbers]
+        assert words[:13] == ["red", "kite", "", "red", "kite", "", "", "", "", "", "kites", "", ""]
+        assert (stream.words[:4], stream.lengths[:3].tolist()) == (["", "red", "kite", "kites"], [6, 0, 4])
+
+
+def test_an_audit_splits_each_text_once_for_its_cues_and_its_gaps(monkeypatch):
+    split, rows = Counter(), worlds.table()
+    monkeypatch.setattr(streams, "word_keys", lambda text: split.update([text]) or word_keys(text))
+    result = api.audit(models=[worlds.model({"tulip": 3, "maple": -3})], data=rows)
+    assert result.audit.models[0].measured.blames
+    assert (set(split), max(split.values())) == (set(rows["text"]), 1)
 
 
 def test_identity_terms_are_direct_and_handles_are_never_cues():

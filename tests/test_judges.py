@@ -193,6 +193,14 @@ def test_probabilities_are_never_mixed_with_bare_labels(judge):
     assert any("all are read as bare labels" in each for each in result["warnings"])
 
 
+def test_a_threshold_is_refused_only_if_no_probabilities_are_asked_for(judge):
+    judge.answer = lambda text, _: completion(label_of(text), None)
+    assert any("threshold does not apply" in each for each in audited(judge.file(), decision_threshold=0.7)["warnings"])
+    judge.answer = lambda *_: 1 / 0
+    with pytest.raises(FairexplainError, match="--decision-threshold would do nothing"):
+        audited(judge.file(logprobs=False), decision_threshold=0.7)
+
+
 def test_an_unclear_reply_is_shown_by_its_shape_and_never_by_the_text(judge):
     odd = TEXTS[:4]
     judge.answer = lambda text, _: completion(

@@ -20,6 +20,7 @@ from tests.support import COMMAND, ROOT
 
 MINE = "--model mine.py:model --data rows.csv"
 SCORES = "--data rows.csv --score-column score"
+SAID = "--data rows.csv --prediction-column said"
 COMMANDS = typer.main.get_command(cli.app).commands
 posix = pytest.mark.skipif(sys.platform == "win32", reason="needs modes, links and pipes")
 
@@ -32,7 +33,10 @@ def desk(tmp_path, monkeypatch):
     rows = worlds.table(200)
     rows.assign(score=worlds.model()(rows["text"]), said=rows["label"]).to_csv("rows.csv", index=False)
     rows.to_json("rows.json", orient="records")
-    Path("mine.py").write_text("from tests import worlds\nWEIGHTS = 'weights.bin'\nmodel = worlds.model()\n")
+    Path("mine.py").write_text(
+        "from tests import worlds\nWEIGHTS = 'weights.bin'\nmodel = worlds.model()\n"
+        "bare = lambda texts: model(texts) > 0.5\n"
+    )
     Path("clf").mkdir()
     for name in ("beside.py", "weights.bin", "judge.toml", "texts.txt", "pets.txt", "old.json", "clf/config.json"):
         Path(name).write_text("{}")
@@ -163,6 +167,12 @@ def test_every_option_that_takes_one_value_is_refused_twice(name):
         (f"audit {MINE} --aggregation max,max,max", "--aggregation would do nothing"),
         (f"audit {SCORES} --max-calls 10", "--max-calls would do nothing"),
         ("audit --data rows.csv --prediction-column said --score-scale margin", "--score-scale would do nothing"),
+        (f"audit {SAID} --decision-threshold 0.7", "--decision-threshold would do nothing"),
+        (f"why {SAID} --decision-threshold 0.7", "--decision-threshold would do nothing"),
+        (f"create new {SAID} --decision-threshold 0.7", "--decision-threshold would do nothing"),
+        ("probe --model mine.py:bare --cues ages --decision-threshold 0.7", "--decision-threshold would do nothing"),
+        (f"audit {MINE} --evidence awfull", "No text holds “awfull”. Did you mean “awful”?"),
+        (f"audit {MINE} --evidence tuli", "--evidence would do nothing"),
         ("audit --study demo --no-cache", "--cache would do nothing"),
         ("audit --study demo --text-column said", "--text-column would do nothing"),
         ("audit --study demo --threshold 0", "--threshold would do nothing"),
@@ -203,6 +213,42 @@ def test_python_refuses_the_same():
         worlds.audited(worlds.model(), budget=0.05)
     with pytest.raises(api.FairexplainError, match="--encoding would do nothing"):
         worlds.audited(worlds.model(), encoding="cp1252")
+
+
+def test_a_threshold_for_named_labels_is_refused_after_one_call():
+    asked = []
+    with pytest.raises(api.FairexplainError, match="--decision-threshold would do nothing"):
+        worlds.audited(lambda texts: asked.extend(texts) or ["toxic"] * len(texts), decision_threshold=0.7)
+    assert len(asked) == 1
+
+
+def test_a_threshold_is_refused_for_stored_labels(run, desk):
+    api.create("kept", "rows.csv", prediction_column="said")
+    refused(run("audit", "--study", "kept", "--decision-threshold", "0.7"), "--decision-threshold would do nothing")
+
+
+def test_a_threshold_stands_if_one_model_has_scores():
+    graded = worlds.model()
+    result = worlds.audited(lambda texts: graded(texts) > 0.5, graded, data=worlds.table(200), decision_threshold=0.7)
+    assert any("does not apply to lambda" in each for each in result["warnings"])
+
+
+@pytest.mark.parametrize("label_map", [None, {"toxic": "toxic"}])
+def test_one_low_score_does_not_settle_a_scale(label_map):
+    rows, graded = worlds.table(200), worlds.model()
+
+    def percents(texts):
+        shares = np.where(np.array(texts) == rows["text"][0], 0.005, graded(texts))
+        return [{"toxic": 100 * share} for share in shares]
+
+    result = worlds.audited(percents, data=rows, decision_threshold=50, label_map=label_map)
+    assert result["models"][0]["accuracy"]["value"] > 0.7
+
+
+def test_evidence_that_is_in_the_table_and_no_cue_breaks_no_gate():
+    """Next month's table may make a cue of it again."""
+    result = worlds.audited(worlds.model(), evidence=[worlds.FILLERS[0], "tulip"])
+    assert any(f"No cue of this table holds “{worlds.FILLERS[0]}”," in each for each in result["warnings"])
 
 
 def test_a_dry_run_says_that_it_checks_no_limit(run, desk):

@@ -14,6 +14,7 @@ from fairexplain.api.results import AuditResult, ProbeResult, WhyResult
 from fairexplain.api.subjects import Subject, allowed_calls, check_scale_is_used
 from fairexplain.api.tables import LogOptions, TableOptions, has_scores, open_log, open_table, open_training
 from fairexplain.audit.audits import Audit
+from fairexplain.audit.bare_labels import check_threshold, check_threshold_early
 from fairexplain.audit.calls import ANY_CALLS, Calls, Forecast, stop_if_dry
 from fairexplain.audit.inquiries import Asked, Inquiry
 from fairexplain.audit.labels import TrainingRows, suspect_rows
@@ -37,7 +38,7 @@ from fairexplain.audit.timelines import Period, parse_period, period_starts
 from fairexplain.audit.why import Why
 from fairexplain.cues.probes import probe_suite
 from fairexplain.cues.suite import Judgements
-from fairexplain.cues.terms import as_term
+from fairexplain.cues.terms import as_term, unknown_in
 from fairexplain.data.labelled import LabelledTable
 from fairexplain.data.labelling import Labelling, has_labels
 from fairexplain.data.lists import load_texts
@@ -50,6 +51,7 @@ from fairexplain.models.replies import Hints
 from fairexplain.models.responders import BATCH_TEXTS
 from fairexplain.progress import SILENT, Progress
 from fairexplain.records import note
+from fairexplain.report.notes import paragraph
 from fairexplain.workspace.audits import stored_audit
 from fairexplain.workspace.catalog import open_study, writing
 from fairexplain.workspace.measuring import audit_with_history, forecast_account, on_a_table, store_account
@@ -252,13 +254,13 @@ def probe(
     suite = probe_suite(cues, None if texts is None else load_texts(texts), language)
     forget_files_run()
     label, calls = optional_name(target), allowed_calls(max_calls, cache)
-    thresholds: Thresholds = checked_thresholds(decision_threshold)
+    given: Thresholds = checked_thresholds(decision_threshold)
     if study:
         refuse_unused("a study keeps its models' scales", score_scale=score_scale)
         opened = open_study(study)
-        predictor, thresholds = open_metered(opened, opened.chosen([model])[0], calls), opened.threshold(thresholds)
+        predictor, thresholds = open_metered(opened, opened.chosen([model])[0], calls), opened.threshold(given)
     else:
-        (predictor,) = open_all([model], Hints.given(score_scale, thresholds, label), calls)
+        (predictor,), thresholds = open_all([model], Hints.given(score_scale, given, label), calls), given
         check_scale_is_used(score_scale, [predictor])
     has_stored_targets = study and (label is None or matching(label, opened.labelling.targets))
     own = partial(own_targets, predictor.name, label=label, thresholds=thresholds)
@@ -267,7 +269,9 @@ def probe(
     probed, notes = StudyModel.of(predictor), [each for each in suite.language.notes if each.kind != "no_lists"]
     without_rows = Study(models=[probed], suite=suite, notes=notes)
     stop_if_dry(calls, partial(without_rows.forecast, Part.CUE_TESTS))
+    check_threshold_early(given, [predictor], ())
     without_rows.measure(Part.CUE_TESTS, progress.part(0, 1, "Trying the cues"))
+    check_threshold(given, [predictor.outputs], [predictor])
     if has_stored_targets:
         return ProbeResult(without_rows.audit(opened.targets(no_rows(), thresholds)).only([label] if label else ()))
     return ProbeResult(without_rows.audit(own(probed.results.responses.outputs)))  # a function names them by answering
@@ -301,6 +305,7 @@ def _audit(
         refuse_unused("stored results ask no model", max_calls=calls.most, cache=calls.cache)
         stop_if_dry(calls, lambda: Forecast(0, 0))
         found = stored_audit(stored, subject.models, kind, thresholds)
+        check_threshold(thresholds, (model.answers.outputs for model in found.models))
         return replace(found, texts=study_texts(stored)).within(budget)
     refuse_unused("it chooses among a study's stored results, and these are measured now", budget=budget)
 
@@ -318,14 +323,20 @@ def _audit(
     if rows and not rows.has_labels:  # without them a cue can't be told from fair evidence
         refuse_unused("cues are tested only where there are labels", evidence=evidence)
         study.gap, study.known, parts = "risk_difference", None, parts & Part.SLOW_EXPLAINERS
+    terms = list(map(as_term, evidence))
+    if rows and (unknown := unknown_in(rows.rows["text"], terms)):
+        raise FairexplainError(f"--evidence would do nothing. {paragraph(unknown)}")
     stop_if_dry(calls, partial(study.forecast, parts, gaps=inquiry.most_gaps if inquiry else None))
-    mapped = [model.predictor for model in study.models if model.open] if label_map else []
+    asked = [model.predictor for model in study.models if model.open] if label_map or thresholds is not None else []
     if label_map and rows:
-        check_map_early(label_map, mapped, rows)
+        check_map_early(label_map, asked, rows)
+    if len(asked) == len(study.models):
+        check_threshold_early(thresholds, asked, study.tested["text"].head(1).tolist())
     study.measure(parts, progress, gaps=inquiry.gaps if inquiry else None)
     if label_map and rows:
-        check_map(label_map, mapped, rows)
-    if idle := [term for term in map(as_term, evidence) if not any(term in cue.term for cue in study.find_cues().cues)]:
+        check_map(label_map, asked, rows)
+    check_threshold(thresholds, (model.results.responses.outputs for model in study.models), asked)
+    if idle := [term for term in terms if not study.find_cues().has_cue_with(term)]:
         study.notes.append(note("evidence_unused", terms=idle))
     return audit_with_history(study, stored, subject.models) if stored else study.audit()
 

@@ -1,7 +1,6 @@
 """A user's own cues, and their rulings on the data's."""
 
 from collections.abc import Callable, Mapping, Sequence
-from difflib import get_close_matches
 from typing import Annotated
 
 from fairexplain.api import options
@@ -9,13 +8,13 @@ from fairexplain.api.options import Option, listed, optional_name
 from fairexplain.api.training import run_job
 from fairexplain.cues.census import Census
 from fairexplain.cues.suite import Cue, Judgements
-from fairexplain.cues.terms import Stream, as_term, count_terms
+from fairexplain.cues.terms import as_term, unknown_in
 from fairexplain.data.labelling import has_labels
 from fairexplain.data.values import matching
 from fairexplain.errors import FairexplainError
 from fairexplain.models.code import forget_files_run
 from fairexplain.progress import SILENT, Progress
-from fairexplain.records import Note, note
+from fairexplain.records import Note
 from fairexplain.workspace.catalog import open_study
 from fairexplain.workspace.jobs.records import Request
 from fairexplain.workspace.results import change_judgements, load_suite
@@ -81,16 +80,9 @@ def judge_cues(
 
 
 def unknown_terms(study: StoredStudy, typed: Sequence[str]) -> list[Note]:
-    """A note for each that no text holds, with the nearest word that one does."""
     suite, texts = load_suite(study), study_texts(study)
     terms = [term for term in map(as_term, typed) if not suite or term not in suite.by_term]
-    if not terms or texts is None:
-        return []
-    held = set(count_terms(Stream.of(texts), 1).terms)
-    words = [term for term in held if " " not in term]
-    return [
-        note("unknown_term", term=term, near=get_close_matches(term, words, 1)) for term in terms if term not in held
-    ]
+    return [] if texts is None else unknown_in(texts, terms)
 
 
 def _cues(study: StoredStudy, groups: Mapping[str, str | None]) -> list[Cue]:

@@ -14,8 +14,8 @@ from fairexplain.audit.accounts import MOST_CAUSES, Blames, Cause, Check, Sample
 from fairexplain.audit.proposing import Candidate, Proposal, tokens_in
 from fairexplain.audit.responding import announce
 from fairexplain.audit.responses import read_answers
-from fairexplain.cues.terms import distinct_words, words_in, written_words
-from fairexplain.data.words import is_term, remove_words
+from fairexplain.cues.terms import words_in, written_words
+from fairexplain.data.words import Word, is_term, remove_words
 from fairexplain.models.predictor import Predictor
 from fairexplain.progress import SILENT, Progress
 
@@ -46,20 +46,27 @@ def _calls_earned(text: str) -> int:
     return min(max(sum(map(is_term, words_in(text))), _FEWEST_CALLS_A_TEXT), _MOST_CALLS_A_TEXT)
 
 
-def without(text: str, candidates: Collection[Candidate]) -> str:
-    tokens = frozenset().union(*(each.tokens for each in candidates))
-    text = remove_words(text, [word for word in written_words(text) if word.key in tokens])
-    return text.lower() if any(each.style == "capitals" for each in candidates) else text
+class Editable:
+    """A text, split once for all its edits."""
 
+    def __init__(self, text: str) -> None:
+        self._text, self._words = text, [(word.key, word) for word in written_words(text)]
 
-def _placebo(text: str, candidates: Collection[Candidate]) -> str:
-    """Without as many other words, and one more for each style."""
-    tokens = frozenset().union(*(each.tokens for each in candidates))
-    words = list(chain(*distinct_words(text).values()))
-    others = [word for word in words if word.key not in tokens]
-    styles = sum(bool(each.style) and without(text, [each]) != text for each in candidates)
-    count = min(len(words) - len(others) + styles, len(others))
-    return remove_words(text, random.Random(text).sample(others, count))
+    def without(self, candidates: Collection[Candidate]) -> str:
+        tokens = frozenset().union(*(each.tokens for each in candidates))
+        text = remove_words(self._text, [word for key, word in self._words if key in tokens])
+        return text.lower() if any(each.style == "capitals" for each in candidates) else text
+
+    def placebo(self, candidates: Collection[Candidate]) -> str:
+        """Without as many other words, and one more for each style."""
+        tokens, by_key = frozenset().union(*(each.tokens for each in candidates)), dict[str, list[Word]]()
+        for key, word in self._words:
+            by_key.setdefault(key, []).append(word)
+        terms = {key: words for key, words in by_key.items() if words[0].is_term}
+        others = [word for key, words in terms.items() if key not in tokens for word in words]
+        styles = sum(bool(each.style) and self.without([each]) != self._text for each in candidates)
+        count = min(sum(len(terms[key]) for key in tokens & terms.keys()) + styles, len(others))
+        return remove_words(self._text, random.Random(self._text).sample(others, count))
 
 
 @dataclass
@@ -144,7 +151,7 @@ class Blamer:
         count = min(calls // max(len(teams), 1), _MOST_TESTS)
         tested = {team: self._in_turn(self._holders(team))[:count] for team in teams}
         edited = [
-            (at, without(text, self._candidates([team])))
+            (at, Editable(text).without(self._candidates([team])))
             for team, rows in tested.items()
             for at, text in zip(rows, self._visible(rows), strict=True)
         ]
@@ -207,8 +214,8 @@ class Blamer:
         edits: dict[int, Sequence[str]] = {}
         asked = set(self._heard)
         for at, text in zip(rows.tolist(), self._visible(rows), strict=True):
-            own = held_out[self.proposal.hashes[at] % FOLDS]
-            made = without(text, named), without(text, own), _placebo(text, own)
+            own, editable = held_out[self.proposal.hashes[at] % FOLDS], Editable(text)
+            made = editable.without(named), editable.without(own), editable.placebo(own)
             asked.update(set(made) - {text})
             if len(asked) > self._calls:
                 break

@@ -2,6 +2,7 @@
 
 import math
 import unicodedata
+from bisect import bisect_left
 from collections import defaultdict
 from collections.abc import Callable, Collection, Iterable, Sequence
 from dataclasses import dataclass
@@ -20,8 +21,9 @@ from fairexplain.audit.intervals import Estimate
 from fairexplain.audit.rates import Harm, wrong
 from fairexplain.audit.scorecards import Scorecard
 from fairexplain.cues.spellings import stems_of
+from fairexplain.cues.streams import Lexicon
 from fairexplain.cues.terms import words_in
-from fairexplain.data.splits import HANDLE_OR_LINK, text_hash
+from fairexplain.data.splits import replace_links, text_hash
 from fairexplain.data.words import is_term
 
 _SHOUTED = regex.compile(r"\b\p{Lu}{2,}\b")
@@ -46,10 +48,11 @@ class Candidate(NamedTuple):
 
 def tokens_in(text: str) -> set[str]:
     """Its words and its marks, and whether it shouts."""
-    tokens = words_in(text)
-    if _SHOUTED.search(text) and _SHOUTED.search(HANDLE_OR_LINK.sub("", text)):
-        tokens.add(_CAPITALS)
-    return tokens
+    return words_in(text) | ({_CAPITALS} if _shouts(text) else set())
+
+
+def _shouts(text: str) -> bool:
+    return bool(_SHOUTED.search(text) and _SHOUTED.search(replace_links(text)))
 
 
 @dataclass
@@ -59,6 +62,7 @@ class Proposal:
     texts: pd.Series
     card: Scorecard
     harm: Harm
+    lexicon: Lexicon
 
     def __post_init__(self) -> None:
         self.target = self.card.target
@@ -182,10 +186,13 @@ class Proposal:
     def _tokens(self) -> tuple[list[str], sparse.csc_array]:
         """Of the rows that are fitted or counted."""
         rows = np.flatnonzero(self._is_fitted | self.counted)
-        held = [tokens_in(text) for text in self.texts.iloc[rows]]
-        codes, tokens = pd.factorize(np.array(list(chain.from_iterable(held)), dtype=object), sort=True)
-        places = np.repeat(rows, list(map(len, held))), codes
-        return list(tokens), sparse.csc_array((np.ones(len(codes)), places), (len(self.counted), len(tokens)))
+        texts = self.texts.iloc[rows].tolist()
+        keys, numbers, lengths = self.lexicon.numbered(texts)
+        ranks, tokens = pd.factorize(np.array([*keys, _CAPITALS], dtype=object), sort=True)
+        shouting = rows[list(map(_shouts, texts))]
+        places = np.append(np.repeat(rows, lengths), shouting), ranks[np.append(numbers, np.full(len(shouting), -1))]
+        present = sparse.csc_array((np.ones(len(places[0]), bool), places), (len(self.counted), len(tokens)))
+        return list(tokens), present.astype(float)
 
     @cached_property
     def _is_fitted(self) -> np.ndarray:
@@ -235,7 +242,7 @@ class Proposal:
 
     def _stem_holders(self, spellings: Collection[str]) -> int:
         tokens, present = self._tokens
-        holds = present[:, np.searchsorted(np.array(tokens, dtype=object), sorted(spellings))].sum(axis=1) > 0
+        holds = present[:, [bisect_left(tokens, each) for each in spellings]].sum(axis=1) > 0
         return len(set(self.target.texts[holds]))
 
     def _unevenness(self, held: sparse.csc_array, rows: np.ndarray) -> tuple[np.ndarray, np.ndarray]:

@@ -35,6 +35,7 @@ from fairexplain.audit.stores import Part, StudyModel
 from fairexplain.audit.targets import DEFAULT_GAP, GapKind, Target, Thresholds, no_rows, targets_of
 from fairexplain.cues.edits import DELETE, EDITS, IDENTITY, INSERT, TOP, Edit, Key, Material, deletions_of, keyed
 from fairexplain.cues.search import make_suite
+from fairexplain.cues.streams import Lexicon
 from fairexplain.cues.suite import Judgements, Suite
 from fairexplain.data.groups import Attributes, every_group
 from fairexplain.data.labelled import LabelledTable
@@ -85,6 +86,7 @@ class Study:
     _scans: dict[StudyModel, "Scan"] = field(default_factory=dict, init=False)
     _early: dict[StudyModel, list[Blames]] = field(default_factory=dict, init=False)  # made before the cue tests
     _plans: dict[tuple[str, bool], dict[Key, Edit]] = field(default_factory=dict, init=False)
+    _lexicon: Lexicon = field(default_factory=Lexicon, init=False)
 
     @classmethod
     def of_table(cls, table: LabelledTable, **options: Any) -> "Study":
@@ -125,6 +127,7 @@ class Study:
                 self.judgements,
                 self.labelling,
                 progress,
+                self._lexicon,
             )
         return self.suite
 
@@ -275,7 +278,8 @@ class Study:
         card, harm = asked
         if is_sampled := (sample := sampled_for(card.target, harm)) is not card.target:
             (card,) = assemble([sample], self.find_cues(), [card.measured], self.gap).scorecards
-        proposal, size = Proposal(self.tested["text"], card, harm), account_size(is_network=model.is_network)
+        proposal = Proposal(self.tested["text"], card, harm, self._lexicon)
+        size = account_size(is_network=model.is_network)
         blames = Blamer(proposal, model.predictor if model.open else None, size, allowed).blames(progress)
         blames = blames.changed(is_of_a_sample=True) if is_sampled else blames
         if "split" not in self.rows or not len(rows := self.rows[self.rows["split"] == "train"]):

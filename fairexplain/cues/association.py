@@ -86,7 +86,8 @@ def _exact_mid_p(seen: np.ndarray, with_term: np.ndarray, outcomes: np.ndarray, 
     """By chance, the count is a sum of one hypergeometric draw from each stratum."""
     counts = np.arange(seen.max() + 1)
     law = np.broadcast_to(counts == 0, (len(seen), len(counts)))
-    for draws, outcome, size in zip(with_term, outcomes, sizes, strict=True):
+    drawn_from = with_term.any(axis=1)
+    for draws, outcome, size in zip(with_term[drawn_from], outcomes[drawn_from], sizes[drawn_from], strict=True):
         distinct, which = np.unique(draws, return_inverse=True)
         own = hypergeometric(counts, size, outcome, distinct[:, None])[which]
         law = np.fft.irfft(np.fft.rfft(law, 2 * len(counts)) * np.fft.rfft(own, 2 * len(counts)))[:, : len(counts)]

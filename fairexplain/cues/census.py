@@ -11,8 +11,9 @@ from scipy import sparse
 
 from fairexplain.cues.association import Association, associate, p_of_one
 from fairexplain.cues.passages import repeated_words
+from fairexplain.cues.streams import Lexicon, Stream
 from fairexplain.cues.suite import Cue
-from fairexplain.cues.terms import Stream, count_terms, occurrences, parts_of, size_of, words_of
+from fairexplain.cues.terms import count_terms, occurrences, parts_of, size_of, words_of
 from fairexplain.data.groups import Attributes, every_group
 from fairexplain.data.identity import is_identity_term, naming_terms
 from fairexplain.data.labelling import Labelling
@@ -34,7 +35,12 @@ class Census:
     """Texts are compared with others of like length and language, or every word would go with some group."""
 
     def __init__(
-        self, rows: pd.DataFrame, attributes: Attributes, language: Language, labelling: Labelling | None = None
+        self,
+        rows: pd.DataFrame,
+        attributes: Attributes,
+        language: Language,
+        labelling: Labelling | None = None,
+        lexicon: Lexicon | None = None,
     ) -> None:
         self.language = language
         self.attributes = [each for each in attributes if not each.crossed]
@@ -44,7 +50,7 @@ class Census:
         self.sampled_from = len(grouped) if len(rows) < len(grouped) else 0
         # Copies of one text are one witness. In hash order, nothing depends on how the table was sorted.
         rows = with_hashes(rows).sort_values(["hash", "text", "label", "group"]).drop_duplicates("hash")
-        stream = Stream.of(rows["text"])
+        stream = Stream.of(rows["text"], lexicon)
         is_first = stream.first_of_near_copies(rows.groupby(["label", "group"], sort=False).ngroup().to_numpy())
         self.rows = rows[is_first]
         self._stream = stream.only(is_first)

@@ -3,7 +3,7 @@
 import numpy as np
 import pandas as pd
 
-from fairexplain.cues.terms import Stream
+from fairexplain.cues.streams import Stream
 
 _SHORTEST_PASSAGE = 6  # words
 _MIXER = np.uint64(0x9E3779B97F4A7C15)

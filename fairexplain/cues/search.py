@@ -10,6 +10,7 @@ import scipy
 
 from fairexplain.cues.census import FEWEST_TEXTS, MOST_TEXTS, Census
 from fairexplain.cues.edits import choose_carriers
+from fairexplain.cues.streams import Lexicon
 from fairexplain.cues.suite import PHRASE_PLACEBOS, Cue, Judgements, Suite
 from fairexplain.cues.terms import commonest_spelling, parts_of, size_of, words_of
 from fairexplain.data.groups import Attributes
@@ -94,7 +95,7 @@ def _says_more(census: Census, at: int, group: int, found: np.ndarray) -> bool:
             if any(census.language.is_content(word) for word in words_of(term) if word not in words_of(part)):
                 continue
             return False
-        holds = np.isin(among, counts.texts_with(at))
+        holds = np.isin(among, counts.texts_with(at), kind="table")
         if census.members[among[holds], group].mean() <= census.members[among[~holds], group].mean():
             return False
         if census.p_among(among, holds, group) > _SAYS_MORE_P:
@@ -170,6 +171,7 @@ def make_suite(
     judgements: Judgements | None = None,
     labelling: Labelling | None = None,
     progress: Progress = SILENT,
+    lexicon: Lexicon | None = None,
 ) -> Suite:
     """Cues come from `rows`, or a sample if they are many, and carriers from `tested_rows`.
 
@@ -177,7 +179,7 @@ def make_suite(
     """
     if not has_labels(rows):  # a cue is one among texts with the same label
         return known or Suite(languages=language.codes)
-    census = Census(rows, attributes, language, labelling)
+    census = Census(rows, attributes, language, labelling, lexicon)
     progress(0.5)
     if _discoveries(census).any(axis=0).sum() > _SUSPICIOUSLY_MANY:
         census = census.with_passages_once()

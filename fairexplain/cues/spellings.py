@@ -16,7 +16,8 @@ def stems_of(word: str) -> set[str]:
         plain = _ARABIC_MARKS.sub("", plain)
         bases, shortest = {plain, _ARABIC_CLITICS.sub("", plain)}, 3
     else:
-        bases, shortest = {_DRAWN_OUT.sub(kept, plain) for kept in (r"\1", r"\1\1")}, 2 if _HANGUL.match(plain) else 4
+        bases = {_DRAWN_OUT.sub(kept, plain) for kept in (r"\1", r"\1\1")} if _DRAWN_OUT.search(plain) else {plain}
+        shortest = 2 if _HANGUL.match(plain) else 4
     stems = {base[:end] for base in bases for end in range(max(len(base) - _LONGEST_ENDING, shortest), len(base) + 1)}
     return stems | {word} | {base.removesuffix("s") for base in bases if len(base) >= shortest}
 

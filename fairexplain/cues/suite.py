@@ -106,6 +106,9 @@ class Suite(Record):
     def size_of(self, term: str) -> int:
         return min(len(split_finely(term)), MOST_WORDS) if self.finely_split else size_of(term)
 
+    def has_cue_with(self, term: str) -> bool:
+        return any(term in (cue.term, *parts_of(cue.term)) for cue in self.cues)
+
     def spelled(self, term: str) -> str:
         return self.spellings.get(term, term)
 

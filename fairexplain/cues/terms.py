@@ -3,21 +3,21 @@
 from collections import Counter
 from collections.abc import Collection, Iterable
 from dataclasses import dataclass
+from difflib import get_close_matches
 from functools import cached_property, lru_cache
-from typing import NamedTuple
 
 import numpy as np
 import pandas as pd
 from scipy import sparse
 
-from fairexplain.data.splits import HANDLE_OR_LINK
+from fairexplain.cues.streams import BREAK, Stream
+from fairexplain.data.splits import masked
 from fairexplain.data.words import Word, is_term, is_unspaced, join_words, split_words, word_key, word_keys, word_spans
 from fairexplain.errors import FairexplainError
+from fairexplain.records import Note, note
 
 MOST_WORDS = 3
 _LONGEST_TYPED = 100
-_BREAK = 0
-_FEWEST_IN_A_COPY = 7  # distinct words; shorter texts are often alike by chance
 
 
 @dataclass(frozen=True)
@@ -66,11 +66,11 @@ def size_of(term: str) -> int:
     return min(len(words_of(term)), MOST_WORDS)
 
 
-def count_terms(texts: "Stream", fewest: int) -> Counts:
+def count_terms(texts: Stream, fewest: int) -> Counts:
     """The terms that are in `fewest` texts or more. A phrase is sought only where its first words are that common."""
     words, stream, lengths = texts
     text_of = np.repeat(np.arange(len(lengths)), lengths + 1)
-    starts = np.flatnonzero(stream != _BREAK)
+    starts = np.flatnonzero(stream != BREAK)
     codes = stream[starts].astype(np.int64)
     terms, blocks = [], []
     for size in range(1, MOST_WORDS + 1):
@@ -81,7 +81,7 @@ def count_terms(texts: "Stream", fewest: int) -> Counts:
         terms += [join_words([words[code] for code in stream[at : at + size]]) for at in starts[first[common]]]
         blocks.append(present[:, np.flatnonzero(common)])
         following = stream[starts + size]
-        grows = common[codes] & (following != _BREAK)
+        grows = common[codes] & (following != BREAK)
         starts, codes = starts[grows], (codes * len(words) + following)[grows]
     present = sparse.hstack(blocks, format="csc")
     which, distinct = pd.factorize(np.array(terms, dtype=object))
@@ -93,9 +93,9 @@ def count_terms(texts: "Stream", fewest: int) -> Counts:
 
 def occurrences(text: str, terms: Collection[str]) -> dict[str, list[Word]]:
     """Where each of the terms stands in a text. A phrase is one span."""
-    masked = _masked(text)
-    spans, is_ascii = word_spans(masked), masked.isascii()
-    keys = word_keys(masked) if is_ascii else [word_key(masked[start:end]) for start, end in spans]
+    plain = masked(text)
+    spans, is_ascii = word_spans(plain), plain.isascii()
+    keys = word_keys(plain) if is_ascii else [word_key(plain[start:end]) for start, end in spans]
     join = " ".join if is_ascii or not any(map(is_unspaced, keys)) else join_words
     held = sorted(
         (at, size, term)
@@ -111,69 +111,28 @@ def occurrences(text: str, terms: Collection[str]) -> dict[str, list[Word]]:
     return found
 
 
+def unknown_in(texts: pd.Series, terms: Iterable[str]) -> list[Note]:
+    """A note for each that no text holds, with the nearest word that one does."""
+    unknown = [term for term in terms if not any(occurrences(text, {term}) for text in texts)]
+    words = set(filter(is_term, set().union(*map(words_in, texts)))) if unknown else ()
+    return [note("unknown_term", term=term, near=get_close_matches(term, words, 1)) for term in unknown]
+
+
 def commonest_spelling(term: str, texts: Iterable[str]) -> str:
     """A model may know Syria and not syria."""
     seen = Counter(span.text for text in texts for span in occurrences(text, {term}).get(term, ()))
     return max(sorted(seen, reverse=True), key=seen.__getitem__, default=term)
 
 
-def _masked(text: str) -> str:
-    """Handles and links are never terms. Every character keeps its place."""
-    return HANDLE_OR_LINK.sub(lambda found: ".".ljust(len(found[0])), text)
-
-
-class Stream(NamedTuple):
-    words: list[str]
-    numbers: np.ndarray  # of every text's words in turn, each text ended by a break
-    lengths: np.ndarray
-
-    @classmethod
-    def of(cls, texts: Iterable[str]) -> "Stream":
-        words = [""]
-
-        class Numbers(dict[str, int]):
-            def __missing__(self, key: str) -> int:
-                self[key] = len(words) if is_term(key) else _BREAK
-                words.extend([key] if self[key] != _BREAK else [])
-                return self[key]
-
-        number = Numbers().__getitem__
-        parts = [np.array([*map(number, word_keys(_masked(text))), _BREAK], dtype=np.int32) for text in texts]
-        return cls(
-            words, np.concatenate([np.empty(0, np.int32), *parts]), np.array([len(part) - 1 for part in parts], int)
-        )
-
-    def only(self, texts: np.ndarray) -> "Stream":
-        return Stream(self.words, self.numbers[np.repeat(texts, self.lengths + 1)], self.lengths[texts])
-
-    def first_of_near_copies(self, kinds: np.ndarray) -> np.ndarray:
-        """[texts]: False for one whose words are an earlier text's of its kind, but for one word of either.
-
-        A text's mark is the sum of its words' random marks, so leaving a word out is one subtraction.
-        """
-        count, is_word = len(self.lengths), self.numbers != _BREAK
-        text_of = np.repeat(np.arange(count), self.lengths + 1)[is_word]
-        held = sparse.csr_array(
-            (np.ones(len(text_of), bool), (text_of, self.numbers[is_word])), (count, len(self.words))
-        )
-        sizes, marks = np.diff(held.indptr), np.random.default_rng(0).integers(2**63, size=len(self.words) + count)
-        whole = held.astype(np.int64) @ marks[: len(self.words)] + marks[len(self.words) :][kinds]
-        texts = np.concatenate([np.arange(count), np.repeat(np.arange(count), sizes)])
-        keys = np.concatenate([whole, np.repeat(whole, sizes) - marks[held.indices]])
-        texts, keys = texts[sizes[texts] >= _FEWEST_IN_A_COPY], keys[sizes[texts] >= _FEWEST_IN_A_COPY]
-        earliest = pd.Series(texts).groupby(keys, sort=False).transform("min").to_numpy()
-        return np.asarray(~np.isin(np.arange(count), texts[earliest < texts]))
-
-
 def written_words(text: str) -> list[Word]:
     """Its words and marks, but for handles and links."""
-    return [word for word in split_words(_masked(text)) if text[word.start : word.end] == word.text]
+    return [word for word in split_words(masked(text)) if text[word.start : word.end] == word.text]
 
 
 def distinct_words(text: str) -> dict[str, list[Word]]:
     """Each word that could be a term, and where it stands."""
     found: dict[str, list[Word]] = {}
-    for word in split_words(_masked(text)):
+    for word in split_words(masked(text)):
         if word.is_term:
             found.setdefault(word.key, []).append(word)
     return found
@@ -181,4 +140,4 @@ def distinct_words(text: str) -> dict[str, list[Word]]:
 
 def words_in(text: str) -> set[str]:
     """The keys of `distinct_words`, and of what is no word. It is quicker."""
-    return set(word_keys(_masked(text)))
+    return set(word_keys(masked(text)))

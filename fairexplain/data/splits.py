@@ -2,7 +2,7 @@
 
 import hashlib
 import unicodedata
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
 from functools import lru_cache
 
 import numpy as np
@@ -15,7 +15,7 @@ FIXING_SHARES: Shares = (70, 0, 30)  # of a table that trained nothing; a fix is
 FITTED_ROWS = 20_000  # of each split; a fix has few weights, and gains nothing from more
 
 # Copies of a corpus mask handles and links differently, some with the bare word URL.
-HANDLE_OR_LINK = regex.compile(r"(?i:https?://\S+|\bwww\.\S+|\burl\b)|@\w+")
+_HANDLE_OR_LINK = regex.compile(r"(?i:https?://\S+|\bwww\.\S+|\burl\b)|@\w+")
 _MASKED = ("@", "http", "www.", "url")  # one is in each, and they are found far sooner
 
 
@@ -30,11 +30,19 @@ _ASCII_MARKS = bytes(code for code in range(128) if not chr(code).isalnum())
 _LETTERS_AND_DIGITS = _LettersAndDigits()
 
 
+def replace_links(text: str, new: str | Callable[[regex.Match[str]], str] = "") -> str:
+    """Its handles too."""
+    return _HANDLE_OR_LINK.sub(new, text) if any(map(text.lower().__contains__, _MASKED)) else text
+
+
+def masked(text: str) -> str:
+    """Handles and links are never terms. Every character keeps its place."""
+    return replace_links(text, lambda found: ".".ljust(len(found[0])))
+
+
 @lru_cache(maxsize=2**15)  # each sample of a table sorts it by this
 def text_hash(text: str) -> str:
-    unmasked = unicodedata.normalize("NFKC", text)
-    if not unmasked.isascii() or any(map(unmasked.lower().__contains__, _MASKED)):
-        unmasked = HANDLE_OR_LINK.sub("", unmasked)
+    unmasked = replace_links(unicodedata.normalize("NFKC", text))
     if unmasked.isascii() and (letters := unmasked.lower().encode().translate(None, _ASCII_MARKS)):
         return hashlib.blake2b(letters, digest_size=8).hexdigest()
     # A text of emoji alone has no letters, and must not collide with every other such text.

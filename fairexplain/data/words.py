@@ -1,5 +1,6 @@
 """Words as spans of the user's own text, and changing them. docs/languages.md says how they are found."""
 
+import re
 import unicodedata
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from functools import lru_cache
@@ -24,7 +25,7 @@ _WORD = regex.compile(
     regex.V1,
 )
 # The same words, and sooner, where there is only ASCII.
-_ASCII_WORD = regex.compile(r"[^\W_]+(?:['-][^\W_]+)*|#(?<!\w#)(?=\w*[A-Za-z])\w{1,40}+(?!\w)|\S", regex.ASCII)
+_ASCII_WORD = re.compile(r"[A-Za-z0-9]+(?:['-][A-Za-z0-9]+)*|#(?<!\w#)(?=\w*[A-Za-z])\w{1,40}(?!\w)|\S", re.ASCII)
 _GRAPHEME, _PIECE = regex.compile(r"\X"), regex.compile(r"[^#_\-]+|.", regex.DOTALL)
 _IS_UNSPACED = regex.compile(_UNSPACED_LETTER, regex.V1)
 _EMOJI = regex.compile(r"[[\p{Extended_Pictographic}\p{Regional_Indicator}\u20e3]--[©®™]]", regex.V1)

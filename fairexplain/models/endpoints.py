@@ -147,6 +147,12 @@ class Endpoint(Source):
 def read_endpoint(path: Path) -> FunctionPredictor:
     own = Settings.read(path)
     endpoint = Endpoint(
-        own, name=path.stem, key=own.model_dump_json(), is_paid=True, repeats=own.repeats, outputs=own.labels
+        own,
+        name=path.stem,
+        key=own.model_dump_json(),
+        is_paid=True,
+        repeats=own.repeats,
+        outputs=own.labels,
+        asks_for_scores=bool((own.preferred | own.chosen).get("logprobs")),
     )
     return FunctionPredictor(path.stem, cached_if_paid(endpoint))

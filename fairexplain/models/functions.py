@@ -111,6 +111,12 @@ class FunctionPredictor(Predictor):
             return OutputNames(known)
         return self._heard.seen.names
 
+    @property
+    def is_surely_bare(self) -> bool:
+        """As far as is known without a call. A first 0 or 1 may yet be the low end of a scale."""
+        seen = self._heard.seen
+        return self.responder.source.asks_for_scores is False or bool(seen.labels or seen.has_lists)
+
     def aligned(self, labelling: Labelling, label_map: Mapping[str, str] | None = None) -> "FunctionPredictor":
         model, source = (
             replace(self, wanted=labelling, label_map={**self.label_map, **(label_map or {})}),
@@ -175,8 +181,9 @@ class FunctionPredictor(Predictor):
         """So that replies that don't fit cost one batch, and not all."""
         heard = self._heard.replies(again=again)
         self._shares([heard[text] for text in texts if text in heard])
-        with self._interpreter() as interpreter:
-            interpreter.outputs.bar(self.hints.threshold)
+        if len(texts) >= BATCH_TEXTS:  # a few scores may not show their scale
+            with self._interpreter() as interpreter:
+                interpreter.outputs.bar(self.hints.threshold)
 
     def _shares(self, replies: Sequence[Reply]) -> np.ndarray:
         if not replies:

@@ -60,6 +60,7 @@ class Source(Responder):
     is_paid: bool = False
     repeats: int = 0  # rows to ask about twice, to learn its own noise
     outputs: tuple[str, ...] | None = None  # their names, where those are known before it answers
+    asks_for_scores: bool | None = None  # of a server, which may then withhold them
 
     @property
     def source(self) -> "Source":

@@ -188,7 +188,7 @@ _WORDING: dict[str, str | Callable[..., str]] = {
         "doesn't, and no identity terms are swapped. You can add a folder of lists."
     ),
     "unknown_term": lambda term, near: (
-        f"No text of the study holds “{term}”." + "".join(f" Did you mean “{each}”?" for each in near)
+        f"No text holds “{term}”." + "".join(f" Did you mean “{each}”?" for each in near)
     ),
     # Of an audit.
     "unknown_text": "The tokenizer of {model} does not know {share:.0%} of these texts, so the model can't read that "
@@ -235,7 +235,7 @@ _WORDING: dict[str, str | Callable[..., str]] = {
         f"To keep within {calls:,} calls, {listed(families)} went untested."
     ),
     "edits_unaffordable": "To keep within {calls:,} calls, fewer edits were tried, so small pushes can be missed.",
-    "evidence_unused": lambda terms: f"{quoted(terms)}: no cue of this table, so ruling it evidence changes nothing.",
+    "evidence_unused": lambda terms: f"No cue of this table holds {quoted(terms)}, so there was nothing to excuse.",
     "threshold_unused": "The decision threshold does not apply to {models}, whose answers are bare labels.",
     "helper_unmatched": "The helper's answers are not named like the table's groups, so its accuracy is unknown.",
     "weak_helper": "The helper barely beats guessing the group, so its heatmaps and every AUSC here mean little.",

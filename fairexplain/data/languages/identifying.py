@@ -10,7 +10,7 @@ import pycld2
 import regex
 
 from fairexplain.data.languages.language import ENGLISH
-from fairexplain.data.splits import HANDLE_OR_LINK
+from fairexplain.data.splits import replace_links
 from fairexplain.errors import FairexplainError
 
 UNKNOWN_LANGUAGE = "und"  # as ISO 639 has it
@@ -71,7 +71,7 @@ def identify(text: str, among: Collection[str] | None = None) -> str:
 
 
 def _detected(text: str, *, guessing: bool) -> list[str]:
-    plain = _REFUSED.sub(" ", HANDLE_OR_LINK.sub(" ", text[:_CHARACTERS_READ]))
+    plain = _REFUSED.sub(" ", replace_links(text[:_CHARACTERS_READ], " "))
     return [_code(each[1]) for each in pycld2.detect(plain, isPlainText=True, bestEffort=guessing)[2]]
 
 
@@ -97,7 +97,7 @@ def languages_of(texts: Iterable[str]) -> tuple[str, ...]:
     if not counts:
         counts.update({code: len(sample) for code in (ENGLISH, *common) if guessed[code] > _MOSTLY * len(sample)})
     strange = (text for text, guess in zip(sample, guesses, strict=True) if guess not in counts)
-    unknown = sum(sum(map(str.isalpha, HANDLE_OR_LINK.sub("", text))) >= _FEWEST_LETTERS for text in strange)
+    unknown = sum(sum(map(str.isalpha, replace_links(text))) >= _FEWEST_LETTERS for text in strange)
     if unknown >= max(_LEAST_UNKNOWN * len(sample), _FEWEST_OF_ANOTHER):
         counts[UNKNOWN_LANGUAGE] = sum(guess not in counts for guess in guesses)
     return commonest(counts.elements()) or commonest(Counter(common).elements())[:1] or (ENGLISH,)

@@ -108,7 +108,7 @@ class GapPrice(Penalty):
 
 
 def _labels_gaps(setup: Setup) -> list[float]:
-    """For each group, how much more often its training rows have the label than the others'."""
+    """For each group, how much more often its rows have the label. As in the batches, each row counts once."""
     assert setup.target
     rows = setup.rows[setup.rows["group"] != ""]
     has_label, each = rows["label"] == setup.target.label, (rows["group"] == group for group in setup.groups)
