@@ -4,6 +4,7 @@ import pandas as pd
 
 from fairexplain.audit.curves import CurveSlice
 from fairexplain.models.similarity import CURVE_X
+from fairexplain.report.charts import mean_curves
 from fairexplain.report.curves import curves_headline
 from fairexplain.workspace.audits import stored_audit
 from fairexplain.workspace.catalog import open_study
@@ -25,6 +26,17 @@ def test_a_model_with_too_few_texts_is_left_out_of_the_headline():
     headline = curves_headline(CurveSlice({}, CURVE_X, None, per_text))
     assert headline.startswith("many has an AUSC of 0.50")
     assert headline.endswith("under 10 texts: one.")
+
+
+def test_of_many_curves_only_the_telling_ones_are_in_colour():
+    def legend(count):
+        curves = {f"m{at}": CURVE_X**power for at, power in enumerate([1, 0.2, 3, *[0.9] * (count - 3)])}
+        figure = mean_curves(CurveSlice(curves, CURVE_X, None, pd.DataFrame()))
+        assert {trace.name.split()[0] for trace in figure.data} >= curves.keys()
+        return [trace.name.partition(" (")[0] for trace in figure.data if trace.showlegend is not False][2:]
+
+    assert legend(7) == [f"m{at}" for at in range(7)]
+    assert legend(8) == ["m0", "m1", "m2", "5 other models"]
 
 
 def test_no_chart_offers_to_upload_itself():

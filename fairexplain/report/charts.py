@@ -36,7 +36,7 @@ TOOLBAR: dict[str, Any] = {
 # On a phone it has one entry to a line, and scrolls.
 _LEGEND = {"orientation": "h", "yref": "container", "y": 0, "yanchor": "bottom", "maxheight": 130}
 
-_MOST_GROUPS = 30
+_MOST_GROUPS, _MOST_CURVES = 30, 7
 
 _WORD_LOOKS = {
     "direct": ("names a group", "#0072b2"),
@@ -166,18 +166,26 @@ def _curves(
             figure.add_scatter(
                 x=CURVE_X, y=curve, name=f"{name} ({ausc(curve):.2f})", mode="lines", line=line, legendrank=2000
             )
-    for name, curve in curves.items():
-        if np.isfinite(curve).all():
-            look = style(name)
-            figure.add_scatter(
-                x=CURVE_X,
-                y=curve,
-                name=f"{plain_label(titles.model_label(name))} ({ausc(curve):.2f})",
-                mode="lines+markers",
-                line={"color": look.colour, "dash": look.dash, "width": 2.2},
-                marker={"symbol": look.symbol, "size": 7},
-            )
+    areas = {name: float(ausc(curve)) for name, curve in curves.items() if np.isfinite(curve).all()}
+    faint = _in_the_background(areas)
+    together = {"legendgroup": "others", "showlegend": False, "line": {"color": NEUTRAL, "width": 1}, "opacity": 0.4}
+    for name in sorted(areas, key=lambda name: name not in faint):
+        look, label = style(name), f"{plain_label(titles.model_label(name))} ({areas[name]:.2f})"
+        line, marker = {"color": look.colour, "dash": look.dash, "width": 2.2}, {"symbol": look.symbol, "size": 7}
+        drawn = {"mode": "lines", **together} if name in faint else {"line": line, "marker": marker}
+        figure.add_scatter(x=CURVE_X, y=curves[name], name=label, **{"mode": "lines+markers"} | drawn)
+    if faint:
+        entry = together | {"showlegend": True, "name": f"{len(faint)} other models (hover for names)"}
+        figure.add_scatter(x=[None], y=[None], mode="lines", **entry)
     return figure.update_xaxes(tickformat=".0%", range=[0, 1.02]).update_yaxes(range=[0, 1.03], hoverformat=".2f")
+
+
+def _in_the_background(areas: Mapping[str, float]) -> set[str]:
+    """Of many curves, all but the first, the highest, the lowest and that of the paper's method."""
+    if len(areas) <= _MOST_CURVES:
+        return set()
+    ranked = sorted(areas, key=areas.__getitem__)
+    return areas.keys() - {next(iter(areas)), ranked[0], ranked[-1], "ad+ibm"}
 
 
 def new_figure(height: int, across: str, up: str | None = None, **layout: Any) -> go.Figure:
