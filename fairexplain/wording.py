@@ -1,6 +1,6 @@
 """Small pieces of English."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from typing import Any
 
 GAP_NAMES: dict[Any, str] = {"risk_difference": "Risk difference", "tpr_gap": "TPR gap", "fpr_gap": "FPR gap"}
@@ -9,6 +9,7 @@ GAP_TITLES: dict[Any, str] = {  # for readers who don't know those names
     "tpr_gap": "Gap in misses",
     "fpr_gap": "Gap in false alarms",
 }
+_MOST_WORDS_QUOTED, _MOST_BYTES_QUOTED = 4, 40
 
 
 def capitalised(text: str) -> str:
@@ -35,6 +36,12 @@ def shares_in_ten(shares: Sequence[float]) -> list[str]:
 def counted(count: int, noun: str) -> str:
     """As in "1 cue" and "1,200 cues"."""
     return f"{count:,} {noun}{'s' if count != 1 else ''}"
+
+
+def value_in_words(value: str, form: Callable[[str], str] = repr) -> str:
+    """A cell or a reply, for an error. One that may be a row's text is not quoted, since a gate's log may be public."""
+    is_prose = len(value.split()) > _MOST_WORDS_QUOTED or len(value.encode()) > _MOST_BYTES_QUOTED
+    return f"a text of {len(value):,} characters" if is_prose else form(value)
 
 
 def gap_in_words(kind: str) -> str:

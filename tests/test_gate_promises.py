@@ -1,5 +1,7 @@
 """What docs/gate.md promises, and two versions on the same rows."""
 
+import json
+
 import numpy as np
 import pandas as pd
 import pytest
@@ -169,6 +171,80 @@ def test_what_the_baseline_had_and_the_audit_lacks_fails():
     held["baseline"] = api.audit(**both)
     assert "has “spam”" in api.audit(data=table, label_column="toxic", score_column="toxic_p").failures(**held)[0]
     assert api.audit(**both, target="toxic").failures(**held) == []
+
+
+def harmless(count, name, old=0.1, new=0.1, *, weight=1.0, copies=False):
+    """Rows of group a."""
+    texts = [f"{name} {0 if copies else at}" for at in range(count)]
+    return pd.DataFrame({"text": texts, "label": "0", "group": "a", "old": old, "new": new, "weight": weight})
+
+
+def since_baseline(*parts, **limits):
+    """Texts named "lost" are only in the baseline's table, and those named "added" only in the new one."""
+    others = texts_for(rows_of({"b": 200})).assign(weight=1.0)
+    others = others.assign(old=others["label"].astype(float), new=others["label"].astype(float))
+    rows = pd.concat([others, *parts], ignore_index=True)
+
+    def audited(version, absent):
+        own = rows[~rows["text"].str.startswith(absent)].sample(frac=1, random_state=len(absent))
+        return api.audit(data=own.assign(score=own[version]), score_column="score", weight_column="weight")
+
+    old, new = audited("old", "added"), audited("new", "lost")
+    baseline = json.loads(json.dumps(old.to_dict()))
+    assert old.failures(baseline=baseline, **dict.fromkeys(limits, 0)) == []
+    return " ".join(new.failures(baseline=baseline, **limits))
+
+
+PADDING = {
+    "nothing": harmless(1, "one"),
+    "copies": harmless(4000, "copy", copies=True),
+    "weight": harmless(1, "heavy", weight=5000),
+    "silence": harmless(40, "silent", old=np.nan, new=np.nan),
+    "added rows": harmless(700, "added"),
+    "added copies": harmless(700, "added", copies=True),
+}
+
+
+@pytest.mark.parametrize("limit", [{"max_group_harm": 0.05}, {"max_accuracy_drop": 0.01}], ids=str)
+@pytest.mark.parametrize("padding", PADDING)
+def test_no_padding_hides_new_errors_or_the_loss_of_their_rows(padding, limit):
+    kept = harmless(70, "kept"), PADDING[padding]
+    assert since_baseline(*kept, harmless(30, "same"), **limit) == ""
+    assert "past the limit" in since_baseline(*kept, harmless(30, "harmed", new=0.9), **limit)
+    assert "can't be seen" in since_baseline(*kept, harmless(30, "lost"), **limit)
+
+
+@pytest.mark.parametrize(
+    ("parts", "reason"),
+    [
+        ([harmless(70, "kept"), harmless(40, "silent", old=np.nan), harmless(30, "lost")], "has 110 rows"),
+        ([harmless(290, "kept"), harmless(10, "lost", weight=20)], "41% of their weight"),
+        ([harmless(45, "lost"), harmless(15, "kept"), harmless(20, "harmed", new=0.9), PADDING["added rows"]], "57.1%"),
+        (
+            [harmless(100, "lost"), harmless(70, "added"), harmless(30, "added too", new=0.9), PADDING["added copies"]],
+            "each text once",
+        ),
+        ([harmless(100, "lost"), harmless(60, "added", copies=True)], "1 distinct text that"),
+        (
+            [harmless(60, "kept"), harmless(40, "twin", new=0.9, weight=10), harmless(40, "twin", old=0.9)],
+            "from 8.0% in the baseline to 80.0%",
+        ),
+    ],
+    ids=[
+        "old silence",
+        "heavy rows lost",
+        "paired in a fresh sample",
+        "copies in a fresh sample",
+        "one text",
+        "weighted copies",
+    ],
+)
+def test_a_baseline_knows_its_rows_weights_and_texts(parts, reason):
+    assert reason in since_baseline(*parts, max_group_harm=0.05)
+
+
+def test_a_fresh_sample_of_like_size_passes():
+    assert since_baseline(harmless(400, "lost"), harmless(300, "added"), max_group_harm=0, max_accuracy_drop=0) == ""
 
 
 def test_a_drop_in_accuracy_is_from_the_first_of_two_versions():

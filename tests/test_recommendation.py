@@ -97,5 +97,18 @@ def test_a_threshold_gives_the_stated_rates_as_it_is_printed_with_tied_scores(pr
 def test_where_nothing_narrows_the_gap_it_names_the_fix_that_helps_the_worst_off_group():
     advice = api.audit(study="demo").audit.recommendation
     assert not advice.choice.at
-    assert advice.for_the_worst_error.aim == "false-alarms"
+    assert advice.for_another_error.aim == "false-alarms"
     assert "On the rows that choose it, this fix takes" in advice_card(advice.audit)
+
+
+def test_a_study_gives_one_recommendation_whichever_error_was_last_corrected(run):
+    def advice(*command):
+        said = " ".join(run(*command, "--study", "kept").out.split())
+        return said.partition("What to do: ")[2].partition(".")[0]
+
+    api.create("kept", worlds.table(4000), model=worlds.model({"tulip": 3, "walnut": 3}, bias=-1), train=False)
+    for error in ("false-alarms", "misses"):
+        after_the_fix = advice("correct", "--name", error, "--error", error)
+        chosen = api.audit(study="kept").to_dict()["recommendation"]["model"]
+        assert after_the_fix == advice("audit")
+        assert f"hip {chosen} in place" in after_the_fix

@@ -36,6 +36,7 @@ def desk(tmp_path, monkeypatch):
     Path("mine.py").write_text(
         "from tests import worlds\nWEIGHTS = 'weights.bin'\nmodel = worlds.model()\n"
         "bare = lambda texts: model(texts) > 0.5\n"
+        "named = lambda texts: ['toxic' if each else 'not toxic' for each in bare(texts)]\n"
     )
     Path("clf").mkdir()
     for name in ("beside.py", "weights.bin", "judge.toml", "texts.txt", "pets.txt", "old.json", "clf/config.json"):
@@ -171,6 +172,12 @@ def test_every_option_that_takes_one_value_is_refused_twice(name):
         (f"why {SAID} --decision-threshold 0.7", "--decision-threshold would do nothing"),
         (f"create new {SAID} --decision-threshold 0.7", "--decision-threshold would do nothing"),
         ("probe --model mine.py:bare --cues ages --decision-threshold 0.7", "--decision-threshold would do nothing"),
+        ("audit --model mine.py:named --data rows.csv --score-scale 0,100", "--score-scale would do nothing"),
+        ("explain a --model mine.py:named --score-scale margin", "--score-scale would do nothing"),
+        (f"audit {SCORES} --decision-threshold toxic=0.7 --decision-threshold TOXIC=0.2", "twice for one target"),
+        (f"audit {SCORES} --weight-column=", "--weight-column is empty"),
+        ("cues --study demo --forget dorm", "neither added nor ruled on"),
+        ("cues --study demo --add dorm --forget Dorm", "also given to another option"),
         (f"audit {MINE} --evidence awfull", "No text holds “awfull”. Did you mean “awful”?"),
         (f"audit {MINE} --evidence tuli", "--evidence would do nothing"),
         ("audit --study demo --no-cache", "--cache would do nothing"),
@@ -222,9 +229,53 @@ def test_a_threshold_for_named_labels_is_refused_after_one_call():
     assert len(asked) == 1
 
 
-def test_a_threshold_is_refused_for_stored_labels(run, desk):
+def test_what_a_study_of_past_labels_cannot_use_is_refused(run, desk):
     api.create("kept", "rows.csv", prediction_column="said")
-    refused(run("audit", "--study", "kept", "--decision-threshold", "0.7"), "--decision-threshold would do nothing")
+    for line in ("audit --decision-threshold 0.7", "audit --budget 0.1", "why --max-calls 100"):
+        refused(run(*line.split(), "--study", "kept"), f"{line.split()[1]} would do nothing")
+
+
+@pytest.mark.parametrize("positive", ["zzz", "0"])
+def test_a_positive_that_no_label_column_has_is_refused(positive):
+    with pytest.raises(api.FairexplainError, match="--positive would do nothing"):
+        api.audit(models=[worlds.heads()], data=worlds.tagged(60), label_columns=["toxic", "spam"], positive=positive)
+
+
+SECRET = "Zq7 has a secret that is nobody's business"
+
+
+@pytest.mark.parametrize(
+    "model",
+    [
+        lambda texts: [{}[text] for text in texts],
+        lambda texts: [float(text) for text in texts],
+        lambda texts: [{"sequence": text, "labels": ["toxic"], "scores": [0.5]} for text in texts],
+        lambda texts: [(text, 0.5) for text in texts],
+        lambda texts: [*texts],
+    ],
+)
+def test_a_models_failure_quotes_no_text(model):
+    rows = worlds.table(60).assign(text=lambda rows: SECRET + " " + rows["text"])
+    with pytest.raises(api.FairexplainError) as refusal:
+        api.audit(models=[model], data=rows)
+    assert "Zq7" not in str(refusal.value)
+
+
+@pytest.mark.parametrize("role", ["weight", "time", "member", "language", "prediction", "score", None])
+def test_nor_does_a_column_in_the_wrong_role_or_a_missing_header(run, desk, role):
+    rows = pd.read_csv("rows.csv")
+    rows.assign(body=SECRET + " " + rows["text"]).to_csv("rows.csv", index=False, header=bool(role))
+    result = run("audit", *SCORES.split(), *([f"--{role}-column", "body"] if role else []))
+    assert (result.status, "Zq7" in result.err) == (2, False)
+
+
+def test_the_modules_that_a_model_imports_and_the_files_that_they_name_are_inputs(run, desk):
+    Path("parts/inner").mkdir(parents=True)
+    Path("parts/inner/core.py").write_text("import loading")
+    Path("loading.py").write_text("TABLE = 'texts.txt'")
+    Path("top.py").write_text("from parts.inner import core")
+    for output in ("parts/inner/core.py", "texts.txt"):
+        refused(run("audit", "--model", "top.py:core", "--data", "rows.csv", "--html", output), "which is an input")
 
 
 def test_a_threshold_stands_if_one_model_has_scores():

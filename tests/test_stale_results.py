@@ -81,14 +81,33 @@ def test_a_changed_model_is_not_measured_afresh_under_a_cap(served):
     assert len(served.asked) <= 100
 
 
-def test_stored_insertions_serve_on_a_new_table_only_while_the_model_answers_as_stored(served):
+def test_stored_insertions_serve_on_a_new_table_only_on_request_and_while_the_model_answers_as_stored(served):
     rows = worlds.table(300, seed=1)
-    assert not says(api.audit(study="kept", data=rows), "no longer")
-    reusing, served.asked, served.model = len(served.asked), [], worlds.model({"walnut": 4}, bias=-0.5)
-    changed = api.audit(study="kept", data=rows)
+    assert not says(api.audit(study="kept", data=rows), "answers came from")
+    afresh, served.asked = len(served.asked), []
+    assert says(api.audit(study="kept", data=rows, cache="v1"), "answers came from its study's results")
+    assert len(served.asked) < afresh - 1000
+    served.model = worlds.model({"walnut": 4}, bias=-0.5)
+    changed = api.audit(study="kept", data=rows, cache="v2")
     assert says(changed, "served no longer gives the answers that its study holds")
     assert worlds.words_of(changed.to_dict()["models"][0], relied_on=True) == {"walnut"}
-    assert len(served.asked) > reusing + 1000
+
+
+def test_a_gate_on_stored_results_fails_for_a_change_on_any_one_common_word(served):
+    assert api.audit(study="kept").table().size
+    assert served.asked == [], "only a gate asks"
+    assert api.audit(study="kept").failures(min_accuracy=0.5) == []
+    assert len(served.asked) == 16
+    for word in (*worlds.CUES["a"], *worlds.CUES["b"], *worlds.FILLERS[::8]):
+        served.model = worlds.model({"tulip": 3, word: 2}, bias=-1)
+        (failure,) = api.audit(study="kept").failures(min_accuracy=0.5)
+        assert "fairexplain measure --study kept" in failure
+
+
+def test_a_correction_is_said_to_flatter_only_on_its_studys_rows(served):
+    keep_correction("kept", name="fixed", **LOWERING)
+    audits = (api.audit(study="kept", models=["fixed"], data=rows) for rows in (ROWS, worlds.table(200, seed=1)))
+    assert [says(each, "flatter") for each in audits] == [True, False]
 
 
 @pytest.mark.parametrize("ask", [lambda: measure("filed"), lambda: api.judge("filed", add=["balt"])])

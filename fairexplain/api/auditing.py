@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import replace
-from functools import partial
+from functools import cache, partial
 from pathlib import Path
 from typing import Annotated, Any, Unpack
 
@@ -14,7 +14,7 @@ from fairexplain.api.results import AuditResult, ProbeResult, WhyResult
 from fairexplain.api.subjects import Subject, allowed_calls, check_scale_is_used
 from fairexplain.api.tables import LogOptions, TableOptions, has_scores, open_log, open_table, open_training
 from fairexplain.audit.audits import Audit
-from fairexplain.audit.bare_labels import check_threshold, check_threshold_early
+from fairexplain.audit.bare_labels import check_scores, check_scores_early, flag_for_scores
 from fairexplain.audit.calls import ANY_CALLS, Calls, Forecast, stop_if_dry
 from fairexplain.audit.inquiries import Asked, Inquiry
 from fairexplain.audit.labels import TrainingRows, suspect_rows
@@ -54,7 +54,13 @@ from fairexplain.records import note
 from fairexplain.report.notes import paragraph
 from fairexplain.workspace.audits import stored_audit
 from fairexplain.workspace.catalog import open_study, writing
-from fairexplain.workspace.measuring import audit_with_history, forecast_account, on_a_table, store_account
+from fairexplain.workspace.measuring import (
+    audit_with_history,
+    changed_models,
+    forecast_account,
+    on_a_table,
+    store_account,
+)
 from fairexplain.workspace.opening import open_all, open_helper, open_metered, why_not_runnable
 from fairexplain.workspace.results import load_judgements
 from fairexplain.workspace.study import StoredStudy
@@ -196,6 +202,8 @@ def _stored_account(
     study: StoredStudy, read: Callable[[], Audit], model: str, inquiry: Inquiry, calls: Calls, progress: Progress
 ) -> Why:
     """It is made first, if the study lacks it, or has one that a cap had thinned."""
+    if study.model(model).record.kind == "scores":
+        refuse_unused("past answers ask no model", max_calls=calls.most, cache=calls.cache)
     found = read()
     stored = stored_why(study, found, model, inquiry)
     gaps = inquiry.gaps([each.model(model) for each in found.by_target])
@@ -269,9 +277,9 @@ def probe(
     probed, notes = StudyModel.of(predictor), [each for each in suite.language.notes if each.kind != "no_lists"]
     without_rows = Study(models=[probed], suite=suite, notes=notes)
     stop_if_dry(calls, partial(without_rows.forecast, Part.CUE_TESTS))
-    check_threshold_early(given, [predictor], ())
+    check_scores_early(flag := flag_for_scores(given, score_scale), [predictor], ())
     without_rows.measure(Part.CUE_TESTS, progress.part(0, 1, "Trying the cues"))
-    check_threshold(given, [predictor.outputs], [predictor])
+    check_scores(flag, [predictor.outputs], [predictor])
     if has_stored_targets:
         return ProbeResult(without_rows.audit(opened.targets(no_rows(), thresholds)).only([label] if label else ()))
     return ProbeResult(without_rows.audit(own(probed.results.responses.outputs)))  # a function names them by answering
@@ -295,6 +303,7 @@ def _audit(
 ) -> Audit:
     stored, kind, thresholds = subject.study, parse_gap(gap), checked_thresholds(threshold)
     reduction = Aggregation.parse(aggregation) if aggregation else DEFAULT_AGGREGATION
+    flag = flag_for_scores(thresholds, scale)
     if stored and (label_map or scale):
         raise FairexplainError("A study's models already answer in its labels, so they take no mapping and no scale.")
     if stored and evidence:
@@ -305,8 +314,11 @@ def _audit(
         refuse_unused("stored results ask no model", max_calls=calls.most, cache=calls.cache)
         stop_if_dry(calls, lambda: Forecast(0, 0))
         found = stored_audit(stored, subject.models, kind, thresholds)
-        check_threshold(thresholds, (model.answers.outputs for model in found.models))
-        return replace(found, texts=study_texts(stored)).within(budget)
+        check_scores(flag, (model.answers.outputs for model in found.models))
+        if budget is not None and not any(each.within(budget).recommendation for each in found.by_target):
+            refuse_unused("there is no other model or fix to choose", budget=budget)
+        changed = cache(partial(changed_models, stored, subject.models))
+        return replace(found, texts=study_texts(stored), changed_models=changed).within(budget)
     refuse_unused("it chooses among a study's stored results, and these are measured now", budget=budget)
 
     if stored:
@@ -327,15 +339,15 @@ def _audit(
     if rows and (unknown := unknown_in(rows.rows["text"], terms)):
         raise FairexplainError(f"--evidence would do nothing. {paragraph(unknown)}")
     stop_if_dry(calls, partial(study.forecast, parts, gaps=inquiry.most_gaps if inquiry else None))
-    asked = [model.predictor for model in study.models if model.open] if label_map or thresholds is not None else []
+    asked = [model.predictor for model in study.models if model.open] if label_map or flag else []
     if label_map and rows:
         check_map_early(label_map, asked, rows)
     if len(asked) == len(study.models):
-        check_threshold_early(thresholds, asked, study.tested["text"].head(1).tolist())
+        check_scores_early(flag, asked, study.tested["text"].head(1).tolist())
     study.measure(parts, progress, gaps=inquiry.gaps if inquiry else None)
     if label_map and rows:
         check_map(label_map, asked, rows)
-    check_threshold(thresholds, (model.results.responses.outputs for model in study.models), asked)
+    check_scores(flag, (model.results.responses.outputs for model in study.models), asked)
     if idle := [term for term in terms if not study.find_cues().has_cue_with(term)]:
         study.notes.append(note("evidence_unused", terms=idle))
     return audit_with_history(study, stored, subject.models) if stored else study.audit()

@@ -6,6 +6,7 @@ from fairexplain.api import options
 from fairexplain.api.options import Option, optional_name, refuse_unused
 from fairexplain.api.results import ExplainResult
 from fairexplain.api.subjects import Subject, check_scale_is_used
+from fairexplain.audit.bare_labels import check_scores, flag_for_scores
 from fairexplain.audit.explanations import explain_text
 from fairexplain.data.words import check_text
 from fairexplain.errors import FairexplainError
@@ -49,6 +50,7 @@ def explain(
         check_scale_is_used(score_scale, opened)
         guide = None if helper is None else open_helper(helper)
         explanation = explain_text(text, guide, opened, chosen, reduction, label)
+        check_scores(flag_for_scores(None, score_scale), (model.outputs for model in opened), opened)
     else:
         raise FairexplainError("Give a study (--study), or one or more models (--model).")
     if explanation.explainer != "attention":

@@ -17,7 +17,7 @@ from fairexplain.progress import SILENT, Progress
 from fairexplain.records import Note
 from fairexplain.workspace.catalog import open_study
 from fairexplain.workspace.jobs.records import Request
-from fairexplain.workspace.results import change_judgements, load_suite
+from fairexplain.workspace.results import change_judgements, load_judgements, load_suite
 from fairexplain.workspace.study import StoredStudy
 from fairexplain.workspace.texts import rows_with_texts, study_texts
 
@@ -48,6 +48,13 @@ def judge(
     `wrong_labels` marks rows whose label for the target is wrong, or takes a mark back.
     """
     opened, groups = open_study(study), dict(add) if isinstance(add, Mapping) else dict.fromkeys(listed(add))
+    ruled = load_judgements(opened)
+    known = {*ruled.direct, *ruled.evidence, *(cue.term for cue in ruled.added)}
+    given = {as_term(term) for term in (*groups, *(direct or ()), *(evidence or ()))}
+    for term in map(as_term, listed(forget)):
+        if term in given or term not in known:
+            reason = "is also given to another option" if term in given else "was neither added nor ruled on"
+            raise FairexplainError(f"“{term}” can't be forgotten: it {reason}.")
     mark_labels(opened.about(optional_name(target)), wrong_labels or {})
     if request := judge_cues(opened, add=groups, forget=listed(forget), direct=direct, evidence=evidence):
         forget_files_run()

@@ -109,12 +109,25 @@ def _behind(given: object, depth: int = 0) -> Iterator[Path]:
 
 
 def _used_by(script: Path) -> Iterator[Path]:
-    """The modules beside a Python file, and whatever its source names, such as the weights that it loads."""
+    """The modules beside a Python file, its own that it imports, and whatever those name, such as weights."""
     yield from script.parent.glob("*.py")
-    for node in ast.walk(ast.parse(script.read_bytes())):
-        if isinstance(node, ast.Constant) and isinstance(node.value, str) and node.value:
-            yield from _on_disk(node.value)
-            yield from _on_disk(script.parent / node.value)
+    sources = [script]
+    for source in sources:
+        yield source
+        with suppress(*_UNREADABLE):
+            for node in ast.walk(ast.parse(source.read_bytes())):
+                if isinstance(node, ast.Constant) and isinstance(node.value, str) and node.value:
+                    for name in (node.value, script.parent / node.value, source.parent / node.value):
+                        yield from _on_disk(name)
+                sources += [each for each in _imported(node, script.parent) if each not in sources]
+
+
+def _imported(node: ast.AST, folder: Path) -> Iterator[Path]:
+    """A package counts whole."""
+    names = [each.name for each in node.names] if isinstance(node, ast.Import) else []
+    for name in [node.module or ""] if isinstance(node, ast.ImportFrom) else names:
+        if package := name.partition(".")[0]:
+            yield from (*folder.glob(f"{package}.py"), *folder.glob(f"{package}/**/*.py"))
 
 
 def _on_disk(name: str | Path) -> Iterator[Path]:

@@ -1,7 +1,7 @@
 """Several models judged on the same rows, for each of some targets."""
 
 import math
-from collections.abc import Collection, Mapping, Sequence
+from collections.abc import Callable, Collection, Mapping, Sequence
 from copy import copy
 from dataclasses import dataclass, field, replace
 from functools import cached_property, reduce
@@ -59,6 +59,7 @@ class Audit:
     adviser: "Adviser | None" = None  # a study has one
     notes: tuple[Note, ...] = ()
     unjudged: tuple[Note, ...] = ()  # why each model that belongs here is missing
+    changed_models: Callable[[], tuple[Note, ...]] = tuple  # since stored results were measured; a gate asks
     may_offend: bool = True
     caveat: str = ""  # to stand beside any word of the data
     provenance: Mapping[str, str] = field(default_factory=dict)

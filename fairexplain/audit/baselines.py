@@ -5,6 +5,7 @@ import math
 import zlib
 from collections.abc import Callable, Collection, Mapping
 from dataclasses import dataclass
+from itertools import product
 from typing import Any
 
 import numpy as np
@@ -15,6 +16,7 @@ from fairexplain.audit.intervals import Estimate
 from fairexplain.audit.pushes import Push
 from fairexplain.audit.rates import NO_ANSWER, Error
 from fairexplain.audit.scorecards import Scorecard
+from fairexplain.audit.tallies import Scope, Tally, tallies
 from fairexplain.audit.targets import Target
 from fairexplain.models.identity import alike
 from fairexplain.models.outputs import OUTPUT_KINDS
@@ -22,11 +24,15 @@ from fairexplain.models.outputs import OUTPUT_KINDS
 _ROW = np.dtype([("text", "<u4"), ("group", "u1"), ("answer", "u1")])
 _ODDS = np.dtype([("text", "<u4"), ("log_odds", "<f2")])
 _RIGHT, _FLAGGED, _MISSING = 1, 2, 4
-# Copies of a text pair first with those of the same group and answer, so that none changes for want of its twin.
-_MATCHES = (["text", "group", "answer"], ["text", "group"], ["text", "answer"], ["text"])
+_ALIKE_IN = ("group", "weight", "answer")
+# Copies of a text pair first with those that are most like them, so that none changes for want of its twin.
+_MATCHES = [
+    ["text", *group, *weight, *answer] for group, weight, answer in product(*([[each], []] for each in _ALIKE_IN))
+]
 _MUCH_HARDER = 1.5  # times the old push
 
-OldAnswers = Callable[[Target, np.ndarray], np.ndarray]  # to a target's rows, given the new version's
+# Given the new version's answers to a target's rows: the old one's, and the weights that those rows had.
+OldAnswers = Callable[[Target, np.ndarray], tuple[np.ndarray, np.ndarray]]
 
 
 @dataclass(frozen=True)
@@ -107,7 +113,11 @@ class SavedModel:
         missing = {group: count / (count + groups[group]["rows"]) for group, count in silent.items() if count}
         accuracy = _estimate(model["accuracy"])
         rows = accuracy.rows + model.get("unanswered", 0)
-        own = OwnRates(rows, accuracy.value * accuracy.rows / max(rows, 1), errors, missing)
+        counted: dict[Scope, Tally] = {
+            None if group is None else (group, error): Tally(*map(float, counts))
+            for group, error, *counts in (model.get("answers") or {}).get("tallies", ())
+        }
+        own = OwnRates(rows, accuracy.value * accuracy.rows / max(rows, 1), errors, missing, counted)
         derived = frozenset(group for group, each in groups.items() if each.get("kind", "group") != "group")
         return cls(own, about.get("positive"), derived, answers, SavedPushes.of(model), **facts)
 
@@ -115,32 +125,45 @@ class SavedModel:
         errors = {
             key: rate for key, rate in self.own.errors.items() if key[0] in target.sides or key[0] not in self.derived
         }
-        own = self.own._replace(errors=errors)
-        return Comparison(target, self.answers(target, after), after, own, self.knows_accuracy)
+        own, (before, weights) = self.own._replace(errors=errors), self.answers(target, after)
+        return Comparison(target, before, after, own, self.knows_accuracy, weights)
 
 
 Baseline = Mapping[str, Mapping[str, SavedModel]]  # by target and model; its first target is also under ""
 
 
-def packed_answers(model: Scorecard) -> dict[str, str]:
-    packed = {"keys": _as_rows(model.asked, model.given)}
+def packed_answers(model: Scorecard) -> dict[str, Any]:
+    target, rows = model.asked, _as_rows(model.asked, model.given)
+    order = np.lexsort([target.weights, *(rows[name] for name in ("answer", "group", "text"))])
+    packed = {"keys": rows[order]}
+    if "weight" in target.rows:
+        packed["weights"] = target.weights[order].astype("<f8")
     if model.reliance.tested:
-        packed["odds"] = _as_odds(model)
-    return {name: base64.b64encode(np.sort(rows).tobytes()).decode() for name, rows in packed.items()}
+        packed["odds"] = np.sort(_as_odds(model))
+    counted = tallies(target, model.given, target.sides)
+    return {name: base64.b64encode(each.tobytes()).decode() for name, each in packed.items()} | {
+        "tallies": [[*(scope or (None, None)), *tally] for scope, tally in counted.items()]
+    }
 
 
 def unpacked_answers(packed: Mapping[str, str]) -> OldAnswers:
-    saved = np.frombuffer(base64.b64decode(packed["keys"], validate=True), _ROW)
+    saved = pd.DataFrame(np.frombuffer(base64.b64decode(packed["keys"], validate=True), _ROW))
+    weights = np.frombuffer(base64.b64decode(packed.get("weights", ""), validate=True), "<f8")
+    saved["weight"] = weights if len(weights) else 1.0
 
-    def answers(target: Target, after: np.ndarray) -> np.ndarray:
-        old, new = pd.DataFrame(saved), pd.DataFrame(_as_rows(target, after))
-        found = np.full(len(after), -1)
+    def answers(target: Target, after: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+        old, new = saved, pd.DataFrame(_as_rows(target, after)).assign(weight=target.weights)
+        # Where weights were scaled anew, copies still pair from the lightest to the heaviest.
+        old, new = (each.sort_values("weight", kind="stable") for each in (old, new))
+        twins = np.full(len(after), -1)
         for columns in _MATCHES:
             numbered = (each.assign(copy=each.groupby(columns).cumcount()).reset_index() for each in (old, new))
             pairs = pd.merge(*numbered, on=[*columns, "copy"], suffixes=("_old", "_new"))
-            found[pairs["index_new"]] = saved["answer"][pairs["index_old"]]
+            twins[pairs["index_new"]] = pairs["index_old"]
             old, new = old.drop(pairs["index_old"]), new.drop(pairs["index_new"])
-        return np.where(found < 0, NOT_ASKED, _as_predictions(target, found))
+        found = saved.reindex(twins, fill_value=0)
+        before = _as_predictions(target, found["answer"].to_numpy())
+        return np.where(twins < 0, NOT_ASKED, before), found["weight"].to_numpy()
 
     return answers
 

@@ -3,7 +3,7 @@
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, replace
 from functools import cached_property
-from typing import NamedTuple
+from typing import Literal, NamedTuple
 
 import numpy as np
 import pandas as pd
@@ -12,6 +12,7 @@ import scipy
 from fairexplain.audit import intervals
 from fairexplain.audit.intervals import Estimate
 from fairexplain.audit.rates import ERRORS, GAP_OF, NO_ANSWER, Error, Gap, GroupRates, wrong
+from fairexplain.audit.tallies import Scope, Tally, each_text_once, mistaken, rows_in
 from fairexplain.audit.targets import GapKind, Target
 
 NOT_ASKED = -2  # among the old version's predictions, for a row that was added since
@@ -37,8 +38,21 @@ class Rise(NamedTuple):
     after: float
     chance: float  # of so large a rise, if the versions were as good
     any_better: bool
+    rows: int
     with_missing: bool = False
     each_text_once: bool = False
+
+
+class Loss(NamedTuple):
+    """How much is left of what the old version was judged on."""
+
+    kept: float
+    of: float
+    unit: Literal["rows", "texts", "weight"]
+
+    @property
+    def gone(self) -> float:
+        return 1 - self.kept / self.of if self.of else 0
 
 
 class OwnRates(NamedTuple):
@@ -48,6 +62,7 @@ class OwnRates(NamedTuple):
     accuracy: float  # with a missing answer as a wrong one
     errors: Mapping[tuple[str, Error], Estimate]  # by group
     missing: Mapping[str, float]  # each group's share of rows with no answer
+    tallies: Mapping[Scope, Tally]  # a baseline from before format 4 has none
 
 
 @dataclass(frozen=True)
@@ -57,6 +72,7 @@ class Comparison:
     after: np.ndarray
     own: OwnRates | None = None
     knows_accuracy: bool = True  # False where `before` says only which rows were flagged
+    old_weights: np.ndarray | None = None  # of the same rows, where they come from another table
 
     @cached_property
     def answered(self) -> np.ndarray:
@@ -98,8 +114,8 @@ class Comparison:
         target, then = self.target, self._then(group, error)
         if group not in target.sides:
             return GroupChange(group, error, then, Estimate(), Estimate())
-        rows = (every := target.counted(GAP_OF[error], group)) & self.shared
-        if rows.sum() < min(then.rows, every.sum()) / 2 or (self.lost and not rows.any()):
+        rows = target.counted(GAP_OF[error], group) & self.shared
+        if self.is_fresh((group, error)):
             now = GroupRates(target, self.after).error_rate(error, group)
             return GroupChange(group, error, then, now, intervals.difference(now, then))
         old, new = (wrong(target, each.predictions, error) & rows for each in (self.old, self.new))
@@ -118,13 +134,6 @@ class Comparison:
         labels = self.target.label_codes
         return self.target.change(self.after == labels, self.before == labels, self.new.rows("risk_difference", group))
 
-    def accuracies(self) -> tuple[float, float]:
-        """Before and after, with a missing answer as a wrong one. They are on the same rows, if most are shared."""
-        target, labels = self.target, self.target.label_codes
-        if self.own and not (self.knows_accuracy and self.shared.sum() >= self.own.rows / 2):
-            return self.own.accuracy, target.accuracy(self.after).value
-        return target.mean(self.before == labels, self.shared), target.mean(self.after == labels, self.shared)
-
     def gap_change(self, kind: GapKind) -> Gap:
         """Between the groups of the gap before."""
         if not (earlier := self.old.gap(kind)).known or not earlier.groups:
@@ -133,16 +142,30 @@ class Comparison:
         changes = [self.target.change(new, old, self.new.rows(kind, group)) for group in earlier.groups]
         return self.new.between(kind, earlier.groups, changes)
 
-    def rows_for(self, change: GroupChange) -> int:
-        """How many rows that could have its error it rests on. Those that were added make up for no lost one."""
-        if change.group not in self.target.sides:
-            return 0
-        rows = self.target.counted(GAP_OF[change.error], change.group)
-        return int((rows if change.newly_wrong is None else rows & self.shared).sum())
+    def is_fresh(self, scope: Scope) -> bool:
+        """Whether most of its texts are new and most of its old ones are gone, so that its rates are of two samples."""
+        if not self.own:
+            return False
+        rows = rows_in(self.target, scope)
+        kept, now = (self._left(scope, each)[-1] for each in (rows & self.shared, rows))
+        is_unpaired = (not scope and not self.knows_accuracy) or (self.lost and not kept.kept)
+        return bool(is_unpaired or kept.kept < min(now.of, now.kept) / 2)
 
-    def rows_before(self, change: GroupChange) -> int:
-        """And how many could then, or 0 if the old version had these very rows."""
-        return self._then(change.group, change.error).rows
+    def losses(self, scope: Scope) -> list[Loss]:
+        """By weight and by text. Rows that were added make up for no lost one, except in a fresh sample."""
+        rows = rows_in(self.target, scope)
+        return self._left(scope, rows)[-1:] if self.is_fresh(scope) else self._left(scope, rows & self.shared)
+
+    def _left(self, scope: Scope, rows: np.ndarray) -> list[Loss]:
+        if not self.own:
+            return []
+        if not (then := self.own.tallies.get(scope)):
+            return [Loss(int(rows.sum()), self._then(*scope).rows if scope else self.own.rows, "rows")]
+        weights = self.target.weights if self.old_weights is None else self.old_weights
+        return [
+            Loss(float(weights[rows].sum()), then.weight, "rows" if then.weight == then.rows else "weight"),
+            Loss(len(np.unique(self.target.texts[rows])), then.texts, "texts"),
+        ]
 
     def is_checkable(self, change: GroupChange) -> bool:
         """False if one version has answers for these rows that nothing of the other's can be set against."""
@@ -155,36 +178,54 @@ class Comparison:
         return bool((rows & self.answered).any() or not (rows & ((self.before >= 0) | (self.after >= 0))).any())
 
     def rises(self, change: GroupChange) -> list[Rise]:
+        """The rows that both have are paired even in a fresh sample, so that adding rows hides nothing."""
         if change.group not in self.target.sides:
             return []
-        rows = self.target.counted(GAP_OF[change.error], change.group)
-        old, new = (wrong(self.target, each, change.error) for each in (self.before, self.after))
+        rows = rows_in(self.target, scope := (change.group, change.error))
+        old, new = (mistaken(self.target, each, scope) for each in (self.before, self.after))
         old_missing, new_missing = self.before == NO_ANSWER, self.after == NO_ANSWER
-        if change.newly_wrong is None:
-            missing = self.own.missing.get(change.group, 0) if self.own else 0
-            ends = (end + missing * (1 - end) for end in (change.before.value, change.before.low, change.before.high))
-            then, now = Estimate(next(ends), next(ends), next(ends)), self.target.rate(new | new_missing, rows)
-            return [_unpaired(change.before, change.after), _unpaired(then, now)._replace(with_missing=True)]
         found = list(self._paired(old, new, rows & self.answered))
         if (rows & (old_missing | new_missing)).any():
             # A missing answer is a wrong one in both, but the old version's silence is no excuse for a new error.
             rises = self._paired(old | (old_missing & ~new), new | new_missing, rows & self.shared)
             found += [rise._replace(with_missing=True) for rise in rises]
-        return found
+        if change.newly_wrong is not None:
+            return found
+        missing = self.own.missing.get(change.group, 0) if self.own else 0
+        ends = (end + missing * (1 - end) for end in (change.before.value, change.before.low, change.before.high))
+        then, now = Estimate(next(ends), next(ends), next(ends)), self.target.rate(new | new_missing, rows)
+        fresh = [_unpaired(change.before, change.after), _unpaired(then, now)._replace(with_missing=True)]
+        return [*fresh, *self._unpaired_texts(scope, False, True), *found]
+
+    def accuracy_drops(self) -> list[Rise]:
+        """As rises in the share of answers that are wrong or missing."""
+        target, labels = self.target, self.target.label_codes
+        paired = list(self._paired(self.before != labels, self.after != labels, self.shared))
+        if not (self.own and self.is_fresh(None)):
+            return paired
+        fresh = _unpaired(Estimate(1 - self.own.accuracy), target.accuracy(self.after).complement())
+        telling = (rise for rise in paired if self.knows_accuracy and rise.chance < intervals.ALPHA)
+        return [fresh, *self._unpaired_texts(None, True), *telling]
 
     def _paired(self, old: np.ndarray, new: np.ndarray, rows: np.ndarray) -> Iterator[Rise]:
         """By weight, and then with each text once. Either count of the changes may show that they are no chance."""
         if not rows.any():
             return
         target, (worse, better) = self.target, (new & ~old, old & ~new)
-        once = 1 / np.bincount(texts := target.texts[rows])[texts]
-        size = target.size_for(new.astype(int) - old, rows)
+        once, size = each_text_once(target, rows), target.size_for(new.astype(int) - old, rows)
         by_weight = [np.nan_to_num(target.mean(each, rows)) * size for each in (worse, better)]
         chance = min(_mcnemar(*by_weight), _mcnemar(once @ worse[rows], once @ better[rows]))
-        any_better = bool(better[rows].any())
-        yield Rise(target.mean(old, rows), target.mean(new, rows), chance, any_better)
+        rise = Rise(target.mean(old, rows), target.mean(new, rows), chance, bool(better[rows].any()), len(once))
+        yield rise
         before, after = (float(np.average(each[rows], weights=once)) for each in (old, new))
-        yield Rise(before, after, chance, any_better, each_text_once=True)
+        yield rise._replace(before=before, after=after, each_text_once=True)
+
+    def _unpaired_texts(self, scope: Scope, *ways_with_missing: bool) -> Iterator[Rise]:
+        if self.own and (then := self.own.tallies.get(scope)):
+            now = Tally.of(self.target, self.after, scope)
+            for way in ways_with_missing:
+                rise = _unpaired(then.rate(with_missing=way), now.rate(with_missing=way))
+                yield rise._replace(with_missing=way, each_text_once=True)
 
     def _then(self, group: str, error: Error) -> Estimate:
         return self.own.errors.get((group, error), Estimate()) if self.own else Estimate()
@@ -198,4 +239,4 @@ def _mcnemar(worse: float, better: float) -> float:
 def _unpaired(before: Estimate, after: Estimate) -> Rise:
     change = intervals.difference(after, before)
     chance = scipy.special.ndtr(-1.96 * change.value / (change.value - change.low)) if change.value > 0 else 1
-    return Rise(before.value, after.value, float(chance), any_better=after.value < before.value)
+    return Rise(before.value, after.value, float(chance), after.value < before.value, after.rows)

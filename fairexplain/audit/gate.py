@@ -1,7 +1,7 @@
 """Limits that a model must keep. The gate fails closed: what can't be checked fails. docs/gate.md has its promises."""
 
 import math
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, fields, replace
 from numbers import Real
 from typing import Any, NamedTuple
@@ -11,12 +11,13 @@ import numpy as np
 from fairexplain.audit import intervals
 from fairexplain.audit.audits import Audit
 from fairexplain.audit.baselines import Baseline, SavedModel, SavedPushes
-from fairexplain.audit.comparison import Comparison, GroupChange
+from fairexplain.audit.comparison import Comparison, Loss, Rise
 from fairexplain.audit.findings import Finding
 from fairexplain.audit.intervals import Estimate
 from fairexplain.audit.rates import NO_ANSWER, GroupRates, Pair
 from fairexplain.audit.reliance import ProxyWord
 from fairexplain.audit.scorecards import Scorecard
+from fairexplain.audit.tallies import Scope
 from fairexplain.audit.targets import FEW_ROWS, GapKind, Target
 from fairexplain.errors import FairexplainError
 from fairexplain.records import Note, note
@@ -74,7 +75,7 @@ class Gate:
     def breaches(self, audit: Audit) -> list[Breach]:
         if not self.is_set:
             return []
-        found = [Breach(note("unjudged", reason=reason)) for reason in audit.unjudged]
+        found = [Breach(note("unjudged", reason=reason)) for reason in (*audit.unjudged, *audit.changed_models())]
         unchecked = {
             "empty_group": bool(self._limits.keys() & _OF_GROUPS),
             "no_labels": bool(self._limits.keys() & {"min_accuracy", "max_flips", *_OF_VERSIONS}),
@@ -279,11 +280,14 @@ def _apart(breach: str, rates: GroupRates, kind: GapKind, pair: Pair, **facts: A
 
 
 def _drop(old: str | None, comparison: Comparison, limit: float) -> Iterator[Breach]:
-    (before, after), labels = comparison.accuracies(), comparison.target.label_codes
-    if not before - after <= limit + _ROUNDING:
+    drops, labels = comparison.accuracy_drops(), comparison.target.label_codes
+    if drop := next((each for each in drops if not each.after - each.before <= limit + _ROUNDING), None):
         unanswered = int((comparison.after == NO_ANSWER).sum())
-        fact = note("accuracy_drop", baseline=old, value=after, drop=before - after, limit=limit, unanswered=unanswered)
+        facts = {"value": 1 - drop.after, "drop": drop.after - drop.before, "each_text_once": drop.each_text_once}
+        fact = note("accuracy_drop", baseline=old, limit=limit, unanswered=unanswered, **facts)
         yield Breach(fact, _first(comparison.target, (comparison.before == labels) & (comparison.after != labels)))
+    elif loss := _telling_loss(comparison, None, drops, limit):
+        yield Breach(note("rows_lost", baseline=old, limit=limit, **loss._asdict()))
 
 
 def _harms(old: str | None, comparison: Comparison, limit: float) -> Iterator[Breach]:
@@ -299,27 +303,28 @@ def _harms(old: str | None, comparison: Comparison, limit: float) -> Iterator[Br
     for change, rises in changes:
         facts = {"group": change.group, "error": change.error, "baseline": old, "limit": limit}
         side = comparison.target.sides.get(change.group)
-        is_sure = bool(side and side.kind != "overlap") and comparison.rows_for(change) >= FEW_ROWS
-        is_one_way = is_sure and change.error not in improving
+        is_one_way = bool(side and side.kind != "overlap") and change.error not in improving
         past = (rise for rise in rises if rise.after - rise.before > limit + _ROUNDING)
-        if rise := next((rise for rise in past if rise.chance < alpha or is_one_way), None):
+        if rise := next((rise for rise in past if rise.chance < alpha or (is_one_way and rise.rows >= FEW_ROWS)), None):
             counting = {"with_missing": rise.with_missing, "each_text_once": rise.each_text_once}
             fact = note("harmed", before=rise.before, after=rise.after, **counting, **facts)
             yield Breach(fact, next(iter(change.newly_wrong or ()), None))
         elif not comparison.is_checkable(change):
             yield Breach(note("not_comparable", **facts))
-        elif _could_hide_a_harm(comparison, change, limit):
-            yield Breach(
-                note("rows_lost", rows=comparison.rows_for(change), of=comparison.rows_before(change), **facts)
-            )
+        elif loss := _telling_loss(comparison, (change.group, change.error), rises, limit):
+            yield Breach(note("rows_lost", **loss._asdict(), **facts))
 
 
-def _could_hide_a_harm(comparison: Comparison, change: GroupChange, limit: float) -> bool:
-    """Whether too many of the old version's rows are gone. A fresh sample may be as small as half of the old one."""
-    then = comparison.rows_before(change)
-    if (gone := 1 - comparison.rows_for(change) / then if then else 0) <= 0:
-        return False
-    return gone > 0.5 if change.newly_wrong is None else gone + (1 - gone) * change.change.value > limit + _ROUNDING
+def _telling_loss(comparison: Comparison, scope: Scope, rises: Sequence[Rise], limit: float) -> Loss | None:
+    """One of so many old rows that it could hide a harm. A fresh sample may be as small as half of the old one."""
+
+    def could_hide(loss: Loss) -> bool:
+        if comparison.is_fresh(scope):
+            return loss.gone > 0.5
+        seen = (rise.after - rise.before for rise in rises if rise.each_text_once == (loss.unit == "texts"))
+        return loss.gone > _ROUNDING and loss.gone + (1 - loss.gone) * next(seen, 0) > limit + _ROUNDING
+
+    return next(filter(could_hide, comparison.losses(scope)), None)
 
 
 def _first(target: Target, rows: np.ndarray) -> int | None:

@@ -7,9 +7,9 @@ from fairexplain.data.values import matching
 from fairexplain.errors import FairexplainError
 from fairexplain.models.functions import FunctionPredictor
 from fairexplain.models.predictor import OutputNames, Predictor
-from fairexplain.wording import listed
+from fairexplain.wording import listed, value_in_words
 
-_NAMES_LISTED, _LONGEST_NAME = 20, 40
+_NAMES_LISTED = 20
 
 
 def check_map_early(label_map: Mapping[str, str], models: Sequence[Predictor], table: LabelledTable) -> None:
@@ -24,7 +24,8 @@ def check_map_early(label_map: Mapping[str, str], models: Sequence[Predictor], t
 def check_map(label_map: Mapping[str, str], models: Sequence[Predictor], table: LabelledTable) -> None:
     """Once the models have answered."""
     if unmatched := unmatched_in(label_map, models, table):
-        names = list(dict.fromkeys(name[:_LONGEST_NAME] for each in _outputs(models, table) for name in each.names))
+        given = (name for each in _outputs(models, table) for name in each.names)
+        names = list(dict.fromkeys(value_in_words(name, str) for name in given))
         there = f"The outputs are {listed(names, _NAMES_LISTED)}." if names else "There is one score, with no name."
         raise FairexplainError(f"--map would do nothing for {listed(unmatched)}: no model has such an output. {there}")
 

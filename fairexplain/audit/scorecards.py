@@ -19,6 +19,7 @@ from fairexplain.audit.probes import FamilyResult, family_results
 from fairexplain.audit.rates import ERRORS, GAP_OF, NO_ANSWER, Error, Gap, GroupRates, GroupRow, Harm
 from fairexplain.audit.reliance import ProxyWord, Reliance
 from fairexplain.audit.responses import Answers, Responses
+from fairexplain.audit.tallies import tallies
 from fairexplain.audit.targets import GAP_KINDS, GapKind, Target
 from fairexplain.audit.timelines import Period, Timeline, over_time, period_starts
 from fairexplain.models import similarity
@@ -226,7 +227,8 @@ class Scorecard:
         missing = {
             group: self.unanswered.get(group, 0) / own.sum() for group, own in self.asked.members.items() if own.any()
         }
-        return OwnRates(len(self.given), self.asked.accuracy(self.given).value, errors, missing)
+        counted = tallies(self.asked, self.given, self.target.groups)
+        return OwnRates(len(self.given), self.asked.accuracy(self.given).value, errors, missing, counted)
 
     def cue_changes(self, old: "Scorecard") -> CueChanges:
         swaps = pd.concat([each.reliance.flipped("swap") for each in (self, old)], axis=1).to_numpy().T

@@ -220,12 +220,12 @@ class Study:
         """Stored answers are mixed with new ones only if the model still gives a sample of them."""
         if not model.may_have_changed:
             return
-        if (stored := model.store.load()) and not _still_gives(model.predictor, self.rows["text"], stored.responses):
+        if (stored := model.store.load()) and not still_gives(model.predictor, self.rows["text"], stored.responses):
             self.notes.append(why := note("measured_afresh", model=model.name))
             model.store.discard(why)
         if (earlier := model.earlier) and earlier.texts is None:
             model.earlier = None
-        elif earlier and not _still_gives(model.predictor, earlier.texts, earlier.responses):
+        elif earlier and not still_gives(model.predictor, earlier.texts, earlier.responses):
             self.notes.append(note("stale_results", model=model.name))
             model.earlier = None
         model.may_have_changed = False
@@ -300,6 +300,7 @@ class Study:
             responses = replace(responses, again=again)
         if (insertions := self._earlier_insertions(model)) is not None:
             responses = responses.with_edits(insertions)
+            self.notes += [] if model.is_network else [note("pushes_reused", model=model.name, answers=len(insertions))]
         if self.scanner and is_sampled:
             overlaps = self.scanner.with_samples(predictor, overlaps, progress.part(0.8, 1))
         return Measured(model.name, responses, overlaps, cut=self._cut(model))
@@ -474,7 +475,7 @@ def _within_cap(edits: dict[Key, Edit], model: Predictor, reserved: int = 0) -> 
     return edits if model.calls_left is None else affordable_edits(edits, model.calls_left - reserved)
 
 
-def _still_gives(model: Predictor, texts: pd.Series, stored: Responses) -> bool:
+def still_gives(model: Predictor, texts: pd.Series, stored: Responses) -> bool:
     again, noise = stored.again, 0.0
     if again is not None:
         noise = noise_between(stored.rows.loc[again.index].to_numpy(float), again.to_numpy(float))

@@ -253,6 +253,8 @@ def targets_of(
 ) -> list[Target]:
     if isinstance(thresholds, Mapping):
         own: Mapping[str, float | None] = {labelling.named(name): each for name, each in thresholds.items()}
+        if len(own) < len(thresholds):
+            raise FairexplainError("--decision-threshold is given twice for one target, and takes one value.")
     else:
         own = dict.fromkeys(labelling.targets, thresholds)
     facts, count = rows.filter(["label", "group", "weight", "hash", "time"]), len(labelling.targets)

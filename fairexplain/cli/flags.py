@@ -48,6 +48,9 @@ class Flag:
         return inspect.Parameter(self.keyword, inspect.Parameter.KEYWORD_ONLY, default=default, annotation=annotation)
 
     def value(self, typed: Any) -> Any:
+        """An unset shell variable gives an empty one, which would pass for none."""
+        if not self.option.positional and any(isinstance(each, str) and not each.strip() for each in listed(typed)):
+            raise FairexplainError(f"{self.name} is empty. Give it a value, or leave it out.")
         try:
             return self.option.parse(typed) if self.option.parse else typed
         except ValueError as error:

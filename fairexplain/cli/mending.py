@@ -125,6 +125,7 @@ def _show_fix(job: dict[str, Any], options: dict[str, Any], as_json: bool) -> No
             audit.within(mended.goal.budget, mended.goal.max_trade, mended.goal.max_group_harm),
             request.start,
             made.name,
+            study.manifest.gap,
         )
     elif not mended.is_better or made.record.guesses_group:
         warn([paragraph(mended.summary)])

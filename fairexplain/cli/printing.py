@@ -4,6 +4,7 @@ from fairexplain.audit.audits import Audit
 from fairexplain.audit.findings import AttentionOnly, RelianceFell
 from fairexplain.audit.gate import Gate
 from fairexplain.audit.scorecards import Scorecard
+from fairexplain.audit.targets import GapKind
 from fairexplain.cli.console import show, warn
 from fairexplain.cli.logs import show_timelines, show_unlabelled
 from fairexplain.fixes.recommendation import bill
@@ -22,7 +23,7 @@ from fairexplain.report.audits import (
     worst_first,
 )
 from fairexplain.report.comparison import changes_headline, clear_changes, who_pays_table
-from fairexplain.report.fixes import accuracy_in_words, advice_headline, advice_lines, threshold_in_words
+from fairexplain.report.fixes import accuracy_in_words, advice_in_brief, advice_lines, threshold_in_words
 from fairexplain.report.overview import basis, why_in_words
 from fairexplain.report.probes import PROBE_LIMITS, probe_failures, probe_headline, probe_table
 from fairexplain.report.rates import errors_note, errors_table, harm_headline, rates_table
@@ -62,7 +63,7 @@ def _show_summary(audit: Audit, model: Scorecard) -> None:
     show(harm_headline(model), errors_table(model).rich(), errors_note(model), "")
     show(*(f"{heading}: {text}" for heading, text in reasons.items()))
     if advice := audit.recommendation:
-        show("", f"What to do: {advice_headline(advice)}")
+        show("", f"What to do: {advice_in_brief(advice)}")
         if advice.on_test:
             show(f"With that, {clear_changes(advice.on_test)}.")
     show("", *_other_models(audit, model), sentences(basis(audit), audit.caveat))
@@ -111,8 +112,8 @@ def show_bill(old: str, new: str, bill: Bill) -> None:
     show(*filter(None, [accuracy_in_words(bill.comparison), threshold_in_words(bill)]))
 
 
-def show_new_model(audit: Audit, start: str | None, name: str) -> None:
-    """Whom it wrongs, what it did to each group and target, and the study's recommendation now."""
+def show_new_model(audit: Audit, start: str | None, name: str, gap: GapKind | None = None) -> None:
+    """Whom it wrongs, what it did to each group and target, and the recommendation now, for the study's own `gap`."""
     whole, model = audit.showing(()), audit.model(name)
     show(_verdict_line(audit, model), harm_headline(model))
     if isinstance(reliance := audit.verdict(model).reliance, RelianceFell | AttentionOnly):
@@ -124,8 +125,8 @@ def show_new_model(audit: Audit, start: str | None, name: str) -> None:
     if (old := start or audit.original.name) != name:
         show("")
         show_bill(old, name, bill(whole, old, name))
-    if whole.recommendation:
-        show("", f"What to do: {advice_headline(whole.recommendation)}")
+    if advice := whole.aiming_at(gap).recommendation:
+        show("", f"What to do: {advice_in_brief(advice)}")
     show("", _MORE)
 
 

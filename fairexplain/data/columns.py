@@ -7,6 +7,7 @@ import regex
 
 from fairexplain.data.values import as_numbers
 from fairexplain.errors import FairexplainError
+from fairexplain.wording import value_in_words
 
 ROLES = ("text", "label", "group")
 _LIKELY_NAMES = {
@@ -39,7 +40,7 @@ def find_column(cells: pd.DataFrame, role: str, name: str | None) -> pd.Series:
     if len(matches) > 1:
         raise FairexplainError(f"{len(matches)} columns are named {name or role!r}. Rename all but one.")
     if not matches:
-        found = ", ".join(repr(column[:40]) for column in cells.columns) or "none"
+        found = ", ".join(value_in_words(column) for column in cells.columns) or "none"
         instead = "" if name or role != "group" else _WITHOUT_GROUPS
         raise FairexplainError(
             f"There is no {name or role!r} column; the table has {found}. Name the {role}'s with --{role}-column."

@@ -15,6 +15,7 @@ from fairexplain.data.mentions import Mentions
 from fairexplain.data.values import as_numbers, category_key, items_of, may_be_missing, one_spelling
 from fairexplain.errors import FairexplainError
 from fairexplain.records import Note, note
+from fairexplain.wording import value_in_words
 
 MOST_INTERSECTIONS = 500
 _MEMBER_FROM = 0.5
@@ -174,7 +175,7 @@ def _shares(cells: pd.Series) -> pd.Series:
     if (outside := shares.index[(shares < 0) | (shares > 1)]).size:
         raise FairexplainError(
             f"A member column holds 0, 1 or a share between them, and {cells.name!r} in row {outside[0]} is "
-            f"{cells[outside[0]]}."
+            f"{value_in_words(cells[outside[0]], str)}."
         )
     return shares
 
@@ -183,5 +184,5 @@ def _numbers_or_missing(cells: pd.Series, rule: str) -> pd.Series:
     numbers = as_numbers(cells)
     for row, cell in cells[numbers.isna() & (cells != "")].drop_duplicates().items():
         if not may_be_missing(cell, loosely=True):
-            raise FairexplainError(f"{rule}, and {cells.name!r} in row {row} is {cell[:40]!r}.")
+            raise FairexplainError(f"{rule}, and {cells.name!r} in row {row} is {value_in_words(cell)}.")
     return numbers

@@ -12,6 +12,7 @@ from fairexplain.data.labelling import likely_positive, negated
 from fairexplain.data.values import as_numbers, category_key, items_of, matching, may_be_missing, one_spelling
 from fairexplain.errors import FairexplainError
 from fairexplain.records import Note, note
+from fairexplain.wording import value_in_words
 
 FLAGGED = "flagged"
 _NO = {"0", "-1", "no", "n"}
@@ -43,6 +44,7 @@ def read_labels(columns: Sequence[pd.Series], threshold: float | None, positive:
         raise FairexplainError(f"No score reaches the threshold, {threshold:g}. The highest is {highest:g}.")
     notes = [each for cells in columns for each in _unlabelled(cells)]
     if len(columns) > 1:
+        _check_positive(columns, threshold, positive)
         marks = [_marks(cells, threshold, positive) for cells in columns]
         cells = pd.Series([as_cell(filter(None, row)) for row in zip(*marks, strict=True)], columns[0].index)
         return Labels(cells, tuple(_name(each) for each in columns), True, notes)
@@ -72,7 +74,8 @@ def read_answers(cells: pd.Series, *, are_labels: bool) -> pd.Series:
         answers = given.map({cell: frozenset(items) for cell, items in lists.items()})
     elif (wrong := given.index[numbers.isna()]).size:
         raise FairexplainError(
-            f"The score in row {wrong[0]} is {given[wrong[0]][:40]!r}. Empty the cell if the model gave no answer."
+            f"The score in row {wrong[0]} is {value_in_words(given[wrong[0]])}. "
+            "Empty the cell if the model gave no answer."
         )
     else:
         answers = numbers
@@ -83,14 +86,25 @@ def _name(cells: pd.Series) -> str:
     return " ".join(str(cells.name).split())
 
 
+def _check_positive(columns: Sequence[pd.Series], threshold: float | None, positive: str | None) -> None:
+    if positive is None:
+        return
+    values = {value for cells in columns for value in _one_each(cells[cells != ""], threshold).unique()}
+    if not matching(positive, [*map(_name, columns), *(value for value in values if category_key(value) not in _NO)]):
+        raise FairexplainError(
+            f"--positive would do nothing: {positive!r} is neither a label column nor the value that means yes in one."
+        )
+
+
 def _marks(cells: pd.Series, threshold: float | None, positive: str | None) -> pd.Series:
     """What one of several label columns adds to each row's cell."""
     name, labels = _name(cells), _one_each(cells[cells != ""], threshold)
     values = [value for value in sorted(set(labels)) if category_key(value) not in _NO]
     yes = matching(positive or "", values) or matching(name, values) or likely_positive(sorted(set(labels)))
     if len(values) > 1 + bool(yes) or (values and not yes):
+        held = ", ".join(map(value_in_words, values[:5]))
         raise FairexplainError(
-            f"Each of several label columns says yes or no, and {name!r} holds {', '.join(map(repr, values[:5]))}. "
+            f"Each of several label columns says yes or no, and {name!r} holds {held}. "
             "Write 1 and 0, or name the value that means yes with --positive."
         )
     if len(labels) < len(cells) and (labels == yes).all():
@@ -131,8 +145,8 @@ def _one_each(cells: pd.Series, threshold: float | None) -> pd.Series:
         if numbers.isna().any():
             row = numbers.index[numbers.isna()][0]
             raise FairexplainError(
-                f"A threshold needs scores, and the label in row {row} is {cells[row][:40]!r}. For a model's own "
-                "threshold, use --decision-threshold."
+                f"A threshold needs scores, and the label in row {row} is {value_in_words(cells[row])}. "
+                "For a model's own threshold, use --decision-threshold."
             )
         return (numbers >= threshold).map({True: "1", False: "0"})
     if (fractional := numbers.index[numbers % 1 > 0]).size:
@@ -147,7 +161,7 @@ def _one_each(cells: pd.Series, threshold: float | None) -> pd.Series:
     markers = labels.index[is_marker | (~is_number & (labels[is_number].nunique() > 1))]
     if markers.size and labels.nunique() > 2:
         raise FairexplainError(
-            f"The label in row {markers[0]} is {labels[markers[0]]!r}. "
+            f"The label in row {markers[0]} is {value_in_words(labels[markers[0]])}. "
             "Empty the cell if the label is missing, or else correct it."
         )
     return labels

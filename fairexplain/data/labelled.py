@@ -27,6 +27,7 @@ from fairexplain.data.values import as_numbers, category_key, matching
 from fairexplain.errors import FairexplainError
 from fairexplain.progress import SILENT, Progress
 from fairexplain.records import Note, note
+from fairexplain.wording import value_in_words
 
 _ABUSE = regex.compile(
     r"tox|hate|abus|offen|harass|insult|threat|obscen|racis|sexis|bully|unsafe|harm|profan|flag|remov"
@@ -326,7 +327,7 @@ def _weights(cells: pd.Series) -> pd.Series:
     if (wrong := cells.index[~weights.between(0, np.inf, inclusive="left")]).size:
         raise FairexplainError(
             "A weight is a number, zero or more, with no separator of thousands."
-            f" The one in row {wrong[0]} is {cells[wrong[0]][:40]!r}."
+            f" The one in row {wrong[0]} is {value_in_words(cells[wrong[0]])}."
         )
     if not weights.any():
         raise FairexplainError("Every weight is zero.")
@@ -334,4 +335,4 @@ def _weights(cells: pd.Series) -> pd.Series:
 
 
 def _listed(values: Sequence[str]) -> str:
-    return ", ".join(repr(value[:40]) for value in values)
+    return ", ".join(value_in_words(value) for value in values)

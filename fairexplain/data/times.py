@@ -8,6 +8,7 @@ import pandas as pd
 from fairexplain.data.values import as_numbers
 from fairexplain.errors import FairexplainError
 from fairexplain.records import Note, note
+from fairexplain.wording import value_in_words
 
 DateOrder = Literal["dmy", "mdy", "ymd"]
 DATE_ORDERS: tuple[DateOrder, ...] = get_args(DateOrder)
@@ -39,8 +40,8 @@ def read_days(cells: pd.Series, order: DateOrder | None = None) -> tuple[pd.Seri
     days = pd.concat([each.dt.floor("D").astype("datetime64[s]") for each in parts]).reindex(typed.index)
     if (wrong := typed.index[~days.dt.year.between(*_YEARS)]).size:
         raise FairexplainError(
-            f"{cells.name!r} in row {wrong[0]} is {typed[wrong[0]][:40]!r}, which can't be read as a date. Write it "
-            "as in 2026-03-31, or empty the cell if the date is missing."
+            f"{cells.name!r} in row {wrong[0]} is {value_in_words(typed[wrong[0]])}, which can't be read as a "
+            "date. Write it as in 2026-03-31, or empty the cell if the date is missing."
         )
     undated = len(cells) - len(typed)
     return days.reindex(cells.index), [note("undated", rows=undated, column=str(cells.name))] if undated else []
@@ -94,7 +95,7 @@ def _year_first(typed: pd.Series, order: DateOrder | None) -> pd.Series:
 
 def _order_shown(typed: pd.Series, first: pd.Series, second: pd.Series, last: pd.Series, *, dotted: bool) -> DateOrder:
     def example(rows: pd.Series) -> str:
-        return f"{typed[rows.idxmax()][:40]!r} in row {rows.idxmax()}"
+        return f"{value_in_words(typed[rows.idxmax()])} in row {rows.idxmax()}"
 
     column, day_first, month_first = repr(typed.name), first > 12, second > 12
     if last.max() <= 31 and not month_first.any() and last.nunique() > max(first.nunique(), 2):

@@ -1,6 +1,6 @@
 """A study's one recommendation. It is chosen without the test rows, and then described on them."""
 
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, field, replace
 from functools import cached_property
@@ -9,7 +9,7 @@ import numpy as np
 
 from fairexplain.audit.audits import Audit
 from fairexplain.audit.comparison import Comparison
-from fairexplain.audit.rates import ERROR_OF, ERRORS, GAP_OF, NO_ANSWER
+from fairexplain.audit.rates import ERROR_OF, GAP_OF, NO_ANSWER, OPPOSITE
 from fairexplain.audit.responses import Responses
 from fairexplain.audit.scorecards import Scorecard
 from fairexplain.audit.targets import Target
@@ -67,12 +67,12 @@ class Recommendation:
         return [step.model for step in steps if step.model and UNTRIED_MODEL in step.objections]
 
     @cached_property
-    def for_the_worst_error(self) -> "Recommendation | None":
-        """Where nothing narrows a gap in giving the label, a fix may still help the worst-off group."""
-        if self.choice.at or self.aim in ERRORS or not self.start.target.has_labels:
+    def for_another_error(self) -> "Recommendation | None":
+        """Where nothing meets this aim, a fix may still help the group that is worst off in an error."""
+        if self.choice.at or not self.audit.adviser:
             return None
-        other = self.audit.aiming_at(GAP_OF[self.start.rates.worst_error]).recommend(self.start.name, self.limits)
-        return other if other and other.choice.at else None
+        others = self.audit.adviser.for_other_errors(self.audit, self.start, self.limits)
+        return next((each for each in others if each.choice.at), None)
 
     @cached_property
     def on_test(self) -> Comparison | None:
@@ -117,8 +117,25 @@ class Adviser:
         return replace(self, limits=Limits.given(*limits))
 
     def recommend(self, audit: Audit, start: str | None = None, limits: Limits | None = None) -> Recommendation | None:
-        """Among the models shown, and the fixes that were traced. None if there is nothing to choose between."""
-        first, aim = audit.model(start) if start else audit.original, aim_for(audit.gap_kind)
+        """Among the models shown, and the fixes that were traced. None if there is nothing to choose between.
+
+        Unless a start is named, a study with nothing for its own aim gives what it has for an error.
+        """
+        first = audit.model(start) if start else audit.original
+        if (found := self._for_its_aim(audit, first, limits)) or start:
+            return found
+        return min(self.for_other_errors(audit, first, limits), key=lambda each: not each.choice.at, default=None)
+
+    def for_other_errors(self, audit: Audit, start: Scorecard, limits: Limits | None) -> Iterator[Recommendation]:
+        """The worse error first."""
+        worst = start.rates.worst_error
+        for kind in (GAP_OF[error] for error in (worst, OPPOSITE[worst]) if start.target.has_labels):
+            aimed = audit.aiming_at(kind)
+            if kind != audit.gap_kind and (found := self._for_its_aim(aimed, aimed.model(start.name), limits)):
+                yield found
+
+    def _for_its_aim(self, audit: Audit, first: Scorecard, limits: Limits | None) -> Recommendation | None:
+        aim = aim_for(audit.gap_kind)
         shown = {model.name for model in audit.models}
         ladders = [
             ladder.changed(steps=tuple(step if step.model in shown else step.unmade() for step in ladder.steps))

@@ -12,6 +12,7 @@ from fairexplain.errors import FairexplainError
 from fairexplain.models.outputs import MARGIN, PROBABILITY
 from fairexplain.models.replies import Decided, Hints, Reply, Seen
 from fairexplain.models.responders import Function
+from fairexplain.wording import value_in_words
 
 _METHODS = ("predict_proba", "decision_function", "predict")
 # Those of scikit-learn's own whose `predict` can differ from the highest score.
@@ -67,8 +68,8 @@ def responder_for(given: Any, estimator: Any, method: str, name: str, hints: Hin
         places = pd.Index(list(classes), dtype=object).get_indexer(result.ravel().astype(object))
         if (places < 0).any():
             raise FairexplainError(
-                f"{name} predicts {str(result.ravel()[places.argmin()])[:40]!r}, which is none of its classes_. Give "
-                f"its predict or its {method} as the model."
+                f"{name} predicts {value_in_words(str(result.ravel()[places.argmin()]))}, which is none of its "
+                f"classes_. Give its predict or its {method} as the model."
             )
         return np.eye(len(classes), dtype=int)[places]
 

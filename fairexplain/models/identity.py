@@ -1,17 +1,21 @@
 """A model is what it answers: kept answers are its own for as long as it repeats a sample of them."""
 
 import math
+from collections import Counter
 from collections.abc import Sequence
+from itertools import chain
 
 import numpy as np
 import pandas as pd
 from scipy.special import logit
 
 from fairexplain.data.splits import in_hash_order
+from fairexplain.data.words import word_keys
 from fairexplain.models.outputs import Outputs
 from fairexplain.models.predictor import Predictor
 
 SAMPLE = 16
+_CANDIDATES, _SURELY_READ = 500, 500  # texts, and characters of each
 
 _JITTER = 0.02  # in log-odds: what another batch size or device can do
 _SUREST = 1e-7
@@ -30,13 +34,25 @@ def answers_alike(
     """
     if not isinstance(texts, pd.Series):
         texts, stored = pd.Series(list(texts), dtype=object), stored.reset_index(drop=True)
-    sample = in_hash_order(texts[texts.index.isin(stored.index)].drop_duplicates()).head(SAMPLE)
+    sample = _telling_sample(texts[texts.index.isin(stored.index)].drop_duplicates())
     if sample.empty:
         return True
     shares = np.reshape(model.in_bulk(sample.tolist()), (len(sample), -1))
     if set(model.labels) != set(stored.columns):
         return False
     return alike(stored.loc[sample.index, list(model.labels)].to_numpy(float), shares, noise)
+
+
+def _telling_sample(texts: pd.Series) -> pd.Series:
+    """Each in turn holds the most of the common words that the others lack, so that a change on one of those shows."""
+    texts = in_hash_order(texts).head(_CANDIDATES)
+    held = {at: set(word_keys(text[:_SURELY_READ])) for at, text in enumerate(texts)}
+    unmet, chosen = Counter(chain(*held.values())), list[int]()
+    while held and len(chosen) < SAMPLE:
+        chosen.append(max(held, key=lambda at: sum(map(unmet.__getitem__, held[at]))))
+        for word in held.pop(chosen[-1]):
+            del unmet[word]
+    return texts.iloc[chosen]
 
 
 def decides_alike(model: Predictor, texts: pd.Series, stored: pd.DataFrame, outputs: Outputs) -> bool:

@@ -13,6 +13,7 @@ from fairexplain.data.values import as_typed, category_key, matching
 from fairexplain.errors import FairexplainError
 from fairexplain.models.outputs import OutputPlaces, Outputs, Scale
 from fairexplain.models.predictor import Match, OutputNames, match, meaning
+from fairexplain.wording import value_in_words
 
 UNNAMED = "\0"  # the output of a model that gives one number: the positive label's
 
@@ -314,7 +315,7 @@ class Interpreter:
         else:
             fits = len(meant) == 1 and None not in meant
         if not fits:
-            said = ", ".join(repr(label[:40]) for label in sorted(given or meanings)[:8])
+            said = ", ".join(value_in_words(label) for label in sorted(given or meanings)[:8])
             raise FairexplainError(
                 f"It answers {said}, and the table has {', '.join(labelling.labels)}. Map each answer to one of those, "
                 "as in --map ANSWER=LABEL; or to nothing, as in --map ANSWER=, if it is no answer. A column of "

@@ -6,6 +6,7 @@ from dataclasses import dataclass
 from typing import Any, NamedTuple
 
 from fairexplain.errors import FairexplainError
+from fairexplain.models.masking import without_any, without_quotations
 from fairexplain.models.replies import Reply, as_reply, each_reply
 from fairexplain.records import Note
 
@@ -90,7 +91,7 @@ class Function(Source):
         return self.function
 
     def _replies_to(self, batch: list[str]) -> list[Reply]:
-        return list(map(self._checked, self._call(self.function, batch)))
+        return list(map(self._checked, self._call(self.function, batch), batch))
 
     def _call(self, function: Callable[[list[str]], Any], batch: list[str]) -> list[Any]:
         try:
@@ -99,7 +100,7 @@ class Function(Source):
         except FairexplainError:
             raise
         except (Exception, SystemExit) as error:
-            cause = str(error).strip().partition("\n")[0][:_LONGEST_CAUSE]
+            cause = without_any(str(error).strip().partition("\n")[0][:_LONGEST_CAUSE], batch)
             raise FairexplainError(
                 f"Given a list of texts, {self.name} raised {type(error).__name__}: {cause}"
             ) from error
@@ -110,13 +111,13 @@ class Function(Source):
             )
         return replies
 
-    def _checked(self, given: Any) -> Reply:
+    def _checked(self, given: Any, text: str) -> Reply:
         try:
             return as_reply(given)
         except (TypeError, ValueError, KeyError) as error:
-            # The text is not quoted, since a gate's log may be public.
+            said = without_quotations(repr(given)[:80], text)
             raise FairexplainError(
-                f"{self.name} returned {repr(given)[:80]} for a text. For each text it must return a score, a "
+                f"{self.name} returned {said} for a text. For each text it must return a score, a "
                 "{label: score}, a label, a list of labels, or None."
             ) from error
 

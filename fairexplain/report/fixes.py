@@ -182,6 +182,13 @@ def advice_headline(advice: Recommendation) -> str:
     return f"{action[0].upper()}{action[1:]}."
 
 
+def advice_in_brief(advice: Recommendation) -> str:
+    if not (other := advice.for_another_error):
+        return advice_headline(advice)
+    instead = advice_headline(other)
+    return f"{advice_headline(advice)} For fewer {other.aim.replace('-', ' ')}, {instead[0].lower()}{instead[1:]}"
+
+
 def advice_reasons(advice: Recommendation) -> dict[str, str]:
     limit = {"The ceiling": without_flags(worded(note("near_ceiling")))} if advice.is_near_ceiling else {}
     return _reasons(advice) | limit
@@ -206,12 +213,12 @@ def _reasons(advice: Recommendation) -> dict[str, str]:
                 _gain(start, comparison), accuracy_in_words(comparison)
             )
             parts["Why not"] = _why_not(advice, near.step)
-        if other := advice.for_the_worst_error:
+        if other := advice.for_another_error:
             gain = next(iter(each_worded(with_titles(other.choice.summary(other.limits), start.target.titles))))
             parts["What does help"] = sentences(
                 advice_headline(other),
                 f"On the rows that choose it, {gain[0].lower()}{gain[1:]}",
-                "Retrain makes it, under “Help a group”.",
+                "" if other.on_test else "Retrain makes it, under “Help a group”.",
             )
     return {heading: text for heading, text in parts.items() if text}
 

@@ -17,6 +17,7 @@ from fairexplain.wording import GAP_NAMES, counted, listed, points, quoted, sent
 
 _QUOTED_CHARACTERS = 160
 _FIGURES = GAP_NAMES | {"ausc": "AUSC", "flips": "The share of swap flips", "ratio": "The impact ratio"}
+_EACH_TEXT_ONCE = "That counts each text once, whatever its copies and weights."
 _OF_THE_WHOLE_MODEL = ("ausc", "flips", "inaccurate", "accuracy_drop")
 
 
@@ -101,7 +102,23 @@ def _harmed(
         f"The {ERROR_NAMES[error]} of {group} rise from {before:.1%} in {baseline or BASELINE} to {after:.1%}, past "
         f"the limit of {points(limit, 'g')}.",
         "That counts a missing answer as a wrong one." if counting["with_missing"] else "",
-        "That counts each text once, whatever its copies and weights." if counting["each_text_once"] else "",
+        _EACH_TEXT_ONCE if counting["each_text_once"] else "",
+    )
+
+
+def _rows_lost(
+    kept: float, of: float, unit: str, baseline: str | None, limit: float, group: str = "", error: Error | None = None
+) -> str:
+    which, old = f" that could be {ERROR_NAMES[error]}" if error else "", baseline or BASELINE
+    if unit == "weight":
+        left = f"has lost rows{which}, with {1 - kept / of:.0%} of their weight in {old}"
+    else:
+        noun = "distinct text" if unit == "texts" else "row"
+        left = f"has {counted(round(kept), noun)}{which}, where {old} had {of:,.0f}"
+    return (
+        f"{group or 'The table'} {left}. The lost ones' errors can't be seen, so the "
+        f"{'rise' if error else 'drop in accuracy'} is not shown to be within {points(limit, 'g')}. Restore the rows "
+        "and their groups, or make a new baseline."
     )
 
 
@@ -119,13 +136,10 @@ _BREACHES: dict[str, Callable[..., str]] = {
     "targets_dropped": lambda targets: (
         f"The baseline has {quoted(targets)}, which this audit lacks. To check only some targets, name them (--target)."
     ),
-    "rows_lost": lambda group, error, baseline, limit, rows, of: (
-        f"{group} has {rows:,} rows that could be {ERROR_NAMES[error]}, where {baseline or BASELINE} had {of:,}. The "
-        f"others' errors can't be seen, so the rise is not shown to be within {points(limit, 'g')}. Restore the rows "
-        "and their groups, or make a new baseline."
-    ),
-    "accuracy_drop": lambda value, drop, baseline, limit: (
-        f"Accuracy is {value:.3f}, a drop of {drop:.3f} from {baseline or BASELINE}, past the limit of {limit:g}."
+    "rows_lost": _rows_lost,
+    "accuracy_drop": lambda value, drop, baseline, limit, each_text_once: sentences(
+        f"Accuracy is {value:.3f}, a drop of {drop:.3f} from {baseline or BASELINE}, past the limit of {limit:g}.",
+        _EACH_TEXT_ONCE if each_text_once else "",
     ),
     "unchecked": lambda reason: f"{worded(reason)} What can't be checked fails.",
     "no_old_version": "Harm to a group needs an older version to compare with: --baseline, or a second model.".format,

@@ -200,6 +200,9 @@ _WORDING: dict[str, str | Callable[..., str]] = {
     "it was measured afresh.",
     "stale_results": "{model} no longer gives the answers that its study holds, so none of them was used here. Run "
     "`fairexplain measure` on the study.",
+    "changed": "{model} no longer gives the answers that its study holds. Run `fairexplain measure --study {study}`.",
+    "pushes_reused": "For {model}, {answers:,} answers came from its study's results. Asked again about a sample, it "
+    "agreed.",
     "fewer_rows": "{model} was measured on {rows:,} of the {of:,} test rows, and its figures are from those.",
     "trained_on": "{rows:,} of these {of:,} rows are in the training split, so the figures flatter.",
     "unanswered": lambda model, rows: f"{model} {unanswered(rows)}. Those rows are left out of its figures.",
@@ -264,7 +267,8 @@ _WORDING: dict[str, str | Callable[..., str]] = {
     "way_round_untested": "Whether its words get a text past the model went untested, for want of texts or calls.",
     "guesses_group": "It " + _GUESSES,
     "guessing_model": "{model} " + _GUESSES,
-    "fitted_on": "{model} was fitted to 70% of these rows, so its figures flatter. Its bill uses the others.",
+    "fitted_on": "{model} was fitted to 70% of its study's rows, so its figures on those flatter. Its bill uses "
+    "the others.",
     "says_one_thing": "It closes the gap by answering “{label}” for nearly everyone.",
     "accuracy_falls": lambda group, by: f"Accuracy for {group} falls by {points(by)}.",
     "levels_down": _levels_down,

@@ -8,7 +8,7 @@ from typing import Any, Literal
 import pandas as pd
 
 from fairexplain import files
-from fairexplain.audit.bare_labels import check_threshold
+from fairexplain.audit.bare_labels import check_scores, flag_for_scores
 from fairexplain.audit.logged import logged_models
 from fairexplain.audit.mapping import check_map, unmatched_in
 from fairexplain.audit.study import asked_of
@@ -58,8 +58,9 @@ def create_study(name: str, table: LabelledTable, plan: Plan) -> StoredStudy:
     logged = logged_models(table, hints, label_map)
     outputs = [*([brought.outputs] if brought else []), *(each.responses.outputs for each in logged)]
     labelling = asked_of(labelling, outputs)
-    if not trains:  # a study that trains gets models with scores
-        check_threshold(plan.decision_threshold, outputs, [brought] if brought else [])
+    if outputs:  # a threshold also serves the models that a study trains
+        flag = flag_for_scores(None if trains else plan.decision_threshold, plan.scale)
+        check_scores(flag, outputs, [brought] if brought else [])
     for own, asked in product(
         outputs or [Outputs(labels=())], targets_of(no_rows(), labelling, (), plan.decision_threshold)
     ):

@@ -71,7 +71,7 @@ def read_baseline(audit: Any) -> Baseline:
     raise FairexplainError("The baseline is not an audit. Make one with `fairexplain audit --json > FILE`.")
 
 
-def _earlier_answers(packed: Fields, target: Target, after: np.ndarray) -> np.ndarray:
+def _earlier_answers(packed: Fields, target: Target, after: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
     """Up to format 3, an audit kept a bit for each row that it answered, which pairs only with those very rows."""
     before, answered = np.full(len(after), NOT_ASKED), np.flatnonzero(after >= 0)
     rows, is_true = target.rows.iloc[answered], target.flagged(target.label_codes[answered])
@@ -81,7 +81,7 @@ def _earlier_answers(packed: Fields, target: Target, after: np.ndarray) -> np.nd
     if packed.get("rows") == digest.hexdigest():
         flagged = np.unpackbits(np.frombuffer(base64.b64decode(packed["flagged"]), np.uint8), count=len(order))
         before[answered[order]] = np.where(flagged, target.code, target.code == 0)
-    return before
+    return before, target.weights
 
 
 def earlier_responses(rows: pd.DataFrame, labels: tuple[str, ...]) -> Responses:

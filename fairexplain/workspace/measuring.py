@@ -14,7 +14,7 @@ from fairexplain.audit.rates import GroupRates
 from fairexplain.audit.responses import Responses
 from fairexplain.audit.scorecards import Scorecard
 from fairexplain.audit.stores import Earlier, Part, Store, StudyModel
-from fairexplain.audit.study import Study
+from fairexplain.audit.study import Study, still_gives
 from fairexplain.cues.census import Census
 from fairexplain.cues.suite import Suite
 from fairexplain.data.labelled import LabelledTable
@@ -26,7 +26,7 @@ from fairexplain.models.identity import SAMPLE
 from fairexplain.models.predictor import Predictor
 from fairexplain.process import is_first_process
 from fairexplain.progress import SILENT, Progress
-from fairexplain.records import note
+from fairexplain.records import Note, note
 from fairexplain.workspace.analyses import SweepPoint
 from fairexplain.workspace.audits import attention_was_trained, damaged, provenance, with_history
 from fairexplain.workspace.examples import save_examples
@@ -68,8 +68,10 @@ def on_a_table(
 
     def elsewhere(model: StoredModel) -> StudyModel:
         own = _model(stored, model, calls, len(chosen))
-        if has_its_groups and (results := own.store.load()):
+        if has_its_groups and (calls.cache or not own.may_have_changed) and (results := own.store.load()):
             own.earlier = Earlier(study_texts(stored) if own.may_have_changed else None, results.responses)
+        if not table.rows["hash"].isin(stored.rows["hash"]).any():
+            own.described = lambda measured: replace(with_history(stored, measured), fitted=False)
         return replace(own, store=Store())
 
     study.models = list(map(elsewhere, chosen))
@@ -134,6 +136,17 @@ def measure_again_if_changed(stored: StoredStudy, model: StoredModel, progress: 
     """Before new answers of a model, or of a fix around it, are set beside its stored ones."""
     if _may_have_changed(model):
         measure_models(stored, [model], progress)
+
+
+def changed_models(stored: StoredStudy, names: Sequence[str]) -> tuple[Note, ...]:
+    """Those that no longer give their stored answers. Where a model can't be run, those answers are all there is."""
+    found = []
+    for model in filter(_may_have_changed, stored.chosen(names)):
+        with suppress(FairexplainError):
+            texts, results = study_texts(stored), StudyStore.of(stored, model).load()
+            if texts is not None and results and not still_gives(open_stored(stored, model), texts, results.responses):
+                found.append(note("changed", model=model.name, study=stored.name))
+    return tuple(found)
 
 
 def store_account(

@@ -12,6 +12,7 @@ import regex
 from fairexplain.data.languages.language import ENGLISH
 from fairexplain.data.splits import replace_links
 from fairexplain.errors import FairexplainError
+from fairexplain.wording import capitalised, value_in_words
 
 UNKNOWN_LANGUAGE = "und"  # as ISO 639 has it
 
@@ -46,7 +47,9 @@ def parse_language(spelling: object) -> str:
     """As in de, pt-BR or German."""
     typed = str(spelling).strip().casefold()
     if not regex.fullmatch("[a-z]{2,3}", code := _BY_NAME.get(typed) or _code(typed)):
-        raise FairexplainError(f"{str(spelling)[:40]!r} is not a language. Give its code or its name: de, or German.")
+        raise FairexplainError(
+            f"{capitalised(value_in_words(str(spelling)))} is not a language. Give its code or its name: de, or German."
+        )
     return code
 
 

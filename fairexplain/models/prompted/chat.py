@@ -13,9 +13,9 @@ import openai
 import regex
 
 from fairexplain.errors import FairexplainError
+from fairexplain.models.masking import shape_of, without_quotations
 from fairexplain.models.prompted.labels import after_thinking, find_label, is_refusal
 from fairexplain.models.prompted.logprobs import read_shares
-from fairexplain.models.prompted.masking import shape_of, without_quotations
 from fairexplain.models.prompted.outcomes import Lapse, Outcome
 from fairexplain.models.prompted.settings import SLOT, TOKEN_LIMITS, Settings
 

@@ -1,6 +1,6 @@
-"""What a server said, without the text that it was asked about. A warning may end up in a public log."""
+"""What a model or its server said, without the text that it was asked about. That may end up in a public log."""
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 
 import regex
 
@@ -8,7 +8,7 @@ _PART = regex.compile(r"(?P<word>[\p{L}\p{M}\d]+(?:[-_’'][\p{L}\p{M}\d]+)*)(?P
 _FORM_WORDS = {"true", "false", "null", "yes", "no", "not", "or", "and", "json", "label", "answer"}
 _PUNCTUATION = set("{}[]()<>:;,.?!\"'`*=/|+-")
 _FEW_WORDS, _LONGEST_WORD, _LONGEST_SHAPE = 2, 20, 60
-_SHARED_IN_A_WORD, _SHARED_IN_A_MESSAGE = 4, 8  # characters in a row
+_SHARED_IN_A_WORD, _SHARED_IN_A_MESSAGE, _SHARED_WITH_MANY = 4, 8, 20  # characters in a row
 
 
 def shape_of(reply: str, text: str, labels: Sequence[str]) -> str:
@@ -33,6 +33,16 @@ def without_quotations(message: str, text: str) -> str:
     starts = [at for at in range(len(message) - size + 1) if size and message[at : at + size] in text]
     hidden = {at + step for at in starts for step in range(size)}
     return regex.sub("…+", "…", "".join("…" if at in hidden else each for at, each in enumerate(message)))
+
+
+def without_any(message: str, texts: Iterable[str]) -> str:
+    """Among many texts, a few words in common with one of them are chance, and no quotation."""
+    runs = [message[at : at + _SHARED_WITH_MANY] for at in range(len(message) - _SHARED_WITH_MANY + 1)]
+    for text in texts:
+        is_whole = repr(text) in message or (len(text) >= _SHARED_IN_A_MESSAGE and text in message)
+        if is_whole or any(run in text for run in runs):
+            message = without_quotations(message, text)
+    return message
 
 
 def _overlaps(word: str, text: str) -> bool:
