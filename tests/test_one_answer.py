@@ -174,6 +174,15 @@ def test_a_baseline_is_paired_on_the_rows_that_both_have_and_says_what_came_and_
     assert "a has 30 rows that could be false alarms, where the baseline had 300" in failure
 
 
+def test_the_report_also_says_what_came_and_went(run, tmp_path):
+    (tmp_path / "old.json").write_text(json.dumps(scored(HARMED, "old").to_dict()))
+    more_rows("b", 3).drop([400, 401]).to_csv(tmp_path / "rows.csv")
+    reading = ["--data", tmp_path / "rows.csv", "--score-column", "new"]
+    gate = ["--baseline", tmp_path / "old.json", "--max-group-harm", "0.05"]
+    run("audit", *map(str, [*reading, *gate, "--html", tmp_path / "report.html"]))
+    assert "718 rows; 3 were added since and 2 were lost." in (tmp_path / "report.html").read_text()
+
+
 def test_a_baseline_of_other_rows_is_compared_by_its_rates():
     old, fresh = scored(HARMED, "old"), HARMED.assign(text="other " + HARMED["text"])
     assert scored(fresh, "old").failures(baseline=old, **HARM) == []

@@ -9,7 +9,7 @@ from typing import Annotated, Any, Unpack
 import pandas as pd
 
 from fairexplain.api import options
-from fairexplain.api.options import Option, label_names, listed, optional_name, refuse_unused
+from fairexplain.api.options import Option, check_threshold_is_used, label_names, listed, optional_name, refuse_unused
 from fairexplain.api.results import AuditResult, ProbeResult, WhyResult
 from fairexplain.api.subjects import Subject, allowed_calls, check_scale_is_used
 from fairexplain.api.tables import LogOptions, TableOptions, has_scores, open_log, open_table, open_training
@@ -97,6 +97,7 @@ def audit(
     `language_column`, `positive`, `threshold` and `encoding`. With no labels, it gives how often each group is flagged.
     Every target is audited, unless `target` names one. Of the costly `parts`, only those that are named are measured.
     """
+    check_threshold_is_used(decision_threshold, target)
     subject, length = Subject.of(study, models, helper), parse_period(period)
     reading = 0 if data is None else 0.05 if subject.models or study else 0.5
     rows = open_log(data, progress.part(0, reading, "Reading the table"), **table)
@@ -170,6 +171,7 @@ def why(
     >>> why(study="demo", error="false-alarms").to_dict()["group"]
     'older'
     """
+    check_threshold_is_used(decision_threshold, target)
     subject, calls = Subject.of(study, model), allowed_calls(max_calls, cache)
     rows = None if data is None and training is not None else open_table(data, **table)
     opened, inquiry = subject.study, Inquiry(optional_name(target), parse_error(error), optional_name(group))
@@ -258,6 +260,7 @@ def probe(
     >>> probe(lambda texts: [0.1 if "Iraq" in text else 0.6 for text in texts], cues=["countries", "ages"])
     ProbeResult('lambda answers differently for the members of 1 of 2 families: countries.')
     """
+    check_threshold_is_used(decision_threshold, target)
     language = language or (open_study(study).manifest.languages[0] if study and texts is None else None)
     suite = probe_suite(cues, None if texts is None else load_texts(texts), language)
     forget_files_run()

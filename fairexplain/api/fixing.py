@@ -6,7 +6,7 @@ from typing import Annotated, Any, Unpack
 
 from fairexplain.api import options
 from fairexplain.api.fixed_models import FixedModel, inputs_of, reference
-from fairexplain.api.options import Option, label_names, optional_name, refuse_unused
+from fairexplain.api.options import Option, check_threshold_is_used, label_names, optional_name, refuse_unused
 from fairexplain.api.outputs import input_paths
 from fairexplain.api.subjects import Subject, allowed_calls, check_scale_is_used
 from fairexplain.api.tables import TableOptions, open_table
@@ -56,6 +56,7 @@ def correct(
 
     If no fix keeps the limits, the table is empty, with a warning. A guessed group, or a way round, gets one too.
     """
+    check_threshold_is_used(decision_threshold, target)
     subject, rows, calls = Subject.of(study, model), open_table(data, **table), allowed_calls(max_calls, cache)
     if len(subject.models) > 1:
         raise FairexplainError("A fix is for one model. Give one.")

@@ -9,6 +9,7 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Annotated, Any
 
+from fairexplain.data.values import matching
 from fairexplain.errors import FairexplainError
 
 Location = str | os.PathLike[str]
@@ -36,6 +37,12 @@ def refuse_unused(reason: str, **options: object) -> None:
     for name, value in options.items():
         if value is not None and not (isinstance(value, Sized) and len(value) == 0):
             raise FairexplainError(f"--{name.replace('_', '-')} would do nothing: {reason}.")
+
+
+def check_threshold_is_used(thresholds: object, targets: object) -> None:
+    asked = [str(each) for each in listed(targets)]
+    if asked and isinstance(thresholds, Mapping) and not any(matching(str(name), asked) for name in thresholds):
+        refuse_unused(f"it has no value for {' or '.join(asked)}, which --target names", decision_threshold=thresholds)
 
 
 def optional_name(given: object) -> str | None:

@@ -24,6 +24,7 @@ from fairexplain.report.audits import (
 )
 from fairexplain.report.comparison import changes_headline, clear_changes, who_pays_table
 from fairexplain.report.fixes import accuracy_in_words, advice_in_brief, advice_lines, threshold_in_words
+from fairexplain.report.gate import versions
 from fairexplain.report.overview import basis, why_in_words
 from fairexplain.report.probes import PROBE_LIMITS, probe_failures, probe_headline, probe_table
 from fairexplain.report.rates import errors_note, errors_table, harm_headline, rates_table
@@ -97,13 +98,11 @@ def _show_details(audit: Audit, first: Scorecard) -> None:
 def _show_versions(audit: Audit, gate: Gate, *, details: bool) -> None:
     """Where there are two versions: an earlier audit, or one model after another."""
     for each in audit.by_target if gate.baseline or len(audit.models) == 2 else ():
-        for model in each.models:
-            if found := gate.comparison(each, model):
-                show(f"\nOn “{each.target.name}”:" if audit.targets[1:] else "")
-                old, comparison = found
-                show(changes_headline(old, model.name, comparison))
-                if details:
-                    show(who_pays_table(comparison).rich())
+        for said, table in versions(gate, each):
+            show(f"\nOn “{each.target.name}”:" if audit.targets[1:] else "")
+            show(said)
+            if details:
+                show(table.rich())
 
 
 def show_bill(old: str, new: str, bill: Bill) -> None:

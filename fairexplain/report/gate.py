@@ -13,6 +13,7 @@ from fairexplain.report.findings import say
 from fairexplain.report.markup import render
 from fairexplain.report.notes import named, worded
 from fairexplain.report.rates import ERROR_NAMES, harm_headline, rates_table
+from fairexplain.report.table import Table
 from fairexplain.wording import GAP_NAMES, counted, listed, points, quoted, sentences
 
 _QUOTED_CHARACTERS = 160
@@ -161,17 +162,19 @@ _BREACHES: dict[str, Callable[..., str]] = {
 }
 
 
+def versions(gate: Gate, audit: Audit) -> list[tuple[str, Table]]:
+    """What has changed since the old version that each model is held to, and for whom."""
+    compared = [(model.name, *found) for model in audit.models if (found := gate.comparison(audit, model))]
+    return [(changes_headline(old, new, comparison), who_pays_table(comparison)) for new, old, comparison in compared]
+
+
 def markdown_summary(audit: Audit, gate: Gate) -> str:
     def part(each: Audit) -> dict[str, object]:
         newest = each.models[-1]
-        compared = [(model.name, *found) for model in each.models if (found := gate.comparison(each, model))]
         return {
             "heading": each.target.name if audit.targets[1:] else "",
             "worst_off": harm_headline(newest),
-            "versions": [
-                (changes_headline(old, new, comparison), who_pays_table(comparison).markdown())
-                for new, old, comparison in compared
-            ],
+            "versions": [(said, table.markdown()) for said, table in versions(gate, each)],
             "rates": rates_table(newest, brief=True).markdown(),
         }
 

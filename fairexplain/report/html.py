@@ -31,7 +31,7 @@ from fairexplain.report.audits import (
 from fairexplain.report.charts import rates_chart, waterfall
 from fairexplain.report.comparison import CHANGES_NOTE, who_pays_table
 from fairexplain.report.cues import census_note, cue_examples, cue_table, judged_terms, listed_cues
-from fairexplain.report.gate import failures
+from fairexplain.report.gate import failures, versions
 from fairexplain.report.glossary import terms_in
 from fairexplain.report.log_reports import timeline_sections, unlabelled_details
 from fairexplain.report.markup import render
@@ -80,7 +80,7 @@ def _details(audit: Audit, gate: Gate | None) -> str:
         warnings=notes.each_worded(audit.warnings),
         failures=failures(gate, audit) if gate else [],
         grid=several and (grid_headline(audit, first), target_grid(audit, first).html(), GRID_NOTE),
-        targets=[(each.target.name, _of_one_target(each, with_library=each is audits[0])) for each in audits],
+        targets=[(each.target.name, _of_one_target(each, gate, with_library=each is audits[0])) for each in audits],
         provenance={**audit.provenance, "Written with": versions},
         rulings=judged_terms(audit.judgements),
         limits=audit_limits(audit),
@@ -114,7 +114,7 @@ def _account(why: Why, most_texts: int, *, with_library: bool = False) -> str:
     )
 
 
-def _of_one_target(audit: Audit, *, with_library: bool) -> str:
+def _of_one_target(audit: Audit, gate: Gate | None, *, with_library: bool) -> str:
     rated, figures = audit.foremost, {}
     if audit.helper:
         figures["Similarity curves"] = charts.mean_curves(slice_curves(audit))
@@ -127,6 +127,9 @@ def _of_one_target(audit: Audit, *, with_library: bool) -> str:
         audit=audit,
         advice=advice_card(audit) if audit.targets[1:] else "",
         who_pays=who_pays_table(advice.on_test).html() if (advice := audit.recommendation) and advice.on_test else "",
+        since_baseline=[(said, table.html()) for said, table in versions(gate, audit)]
+        if gate and gate.baseline
+        else [],
         notes={"rates": RATES_NOTE, "changes": CHANGES_NOTE},
         rates_chart=_drawn(rates_chart(rated), with_library=with_library),
         rates=[(audit.titles.model_label(model.name), rates_table(model).without_unknown().html()) for model in rated],
