@@ -104,11 +104,10 @@ def test_where_nothing_narrows_the_gap_it_names_the_fix_that_helps_the_worst_off
 def test_a_study_gives_one_recommendation_whichever_error_was_last_corrected(run):
     def advice(*command):
         said = " ".join(run(*command, "--study", "kept").out.split())
-        return said.partition("What to do: ")[2].partition(".")[0]
+        return said.partition("What to do: ")[2].partition(". ")[0]
 
     api.create("kept", worlds.table(4000), model=worlds.model({"tulip": 3, "walnut": 3}, bias=-1), train=False)
     for error in ("false-alarms", "misses"):
         after_the_fix = advice("correct", "--name", error, "--error", error)
-        chosen = api.audit(study="kept").to_dict()["recommendation"]["model"]
-        assert after_the_fix == advice("audit")
-        assert f"hip {chosen} in place" in after_the_fix
+        in_json = api.audit(study="kept").to_dict()["recommendation"]["text"].partition(". ")[0]
+        assert after_the_fix == advice("audit") == in_json != ""

@@ -63,7 +63,9 @@ def _as_advised(audit: Audit) -> Scorecard | None:
 
 
 def two_versions(study: StoredStudy, audit: Audit) -> None:
-    is_open = any(map(address.read, ("from", "to"))) or not audit.recommendation
+    advice = audit.recommendation
+    is_untold = not advice or (len(audit.everyone) == 2 and not advice.model)  # the advice is of another fix
+    is_open = any(map(address.read, ("from", "to"))) or is_untold
     if not (fold := address.section("Who gains and who pays, from one model to another", "pays", is_open=is_open)).open:
         return
     names = [model.name for model in (audit.models if audit.models[1:] else audit.everyone)]
