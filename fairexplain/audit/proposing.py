@@ -3,7 +3,6 @@
 import math
 import unicodedata
 from bisect import bisect_left
-from collections import defaultdict
 from collections.abc import Callable, Collection, Iterable, Sequence
 from dataclasses import dataclass
 from functools import cached_property
@@ -294,10 +293,11 @@ def _is_mark(token: str) -> bool:
 def _families(tokens: Sequence[str], weights: np.ndarray, counts: np.ndarray) -> list[list[int]]:
     """The strongest words, each with those that share a stem with it and that move the model as it does."""
     words = [at for at, token in enumerate(tokens) if token != _CAPITALS and counts[at] and is_term(token)]
-    heads = sorted(words, key=lambda at: -round(abs(weights[at]) * math.sqrt(counts[at]), 6))[:_MOST_HEADS]
-    by_stem = defaultdict(list)
+    pulls = (np.abs(weights) * np.sqrt(counts)).round(6).tolist()
+    heads = sorted(words, key=lambda at: -pulls[at])[:_MOST_HEADS]
+    by_stem: dict[str, list[int]] = {stem: [] for head in heads for stem in stems_of(tokens[head])}
     for at in words:
-        for stem in stems_of(tokens[at]):
+        for stem in stems_of(tokens[at]) & by_stem.keys():
             by_stem[stem].append(at)
     strengths = weights * (1 + _SHRINKAGE / counts.clip(1))  # a ridge understates a rare word
     families: list[list[int]] = []
