@@ -251,6 +251,12 @@ def test_the_api_takes_a_frame_and_a_pipeline_and_draws_itself(reviews, backbone
     assert "fx-heatmaps" in api.explain("a lamp", study="memory")._repr_html_()
 
 
+def test_the_first_page_waits_for_no_library_that_it_does_not_use():
+    script = "import sys, fairexplain.cli, fairexplain.dashboard.shell; "
+    script += "sys.exit(' '.join({'altair', 'scipy.optimize', 'torch'} & sys.modules.keys()) or 0)"
+    assert subprocess.run([sys.executable, "-c", script], check=False).returncode == 0
+
+
 def test_stored_results_are_read_without_torch(small):
     script = "import sys; from fairexplain import api, cli; api.audit(study='small').to_html(); "
     script += "sys.exit('torch' in sys.modules)"

@@ -10,7 +10,6 @@ from fairexplain.audit.audits import Audit
 from fairexplain.dashboard import code_panel, widgets
 from fairexplain.errors import FairexplainError
 from fairexplain.fixes.recommendation import Recommendation
-from fairexplain.report.clickable_charts import loss_charts
 from fairexplain.report.markup import plain_markdown
 from fairexplain.report.table import Cell, Table
 from fairexplain.workspace.jobs import queue
@@ -153,6 +152,8 @@ def _live(open_ids: list[str]) -> None:
             left = f"about {_duration(job.seconds_left)} left" if job.seconds_left is not None else None
             st.progress(job.progress, plain_markdown(" · ".join(filter(None, [job.stage, job.device, left]))))
             if job.losses:
+                from fairexplain.report.clickable_charts import loss_charts  # Altair would slow every first page
+
                 drawn = loss_charts(job.losses)
                 for column, (rows, chart) in zip(st.columns(len(drawn)), drawn, strict=True):
                     column.vega_lite_chart(rows, chart, width="stretch")

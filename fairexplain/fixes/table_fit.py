@@ -5,7 +5,8 @@ from dataclasses import dataclass
 from functools import cached_property
 
 import numpy as np
-from scipy import optimize, sparse
+import scipy
+from scipy import sparse
 from scipy.special import expit
 
 from fairexplain.audit.rates import GAP_OF, OPPOSITE, Error, rated_groups
@@ -105,11 +106,11 @@ class TableFit:
             value = _CAP_WEIGHT * over @ over - sides[-1] @ soft + ridge @ entries**2
             return value, np.append(transposed @ (slopes * (total < _BOUND)), slopes.sum()) + 2 * ridge * entries
 
-        limits = optimize.Bounds(0, np.append(np.minimum(self.most / self.unit, _BOUND) * allowed, np.inf))
+        limits = scipy.optimize.Bounds(0, np.append(np.minimum(self.most / self.unit, _BOUND) * allowed, np.inf))
         found = [np.zeros(len(allowed) + 1)]
         for level in levels if rates.any() else ():
             caps, options = np.minimum(rates, level * rates.max()), {"maxiter": _ITERATIONS, "ftol": 1e-5}
             found.append(
-                optimize.minimize(loss, found[-1], (caps,), "L-BFGS-B", True, bounds=limits, options=options).x
+                scipy.optimize.minimize(loss, found[-1], (caps,), "L-BFGS-B", True, bounds=limits, options=options).x
             )
         return [(self.sign * self.unit * each).round(2) for each in found[1:] or found * len(levels)]
