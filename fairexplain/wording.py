@@ -16,6 +16,10 @@ def capitalised(text: str) -> str:
     return text[:1].upper() + text[1:]
 
 
+def uncapitalised(text: str) -> str:
+    return text[:1].lower() + text[1:]
+
+
 def in_ten(share: float) -> str:
     """As in "3 in 10", or "37 in 100" where tenths would be over a point and a half out."""
     if 0.09 <= share <= 0.91 and abs(share - round(share, 1)) <= 0.015:

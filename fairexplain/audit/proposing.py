@@ -19,6 +19,7 @@ from fairexplain.audit.accounts import FEWEST_HOLDERS, LEAST_EXPLAINED, Cause, S
 from fairexplain.audit.intervals import Estimate
 from fairexplain.audit.rates import Harm, wrong
 from fairexplain.audit.scorecards import Scorecard
+from fairexplain.audit.tallies import each_text_once
 from fairexplain.cues.spellings import stems_of
 from fairexplain.cues.streams import Lexicon
 from fairexplain.cues.terms import words_in
@@ -228,7 +229,7 @@ class Proposal:
         rows, sizes = np.flatnonzero(self._is_fitted), np.log1p(self._lengths)
         beside = 3 * np.column_stack([np.full(len(sizes), 10), sizes - sizes[rows].mean(), self._is_cut])
         has_label = self.target.flagged(self.target.label_codes) == (self.harm.error == "misses")
-        weights = 1 / np.bincount(self.target.texts)[self.target.texts]  # copies count once
+        weights = each_text_once(self.target)
         roots = np.sqrt(weights * np.where(has_label | self.is_graded, 1, _OTHER_LABELS_WEIGHT))[rows]
         design = sparse.diags_array(roots) @ sparse.hstack([held, beside], format="csr")[rows]
         fitted = lsqr(design, roots * self.margins[rows], math.sqrt(_PENALTY), atol=1e-6, btol=1e-6, iter_lim=300)[0]

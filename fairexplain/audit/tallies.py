@@ -7,7 +7,7 @@ from typing import NamedTuple
 import numpy as np
 
 from fairexplain.audit.intervals import Estimate, Share
-from fairexplain.audit.rates import ERRORS, GAP_OF, NO_ANSWER, Error
+from fairexplain.audit.rates import ERRORS, GAP_OF, NO_ANSWER, Error, wrong
 from fairexplain.audit.targets import Target
 
 Scope = tuple[str, Error] | None  # one group's rows that could have an error or, for accuracy, all rows
@@ -30,10 +30,10 @@ class Tally(NamedTuple):
 
     def rate(self, *, with_missing: bool) -> Estimate:
         """Of the error, with each text once."""
-        wrong, size = (
+        errors, size = (
             (self.wrong + self.missing, self.texts) if with_missing else (self.wrong, self.texts - self.missing)
         )
-        return Share(min(wrong / size, 1), size, int(self.rows)).at() if size > 0 else Estimate()
+        return Share(min(errors / size, 1), size, int(self.rows)).at() if size > 0 else Estimate()
 
 
 def tallies(target: Target, predictions: np.ndarray, groups: Iterable[str]) -> dict[Scope, Tally]:
@@ -49,12 +49,12 @@ def rows_in(target: Target, scope: Scope) -> np.ndarray:
 
 def mistaken(target: Target, predictions: np.ndarray, scope: Scope) -> np.ndarray:
     """Within the scope's rows, those that got a wrong answer."""
-    if not scope:
-        return np.asarray((predictions >= 0) & (predictions != target.label_codes))
-    return np.asarray((predictions >= 0) & (target.flagged(predictions) == (scope[1] == "false-alarms")))
+    if scope:
+        return wrong(target, predictions, scope[1])
+    return np.asarray((predictions >= 0) & (predictions != target.label_codes))
 
 
-def each_text_once(target: Target, rows: np.ndarray) -> np.ndarray:
+def each_text_once(target: Target, rows: np.ndarray | slice = slice(None)) -> np.ndarray:
     """A weight for each of these rows, by which a text's copies add up to 1."""
     texts = target.texts[rows]
     return np.asarray(1 / np.bincount(texts)[texts])

@@ -24,7 +24,7 @@ from fairexplain.report.audits import (
 )
 from fairexplain.report.comparison import changes_headline, clear_changes, who_pays_table
 from fairexplain.report.fixes import accuracy_in_words, advice_in_brief, advice_lines, threshold_in_words
-from fairexplain.report.gate import versions
+from fairexplain.report.gate import version_changes
 from fairexplain.report.overview import basis, why_in_words
 from fairexplain.report.probes import PROBE_LIMITS, probe_failures, probe_headline, probe_table
 from fairexplain.report.rates import errors_note, errors_table, harm_headline, rates_table
@@ -98,7 +98,7 @@ def _show_details(audit: Audit, first: Scorecard) -> None:
 def _show_versions(audit: Audit, gate: Gate, *, details: bool) -> None:
     """Where there are two versions: an earlier audit, or one model after another."""
     for each in audit.by_target if gate.baseline or len(audit.models) == 2 else ():
-        for said, table in versions(gate, each):
+        for said, table in version_changes(gate, each):
             show(f"\nOn “{each.target.name}”:" if audit.targets[1:] else "")
             show(said)
             if details:

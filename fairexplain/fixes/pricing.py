@@ -13,6 +13,7 @@ from fairexplain.audit.comparison import Comparison
 from fairexplain.audit.intervals import number_or_none
 from fairexplain.audit.pushes import SMALLEST_PUSH
 from fairexplain.audit.rates import ERROR_OF, ERRORS, GAP_OF, OPPOSITE, Error, Gap, GroupRates, rated_groups
+from fairexplain.audit.tallies import each_text_once
 from fairexplain.audit.targets import FEW_ROWS, GAP_KINDS, GapKind, Target
 from fairexplain.fixes.ladders import Aim, Fix, Ladder, Price, Step
 from fairexplain.records import Note, note
@@ -56,7 +57,9 @@ class Pricing:
     def of(cls, parts: Sequence[Target], before: np.ndarray, aim: Aim, tested: int) -> "Pricing":
         """Each part counts alike. A start's training rows are many but flatter it; its validation rows are few."""
         rows = pd.concat(
-            each.rows.assign(weight=each.weights / each.weights.sum(), once=_once(each) / _once(each).sum())
+            each.rows.assign(
+                weight=each.weights / each.weights.sum(), once=each_text_once(each) / each_text_once(each).sum()
+            )
             for each in parts
         )
         return cls(replace(parts[0], rows=rows), before, aim, tested)
@@ -127,7 +130,7 @@ class Pricing:
     @cached_property
     def _each_text_once(self) -> dict[Cell, _Rows]:
         """The groups' cells as the gate also counts them."""
-        once = np.asarray(self.target.rows.get("once", _once(self.target)))
+        once = np.asarray(self.target.rows.get("once", each_text_once(self.target)))
         groups = {cell: rows for cell, rows in self._cells.items() if cell[0]}
         return {cell: rows._replace(shares=once[rows.at] / once[rows.at].sum()) for cell, rows in groups.items()}
 
@@ -169,10 +172,6 @@ class Pricing:
             push=push,
             drawbacks=(*_levelling_down(comparison, kind), *_opened(comparison, kind)),
         )
-
-
-def _once(target: Target) -> np.ndarray:
-    return np.asarray(1 / np.bincount(target.texts)[target.texts])
 
 
 def _width(gap: Gap) -> float:

@@ -18,7 +18,7 @@ from fairexplain.report.notes import named
 from fairexplain.report.palette import style
 from fairexplain.report.rates import ERROR_NAMES, percent
 from fairexplain.report.table import Cell, Table, estimate_cell, model_cell
-from fairexplain.wording import GAP_NAMES, counted, gap_in_words, points, quoted
+from fairexplain.wording import GAP_NAMES, counted, gap_in_words, points, quoted, uncapitalised
 
 _AUSC_LIMITS = (
     "A high AUSC alone proves little: models that share pre-training attend alike.",
@@ -47,7 +47,7 @@ def audit_limits(audit: Audit) -> list[str]:
 def audit_headline(audit: Audit) -> str:
     if len(audit.models) == 1:
         title = findings.verdict(audit, audit.models[0]).title
-        return f"{audit.titles.model_subject(audit.models[0].name)}: {title[0].lower()}{title[1:]}."
+        return f"{audit.titles.model_subject(audit.models[0].name)}: {uncapitalised(title)}."
     if not audit.target.has_labels:
         return "With no labels, these models' flag rates can be compared, and their errors can't."
     verdicts = [audit.verdict(model) for model in audit.models]

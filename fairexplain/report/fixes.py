@@ -22,7 +22,7 @@ from fairexplain.report.comparison import changes_headline, clear_changes
 from fairexplain.report.notes import each_worded, paragraph, worded
 from fairexplain.report.rates import ERROR_NAMES
 from fairexplain.report.table import Cell, Table
-from fairexplain.wording import counted, gap_in_words, listed, points, sentences
+from fairexplain.wording import capitalised, counted, gap_in_words, listed, points, sentences, uncapitalised
 
 REHEARSAL = (
     "Your model has not been retrained, so this is a rehearsal. A stand-in, TF-IDF with logistic regression, was "
@@ -179,14 +179,14 @@ def advice_headline(advice: Recommendation) -> str:
         doubts.insert(0, "its gain is not clear")
     if doubts:
         return f"The best option is to {action}, but on the test rows {listed(doubts)}."
-    return f"{action[0].upper()}{action[1:]}."
+    return f"{capitalised(action)}."
 
 
 def advice_in_brief(advice: Recommendation) -> str:
     if not (other := advice.for_another_error):
         return advice_headline(advice)
-    instead = advice_headline(other)
-    return f"{advice_headline(advice)} For fewer {other.aim.replace('-', ' ')}, {instead[0].lower()}{instead[1:]}"
+    error = ERROR_NAMES[ERROR_OF[other.audit.gap_kind]]
+    return f"{advice_headline(advice)} For fewer {error}, {uncapitalised(advice_headline(other))}"
 
 
 def advice_reasons(advice: Recommendation) -> dict[str, str]:
@@ -217,7 +217,7 @@ def _reasons(advice: Recommendation) -> dict[str, str]:
             gain = next(iter(each_worded(with_titles(other.choice.summary(other.limits), start.target.titles))))
             parts["What does help"] = sentences(
                 advice_headline(other),
-                f"On the rows that choose it, {gain[0].lower()}{gain[1:]}",
+                f"On the rows that choose it, {uncapitalised(gain)}",
                 "" if other.on_test else "Retrain makes it, under “Help a group”.",
             )
     return {heading: text for heading, text in parts.items() if text}
@@ -231,7 +231,7 @@ def change_reasons(
     parts = {
         "The gain": _gain(start, comparison),
         "Who gains, and who pays": sentences(
-            f"{changes[0].upper()}{changes[1:]}.", *each_worded(with_titles(drawbacks, start.target.titles))
+            f"{capitalised(changes)}.", *each_worded(with_titles(drawbacks, start.target.titles))
         ),
         "The cost": accuracy_in_words(comparison),
         "Left unfixed": _left(comparison.new.gap(start.gap_kind), model or start),

@@ -162,7 +162,7 @@ _BREACHES: dict[str, Callable[..., str]] = {
 }
 
 
-def versions(gate: Gate, audit: Audit) -> list[tuple[str, Table]]:
+def version_changes(gate: Gate, audit: Audit) -> list[tuple[str, Table]]:
     """What has changed since the old version that each model is held to, and for whom."""
     compared = [(model.name, *found) for model in audit.models if (found := gate.comparison(audit, model))]
     return [(changes_headline(old, new, comparison), who_pays_table(comparison)) for new, old, comparison in compared]
@@ -174,7 +174,7 @@ def markdown_summary(audit: Audit, gate: Gate) -> str:
         return {
             "heading": each.target.name if audit.targets[1:] else "",
             "worst_off": harm_headline(newest),
-            "versions": [(said, table.markdown()) for said, table in versions(gate, each)],
+            "versions": [(said, table.markdown()) for said, table in version_changes(gate, each)],
             "rates": rates_table(newest, brief=True).markdown(),
         }
 

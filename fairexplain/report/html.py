@@ -31,7 +31,7 @@ from fairexplain.report.audits import (
 from fairexplain.report.charts import rates_chart, waterfall
 from fairexplain.report.comparison import CHANGES_NOTE, who_pays_table
 from fairexplain.report.cues import census_note, cue_examples, cue_table, judged_terms, listed_cues
-from fairexplain.report.gate import failures, versions
+from fairexplain.report.gate import failures, version_changes
 from fairexplain.report.glossary import terms_in
 from fairexplain.report.log_reports import timeline_sections, unlabelled_details
 from fairexplain.report.markup import render
@@ -122,14 +122,13 @@ def _of_one_target(audit: Audit, gate: Gate | None, *, with_library: bool) -> st
     if audit.models[2:]:
         figures["Accuracy against the gap"] = charts.trade_off(audit, against_gap=True)
     changes, flips = changes_table(audit), flips_table(audit)
+    since_baseline = version_changes(gate, audit) if gate and gate.baseline else []
     return render(
         "target.html",
         audit=audit,
         advice=advice_card(audit) if audit.targets[1:] else "",
         who_pays=who_pays_table(advice.on_test).html() if (advice := audit.recommendation) and advice.on_test else "",
-        since_baseline=[(said, table.html()) for said, table in versions(gate, audit)]
-        if gate and gate.baseline
-        else [],
+        since_baseline=[(said, table.html()) for said, table in since_baseline],
         notes={"rates": RATES_NOTE, "changes": CHANGES_NOTE},
         rates_chart=_drawn(rates_chart(rated), with_library=with_library),
         rates=[(audit.titles.model_label(model.name), rates_table(model).without_unknown().html()) for model in rated],
