@@ -1,6 +1,7 @@
 """Starting the dashboard, and using it as a person would."""
 
 import os
+import re
 import shutil
 import subprocess
 from contextlib import suppress
@@ -48,7 +49,10 @@ def see(locator, **options):
 
 
 def settle(page):
+    """A control is a placeholder of another height until its code arrives, which may be after the script ends."""
     expect(page.get_by_test_id("stApp")).to_have_attribute("data-test-script-state", "notRunning")
+    expect(page.get_by_test_id(re.compile("^stSkeleton"))).to_have_count(0)
+    page.evaluate("document.fonts.ready.then(() => null)")
 
 
 def visit(page, url, title):
@@ -101,6 +105,12 @@ def choose(page, label, option):
             return True
 
     wait_for(is_chosen)
+
+
+def click_point(page, described, at=0):
+    """Not forced, so that Playwright aims again if the chart moves or is redrawn under the pointer."""
+    settle(page)
+    page.locator(f'.mark-symbol.role-mark path[aria-label*="{described}"]').nth(at).click()
 
 
 def download(page, label):

@@ -6,7 +6,19 @@ from playwright.sync_api import expect
 from fairexplain import api
 from fairexplain.workspace.catalog import open_study
 from fairexplain.workspace.jobs import queue
-from tests.browser.driving import choose, download, expect_heatmaps, go_to, paste, see, settle, type_into, unfold, visit
+from tests.browser.driving import (
+    choose,
+    click_point,
+    download,
+    expect_heatmaps,
+    go_to,
+    paste,
+    see,
+    settle,
+    type_into,
+    unfold,
+    visit,
+)
 from tests.pages import add_twin
 from tests.support import ended, wait_for
 
@@ -205,25 +217,19 @@ def test_two_servers_share_a_workspace_and_a_public_one_changes_nothing(serve, p
 
 
 def test_a_click_picks_a_cue_or_a_point_of_the_frontier(serve, page):
-    def click_point(described):
-        point = page.locator(f'.mark-symbol.role-mark path[aria-label*="{described}"]').first
-        point.scroll_into_view_if_needed()
-        point.click(force=True)
-
     server = serve()
     visit(page, f"{server.url}/proxy_words?study=demo&models=vanilla", "Proxy words")
-    click_point("cue: classmate;")
+    click_point(page, "cue: classmate;")
     see(page.locator(".fx-word", has_text="classmate"))
     choose(page, "Cue", "dorm")
     see(page.locator(".fx-word", has_text="dorm"))
-    settle(page)
-    click_point("cue: classmate;")
+    click_point(page, "cue: classmate;")
     see(page.locator(".fx-word", has_text="classmate"))
 
     visit(page, f"{server.url}/retrain?study=hate-race&view=narrow", "Retrain")
     seen = [page.url]
     for step in (1, -1, 1):  # neighbouring steps overlap
-        page.locator('.mark-symbol.role-mark path[aria-label*="Mend the last layer"]').nth(step).click(force=True)
+        click_point(page, "Mend the last layer", step)
         expect(page).not_to_have_url(seen[-1])
         settle(page)
         seen.append(page.url)
@@ -232,9 +238,9 @@ def test_a_click_picks_a_cue_or_a_point_of_the_frontier(serve, page):
 
 def test_from_a_bar_on_why_to_a_fix_and_back_again(serve, page):
     server = serve()
-    visit(page, f"{server.url}/why?study=demo&error=false-alarms", "Why")
     page.set_viewport_size({"width": 1400, "height": 900})
-    page.locator(".textpoint", has_text="gardening").first.click(force=True)
+    visit(page, f"{server.url}/why?study=demo&error=false-alarms", "Why")
+    page.locator(".textpoint", has_text="gardening").first.click(force=True)  # Plotly's drag layer lies over it
     expect(page).to_have_url(re.compile("word=gardening"))
     expect(page.locator(".fx-word", has_text="gardening").first).to_be_in_viewport()
     settle(page)
@@ -259,6 +265,6 @@ def test_from_a_bar_on_why_to_a_fix_and_back_again(serve, page):
     see(page.get_by_text("the ceiling").first)
 
     visit(page, f"{server.url}/retrain?study=dialect&view=fix", "Retrain")
-    page.locator('.mark-symbol.role-mark path[aria-label*="Mend the last layer"]').last.click(force=True)
+    click_point(page, "Mend the last layer", -1)
     see(page.get_by_role("button", name="Make this fix"))
     see(page.get_by_text("The limit on the rise in misses"))
