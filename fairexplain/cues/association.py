@@ -11,7 +11,7 @@ Count = int | np.ndarray
 
 _EXACT_BELOW = 48  # texts with both the term and the outcome
 _EXACT_FROM_Z = 1.5
-_CELLS_AT_ONCE = 2_000_000
+_CELLS_AT_ONCE = 400_000
 
 
 def hypergeometric(hits: Count, total: Count, marked: Count, drawn: Count) -> np.ndarray:

@@ -19,6 +19,7 @@ from fairexplain.data.identity import is_identity_term, naming_terms
 from fairexplain.data.labelling import Labelling
 from fairexplain.data.languages.language import Language
 from fairexplain.data.splits import lowest_hashes, with_hashes
+from fairexplain.process import return_freed_memory
 
 MOST_TEXTS = 25_000
 FEWEST_TEXTS = 8
@@ -55,6 +56,7 @@ class Census:
         self.rows = rows[is_first]
         self._stream = stream.only(is_first)
         self.counts = count_terms(self._stream, FEWEST_FOR_THE_HELPER)
+        return_freed_memory()  # the counting's arrays, whose place Python's own objects would not take
         self._outcomes = _outcomes(self.rows, labelling)
         self.labels = list(self._outcomes)
         cells = self.rows["group"]

@@ -1,9 +1,8 @@
 """Passages that many texts repeat, such as a quoted post or a notice. Each is one witness, like a copied text."""
 
 import numpy as np
-import pandas as pd
 
-from fairexplain.cues.streams import Stream
+from fairexplain.cues.streams import Stream, came_earlier
 
 _SHORTEST_PASSAGE = 6  # words
 _MIXER = np.uint64(0x9E3779B97F4A7C15)
@@ -15,12 +14,12 @@ def repeated_words(stream: Stream) -> np.ndarray:
     at = np.flatnonzero(stream.numbers)
     if (runs := len(at) - _SHORTEST_PASSAGE + 1) < 1:
         return repeated
-    words, marks = stream.numbers[at].astype(np.uint64), np.zeros(runs, dtype=np.uint64)
+    words, marks = stream.numbers[at].astype(np.uint32), np.zeros(runs, dtype=np.uint64)
     for step in range(_SHORTEST_PASSAGE):
         marks = (marks + words[step : step + runs]) * _MIXER
-    text_of = np.repeat(np.arange(len(stream.lengths)), stream.lengths + 1)[at]
+    text_of = np.repeat(np.arange(len(stream.lengths), dtype=np.int32), stream.lengths + 1)[at]
     starts = np.flatnonzero(text_of[:runs] == text_of[-runs:])
-    starts = starts[pd.Series(marks[starts]).duplicated().to_numpy()]
+    starts = starts[came_earlier(marks[starts])]
     for step in range(_SHORTEST_PASSAGE):
         repeated[at[starts + step]] = True
     return repeated

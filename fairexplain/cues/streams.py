@@ -57,15 +57,21 @@ class Stream(NamedTuple):
 
         A text's mark is the sum of its words' random marks, so leaving a word out is one subtraction.
         """
-        count, is_word = len(self.lengths), self.numbers != BREAK
-        text_of = np.repeat(np.arange(count), self.lengths + 1)[is_word]
-        held = sparse.csr_array(
-            (np.ones(len(text_of), bool), (text_of, self.numbers[is_word])), (count, len(self.words))
-        )
+        count, starts = len(self.lengths), np.append(0, (self.lengths + 1).cumsum())
+        held = sparse.csr_array((self.numbers != BREAK, self.numbers, starts), (count, len(self.words)), copy=True)
+        held.sum_duplicates()
+        held.eliminate_zeros()
         sizes, marks = np.diff(held.indptr), np.random.default_rng(0).integers(2**63, size=len(self.words) + count)
         whole = held.astype(np.int64) @ marks[: len(self.words)] + marks[len(self.words) :][kinds]
-        texts = np.concatenate([np.arange(count), np.repeat(np.arange(count), sizes)])
-        keys = np.concatenate([whole, np.repeat(whole, sizes) - marks[held.indices]])
-        texts, keys = texts[sizes[texts] >= _FEWEST_IN_A_COPY], keys[sizes[texts] >= _FEWEST_IN_A_COPY]
-        earliest = pd.Series(texts).groupby(keys, sort=False).transform("min").to_numpy()
-        return np.asarray(~np.isin(np.arange(count), texts[earliest < texts]))
+        long = np.flatnonzero(sizes >= _FEWEST_IN_A_COPY)
+        held, whole, sizes = held[long], whole[long], sizes[long]
+        keys = np.insert(np.repeat(whole, sizes) - marks[held.indices], held.indptr[:-1], whole)
+        return np.asarray(~np.isin(np.arange(count), np.repeat(long, sizes + 1)[came_earlier(keys)]))
+
+
+def came_earlier(keys: np.ndarray) -> np.ndarray:
+    """By sorting, since a hash table of every word's key takes several times the memory."""
+    order, found = np.argsort(keys, kind="stable"), np.zeros(len(keys), dtype=bool)
+    keys = keys[order]
+    found[order[1:][keys[1:] == keys[:-1]]] = True
+    return found

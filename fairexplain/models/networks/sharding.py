@@ -15,7 +15,7 @@ from fairexplain.progress import SILENT, Progress
 Item = TypeVar("Item")
 Result = TypeVar("Result")
 
-_ITEMS_BETWEEN_TRIMS = 6
+_ITEMS_BETWEEN_TRIMS = 2
 
 
 class Alone:
