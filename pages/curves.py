@@ -1,6 +1,6 @@
 import streamlit as st
 
-from fairexplain.audit.curves import OUTCOMES, slice_curves
+from fairexplain.audit.curves import OUTCOMES
 from fairexplain.dashboard import address, faithfulness_panel, job_panels, selection, text_panels, widgets
 from fairexplain.models.explainers import EXPLAINERS, explainer_help
 from fairexplain.report import charts
@@ -24,7 +24,7 @@ with st.container(horizontal=True, vertical_alignment="bottom"):
     outcome = address.buttons("Answer", OUTCOMES, "answer")
     explainer = address.buttons("Explainer", list(EXPLAINERS), "explainer", audit.explainer, help=explainer_help())
 
-view = slice_curves(audit, explainer, groups, labels, outcome)
+view = selection.curves(explainer, groups, labels, outcome)
 if view.per_text.empty:
     widgets.notice("No text with a curve passes these filters. Widen them.")
     st.stop()
@@ -46,9 +46,10 @@ widgets.caption(
 )
 widgets.next_step("See who is wronged, and why", "Why", "waterfall_chart", primary=True)
 
-with address.section("The spread over texts", "spread"):
-    widgets.caption("Each box holds the middle half of the texts, and its whiskers nine in ten.")
-    widgets.chart(charts.ausc_spread(view), "spread")
+if (fold := address.section("The spread over texts", "spread")).open:
+    with fold:
+        widgets.caption("Each box holds the middle half of the texts, and its whiskers nine in ten.")
+        widgets.chart(charts.ausc_spread(view), "spread")
 
 if not (fold := address.section("The texts on which the models are most like the helper", "texts")).open:
     st.stop()

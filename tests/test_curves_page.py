@@ -21,6 +21,18 @@ def test_each_curve_has_its_own_count_and_too_few_texts_give_no_headline():
     assert "Too few texts" in lead(app)
 
 
+def test_curves_that_are_kept_follow_the_chosen_models_and_groups():
+    def caption(**address):
+        return words(open_page("curves", "demo", **address).caption)
+
+    target = stored_audit(open_study("demo")).target
+    assert f"over {len(target.rows):,} texts" in caption()
+    for group, members in target.members.items():
+        assert f"over {members.sum():,} texts" in caption(group=group)
+    assert "ranks words most like" in lead(open_page("curves", "demo"))
+    assert "has an AUSC of" in lead(open_page("curves", "demo", models="ibm"))
+
+
 def test_a_model_with_too_few_texts_is_left_out_of_the_headline():
     per_text = pd.DataFrame({"many": [0.5] * 10, "one": [0.9] + [None] * 9})
     headline = curves_headline(CurveSlice({}, CURVE_X, None, per_text))
@@ -40,5 +52,5 @@ def test_of_many_curves_only_the_telling_ones_are_in_colour():
 
 
 def test_no_chart_offers_to_upload_itself():
-    charts = open_page("curves", "demo").get("plotly_chart")
+    charts = open_page("curves", "demo", spread="True").get("plotly_chart")
     assert [json.loads(chart.proto.config)["showSendToCloud"] for chart in charts] == [False, False]

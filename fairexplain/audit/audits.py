@@ -237,7 +237,7 @@ class Audit:
 
     @cached_property
     def chance_ausc(self) -> float:
-        ranked = np.max([model.overlaps.counts()[:, -1] for model in self.models], axis=0)
+        ranked = np.max([model.overlaps.ranked() for model in self.models], axis=0)
         return float(similarity.ausc(similarity.mean_chance_curve(ranked)))
 
     @cached_property

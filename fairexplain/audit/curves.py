@@ -37,7 +37,7 @@ def slice_curves(
     in_group = np.any([target.members[group] for group in groups], axis=0) if groups else True
     chosen = in_group & target.rows["label"].isin(labels or target.labels).to_numpy()
     curves, per_text, ranked = {}, {}, np.zeros(len(chosen), dtype=int)
-    for model in (each for each in audit.models if each.overlaps.counts(explainer).any()):
+    for model in (each for each in audit.models if each.overlaps.ranked(explainer).any()):
         right = model.answers.rows["label"].reindex(target.rows.index).to_numpy() == target.label_codes
         kept = chosen & {"all": chosen, "right": right, "wrong": ~right}[outcome]
         shared = model.overlaps.counts(explainer) * kept[:, None]

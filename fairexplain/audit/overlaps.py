@@ -30,6 +30,11 @@ class Overlaps:
         columns = overlap_columns(explainer or self.explainer)
         return np.asarray(self.rows.reindex(columns=columns, fill_value=0), dtype=int)
 
+    def ranked(self, explainer: str | None = None) -> np.ndarray:
+        """How many words were ranked in each row: none where it has no curve."""
+        last = overlap_columns(explainer or self.explainer)[-1]
+        return np.asarray(self.rows.get(last, np.zeros(len(self.rows))), dtype=int)
+
     def curves(self, explainer: str | None = None) -> np.ndarray:
         return similarity.curves(self.counts(explainer))
 

@@ -7,6 +7,7 @@ import pandas as pd
 import streamlit as st
 
 from fairexplain.audit.audits import Audit
+from fairexplain.audit.curves import CurveSlice, Outcome, slice_curves
 from fairexplain.audit.targets import GapKind
 from fairexplain.dashboard import address
 from fairexplain.dashboard.widgets import announce, caption, linked_models, notice, warning
@@ -112,6 +113,12 @@ def audit(names: list[str] | None = None, gap: GapKind | None = None) -> Audit:
     return _shown_audit(str(chosen.output), _stamps(chosen), chosen.focus, shown, gap, chosen)
 
 
+def curves(explainer: str, groups: list[str], labels: list[str], outcome: Outcome) -> CurveSlice:
+    chosen = study()
+    source = str(chosen.output), _stamps(chosen), chosen.focus, model_names()
+    return _sliced(source, explainer, groups, labels, outcome, audit())
+
+
 def stop_without_helper(what: str) -> None:
     if not study().manifest.recipe.helper:
         notice(f"This audit trained nothing, so it has no helper, which {what} needs. Make a study that trains one.")
@@ -164,6 +171,13 @@ def _shown_audit(
 ) -> Audit:
     """Kept with its verdicts, so that a page redraws without judging again."""
     return _whole_audit(folder, stamps, _study).about(target).showing(list(names)).aiming_at(gap)
+
+
+@st.cache_resource(max_entries=8, show_spinner=False)
+def _sliced(
+    source: object, explainer: str, groups: list[str], labels: list[str], outcome: Outcome, _audit: Audit
+) -> CurveSlice:
+    return slice_curves(_audit, explainer, groups, labels, outcome)
 
 
 @st.cache_resource(max_entries=100, show_spinner=False)

@@ -52,7 +52,7 @@ def curves_headline(view: CurveSlice) -> str:
 
 
 def lacking_note(audit: Audit, explainer: str) -> str:
-    lacking = [model.title for model in audit.models if not model.overlaps.counts(explainer).any()]
+    lacking = [model.title for model in audit.models if not model.overlaps.ranked(explainer).any()]
     return f"Not shown: {listed(lacking)}, with no AUSC by {explainer}." if lacking else ""
 
 
