@@ -93,7 +93,7 @@ def _distances(first: np.ndarray, second: np.ndarray) -> np.ndarray:
     """In log-odds where the answers are probabilities. Rounding and a missing answer make none."""
     both = np.stack([first, second])
     if not _are_labels(first, second) and not ((both < 0) | (both > 1)).any():
-        is_rounding = np.abs(first - second) <= np.spacing(first.astype(np.float16))
+        is_rounding = np.abs(first - second) <= np.spacing(np.nan_to_num(first).astype(np.float16))
         both = np.where(is_rounding, 0, logit(both.clip(_SUREST, 1 - _SUREST)))
     distances = np.abs(both[0] - both[1])
     return np.where(distances > _JITTER, distances, 0)
