@@ -9,6 +9,7 @@ from scipy.special import expit
 from fairexplain import api
 from fairexplain.data.languages.language import Language
 from fairexplain.fixes.harmless import Harmless
+from fairexplain.records import note
 from fairexplain.report.notes import paragraph
 from tests import worlds
 
@@ -106,6 +107,12 @@ def test_no_fix_names_the_limit_that_binds_and_the_nearest_step(costly):
     assert said.startswith("There is no fix within these limits, so nothing is changed. The nearest step would take")
     assert re.search(r"The limit on the rise in misses for \w is 0.1 points \(--max-group-harm\), and this fix ", said)
     assert "--budget" not in said
+
+
+@pytest.mark.parametrize(("after", "said"), [(0.28, "That gain is not clear."), (0.286, "That is no gain.")])
+def test_a_step_that_widens_a_gap_is_not_called_a_gain(after, said):
+    step = note("step", is_nearest=False, aim="risk_difference", helps=False, lefts=[0.285, after], cost=0.0)
+    assert said in paragraph([step])
 
 
 def test_the_bill_has_precision_and_the_fix_lies_between_the_threshold_and_the_ceiling(costly):

@@ -109,7 +109,7 @@ def _step(
         prices = f"Accuracy {moves(-cost)}."
     return sentences(
         gain,
-        "" if helps else "That gain is not clear.",
+        "" if helps else "That gain is not clear." if lefts[1] < lefts[0] else "That is no gain.",
         prices,
         "" if None in precisions else f"Precision goes from {precisions[0]:.1%} to {precisions[1]:.1%}.",
         f"The largest price is in {_aim(harmed[1], harmed[0])}, which {moves(harm, plural=True)}."

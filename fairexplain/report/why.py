@@ -244,7 +244,7 @@ def advice(why: Why) -> list[str]:
     if not account.named:
         return [
             f"Next, read the wrong texts for a pattern, or audit more {texts} for {group}. "
-            "A fix needs no named cause: `fairexplain correct` prices one."
+            "A fix needs no named cause: the command “fairexplain correct” prices one."
         ]
     return list(filter(None, [leans_in_words(why), to_collect(why)]))
 
