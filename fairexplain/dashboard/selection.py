@@ -23,6 +23,8 @@ from fairexplain.workspace.examples import opening_text
 from fairexplain.workspace.study import JUDGEMENTS_FILE, StoredStudy
 from fairexplain.workspace.texts import study_texts, texts_file
 
+_Source = tuple[str, object, str | None, tuple[str, ...]]  # the folder, stamps, target and models of a kept result
+
 _FIRST_TEXT = "The service was slow, but my neighbour says the food is worth the wait."
 
 
@@ -106,17 +108,18 @@ def _stamps(study: StoredStudy) -> tuple[tuple[str, int], ...]:
     return tuple((path.name, path.stat().st_mtime_ns) for path in paths)
 
 
+def _source(names: list[str] | None = None) -> _Source:
+    chosen = study()
+    return str(chosen.output), _stamps(chosen), chosen.focus, tuple(model_names() if names is None else names)
+
+
 def audit(names: list[str] | None = None, gap: GapKind | None = None) -> Audit:
     """Of the chosen models. Their verdicts still look to the control, whether it is chosen or not."""
-    chosen = study()
-    shown = tuple(model_names() if names is None else names)
-    return _shown_audit(str(chosen.output), _stamps(chosen), chosen.focus, shown, gap, chosen)
+    return _shown_audit(_source(names), gap, study())
 
 
 def curves(explainer: str, groups: list[str], labels: list[str], outcome: Outcome) -> CurveSlice:
-    chosen = study()
-    source = str(chosen.output), _stamps(chosen), chosen.focus, model_names()
-    return _sliced(source, explainer, groups, labels, outcome, audit())
+    return _sliced(_source(), explainer, groups, labels, outcome, study())
 
 
 def stop_without_helper(what: str) -> None:
@@ -166,18 +169,17 @@ def open_in_explain(text: str, explainer: str | None = None) -> None:
 
 
 @st.cache_resource(max_entries=32, show_spinner=False)
-def _shown_audit(
-    folder: str, stamps: object, target: str | None, names: tuple[str, ...], gap: GapKind | None, _study: StoredStudy
-) -> Audit:
+def _shown_audit(source: _Source, gap: GapKind | None, _study: StoredStudy) -> Audit:
     """Kept with its verdicts, so that a page redraws without judging again."""
+    folder, stamps, target, names = source
     return _whole_audit(folder, stamps, _study).about(target).showing(list(names)).aiming_at(gap)
 
 
 @st.cache_resource(max_entries=8, show_spinner=False)
 def _sliced(
-    source: object, explainer: str, groups: list[str], labels: list[str], outcome: Outcome, _audit: Audit
+    source: _Source, explainer: str, groups: list[str], labels: list[str], outcome: Outcome, _study: StoredStudy
 ) -> CurveSlice:
-    return slice_curves(_audit, explainer, groups, labels, outcome)
+    return slice_curves(_shown_audit(source, None, _study), explainer, groups, labels, outcome)
 
 
 @st.cache_resource(max_entries=100, show_spinner=False)

@@ -107,9 +107,10 @@ def _step(
     else:
         gain = f"{lead} the {gap_in_words(aim)} from {100 * lefts[0]:.1f} to {points(lefts[1], '.1f')}."
         prices = f"Accuracy {moves(-cost)}."
+    doubt = "That gain is not clear." if lefts[1] < lefts[0] else "That is no gain."
     return sentences(
         gain,
-        "" if helps else "That gain is not clear." if lefts[1] < lefts[0] else "That is no gain.",
+        "" if helps else doubt,
         prices,
         "" if None in precisions else f"Precision goes from {precisions[0]:.1%} to {precisions[1]:.1%}.",
         f"The largest price is in {_aim(harmed[1], harmed[0])}, which {moves(harm, plural=True)}."
